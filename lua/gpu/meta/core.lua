@@ -1,0 +1,215 @@
+---@meta gpu.core
+-- What the C core offers the Lua layer. None of it is public.
+
+---@alias gpu.ErrorCode "argument"|"bounds"|"closed"|"foreign"|"overlap"|"readonly"|"compile"|"unavailable"|"unsupported"|"memory"|"io"|"lost"|"busy"|"state"
+
+---What shaders must know of a device beyond `ctx:info()`.
+---@class gpu.core.Traits
+---@field vendor integer the PCI vendor id
+---@field identity string differs between devices and driver versions; keys the driver's pipelines
+---@field spirvVersion integer the newest version that it takes, as in a module's header
+---@field capabilities table<integer, true> the SPIR-V capabilities that are enabled, by number
+---@field extensions table<string, true> the SPIR-V extensions that are enabled
+---@field keepsNaN table<integer, boolean> whether `SignedZeroInfNanPreserve` exists, by float width
+---@field floatAtomics table<string, boolean> by Vulkan's feature name, such as `shaderSharedFloat32AtomicAdd`
+---@field localSizeId boolean whether the `LocalSizeId` execution mode is allowed
+---@field subgroupSizes integer[] the least and the greatest
+---@field fixesSubgroupSize boolean whether `gpu.core.Code.subgroupSize` is honoured
+---@field processors integer? multiprocessors or compute units, where the driver tells
+---@field threadsByAxis integer[]
+---@field pushBytes integer
+---@field uniformBytes integer the largest uniform block
+---@field sets integer descriptor sets in a pipeline
+---@field storageBlocks integer
+---@field uniformBlocks integer
+
+---One parameter. `role` says which other fields apply.
+---@class gpu.core.Parameter
+---@field name string
+---@field role "value"|"element"|"whole"|"storage"|"address"|"block"
+---| In a body: a Lua value, one element an invocation, or a whole buffer.
+---| In a whole shader: a block's member, a storage block, a buffer reference, or a whole block as bytes.
+---@field reads boolean?
+---@field writes boolean?
+---@field type gpu.Type? a value's type, and a body's element type unless it has a `letter`
+---@field letter string? the capital that stands for its type
+---@field rank integer? of a "whole" buffer
+---@field namesShape boolean? whether the body reads a "whole" buffer's shape, which is an `int[]`
+---@field block integer? where a "value", "address" or "block" lies: 0 is the push constants, k the kth of `uniforms`
+---@field offset integer? of a "value" or "address" in its block
+---@field set integer? of a "storage" block
+---@field binding integer?
+---@field index integer? its place in an array of storage blocks
+---@field stride integer? the array stride that a buffer's element size must equal; nil takes any
+---@field scalar gpu.Type? the element's one scalar type, if it has no other, which also fits
+---@field minimumBytes integer? the fixed part of the block, which a buffer must cover
+---@field alignment integer? what an "address" must be a multiple of; other views go through a copy
+
+---@class gpu.core.Description
+---@field kind "body"|"shader"|"generated"
+---@field name string
+---@field identity string JSON members that name it in a cost record, such as `"kernel":"blur"`
+---@field threads integer[] x, y and z
+---@field library boolean? ours: `scope` spares it, a shader takes positional arguments unchecked for overlap and returns nothing, and `address()` does not order it
+---@field parameters gpu.core.Parameter[] at most 64; a generated kernel's are its slots as "storage", reads first
+---@field names table<string, integer>? every name that an argument may go by, to its place in `parameters`
+---@field pushBytes integer? of a shader
+---@field uniforms { set: integer, binding: integer, bytes: integer }[]? of a shader, or a generated kernel's one
+---@field generate (fun(kernel: gpu.Kernel, variant: gpu.core.Variant))? adds a body's missing pipeline
+---@field blind boolean? a body that cannot tell how many elements an invocation runs
+---@field cooperates boolean? a body that calls `barrier()`
+---@field namesCoordinates boolean? a body that reads `coord` or `range`
+---@field checked boolean? a body that can report a bad index
+---@field spirv string? what `kernel:spirv()` gives
+---@field listing table[]? what `kernel:parameters()` gives a copy of
+---@field elementTypes table<string, gpu.Type>? what `kernel:typeOf(name)` gives
+
+---What a launch's arguments look like; `csrc/runtime/variant.h` has the meaning and the packing.
+---@class gpu.core.Variant
+---@field key string
+---@field walk "groups"|"vectors"|"items"|"tiles"
+---@field items integer
+---@field rank integer
+---@field counted boolean
+---@field wide boolean
+---@field spills boolean
+---@field modes ("value"|"dense"|"single"|"strided")[]
+---@field types gpu.Type[]
+
+---Valid SPIR-V that the device can run. The core passes it to the driver unchecked.
+---@class gpu.core.Code
+---@field spirv string
+---@field entrypoint string
+---@field key string? the variant's, for a body
+---@field constants { id: integer, type: gpu.Type, value: any }[]? specialization constants
+---@field subgroupSize integer? demands full subgroups of this size, where `fixesSubgroupSize`
+---@field driverCache string? the driver's data from an earlier run, or "" to ask for it
+---@field seconds number? the time that compiling took, for the cost record
+
+---@class gpu.core
+---@field classes table<"Context"|"Buffer"|"Kernel"|"Binding"|"Stream"|"Graph"|"Future"|"Layout", table> the methods of each type, which the Lua layer adds to
+---@field operators table Buffer's metatable
+---@field hooks table<string, function> what the core calls back
+---@field layout gpu.LayoutModule
+local core = {}
+
+---Raises a coded error that blames the first caller outside the library.
+---@param code gpu.ErrorCode
+---@param message string
+function core.raise(code, message) end
+
+---Names the folder whose frames errors pass over, as it stands in a chunk's `source`.
+---@param prefix string
+function core.setLibrarySource(prefix) end
+
+---@return string? message
+---@return gpu.ErrorCode? code
+function core.lastError() end
+
+---A short account of any value, for a message.
+---@param value any
+---@return string
+function core.describe(value) end
+
+---@param value any
+---@return "Context"|"Buffer"|"Kernel"|"Binding"|"Stream"|"Graph"|"Future"|"Layout"|"Type"|nil
+function core.kind(value) end
+
+---Raises unless `value` is a live object of that kind and, if `context` is given, belongs to it.
+---@param value any
+---@param kind string
+---@param name string
+---@param context gpu.Context?
+function core.check(value, kind, name, context) end
+
+---A table that lives as long as the context, for what the library caches.
+---@param object gpu.Context|gpu.Buffer|gpu.Kernel
+---@return table
+function core.cache(object) end
+
+---Makes `scope` spare an object.
+---@generic T
+---@param object T
+---@return T
+function core.keep(object) end
+
+---@param context gpu.Context
+---@return gpu.core.Traits
+function core.traits(context) end
+
+---Whether `ctx:record` is collecting this context's work.
+---@param context gpu.Context
+---@return boolean
+function core.isRecording(context) end
+
+---A kernel with no pipeline yet.
+---@param context gpu.Context
+---@param description gpu.core.Description
+---@return gpu.Kernel
+function core.newKernel(context, description) end
+
+---@param kernel gpu.Kernel
+---@return gpu.core.Description
+function core.description(kernel) end
+
+---@param kernel gpu.Kernel
+---@param code gpu.core.Code
+---@return string? driverCache the driver's data, if `code.driverCache` was ""
+function core.addPipeline(kernel, code) end
+
+---A value as the bytes of a type; raises `argument` if it does not fit.
+---@param type gpu.Type
+---@param value any
+---@param name string
+---@return string
+function core.encode(type, value, name) end
+
+---Whether two views share an element. "some" also stands for "not proved apart".
+---@param a gpu.Buffer
+---@param b gpu.Buffer
+---@return "none"|"same"|"some"
+function core.overlap(a, b) end
+
+---Raises `readonly` or `overlap` unless every element of the view can be written once.
+---@param buffer gpu.Buffer
+---@param name string
+function core.checkWritable(buffer, name) end
+
+---The greatest power of two, up to 256, that divides the address of the view's first element.
+---@param buffer gpu.Buffer
+---@return integer
+function core.alignment(buffer) end
+
+---How a counted view's length follows from its counter: ceil((counter - skip) / step), kept
+---within 0 and `count`. Gives nothing for another view.
+---@param view gpu.Buffer
+---@return gpu.Buffer? counter
+---@return integer skip
+---@return integer step
+function core.counting(view) end
+
+---Makes a rank-1 buffer that the library just made counted, in place. It closes `counter` with itself.
+---@param buffer gpu.Buffer
+---@param counter gpu.Buffer
+---@return gpu.Buffer buffer
+function core.ownCounter(buffer, counter) end
+
+---A view of the whole capacity of a counted view.
+---@param view gpu.Buffer
+---@return gpu.Buffer
+function core.uncounted(view) end
+
+---Queues the least length of some rank-1 views. `plan` is four `u32`: the x, y and z of a grid
+---with at least ceil(length / span) groups, at most 65,535 wide, and then the length. `counter`,
+---if given, gets the length too.
+---@param plan gpu.Buffer
+---@param span integer
+---@param counter gpu.Buffer?
+---@param ... gpu.Buffer
+function core.measure(plan, span, counter, ...) end
+
+---Seconds on a clock that never steps back.
+---@return number
+function core.now() end
+
+return core
