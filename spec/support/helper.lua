@@ -1,0 +1,296 @@
+-- What every spec needs. Busted loads it once, as its helper, before any spec.
+local assert = require "luassert"
+local busted = require "busted"
+local gpu = require "gpu"
+
+local helper = {}
+
+helper.unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+
+-- The FFI, or nil on a Lua that has none.
+helper.ffi = rawget(_G, "jit") and require "ffi" or nil
+
+-- The folder that holds this Lua's build, with the specs' C programs and modules in `spec`.
+helper.build = os.getenv "GPU_TEST_BUILD"
+
+-- The command that starts the interpreter that is running these specs.
+helper.lua = os.getenv "GPU_TEST_LUA"
+
+local shared
+
+-- One context for the whole process, because opening a GPU is slow.
+function helper.context()
+  if not shared or shared:isClosed() then
+    shared = gpu.open()
+  end
+  return shared
+end
+
+local runningTest
+local cleanUps = {}
+
+busted.subscribe({ "test", "start" }, function(test)
+  runningTest = test
+  return nil, true
+end)
+
+busted.subscribe({ "test", "end" }, function()
+  while #cleanUps > 0 do
+    table.remove(cleanUps)()
+  end
+  return nil, true
+end)
+
+-- Calls `fn` when the running test ends, latest first. Unlike `finally`, it takes any number.
+function helper.defer(fn)
+  cleanUps[#cleanUps + 1] = fn
+end
+
+-- A context of the running test's own, which closes when the test ends.
+function helper.freshContext(options)
+  local ctx = gpu.open(options)
+  helper.defer(function()
+    ctx:close()
+  end)
+  return ctx
+end
+
+-- Ends the running test as skipped. A missing device is a failure, never a reason to skip.
+function helper.skip(reason)
+  runningTest.env.pending(reason)
+end
+
+-- The FFI; skips the running test on a Lua that has none.
+function helper.needFfi()
+  return helper.ffi or helper.skip "this Lua has no FFI"
+end
+
+-- Skips the running test unless the device has a feature of `ctx:info().features`.
+function helper.needFeature(name)
+  if not helper.context():info().features[name] then
+    helper.skip("this device lacks " .. name)
+  end
+end
+
+-- Asserts that each further argument stands in `text`, as plain text.
+function helper.contains(text, ...)
+  for _, fragment in ipairs { ... } do
+    local found = text:find(tostring(fragment), 1, true)
+    assert(found, ("expected '%s' in: %s"):format(tostring(fragment), text))
+  end
+end
+
+-- Asserts that `fn` raises `code` with each further argument in its message, and gives that.
+function helper.raises(code, fn, ...)
+  local ok, message = pcall(fn)
+  assert(not ok, ("expected the error '%s', but the call succeeded"):format(code))
+  assert(
+    type(message) == "string" and gpu.errorCode(message) == code,
+    ("expected the error '%s', got: %s"):format(code, tostring(message))
+  )
+  helper.contains(message, ...)
+  return message
+end
+
+-- Collects until objects that were kept only by finalized ones are gone as well.
+function helper.collect()
+  for _ = 1, 4 do
+    collectgarbage()
+  end
+end
+
+-- A word for the shell that stands for exactly `text`.
+function helper.quote(text)
+  return "'" .. tostring(text):gsub("'", [['\'']]) .. "'"
+end
+
+-- Runs a shell command, and gives its output and errors as one text, and its exit status.
+-- `options.env` sets variables, and removes those that are false.
+function helper.shell(command, options)
+  local settings = {}
+  for name, value in pairs(options and options.env or {}) do
+    settings[#settings + 1] = value and ("export %s=%s;"):format(name, helper.quote(value))
+      or ("unset %s;"):format(name)
+  end
+  -- Lua 5.1 does not report a pipe's exit status, so the shell prints it.
+  local script = ('(%s %s\n) 2>&1; printf "\\n%%d" $?'):format(table.concat(settings, " "), command)
+  local pipe = assert(io.popen(script))
+  local output, status = pipe:read("*a"):match "^(.*)\n(%d+)$"
+  pipe:close()
+  return output, tonumber(status)
+end
+
+-- A new, empty folder, which is removed when the running test ends.
+function helper.folder()
+  local path = helper.shell("mktemp -d"):match "[^\n]+"
+  helper.defer(function()
+    helper.shell(("chmod -R u+rwx %s; rm -rf %s"):format(helper.quote(path), helper.quote(path)))
+  end)
+  return path
+end
+
+-- Gives `path`.
+function helper.writeFile(path, bytes)
+  local file = assert(io.open(path, "wb"))
+  assert(file:write(bytes))
+  assert(file:close())
+  return path
+end
+
+function helper.readFile(path)
+  local file = assert(io.open(path, "rb"))
+  local bytes = file:read "*a"
+  file:close()
+  return bytes
+end
+
+-- Runs Lua source as the file main.lua in a new process of this interpreter, as `shell` does.
+function helper.run(source, options)
+  assert(helper.lua, "GPU_TEST_LUA must name the interpreter; `make test` sets it")
+  local path = helper.writeFile(helper.folder() .. "/main.lua", source)
+  return helper.shell(helper.lua .. " " .. helper.quote(path), options)
+end
+
+-- As `run`, but asserts that the process succeeds, and gives its output alone.
+function helper.output(source, options)
+  local output, status = helper.run(source, options)
+  assert(status == 0, ("the process ended with status %d:\n%s"):format(status, output))
+  return output
+end
+
+-- The variables of a machine that has no Vulkan device, for `options.env`.
+helper.NO_DEVICE = { VK_DRIVER_FILES = "/nonexistent", VK_ICD_FILENAMES = "/nonexistent" }
+
+-- A function like `math.random` that gives the same numbers for a seed on every Lua. It is Park
+-- and Miller's generator, whose products a double holds exactly.
+function helper.random(seed)
+  local MODULUS = 2147483647
+  local state = seed % (MODULUS - 1) + 1
+  local function random(low, high)
+    state = state * 48271 % MODULUS
+    local fraction = (state - 1) / (MODULUS - 1)
+    if not low then
+      return fraction
+    elseif not high then
+      low, high = 1, low
+    end
+    return low + math.floor(fraction * (high - low + 1))
+  end
+  -- The first numbers of a small seed are all small.
+  for _ = 1, 3 do
+    random()
+  end
+  return random
+end
+
+-- One item of a list, chosen by a generator from `helper.random`.
+function helper.pick(random, list)
+  return list[random(#list)]
+end
+
+-- The SPIR-V of a whole GLSL compute shader.
+function helper.spirv(glsl)
+  local kernel = helper.context():shader { glsl = glsl }
+  local spirv = kernel:spirv()
+  kernel:close()
+  return spirv
+end
+
+-- The list of fn(0) to fn(count - 1); without `fn`, of 0 to count - 1.
+function helper.sequence(count, fn)
+  local list = {}
+  for position = 0, count - 1 do
+    if fn then
+      list[position + 1] = fn(position)
+    else
+      list[position + 1] = position
+    end
+  end
+  return list
+end
+
+-- Nested tables of `shape`. Each element is fn(position, index0, index1, ...), all counted from 0
+-- and the position in row-major order; without `fn`, it is the position.
+function helper.nested(shape, fn)
+  local position, indices = -1, {}
+  local function build(axis)
+    if axis > #shape then
+      position = position + 1
+      if fn then
+        return fn(position, helper.unpack(indices))
+      end
+      return position
+    end
+    return helper.sequence(shape[axis], function(index)
+      indices[axis] = index
+      return build(axis + 1)
+    end)
+  end
+  return build(1)
+end
+
+-- The elements of nested tables in row-major order. With `rank`, deeper tables are elements.
+function helper.flatten(nested, rank)
+  local flat = {}
+  local function visit(value, depth)
+    if type(value) ~= "table" or depth == rank then
+      flat[#flat + 1] = value
+    else
+      for _, item in ipairs(value) do
+        visit(item, depth + 1)
+      end
+    end
+  end
+  visit(nested, 0)
+  return flat
+end
+
+local function show(value)
+  return type(value) == "number" and ("%.17g"):format(value) or tostring(value)
+end
+
+-- Gives the path to the first difference and the two values there, or nothing.
+local function difference(expected, actual, tolerance)
+  if type(expected) == "table" and type(actual) == "table" then
+    if #expected ~= #actual then
+      return "", #expected .. " items", #actual .. " items"
+    end
+    for key, item in pairs(expected) do
+      if item ~= actual[key] then
+        local path, wanted, got = difference(item, actual[key], tolerance)
+        if path then
+          return ("[%s]%s"):format(tostring(key), path), wanted, got
+        end
+      end
+    end
+    for key, item in pairs(actual) do
+      if expected[key] == nil then
+        return ("[%s]"):format(tostring(key)), "nil", show(item)
+      end
+    end
+    return
+  elseif type(expected) == "number" and type(actual) == "number" then
+    local error = math.abs(expected - actual) / math.max(1, math.abs(expected))
+    if (expected ~= expected and actual ~= actual) or (tolerance and error <= tolerance) then
+      return
+    end
+  end
+  if expected ~= actual then
+    return "", show(expected), show(actual)
+  end
+end
+
+-- As `assert.same`, but quick on big tables, naming only the first difference. NaN equals NaN.
+function helper.same(expected, actual, label)
+  helper.near(expected, actual, nil, label)
+end
+
+-- As `same`, within `tolerance`: a relative one, or an absolute one for numbers below 1.
+function helper.near(expected, actual, tolerance, label)
+  local path, wanted, got = difference(expected, actual, tolerance)
+  if path then
+    assert(false, ("%s%s: expected %s, got %s"):format(label or "value", path, wanted, got))
+  end
+end
+
+return helper
