@@ -1,0 +1,6 @@
+std = "max"
+max_line_length = 100
+self = false
+
+files["lua/gpu/meta"] = { unused = false, unused_args = false, max_line_length = false }
+files["spec"] = { std = "+busted" }

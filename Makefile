@@ -1,0 +1,57 @@
+# Builds, tests and installs the gpu module. docs/installing.md lists the targets and variables.
+# Nothing here runs a tool while the file is read: `make demo` and `make test` may have to install
+# those tools first.
+
+LUA ?= luajit
+BUILD ?= build/$(notdir $(LUA))$(if $(SANITIZE),-sanitized)
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+PREFIX ?= /usr/local
+LUA_VERSION = $(shell $(LUA) -e 'print(_VERSION:match "%d+%.%d+")')
+LUADIR ?= $(PREFIX)/share/lua/$(LUA_VERSION)
+LIBDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+
+include csrc/build/modules.mk csrc/build/specs.mk csrc/build/lint.mk
+
+LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),$(notdir $(LUA)) lib$(notdir $(LUA))-dev,\
+  luajit libluajit-5.1-dev)
+DEMO_PACKAGES = build-essential pkg-config $(LUA_PACKAGES) libvulkan-dev mesa-vulkan-drivers \
+  libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev libxxhash-dev
+TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted python3-numpy locales
+
+.PHONY: all demo test bench install clean test-packages
+
+all: $(MODULES)
+
+demo:
+	@sh csrc/build/packages.sh $(DEMO_PACKAGES)
+	@$(MAKE) all
+	@mkdir -p build
+	@$(ENVIRONMENT) $(RUN_LUA) examples/demo.lua build/demo.png
+
+test-packages:
+	@sh csrc/build/packages.sh $(TEST_PACKAGES)
+
+test: test-packages
+	@$(MAKE) test-build
+	@$(ENVIRONMENT) $(RUN_LUA) $(BUSTED) $(BUSTED_FLAGS) $(SPECS)
+
+bench: all
+	@$(ENVIRONMENT) $(RUN_LUA) bench/run.lua $(BENCH)
+
+# init.lua becomes gpu.lua, because LuaJIT's default path lacks ?/init.lua in places.
+install: all
+	install -d "$(DESTDIR)$(LIBDIR)/gpu" "$(DESTDIR)$(LUADIR)/gpu"
+	install -m 755 $(filter %.so,$(MODULES)) "$(DESTDIR)$(LIBDIR)/gpu"
+	install -m 644 $(filter %.lua,$(MODULES)) "$(DESTDIR)$(LUADIR)/gpu"
+	@for file in $(patsubst lua/%,%,$(call files,lua,*.lua)); do \
+	  install -D -m 644 lua/$$file "$(DESTDIR)$(LUADIR)/$$(echo $$file | sed 's|/init.lua$$|.lua|')" \
+	    || exit; \
+	done
+
+clean:
+	rm -rf $(if $(filter file,$(origin BUILD)),build,$(BUILD))

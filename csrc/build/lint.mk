@@ -1,0 +1,30 @@
+# The formatters, the linters and the type check.
+
+C_FILES = $(foreach folder,csrc spec bench,$(call files,$(folder),*.c) $(call files,$(folder),*.h))
+LUA_FILES = $(foreach folder,lua csrc spec bench examples .ci,$(call files,$(folder),*.lua))
+TIDY_FILES = $(filter-out bench/%,$(filter %.c,$(C_FILES)))
+LINTERS = lint-clang-format lint-clang-tidy lint-luacheck lint-stylua lint-types
+
+.PHONY: lint format $(LINTERS)
+
+lint: $(LINTERS)
+
+lint-clang-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-clang-tidy: $(CONFIG)/done $(KERNELS)
+	@clang-tidy --quiet $(TIDY_FILES) -- $(LANGUAGE) $(call found,cflags) $(WARNINGS)
+
+lint-luacheck:
+	@luacheck --quiet --no-color $(LUA_FILES) $(wildcard *.rockspec)
+
+lint-stylua:
+	@stylua --check $(LUA_FILES)
+
+lint-types:
+	@lua-language-server --check=lua --checklevel=Warning --configpath="$(CURDIR)/.luarc.json" \
+	  --logpath="$(abspath $(BUILD))/types/log" --metapath="$(abspath $(BUILD))/types/meta"
+
+format:
+	@clang-format -i $(C_FILES)
+	@stylua $(LUA_FILES)

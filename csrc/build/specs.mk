@@ -1,0 +1,59 @@
+# The programs that the specs run, and the environment in which Lua finds this build.
+
+SUPPORT_SOURCES := $(wildcard spec/support/*.c)
+SUPPORT_LOADER := $(if $(filter %/loader.c,$(SUPPORT_SOURCES)),$(BUILD)/spec/loader/libvulkan.so.1)
+SUPPORT_MODULES := $(patsubst spec/support/module_%.c,$(BUILD)/spec/%.so,\
+  $(filter spec/support/module_%,$(SUPPORT_SOURCES)))
+SUPPORT_PROGRAMS := $(patsubst spec/support/%.c,$(BUILD)/spec/%,\
+  $(filter-out %/loader.c spec/support/module_%,$(SUPPORT_SOURCES)))
+UNIT_TESTS := $(patsubst spec/core/%.c,$(BUILD)/spec/%,$(wildcard spec/core/*_test.c))
+SPEC_INPUTS := $(call files,spec,*.h) $(wildcard csrc/core/*.h) $(CONFIG)/done
+PRELOAD := $(if $(SANITIZE),$(abspath $(BUILD))/preload.so)
+
+BUSTED ?= "$$(command -v busted)"
+RUN_LUA = $(if $(SANITIZE),$(abspath $(BUILD))/lua,$(LUA))
+LUA_ROOTS = $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(abspath $(BUILD))/?.lua
+VARIABLES = LUA_PATH=$(call quote,$(LUA_ROOTS);./?.lua;$(CURDIR)/?.lua;;) \
+  LUA_CPATH=$(call quote,$(abspath $(BUILD))/?.so;$(abspath $(BUILD))/spec/?.so;;) \
+  LUA_GPU_CACHE=$(call quote,$(abspath $(BUILD))/cache) \
+  GPU_TEST_LUA=$(call quote,$(RUN_LUA)) GPU_TEST_BUILD=$(call quote,$(abspath $(BUILD)))
+ENVIRONMENT = export $(VARIABLES);
+
+.PHONY: test-build env
+
+test-build: all $(SUPPORT_LOADER) $(SUPPORT_MODULES) $(SUPPORT_PROGRAMS) $(UNIT_TESTS)
+
+env:
+	@printf 'export %s\n' $(call quote,$(VARIABLES))
+
+$(SUPPORT_LOADER): spec/support/loader.c $(SPEC_INPUTS)
+	$(call say,link)
+	$(Q)$(COMPILE) -shared -Wl,-z,nodelete $(LDFLAGS) $< -ldl -o $(DRAFT) && $(PUBLISH)
+
+$(SUPPORT_MODULES): $(BUILD)/spec/%.so: spec/support/module_%.c $(SPEC_INPUTS)
+	$(call say,link)
+	$(Q)$(COMPILE) $(MODULE_LDFLAGS) $(LDFLAGS) $< -ldl -lm -o $(DRAFT) && $(PUBLISH)
+
+$(SUPPORT_PROGRAMS): $(BUILD)/spec/%: spec/support/%.c $(SPEC_INPUTS) $(PRELOAD)
+	$(call say,link)
+	$(Q)$(COMPILE) -rdynamic $(LDFLAGS) $< $(if $(SANITIZE),csrc/build/preload.c) \
+	  $(call found,lua-libs) -ldl -lm -o $(DRAFT) && $(PUBLISH)
+
+$(UNIT_TESTS): $(BUILD)/spec/%: spec/core/%.c $(call objects,$(wildcard csrc/core/*.c)) $(SPEC_INPUTS)
+	$(call say,link)
+	$(Q)$(COMPILE) $(LTO) $(LDFLAGS) $< $(filter %.o,$^) -lm -o $(DRAFT) && $(PUBLISH)
+
+ifdef SANITIZE
+all: $(BUILD)/lua
+
+$(PRELOAD): csrc/build/preload.c $(CONFIG)/done
+	$(call say,link)
+	$(Q)$(filter-out $(SANITIZERS),$(COMPILE)) -shared $< -o $(DRAFT) && $(PUBLISH)
+
+# The interpreter is not sanitized, so a script starts it with the sanitizer's runtime in place.
+$(BUILD)/lua: $(PRELOAD)
+	$(call say,write)
+	$(Q)printf '#!/bin/sh\nLD_PRELOAD="%s %s" exec %s "$$@"\n' \
+	  "$$($(CC) -print-file-name=libasan.so)" $(PRELOAD) "$$(command -v $(LUA))" >$(DRAFT) \
+	  && chmod +x $(DRAFT) && $(PUBLISH)
+endif
