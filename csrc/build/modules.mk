@@ -38,6 +38,7 @@ MODULE_LDFLAGS ?= -shared -Wl,--version-script=csrc/build/exports.map -Wl,-z,nod
 
 SETTINGS = CC CPPFLAGS CFLAGS LDFLAGS PKG_CONFIG LUA LUA_INCDIR LUA_LIBS COMPILER_CFLAGS \
   COMPILER_LIBS
+FLAGS = $(WARNINGS) $(LANGUAGE) $(CODE) $(MODULE_LDFLAGS) $(value LTO)
 CONFIGURE = $(foreach name,$(SETTINGS),$(name)=$(call quote,$($(name)))) sh csrc/build/configure.sh
 
 .PHONY: FORCE
@@ -45,8 +46,7 @@ CONFIGURE = $(foreach name,$(SETTINGS),$(name)=$(call quote,$($(name)))) sh csrc
 
 $(CONFIG)/settings: FORCE
 	@mkdir -p $(@D)
-	$(Q){ $(CONFIGURE) describe && echo $(call quote,$(WARNINGS) $(LANGUAGE) $(CODE)); } >$(DRAFT) \
-	  && $(PUBLISH_CHANGE)
+	$(Q){ $(CONFIGURE) describe && echo $(call quote,$(FLAGS)); } >$(DRAFT) && $(PUBLISH_CHANGE)
 
 $(CONFIG)/done: $(CONFIG)/settings csrc/build/configure.sh csrc/build/probe.c
 	$(Q)$(CONFIGURE) probe $(CONFIG) && touch $@

@@ -46,6 +46,10 @@ $(UNIT_TESTS): $(BUILD)/spec/%: spec/core/%.c $(call objects,$(wildcard csrc/cor
 ifdef SANITIZE
 all: $(BUILD)/lua
 
+VARIABLES += ASAN_OPTIONS=$(call quote,allocator_may_return_null=1:$(ASAN_OPTIONS)) \
+  UBSAN_OPTIONS=$(call quote,print_stacktrace=1:$(UBSAN_OPTIONS)) \
+  LSAN_OPTIONS=$(call quote,print_suppressions=0:suppressions=$(CURDIR)/csrc/build/leaks.supp)
+
 $(PRELOAD): csrc/build/preload.c $(CONFIG)/done
 	$(call say,link)
 	$(Q)$(filter-out $(SANITIZERS),$(COMPILE)) -shared $< -o $(DRAFT) && $(PUBLISH)
