@@ -13,7 +13,8 @@ lint-clang-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-clang-tidy: $(CONFIG)/done $(KERNELS)
-	@clang-tidy --quiet $(TIDY_FILES) -- $(LANGUAGE) $(call found,cflags) $(WARNINGS)
+	@clang-tidy --quiet $(TIDY_FILES) -- $(LANGUAGE) $(call found,cflags) $(WARNINGS) \
+	  -fno-caret-diagnostics
 
 lint-luacheck:
 	@luacheck --quiet --no-color $(LUA_FILES) $(wildcard *.rockspec)
