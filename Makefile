@@ -43,14 +43,16 @@ test: test-packages
 bench: all
 	@$(ENVIRONMENT) $(RUN_LUA) bench/run.lua $(BENCH)
 
-# init.lua becomes gpu.lua, because LuaJIT's default path lacks ?/init.lua in places.
+# LuaJIT's default path lacks ?/init.lua in places, so a nested NAME/init.lua becomes NAME.lua. The
+# top one stays and gpu.lua forwards to it, because errors blame the first file outside gpu/.
 install: all
 	install -d "$(DESTDIR)$(LIBDIR)/gpu" "$(DESTDIR)$(LUADIR)/gpu"
 	install -m 755 $(filter %.so,$(MODULES)) "$(DESTDIR)$(LIBDIR)/gpu"
 	install -m 644 $(filter %.lua,$(MODULES)) "$(DESTDIR)$(LUADIR)/gpu"
-	@for file in $(patsubst lua/%,%,$(call files,lua,*.lua)); do \
-	  install -D -m 644 lua/$$file "$(DESTDIR)$(LUADIR)/$$(echo $$file | sed 's|/init.lua$$|.lua|')" \
-	    || exit; \
+	install -m 644 csrc/build/gpu.lua "$(DESTDIR)$(LUADIR)"
+	@for file in $(patsubst lua/gpu/%,%,$(call files,lua/gpu,*.lua)); do \
+	  install -D -m 644 lua/gpu/$$file \
+	    "$(DESTDIR)$(LUADIR)/gpu/$$(echo $$file | sed 's|/init.lua$$|.lua|')" || exit; \
 	done
 
 clean:

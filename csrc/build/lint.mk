@@ -1,6 +1,6 @@
 # The formatters, the linters and the type check.
 
-C_FILES = $(foreach folder,csrc spec bench,$(call files,$(folder),*.c) $(call files,$(folder),*.h))
+C_FILES = $(foreach folder,csrc spec bench,$(call files,$(folder),*.c *.h *.cu *.cuh))
 LUA_FILES = $(foreach folder,lua csrc spec bench examples .ci,$(call files,$(folder),*.lua))
 TIDY_FILES = $(filter-out bench/%,$(filter %.c,$(C_FILES)))
 LINTERS = lint-clang-format lint-clang-tidy lint-luacheck lint-stylua lint-types

@@ -11,11 +11,11 @@ Q = $(if $(V),,@)
 # Every file is written under another name and then renamed, so that neither a second make nor a
 # running program sees half of it.
 DRAFT = $@.$$$$
-PUBLISH = mv -f $(DRAFT) $@
+PUBLISH = mv -f $(DRAFT) $@ || { rm -f $(DRAFT) $(DRAFT).d; false; }
 PUBLISH_CHANGE = if cmp -s $(DRAFT) $@; then rm $(DRAFT); else $(PUBLISH); fi
 
 CORE_SOURCES := $(wildcard $(patsubst %,csrc/%/*.c,core os vulkan runtime lua))
-COMPILER_SOURCES := $(wildcard csrc/compiler/*.c)
+COMPILER_SOURCES := $(wildcard csrc/compiler/*.c) csrc/core/status.c csrc/os/stack.c
 KERNEL_SOURCES := $(wildcard shaders/runtime/*.comp)
 KERNELS := $(KERNEL_SOURCES:shaders/runtime/%.comp=$(BUILD)/spirv/%.inc)
 SHADERS := $(filter-out $(KERNEL_SOURCES),$(call files,shaders,*))
