@@ -1,0 +1,67 @@
+-- The clock and the timing method. The peers' harnesses follow the same steps with these numbers.
+local ffi = require "ffi"
+
+local measure = { repetitions = 7, warmSeconds = 0.02, timedSeconds = 0.03 }
+
+ffi.cdef "int clock_gettime(int clock, long *time);"
+local MONOTONIC = ffi.os == "OSX" and 6 or 1
+local time = ffi.new "long[2]"
+
+---@return number seconds on a clock that all processes share
+function measure.now()
+  ffi.C.clock_gettime(MONOTONIC, time)
+  return tonumber(time[0]) + tonumber(time[1]) * 1e-9
+end
+
+---Warms up, then takes at least `repetitions` samples, and more while they are quick.
+---@param sample fun(): number
+---@return number
+function measure.median(sample)
+  local deadline = measure.now() + measure.warmSeconds
+  repeat
+    sample()
+  until measure.now() >= deadline
+  local samples = {}
+  deadline = measure.now() + measure.timedSeconds
+  while #samples < measure.repetitions or measure.now() < deadline do
+    samples[#samples + 1] = sample()
+  end
+  table.sort(samples)
+  return samples[math.floor(#samples / 2) + 1]
+end
+
+---The median seconds of one call, when `calls` of them are queued and then awaited.
+---@param ctx any
+---@param calls integer
+---@param call fun(index: integer) the index starts at 0
+---@return number
+function measure.time(ctx, calls, call)
+  ctx:synchronize()
+  return measure.median(function()
+    local start = measure.now()
+    for index = 0, calls - 1 do
+      call(index)
+    end
+    ctx:synchronize()
+    return (measure.now() - start) / calls
+  end)
+end
+
+---Enough calls in a repetition that the wait at its end is a small part of it.
+---@param count integer the elements of one call
+---@param scale bench.Scale
+---@return integer
+function measure.calls(count, scale)
+  local fewest, most = scale.full and 4 or 1, scale.full and 200 or 20
+  return math.max(fewest, math.min(most, math.floor(scale.large / count)))
+end
+
+---Lets dropped objects give their memory back. The second pass frees what finalizers let go.
+---@param ctx any
+function measure.settle(ctx)
+  collectgarbage()
+  collectgarbage()
+  ctx:synchronize()
+end
+
+return measure

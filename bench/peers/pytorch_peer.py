@@ -1,0 +1,146 @@
+"""PyTorch in eager mode, and through it cuBLAS."""
+
+import math
+from functools import partial
+
+from harness import absent, expect, hash_at, serve
+
+try:
+    import torch
+except ImportError:
+    absent("not installed")
+if not torch.cuda.is_available():
+    absent("no CUDA device")
+
+DEVICE = "cuda"
+torch.set_float32_matmul_precision("highest")
+
+
+def hashes(count, salt=1):
+    return hash_at(torch.arange(count, device=DEVICE), salt)
+
+
+def words(count, salt=1):
+    """The bits of our u32 inputs as int32, because PyTorch has few operations on unsigned ones."""
+    return hashes(count, salt).to(torch.int32)
+
+
+def reals(*shape, salt=1):
+    return (((hashes(math.prod(shape), salt) >> 8).float() - 8388607.5) / 1048576).reshape(shape)
+
+
+def expect_near(got, wanted, tolerance):
+    expect(got.shape == wanted.shape and ((got - wanted).abs() <= tolerance).all())
+
+
+def sampled(x):
+    return x[:: max(1, len(x) // 64)].cpu().double()
+
+
+def transpose(side):
+    x, out = reals(side, side), torch.zeros(side, side, device=DEVICE)
+    view = x.t()
+    expect(torch.equal(out.copy_(view), view))
+    return lambda: out.copy_(view)
+
+
+def add(count):
+    x, y = reals(count), reals(count, salt=2)
+    expect_near(sampled(x + y), sampled(x) + sampled(y), 1e-5)
+    return lambda: x + y
+
+
+def unary(function, count):
+    x = reals(count)
+    wanted = function(sampled(x))
+    expect_near(sampled(function(x)), wanted, 1e-6 * wanted.abs())
+    return lambda: function(x)
+
+
+def fused(count):
+    def chain(x, y):
+        return (torch.sqrt(torch.abs((x * y + x) * 0.5 - y)) * x).sum()
+
+    x, y = reals(count), reals(count, salt=2)
+    wanted = chain(x.double(), y.double())
+    expect_near(chain(x, y), wanted, 1e-5 * wanted.abs() + 0.01 * count**0.5)
+    return lambda: chain(x, y)
+
+
+def sum_item(count):
+    x = reals(count)
+    expect(abs(x.sum().item() - sum(x.tolist())) < 0.01)
+    return lambda: x.sum().item()
+
+
+def matmul(batch, rows, inner, columns):
+    a = reals(batch, rows, inner).squeeze(0)
+    b = reals(batch, inner, columns, salt=2).squeeze(0).squeeze(-1)
+    wanted = a[-2:].double() @ (b[-2:] if batch > 1 else b).double()
+    # TF32 would miss this tolerance.
+    expect_near((a @ b)[-2:], wanted, 1e-3 * inner**0.5)
+    return lambda: a @ b
+
+
+def random(count):
+    expect(abs(torch.rand(count, device=DEVICE).mean().item() - 0.5) < 2 / count**0.5)
+    return lambda: torch.rand(count, device=DEVICE)
+
+
+def reduce_axis(rows, columns, axis):
+    x = reals(rows, columns)
+    out = x.sum(axis)
+    expect_near(out, x.double().sum(axis), 1e-3 * x.shape[axis] ** 0.5)
+    return lambda: torch.sum(x, axis, out=out)
+
+
+def sort_keys(count):
+    """PyTorch has no sort of keys alone: it always moves their positions too, as pairs."""
+    x = words(count)
+    out = tuple(torch.sort(x, stable=True))
+    expect((out[0][:-1] < out[0][1:]).all() and torch.equal(x[out[1]], out[0]))
+    return lambda: torch.sort(x, stable=True, out=out)
+
+
+def scan(count):
+    x = words(count)
+    out = torch.cumsum(x, 0, dtype=torch.int32)
+    expect(out[0] == x[0] and torch.equal(out[:-1] + x[1:], out[1:]))
+    return lambda: torch.cumsum(x, 0, dtype=torch.int32, out=out)
+
+
+def filter_half(count):
+    x = words(count)
+    kept = x[x >= 0]
+    expect(len(kept) == (x >= 0).sum() and kept.sum() == x.clamp(min=0).sum())
+    return lambda: x[x >= 0]
+
+
+def run_lengths(count):
+    wanted = words(count // 8)
+    x = wanted.repeat_interleave(8)
+    values, lengths = torch.unique_consecutive(x, return_counts=True)
+    expect(torch.equal(values, wanted) and (lengths == 8).all())
+    return lambda: torch.unique_consecutive(x, return_counts=True)
+
+
+serve(
+    f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}",
+    {
+        "transpose": transpose,
+        "add": add,
+        "exp": partial(unary, torch.exp),
+        "sin": partial(unary, torch.sin),
+        "fused": fused,
+        "sum-item": sum_item,
+        "matmul": matmul,
+        "random": random,
+        "reduce-axis": reduce_axis,
+        "sort-keys": sort_keys,
+        "sort-pairs": sort_keys,
+        "scan": scan,
+        "filter": filter_half,
+        "run-lengths": run_lengths,
+    },
+    torch.cuda.synchronize,
+)

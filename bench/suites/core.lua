@@ -1,0 +1,218 @@
+-- Kernels, launches and the allocator.
+local counter = require "bench.harness.counter"
+local data = require "bench.harness.data"
+local host = require "bench.harness.host"
+local measure = require "bench.harness.measure"
+local report = require "bench.harness.report"
+local verify = require "bench.harness.verify"
+
+local INDEPENDENT_BUFFERS = 1000
+
+-- Growth that still counts as flat: two bytes a launch, or sixteen a dropped buffer.
+local FLAT = 16 * 2 ^ 20
+
+---@param count integer
+---@return function
+local function saxpy(count)
+  return function(ctx, calls)
+    local x, y = data.reals(ctx, count, 1), data.reals(ctx, count, 2)
+    local kernel = ctx:kernel("f32 a, in f32 x, inout f32 y", "y = a * x + y;")
+    kernel(2, x, y)
+    verify.all(ctx, count, "abs(y(i) - (2.0 * realAt(i, 1u) + realAt(i, 2u))) < 1e-5", { y = y })
+    return measure.time(ctx, calls, function()
+      kernel(2, x, y)
+    end)
+  end
+end
+
+---@param bufferCount integer
+---@return function
+local function launches(bufferCount)
+  return function(ctx, calls)
+    local launch, expect = counter(ctx, bufferCount)
+    for index = 0, calls - 1 do
+      launch(index)
+    end
+    expect(calls)
+    return measure.time(ctx, calls, launch)
+  end
+end
+
+local function launchAndWait(ctx, calls)
+  local launch, expect = counter(ctx, 1)
+  local function call()
+    launch(0)
+    ctx:synchronize()
+  end
+  call()
+  expect(1)
+  return measure.time(ctx, calls, call)
+end
+
+---@param count integer
+---@return function
+local function emptyAndClose(count)
+  return function(ctx, calls)
+    local before, buffer = ctx:memory().active, ctx:empty("f32", count)
+    verify.near("the last element", buffer:fill(3):item(count - 1), 3)
+    buffer:close()
+    ctx:synchronize()
+    verify.near("the active memory", ctx:memory().active, before)
+    return measure.time(ctx, calls, function()
+      ctx:empty("f32", count):close()
+    end)
+  end
+end
+
+---@param count integer
+---@param place string GLSL for the position that element `i` reads
+---@return function
+local function gather(count, place)
+  return function(ctx, calls)
+    local x, places = data.reals(ctx, count, 1), data.generate(ctx, "u32", count, place)
+    local function time(options)
+      local y = data.poisoned(ctx, "f32", count)
+      local kernel = ctx:kernel("in f32 x[], in u32 j, out f32 y", "y = x(j);", options)
+      kernel(x, places, y)
+      verify.all(ctx, count, ("y(i) == realAt(%s, 1u)"):format(place), { y = y })
+      local seconds = measure.time(ctx, calls, function()
+        kernel(x, places, y)
+      end)
+      y:close()
+      return seconds
+    end
+    local checked, unchecked = time {}, time { checked = false }
+    return { { value = checked, peer = "unchecked", peerValue = unchecked, atLeast = 1 / 1.05 } }
+  end
+end
+
+---@param side integer
+---@return function
+local function transpose(side)
+  return function(ctx, calls)
+    local view = data.reals(ctx, { side, side }, 1):transpose()
+    local out = data.poisoned(ctx, "f32", { side, side }):write(view)
+    local moved = ("y(i) == realAt(i %% %du * %du + i / %du, 1u)"):format(side, side, side)
+    verify.all(ctx, side * side, moved, { y = out:reshape { side * side } })
+    return measure.time(ctx, calls, function()
+      out:write(view)
+    end)
+  end
+end
+
+---How memory grows over `count` steps, after a tenth as many have filled the caches and rings.
+---@param ctx any
+---@param count integer
+---@param step fun(index: integer)
+---@return bench.Figure[]
+local function growth(ctx, count, step)
+  local function after(steps)
+    for index = 0, steps - 1 do
+      step(index)
+    end
+    measure.settle(ctx)
+    local memory = ctx:memory()
+    return host.memory(), math.max(memory.peak, memory.active + memory.cached)
+  end
+  local hostBefore, deviceBefore = after(count / 10)
+  local hostAfter, deviceAfter = after(count)
+  -- The peak of a collected heap varies a little from one collection to the next.
+  local deviceLimit = math.max(FLAT, deviceBefore / 10)
+  return {
+    { name = "host", value = hostAfter - hostBefore, unit = "bytes", atMost = FLAT },
+    { name = "device", value = deviceAfter - deviceBefore, unit = "bytes", atMost = deviceLimit },
+  }
+end
+
+---@param scale bench.Scale
+---@return bench.Case[]
+return function(scale)
+  local large, size = scale.large, report.size(scale.large)
+  local largeCalls, side = measure.calls(large, scale), math.sqrt(large)
+  local smallCalls, launchCount = scale.full and 10000 or 1000, scale.full and 1e7 or 2e4
+  local dropCount = scale.full and 1e6 or 1e5
+  return {
+    {
+      name = "saxpy/" .. size,
+      measure = saxpy(large),
+      calls = largeCalls,
+      job = { "saxpy", large },
+      peers = { CUDA = 0.95 },
+      loop = "saxpy",
+      steps = large,
+    },
+    {
+      name = "launch-dependent",
+      measure = launches(1),
+      calls = smallCalls,
+      job = { "launches", 1 },
+      peers = { CUDA = 1.3 },
+      loop = "add",
+      steps = 256,
+    },
+    {
+      name = "launch-independent",
+      measure = launches(INDEPENDENT_BUFFERS),
+      calls = smallCalls,
+      atMost = 1e-6,
+      job = { "launches", INDEPENDENT_BUFFERS },
+      peers = { CUDA = false },
+    },
+    {
+      name = "launch-and-wait",
+      measure = launchAndWait,
+      calls = 200,
+      job = { "launch-and-wait", 1 },
+      peers = { CUDA = 0.5 },
+    },
+    {
+      name = "empty-and-close",
+      measure = emptyAndClose(1024),
+      calls = 10000,
+      job = { "empty", 1024 },
+      peers = { CuPy = 8 },
+    },
+    {
+      name = "gather-random/" .. size,
+      measure = gather(large, ("hashAt(i, 2u) & %du"):format(large - 1)),
+      calls = largeCalls,
+      loop = "gather",
+      steps = large,
+    },
+    {
+      name = "gather-reversed/" .. size,
+      measure = gather(large, ("%du - i"):format(large - 1)),
+      calls = largeCalls,
+    },
+    {
+      name = ("transpose/%dx%d"):format(side, side),
+      measure = transpose(side),
+      calls = largeCalls,
+      job = { "transpose", side },
+      peers = { PyTorch = 1 },
+      loop = "transpose",
+      steps = large,
+    },
+    {
+      name = "growth-launches/" .. launchCount,
+      fresh = true,
+      measure = function(ctx)
+        local launch, expect = counter(ctx, INDEPENDENT_BUFFERS)
+        local figures = growth(ctx, launchCount, launch)
+        expect(launchCount + launchCount / 10)
+        return figures
+      end,
+    },
+    {
+      name = "growth-dropped/" .. dropCount,
+      fresh = true,
+      measure = function(ctx)
+        local figures = growth(ctx, dropCount, function()
+          ctx:empty("u8", 2 ^ 20)
+        end)
+        verify.near("the active memory", ctx:memory().active, 0, FLAT)
+        return figures
+      end,
+    },
+  }
+end
