@@ -1,0 +1,391 @@
+#include "vulkan/adapter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+
+enum { VENDOR_NVIDIA = 0x10de, MAX_FAMILIES = 32 };
+
+typedef enum ExtensionId {
+  ROBUSTNESS,
+  FLOAT_ATOMICS,
+  SUBGROUP_CONTROL,
+  MAINTENANCE,
+  PRIORITY,
+  DOT_PRODUCT,
+  ZEROING,
+  HOST_IMPORT,
+  MULTIPROCESSORS,
+  NON_SEMANTIC,
+  PORTABILITY,
+  EXTENSION_COUNT
+} ExtensionId;
+
+#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+#define WITH(member, name) .features = offsetof(Features, member), .type = TYPE(name)
+
+static const struct Extension {
+  const char *name;
+  size_t features; // where its feature struct lies, if it has one
+  VkStructureType type;
+  const char *spirv;
+} EXTENSIONS[EXTENSION_COUNT] = {
+    [ROBUSTNESS] = {"VK_EXT_robustness2", WITH(robustness, ROBUSTNESS_2_FEATURES_EXT)},
+    [FLOAT_ATOMICS] = {"VK_EXT_shader_atomic_float",
+                       WITH(atomics, SHADER_ATOMIC_FLOAT_FEATURES_EXT),
+                       .spirv = "SPV_EXT_shader_atomic_float_add"},
+    [SUBGROUP_CONTROL] = {"VK_EXT_subgroup_size_control",
+                          WITH(subgroups, SUBGROUP_SIZE_CONTROL_FEATURES)},
+    [MAINTENANCE] = {"VK_KHR_maintenance4", WITH(maintenance, MAINTENANCE_4_FEATURES)},
+    [PRIORITY] = {"VK_EXT_memory_priority", WITH(priority, MEMORY_PRIORITY_FEATURES_EXT)},
+    [DOT_PRODUCT] = {"VK_KHR_shader_integer_dot_product",
+                     WITH(dot, SHADER_INTEGER_DOT_PRODUCT_FEATURES),
+                     .spirv = "SPV_KHR_integer_dot_product"},
+    [ZEROING] = {"VK_KHR_zero_initialize_workgroup_memory",
+                 WITH(zeroing, ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES)},
+    [HOST_IMPORT] = {.name = "VK_EXT_external_memory_host"},
+    [MULTIPROCESSORS] = {.name = "VK_NV_shader_sm_builtins"},
+    [NON_SEMANTIC] = {"VK_KHR_shader_non_semantic_info", .spirv = "SPV_KHR_non_semantic_info"},
+    [PORTABILITY] = {.name = "VK_KHR_portability_subset"},
+};
+
+#define REQUIRED(group, name, ...) \
+  { \
+#name, offsetof(Features, group.name), true, { \
+      __VA_ARGS__ \
+    } \
+  }
+#define WANTED(group, name, ...) \
+  { \
+#name, offsetof(Features, group.name), false, { \
+      __VA_ARGS__ \
+    } \
+  }
+
+// The numbers are the SPIR-V capabilities that each feature allows.
+static const struct Feature {
+  const char *name;
+  size_t offset;
+  bool required;
+  uint32_t capabilities[4];
+} FEATURES[] = {
+    REQUIRED(base.features, robustBufferAccess, 0),
+    REQUIRED(base.features, shaderInt64, 11),
+    REQUIRED(v11, storageBuffer16BitAccess, 4433),
+    REQUIRED(v12, storageBuffer8BitAccess, 4448),
+    REQUIRED(v12, bufferDeviceAddress, 5347),
+    REQUIRED(v12, scalarBlockLayout, 0),
+    REQUIRED(v12, timelineSemaphore, 0),
+    WANTED(base.features, shaderFloat64, 10),
+    WANTED(base.features, shaderInt16, 22),
+    WANTED(base.features, shaderUniformBufferArrayDynamicIndexing, 28),
+    WANTED(base.features, shaderStorageBufferArrayDynamicIndexing, 30),
+    WANTED(v11, uniformAndStorageBuffer16BitAccess, 4434),
+    WANTED(v11, storagePushConstant16, 4435),
+    WANTED(v11, variablePointersStorageBuffer, 4441),
+    WANTED(v11, variablePointers, 4442),
+    WANTED(v12, uniformAndStorageBuffer8BitAccess, 4449),
+    WANTED(v12, storagePushConstant8, 4450),
+    WANTED(v12, shaderBufferInt64Atomics, 12),
+    WANTED(v12, shaderSharedInt64Atomics, 0),
+    WANTED(v12, shaderFloat16, 9),
+    WANTED(v12, shaderInt8, 39),
+    WANTED(v12, shaderStorageBufferArrayNonUniformIndexing, 5308),
+    WANTED(v12, uniformBufferStandardLayout, 0),
+    WANTED(v12, shaderSubgroupExtendedTypes, 0),
+    WANTED(v12, subgroupBroadcastDynamicId, 0),
+    WANTED(v12, vulkanMemoryModel, 5345),
+    WANTED(v12, vulkanMemoryModelDeviceScope, 5346),
+    WANTED(robustness, robustBufferAccess2, 0),
+    WANTED(atomics, shaderBufferFloat32Atomics, 0),
+    WANTED(atomics, shaderBufferFloat32AtomicAdd, 6033),
+    WANTED(atomics, shaderBufferFloat64Atomics, 0),
+    WANTED(atomics, shaderBufferFloat64AtomicAdd, 6034),
+    WANTED(atomics, shaderSharedFloat32Atomics, 0),
+    WANTED(atomics, shaderSharedFloat32AtomicAdd, 0),
+    WANTED(atomics, shaderSharedFloat64Atomics, 0),
+    WANTED(atomics, shaderSharedFloat64AtomicAdd, 0),
+    WANTED(subgroups, subgroupSizeControl, 0),
+    WANTED(subgroups, computeFullSubgroups, 0),
+    WANTED(maintenance, maintenance4, 0),
+    WANTED(priority, memoryPriority, 0),
+    WANTED(dot, shaderIntegerDotProduct, 6016, 6017, 6018, 6019),
+    WANTED(zeroing, shaderZeroInitializeWorkgroupMemory, 0),
+};
+
+// Vulkan 1.2 takes these on every device.
+static const char *const CORE_SHADER_EXTENSIONS[] = {"SPV_KHR_storage_buffer_storage_class",
+                                                     "SPV_KHR_variable_pointers",
+                                                     "SPV_KHR_16bit_storage",
+                                                     "SPV_KHR_8bit_storage",
+                                                     "SPV_KHR_float_controls",
+                                                     "SPV_KHR_device_group",
+                                                     "SPV_KHR_vulkan_memory_model",
+                                                     "SPV_KHR_physical_storage_buffer",
+                                                     "SPV_EXT_physical_storage_buffer",
+                                                     "SPV_EXT_descriptor_indexing",
+                                                     "SPV_KHR_no_integer_wrap_decoration"};
+
+typedef struct Properties {
+  VkPhysicalDeviceProperties2 base;
+  VkPhysicalDeviceVulkan11Properties v11;
+  VkPhysicalDeviceVulkan12Properties v12;
+  VkPhysicalDeviceSubgroupSizeControlProperties subgroups;
+  VkPhysicalDeviceMaintenance4Properties maintenance;
+  VkPhysicalDeviceExternalMemoryHostPropertiesEXT import;
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV multiprocessors;
+} Properties;
+
+static bool has(const Adapter *adapter, ExtensionId extension) {
+  return adapter->extensions >> extension & 1;
+}
+
+// Every extensible struct starts with its type and the next one, and is reached as bytes here.
+static void chain(void *head, void *added, VkStructureType type) {
+  size_t next = offsetof(VkBaseOutStructure, pNext);
+  memcpy(added, &type, sizeof type);
+  memcpy((char *)added + next, (char *)head + next, sizeof(void *));
+  memcpy((char *)head + next, (void *)&added, sizeof(void *));
+}
+
+static void chain_features(const Adapter *adapter, Features *features) {
+  features->base.sType = TYPE(FEATURES_2);
+  chain(&features->base, &features->v11, TYPE(VULKAN_1_1_FEATURES));
+  chain(&features->base, &features->v12, TYPE(VULKAN_1_2_FEATURES));
+  for (ExtensionId id = 0; id < EXTENSION_COUNT; id++) {
+    if (has(adapter, id) && EXTENSIONS[id].features) {
+      chain(&features->base, (char *)features + EXTENSIONS[id].features, EXTENSIONS[id].type);
+    }
+  }
+}
+
+static Status find_extensions(const Functions *vk, Adapter *adapter) {
+  uint32_t count = 0;
+  VkResult result = vk->EnumerateDeviceExtensionProperties(adapter->physical, NULL, &count, NULL);
+  VkExtensionProperties *offered = calloc(count + 1, sizeof *offered);
+  if (result < 0 || !offered ||
+      vk->EnumerateDeviceExtensionProperties(adapter->physical, NULL, &count, offered) < 0) {
+    free(offered);
+    return out_of_host_memory();
+  }
+  for (uint32_t place = 0; place < count; place++) {
+    for (ExtensionId id = 0; id < EXTENSION_COUNT; id++) {
+      if (strcmp(offered[place].extensionName, EXTENSIONS[id].name) == 0) {
+        adapter->extensions |= 1U << id;
+      }
+    }
+  }
+  free(offered);
+  return OK;
+}
+
+static void allow(DeviceInfo *info, uint32_t capability, bool allowed) {
+  uint32_t *end = info->capabilities;
+  while (*end) {
+    end++;
+  }
+  *end = allowed ? capability : 0;
+}
+
+static Status find_features(const Functions *vk, Adapter *adapter, DeviceInfo *info) {
+  Features offered = {0};
+  chain_features(adapter, &offered);
+  vk->GetPhysicalDeviceFeatures2(adapter->physical, &offered.base);
+  const char **names = info->features;
+  for (const struct Feature *feature = FEATURES; feature < FEATURES + LENGTH(FEATURES); feature++) {
+    VkBool32 present;
+    memcpy(&present, (char *)&offered + feature->offset, sizeof present);
+    memcpy((char *)&adapter->features + feature->offset, &present, sizeof present);
+    if (present) {
+      *names++ = feature->name;
+    } else if (feature->required) {
+      return fail(ERROR_UNAVAILABLE, "%s lacks the feature %s", info->name, feature->name);
+    }
+    for (size_t place = 0; place < LENGTH(feature->capabilities); place++) {
+      allow(info, feature->capabilities[place], present);
+    }
+  }
+  return OK;
+}
+
+// A family without graphics is preferred: on NVIDIA its shaders get twice the shared memory.
+static Status find_queues(const Functions *vk, Adapter *adapter, const DeviceInfo *info) {
+  VkQueueFamilyProperties families[MAX_FAMILIES];
+  uint32_t count = MAX_FAMILIES;
+  vk->GetPhysicalDeviceQueueFamilyProperties(adapter->physical, &count, families);
+  for (uint32_t family = 0; family < count; family++) {
+    VkQueueFlags flags = families[family].queueFlags;
+    if (!(flags & VK_QUEUE_COMPUTE_BIT) ||
+        (adapter->queue_count && flags & VK_QUEUE_GRAPHICS_BIT)) {
+      continue;
+    }
+    adapter->queue_family = family;
+    adapter->queue_count = (uint32_t)least(families[family].queueCount, MAX_QUEUES);
+    adapter->timestamp_bits = families[family].timestampValidBits;
+    if (!(flags & VK_QUEUE_GRAPHICS_BIT)) {
+      break;
+    }
+  }
+  return adapter->queue_count ? OK : fail(ERROR_UNAVAILABLE, "%s has no compute queue", info->name);
+}
+
+static void find_properties(const Functions *vk, const Adapter *adapter, Properties *all) {
+  chain(&all->base, &all->v11, TYPE(VULKAN_1_1_PROPERTIES));
+  chain(&all->base, &all->v12, TYPE(VULKAN_1_2_PROPERTIES));
+  if (has(adapter, SUBGROUP_CONTROL)) {
+    chain(&all->base, &all->subgroups, TYPE(SUBGROUP_SIZE_CONTROL_PROPERTIES));
+  }
+  if (has(adapter, MAINTENANCE)) {
+    chain(&all->base, &all->maintenance, TYPE(MAINTENANCE_4_PROPERTIES));
+  }
+  if (has(adapter, HOST_IMPORT)) {
+    chain(&all->base, &all->import, TYPE(EXTERNAL_MEMORY_HOST_PROPERTIES_EXT));
+  }
+  if (has(adapter, MULTIPROCESSORS)) {
+    chain(&all->base, &all->multiprocessors, TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV));
+  }
+  vk->GetPhysicalDeviceProperties2(adapter->physical, &all->base);
+}
+
+static DeviceKind kind_of(VkPhysicalDeviceType type) {
+  switch (type) {
+  case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+    return DEVICE_DISCRETE;
+  case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+    return DEVICE_INTEGRATED;
+  case VK_PHYSICAL_DEVICE_TYPE_CPU:
+    return DEVICE_CPU;
+  default:
+    return DEVICE_VIRTUAL;
+  }
+}
+
+static void describe_limits(const Properties *all, DeviceInfo *info) {
+  const VkPhysicalDeviceLimits *given = &all->base.properties.limits;
+  Limits *limits = &info->limits;
+  *limits = (Limits){
+      .threads = given->maxComputeWorkGroupInvocations,
+      .shared_bytes = given->maxComputeSharedMemorySize,
+      .push_bytes = given->maxPushConstantsSize,
+      .uniform_bytes = given->maxUniformBufferRange,
+      .sets = given->maxBoundDescriptorSets,
+      .storage_blocks = given->maxPerStageDescriptorStorageBuffers,
+      .uniform_blocks = given->maxPerStageDescriptorUniformBuffers,
+      .allocation_bytes = info->memory,
+      .descriptor_bytes = given->maxStorageBufferRange,
+      .storage_alignment = given->minStorageBufferOffsetAlignment,
+      .uniform_alignment = given->minUniformBufferOffsetAlignment,
+      .import_alignment = all->import.minImportedHostPointerAlignment,
+  };
+  memcpy(limits->threads_by_axis, given->maxComputeWorkGroupSize, sizeof limits->threads_by_axis);
+  memcpy(limits->groups, given->maxComputeWorkGroupCount, sizeof limits->groups);
+  // Vulkan lets a larger allocation be tried, and NVIDIA, which states 4 GiB, makes it.
+  if (info->vendor != VENDOR_NVIDIA) {
+    limits->allocation_bytes = least(limits->allocation_bytes, all->v11.maxMemoryAllocationSize);
+  }
+  if (all->maintenance.maxBufferSize) {
+    limits->allocation_bytes = least(limits->allocation_bytes, all->maintenance.maxBufferSize);
+  }
+  // lavapipe 22.3 ends an invocation's loops after this many rounds in all, and 26.2 does not.
+  // Versions between are taken to have the limit.
+  unsigned long mesa = strtoul(all->v12.driverInfo + strlen("Mesa "), NULL, 10);
+  if (all->v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && mesa < 26) {
+    limits->loop_iterations = 65535;
+  }
+}
+
+static void describe_shaders(const Adapter *adapter, const Properties *all, DeviceInfo *info) {
+  const VkPhysicalDeviceVulkan12Properties *v12 = &all->v12;
+  info->spirv_version = all->base.properties.apiVersion >= VK_API_VERSION_1_3 ? 0x10600 : 0x10500;
+  info->keeps_nan[0] = v12->shaderSignedZeroInfNanPreserveFloat16;
+  info->keeps_nan[1] = v12->shaderSignedZeroInfNanPreserveFloat32;
+  info->keeps_nan[2] = v12->shaderSignedZeroInfNanPreserveFloat64;
+  allow(info, 1, true);    // Shader
+  allow(info, 4437, true); // DeviceGroup
+  allow(info, 5301, true); // ShaderNonUniform
+  allow(info, 4464, v12->shaderDenormPreserveFloat32);
+  allow(info, 4465, v12->shaderDenormFlushToZeroFloat32);
+  allow(info, 4466, info->keeps_nan[0] || info->keeps_nan[1] || info->keeps_nan[2]);
+  allow(info, 4467, v12->shaderRoundingModeRTEFloat32);
+  allow(info, 4468, v12->shaderRoundingModeRTZFloat32);
+  // GroupNonUniform and its seven kinds of operation are numbered in the order of Vulkan's bits.
+  for (uint32_t bit = 0; bit < 8; bit++) {
+    allow(info, 61 + bit, all->v11.subgroupSupportedOperations >> bit & 1);
+  }
+  memcpy((void *)info->shader_extensions, CORE_SHADER_EXTENSIONS, sizeof CORE_SHADER_EXTENSIONS);
+  const char **next = info->shader_extensions + LENGTH(CORE_SHADER_EXTENSIONS);
+  for (ExtensionId id = 0; id < EXTENSION_COUNT; id++) {
+    if (has(adapter, id) && EXTENSIONS[id].spirv) {
+      *next++ = EXTENSIONS[id].spirv;
+    }
+  }
+}
+
+static void describe(const Adapter *adapter, const Properties *all, DeviceInfo *info) {
+  const VkPhysicalDeviceProperties *base = &all->base.properties;
+  const Features *features = &adapter->features;
+  uint64_t cache[2];
+  memcpy(cache, base->pipelineCacheUUID, sizeof cache);
+  snprintf(info->identity, sizeof info->identity, "%x-%x-%x-%016" PRIx64 "%016" PRIx64,
+           base->vendorID, base->deviceID, base->driverVersion, cache[0], cache[1]);
+  info->kind = kind_of(base->deviceType);
+  info->vendor = base->vendorID;
+  info->processors = all->multiprocessors.shaderSMCount;
+  for (uint32_t heap = 0; heap < adapter->memory.memoryHeapCount; heap++) {
+    if (adapter->memory.memoryHeaps[heap].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) {
+      info->memory = greatest(info->memory, adapter->memory.memoryHeaps[heap].size);
+    }
+  }
+  bool varies = has(adapter, SUBGROUP_CONTROL);
+  info->subgroup_size = all->v11.subgroupSize;
+  info->subgroup_sizes[0] = varies ? all->subgroups.minSubgroupSize : info->subgroup_size;
+  info->subgroup_sizes[1] = varies ? all->subgroups.maxSubgroupSize : info->subgroup_size;
+  info->fixes_subgroup_size =
+      features->subgroups.subgroupSizeControl && features->subgroups.computeFullSubgroups &&
+      all->subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+  info->f16 = features->v12.shaderFloat16;
+  info->f64 = features->base.features.shaderFloat64;
+  info->float_atomics = features->atomics.shaderBufferFloat32AtomicAdd;
+  info->host_import = has(adapter, HOST_IMPORT);
+  info->timestamps = adapter->timestamp_bits > 0;
+  info->memory_priority = features->priority.memoryPriority;
+  info->exact_bounds = features->robustness.robustBufferAccess2;
+  info->local_size_id = features->maintenance.maintenance4;
+  describe_limits(all, info);
+  describe_shaders(adapter, all, info);
+}
+
+Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, Adapter *adapter,
+                       DeviceInfo *info) {
+  *adapter = (Adapter){.physical = physical};
+  *info = (DeviceInfo){0};
+  Properties all = {.base.sType = TYPE(PROPERTIES_2)};
+  vk->GetPhysicalDeviceProperties2(physical, &all.base);
+  memcpy(info->name, all.base.properties.deviceName, sizeof info->name - 1);
+  if (all.base.properties.apiVersion < VK_API_VERSION_1_2) {
+    return fail(ERROR_UNAVAILABLE, "%s is older than Vulkan 1.2", info->name);
+  }
+  TRY(find_extensions(vk, adapter));
+  TRY(find_features(vk, adapter, info));
+  TRY(find_queues(vk, adapter, info));
+  find_properties(vk, adapter, &all);
+  vk->GetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
+  adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
+  describe(adapter, &all, info);
+  return OK;
+}
+
+void adapter_request(const Adapter *adapter, Features *features,
+                     const char *names[MAX_DEVICE_EXTENSIONS], VkDeviceCreateInfo *request) {
+  *features = adapter->features;
+  chain_features(adapter, features);
+  request->pNext = &features->base;
+  request->ppEnabledExtensionNames = names;
+  for (ExtensionId id = 0; id < EXTENSION_COUNT; id++) {
+    if (has(adapter, id)) {
+      names[request->enabledExtensionCount++] = EXTENSIONS[id].name;
+    }
+  }
+}

@@ -1,0 +1,39 @@
+// What one physical device offers, and which of it is to be enabled.
+#ifndef GPU_VULKAN_ADAPTER_H
+#define GPU_VULKAN_ADAPTER_H
+
+#include "vulkan/device.h"
+#include "vulkan/functions.h"
+
+enum { MAX_QUEUES = 4, MAX_DEVICE_EXTENSIONS = 16 };
+
+typedef struct Features {
+  VkPhysicalDeviceFeatures2 base;
+  VkPhysicalDeviceVulkan11Features v11;
+  VkPhysicalDeviceVulkan12Features v12;
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness;
+  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
+  VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+  VkPhysicalDeviceMaintenance4Features maintenance;
+  VkPhysicalDeviceMemoryPriorityFeaturesEXT priority;
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dot;
+  VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures zeroing;
+} Features;
+
+typedef struct Adapter {
+  VkPhysicalDevice physical;
+  VkPhysicalDeviceMemoryProperties memory;
+  uint32_t extensions; // a bit for each of ours that it has
+  Features features;   // those that we know and it has, not chained
+  uint32_t queue_family, queue_count, timestamp_bits;
+  float timestamp_period;
+} Adapter;
+
+// Fails with the reason if the device is below the baseline.
+Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, Adapter *adapter,
+                       DeviceInfo *info);
+// Points a request at the adapter's features and extensions, which `features` and `names` hold.
+void adapter_request(const Adapter *adapter, Features *features,
+                     const char *names[MAX_DEVICE_EXTENSIONS], VkDeviceCreateInfo *request);
+
+#endif

@@ -1,0 +1,289 @@
+#include "vulkan/internal.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/process.h"
+
+enum { MAX_INSTANCE_EXTENSIONS = 64 };
+
+#define INSTALL_DRIVER \
+  "install your GPU's Vulkan driver, or Mesa's CPU driver (on Debian, mesa-vulkan-drivers)"
+
+static const char *const LOADER_NAMES[] = {
+#if defined(_WIN32)
+    "vulkan-1.dll",
+#elif defined(__APPLE__)
+    "libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib",
+    "libMoltenVK.dylib",
+#else
+    "libvulkan.so.1", "libvulkan.so",
+#endif
+    NULL};
+
+// The usable devices of an instance, best first.
+typedef struct Survey {
+  uint32_t count;
+  Adapter adapters[MAX_DEVICES];
+  DeviceInfo infos[MAX_DEVICES];
+} Survey;
+
+Status device_check(Device *device, VkResult result, const char *action) {
+  switch (result) {
+  case VK_ERROR_DEVICE_LOST:
+    device->lost = true;
+    return fail(ERROR_LOST, "cannot %s: the device is lost", action);
+  case VK_ERROR_OUT_OF_HOST_MEMORY:
+  case VK_ERROR_MEMORY_MAP_FAILED:
+    return fail(ERROR_MEMORY, "cannot %s: the host is out of memory", action);
+  case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+  case VK_ERROR_OUT_OF_POOL_MEMORY:
+  case VK_ERROR_TOO_MANY_OBJECTS:
+    return fail(ERROR_MEMORY, "cannot %s: the device is out of memory", action);
+  default:
+    return result >= 0 ? OK
+                       : fail(ERROR_UNSUPPORTED, "cannot %s: the driver gave VkResult %d", action,
+                              (int)result);
+  }
+}
+
+// A loader hides MoltenVK and its like unless they are asked for.
+static void ask_for_portable_drivers(const Functions *vk, VkInstanceCreateInfo *request) {
+  static const char *const name = "VK_KHR_portability_enumeration";
+  PFN_vkEnumerateInstanceExtensionProperties list =
+      (PFN_vkEnumerateInstanceExtensionProperties)vk->GetInstanceProcAddr(
+          NULL, "vkEnumerateInstanceExtensionProperties");
+  VkExtensionProperties offered[MAX_INSTANCE_EXTENSIONS];
+  uint32_t count = MAX_INSTANCE_EXTENSIONS;
+  for (count = list(NULL, &count, offered) < 0 ? 0 : count; count-- > 0;) {
+    if (strcmp(offered[count].extensionName, name) == 0) {
+      request->flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+      request->enabledExtensionCount = 1;
+      request->ppEnabledExtensionNames = &name;
+    }
+  }
+}
+
+static Status open_instance(Device *device) {
+  Functions *vk = &device->vk;
+  void *entry = library_function(LOADER_NAMES, "vkGetInstanceProcAddr");
+  if (!entry) {
+    return fail(
+        ERROR_UNAVAILABLE,
+        "the Vulkan loader %s is missing: install it (on Debian, libvulkan1), and " INSTALL_DRIVER,
+        LOADER_NAMES[0]);
+  }
+  memcpy((void *)&vk->GetInstanceProcAddr, (void *)&entry, sizeof entry);
+  VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                   .pEngineName = "lua-gpu",
+                                   .apiVersion = VK_API_VERSION_1_3};
+  VkInstanceCreateInfo request = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                  .pApplicationInfo = &application};
+#ifdef __APPLE__
+  ask_for_portable_drivers(vk, &request);
+#else
+  // Listing extensions loads every driver once more, which slows each start.
+  (void)ask_for_portable_drivers;
+#endif
+  PFN_vkCreateInstance create =
+      (PFN_vkCreateInstance)vk->GetInstanceProcAddr(NULL, "vkCreateInstance");
+  VkInstance instance;
+  VkResult result = create(&request, NULL, &instance);
+  if (result != VK_SUCCESS) {
+    return fail(ERROR_UNAVAILABLE, "no Vulkan driver works (VkResult %d): " INSTALL_DRIVER,
+                (int)result);
+  }
+  device->instance = instance;
+#define LOAD(name) vk->name = (PFN_vk##name)vk->GetInstanceProcAddr(instance, "vk" #name);
+  INSTANCE_FUNCTIONS(LOAD)
+#undef LOAD
+  if (!vk->GetPhysicalDeviceProperties2) {
+    return fail(ERROR_UNAVAILABLE, "the Vulkan loader is older than 1.2: install a newer one");
+  }
+  return OK;
+}
+
+static void insert_by_kind(Survey *survey, const Adapter *adapter, const DeviceInfo *info) {
+  uint32_t place = survey->count++;
+  for (; place > 0 && survey->infos[place - 1].kind > info->kind; place--) {
+    survey->adapters[place] = survey->adapters[place - 1];
+    survey->infos[place] = survey->infos[place - 1];
+    survey->infos[place].index = place;
+  }
+  survey->adapters[place] = *adapter;
+  survey->infos[place] = *info;
+  survey->infos[place].index = place;
+}
+
+static Status survey_devices(Device *device, Survey *survey) {
+  TRY(open_instance(device));
+  VkPhysicalDevice physicals[MAX_DEVICES];
+  uint32_t count = MAX_DEVICES;
+  if (device->vk.EnumeratePhysicalDevices(device->instance, &count, physicals) < 0) {
+    count = 0;
+  }
+  status_explain("the drivers list none");
+  for (uint32_t place = 0; place < count; place++) {
+    Adapter adapter;
+    DeviceInfo info;
+    Status status = adapter_inspect(&device->vk, physicals[place], &adapter, &info);
+    if (status == OK) {
+      insert_by_kind(survey, &adapter, &info);
+    } else if (status != ERROR_UNAVAILABLE) {
+      return status;
+    }
+  }
+  if (survey->count == 0) {
+    return fail(ERROR_UNAVAILABLE, "no usable Vulkan device (%s): " INSTALL_DRIVER,
+                status_message());
+  }
+  return OK;
+}
+
+static bool name_contains(const char *name, const char *part) {
+  for (;; name++) {
+    size_t same = 0;
+    while (part[same] && tolower((unsigned char)part[same]) == tolower((unsigned char)name[same])) {
+      same++;
+    }
+    if (!part[same] || !*name) {
+      return !part[same];
+    }
+  }
+}
+
+Status devices_choose(const DeviceInfo *infos, uint32_t count, const DeviceChoice *choice,
+                      uint32_t *index) {
+  for (*index = 0; *index < count; ++*index) {
+    if (choice->name ? name_contains(infos[*index].name, choice->name) : *index == choice->index) {
+      return OK;
+    }
+  }
+  if (choice->name) {
+    status_explain("no device has '%s' in its name; there is", choice->name);
+  } else {
+    status_explain("no device has the index %" PRId64 "; there is", choice->index);
+  }
+  for (uint32_t place = 0; place < count; place++) {
+    status_explain("%s%s %" PRIu32 ": %s", status_message(), place ? "," : "", place,
+                   infos[place].name);
+  }
+  return ERROR_UNAVAILABLE;
+}
+
+static Status create_device(Device *device) {
+  static const float priorities[MAX_QUEUES] = {1, 1, 1, 1};
+  Functions *vk = &device->vk;
+  const Adapter *adapter = &device->adapter;
+  VkDeviceQueueCreateInfo queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                    .queueFamilyIndex = adapter->queue_family,
+                                    .queueCount = adapter->queue_count,
+                                    .pQueuePriorities = priorities};
+  VkDeviceCreateInfo request = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queues};
+  Features features;
+  const char *extensions[MAX_DEVICE_EXTENSIONS];
+  adapter_request(adapter, &features, extensions, &request);
+  VkDevice handle;
+  VkResult result = vk->CreateDevice(adapter->physical, &request, NULL, &handle);
+  if (result != VK_SUCCESS) {
+    return fail(ERROR_UNAVAILABLE, "%s would not open (VkResult %d)", device->info.name,
+                (int)result);
+  }
+  device->handle = handle;
+#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
+  DEVICE_FUNCTIONS(LOAD)
+#undef LOAD
+  for (uint32_t queue = 0; queue < adapter->queue_count; queue++) {
+    vk->GetDeviceQueue(handle, adapter->queue_family, queue, &device->queues[queue]);
+  }
+  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                  .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                  .queueFamilyIndex = adapter->queue_family};
+  VkCommandPool made;
+  TRY(device_check(device, vk->CreateCommandPool(handle, &pool, NULL, &made), "open the device"));
+  device->command_pool = made;
+  return OK;
+}
+
+static Status open_chosen(Device *device, Survey *survey, const DeviceChoice *choice) {
+  uint32_t index;
+  TRY(survey_devices(device, survey));
+  TRY(devices_choose(survey->infos, survey->count, choice, &index));
+  device->adapter = survey->adapters[index];
+  device->info = survey->infos[index];
+  return create_device(device);
+}
+
+// Loaders and drivers have raced when threads made and destroyed instances at once, so all of
+// that happens under the process's lock.
+Status device_open(const DeviceChoice *choice, Device **opened) {
+  Device *device = calloc(1, sizeof *device);
+  Survey *survey = calloc(1, sizeof *survey);
+  process_lock();
+  Status status = device && survey ? open_chosen(device, survey, choice) : out_of_host_memory();
+  process_unlock();
+  free(survey);
+  if (status != OK) {
+    device_close(device);
+    return status;
+  }
+  *opened = device;
+  return OK;
+}
+
+Status devices_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count) {
+  Device *device = calloc(1, sizeof *device);
+  Survey *survey = calloc(1, sizeof *survey);
+  process_lock();
+  Status status = device && survey ? survey_devices(device, survey) : out_of_host_memory();
+  process_unlock();
+  *count = 0;
+  if (status == OK) {
+    *count = survey->count;
+    memcpy(infos, survey->infos, survey->count * sizeof *infos);
+  }
+  free(survey);
+  device_close(device);
+  return status;
+}
+
+const DeviceInfo *device_info(const Device *device) {
+  return &device->info;
+}
+
+uint32_t device_queue_count(const Device *device) {
+  return device->adapter.queue_count;
+}
+
+// Nothing can go on before the device is done, so a lack of memory is worth a few more tries.
+void device_wait_idle(Device *device) {
+  for (int tries = 0; tries < 3; tries++) {
+    VkResult result = device->vk.DeviceWaitIdle(device->handle);
+    if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) {
+      return;
+    }
+  }
+}
+
+bool device_is_lost(const Device *device) {
+  return device->lost;
+}
+
+void device_close(Device *device) {
+  if (!device) {
+    return;
+  }
+  process_lock();
+  if (device->handle) {
+    device->vk.DestroyCommandPool(device->handle, device->command_pool, NULL);
+    device->vk.DestroyDevice(device->handle, NULL);
+  }
+  if (device->instance) {
+    device->vk.DestroyInstance(device->instance, NULL);
+  }
+  process_unlock();
+  free(device);
+}

@@ -1,0 +1,66 @@
+// Finding and opening devices. This folder's public headers hold no Vulkan type.
+#ifndef GPU_VULKAN_DEVICE_H
+#define GPU_VULKAN_DEVICE_H
+
+#include "core/status.h"
+
+enum { MAX_DEVICES = 32, MAX_CAPABILITIES = 64, MAX_SHADER_EXTENSIONS = 32, MAX_FEATURES = 64 };
+
+// Best first.
+typedef enum DeviceKind {
+  DEVICE_DISCRETE,
+  DEVICE_INTEGRATED,
+  DEVICE_VIRTUAL,
+  DEVICE_CPU
+} DeviceKind;
+
+typedef struct Limits {
+  uint32_t threads, threads_by_axis[3], groups[3], shared_bytes;
+  uint32_t push_bytes, uniform_bytes, sets, storage_blocks, uniform_blocks;
+  uint32_t loop_iterations; // 0 unless the driver cuts loops short
+  uint64_t allocation_bytes, descriptor_bytes;
+  uint64_t storage_alignment, uniform_alignment, import_alignment;
+} Limits;
+
+typedef struct DeviceInfo {
+  uint32_t index;
+  char name[256];
+  char identity[64];
+  DeviceKind kind;
+  uint32_t vendor, processors, spirv_version;
+  uint64_t memory;
+  uint32_t subgroup_size, subgroup_sizes[2];
+  bool f16, f64, float_atomics, host_import, timestamps, memory_priority;
+  bool exact_bounds; // a shader cannot reach past a descriptor's range
+  bool fixes_subgroup_size, local_size_id;
+  bool keeps_nan[3]; // for 16, 32 and 64 bits
+  Limits limits;
+  // What is enabled. Each list ends with a zero; the Shader capability is 1, and Matrix is implied.
+  uint32_t capabilities[MAX_CAPABILITIES];
+  const char *shader_extensions[MAX_SHADER_EXTENSIONS];
+  const char *features[MAX_FEATURES];
+} DeviceInfo;
+
+// A device by part of its name, or else by its place among the usable ones.
+typedef struct DeviceChoice {
+  const char *name;
+  int64_t index;
+} DeviceChoice;
+
+typedef struct Device Device;
+
+// Describes the usable devices, best first, and leaves nothing open. With none, it says why.
+Status devices_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count);
+Status devices_choose(const DeviceInfo *infos, uint32_t count, const DeviceChoice *choice,
+                      uint32_t *index);
+
+Status device_open(const DeviceChoice *choice, Device **opened);
+const DeviceInfo *device_info(const Device *device);
+uint32_t device_queue_count(const Device *device);
+void device_wait_idle(Device *device);
+// Whether any call has found the device lost.
+bool device_is_lost(const Device *device);
+// The device must be idle, and all that was made from it destroyed.
+void device_close(Device *device);
+
+#endif

@@ -1,0 +1,185 @@
+#include "vulkan/internal.h"
+
+#include <stdlib.h>
+
+#include "core/arithmetic.h"
+
+#define HOST_POINTER VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+
+enum {
+  LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+  REACHABLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+  CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+};
+
+static const struct Wish {
+  VkMemoryPropertyFlags required, preferred, avoided;
+} WISHES[] = {
+    [MEMORY_DEVICE] = {0, LOCAL, REACHABLE},
+    [MEMORY_HOST] = {REACHABLE, CACHED, LOCAL},
+    [MEMORY_SHARED] = {REACHABLE, LOCAL, 0},
+};
+
+// What an allocation is made from.
+typedef struct Order {
+  MemoryKind kind;
+  uint64_t bytes;
+  uint32_t types; // a bit for each memory type that may serve
+  const void *extra;
+} Order;
+
+static int best_type(const Device *device, MemoryKind kind, uint32_t allowed) {
+  const struct Wish *wish = &WISHES[kind];
+  int best = -1;
+  int best_score = -1;
+  for (uint32_t type = 0; type < device->adapter.memory.memoryTypeCount; type++) {
+    VkMemoryPropertyFlags flags = device->adapter.memory.memoryTypes[type].propertyFlags;
+    bool exotic = flags & ~(VkMemoryPropertyFlags)(LOCAL | REACHABLE | CACHED);
+    int score = (flags & wish->preferred ? 2 : 0) + (flags & wish->avoided ? 0 : 1);
+    if (allowed >> type & 1 && !exotic && (flags & wish->required) == wish->required &&
+        score > best_score) {
+      best = (int)type;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+static Status create_buffer(Device *device, uint64_t bytes, bool imported, Memory **made) {
+  VkExternalMemoryBufferCreateInfo external = {
+      .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = HOST_POINTER};
+  VkBufferCreateInfo request = {
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .pNext = imported ? &external : NULL,
+      .size = bytes,
+      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+               VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+               VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+  VkBuffer buffer;
+  TRY(device_check(device, device->vk.CreateBuffer(device->handle, &request, NULL, &buffer),
+                   "make a buffer"));
+  *made = malloc(sizeof **made);
+  if (!*made) {
+    device->vk.DestroyBuffer(device->handle, buffer, NULL);
+    return out_of_host_memory();
+  }
+  **made = (Memory){.buffer = buffer, .imported = imported};
+  return OK;
+}
+
+static Status back_buffer(Device *device, const Order *order, Region *region) {
+  const Functions *vk = &device->vk;
+  Memory *memory = region->memory;
+  VkMemoryRequirements needs;
+  vk->GetBufferMemoryRequirements(device->handle, memory->buffer, &needs);
+  int type = best_type(device, order->kind, needs.memoryTypeBits & order->types);
+  if (type < 0 || (memory->imported && needs.size > order->bytes)) {
+    return fail(ERROR_UNSUPPORTED, "the device has no kind of memory that fits");
+  }
+  const VkPhysicalDeviceMemoryProperties *kinds = &device->adapter.memory;
+  if (needs.size > kinds->memoryHeaps[kinds->memoryTypes[type].heapIndex].size) {
+    return device_check(device, VK_ERROR_OUT_OF_DEVICE_MEMORY, "allocate");
+  }
+  VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                     .pNext = order->extra,
+                                     .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  VkMemoryAllocateInfo request = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                  .pNext = &flags,
+                                  .allocationSize = greatest(needs.size, order->bytes),
+                                  .memoryTypeIndex = (uint32_t)type};
+  VkDeviceMemory allocation;
+  TRY(device_check(device, vk->AllocateMemory(device->handle, &request, NULL, &allocation),
+                   "allocate"));
+  memory->allocation = allocation;
+  TRY(device_check(device, vk->BindBufferMemory(device->handle, memory->buffer, allocation, 0),
+                   "allocate"));
+  VkBufferDeviceAddressInfo which = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                     .buffer = memory->buffer};
+  region->address = vk->GetBufferDeviceAddress(device->handle, &which);
+  if (order->kind == MEMORY_DEVICE || memory->imported) {
+    return OK;
+  }
+  void *host = NULL;
+  VkResult result = vk->MapMemory(device->handle, allocation, 0, VK_WHOLE_SIZE, 0, &host);
+  region->host = host;
+  return device_check(device, result, "map memory");
+}
+
+static Status fulfil(Device *device, const Order *order, bool imported, Region *region) {
+  *region = (Region){0};
+  TRY(create_buffer(device, order->bytes, imported, &region->memory));
+  Status status = back_buffer(device, order, region);
+  if (status != OK) {
+    memory_free(device, region->memory);
+  }
+  return status;
+}
+
+Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool favoured,
+                       Region *region) {
+  VkMemoryPriorityAllocateInfoEXT priority = {
+      .sType = VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT, .priority = 1};
+  Order order = {.kind = device->info.kind == DEVICE_CPU ? MEMORY_HOST : kind,
+                 .bytes = bytes,
+                 .types = UINT32_MAX,
+                 .extra = favoured ? &priority : NULL};
+  Status status = fulfil(device, &order, false, region);
+  // The window through which a host writes to a device may be small, and other programs fill it.
+  if (status == ERROR_MEMORY && order.kind == MEMORY_SHARED) {
+    order.kind = MEMORY_HOST;
+    return fulfil(device, &order, false, region);
+  }
+  return status;
+}
+
+// Drivers import whole pages, so the region starts inside the allocation.
+Status memory_import(Device *device, void *data, uint64_t bytes, Region *region) {
+  if (!device->info.host_import) {
+    return fail(ERROR_UNSUPPORTED, "%s cannot use the host's own memory", device->info.name);
+  }
+  uint64_t page = device->info.limits.import_alignment;
+  uint64_t lead = (uintptr_t)data % page;
+  VkImportMemoryHostPointerInfoEXT import = {
+      .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+      .handleType = HOST_POINTER,
+      .pHostPointer = (char *)data - lead};
+  VkMemoryHostPointerPropertiesEXT fitting = {
+      .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+  TRY(device_check(device,
+                   device->vk.GetMemoryHostPointerPropertiesEXT(device->handle, HOST_POINTER,
+                                                                import.pHostPointer, &fitting),
+                   "import this memory"));
+  Order order = {MEMORY_HOST, align_up(lead + bytes, page), fitting.memoryTypeBits, &import};
+  TRY(fulfil(device, &order, true, region));
+  region->offset = lead;
+  region->address += lead;
+  region->host = data;
+  return OK;
+}
+
+Status memory_window(Device *device, const Region *region, uint64_t bytes, Memory **window) {
+  Memory *made;
+  TRY(create_buffer(device, bytes, false, &made));
+  VkMemoryRequirements needs;
+  device->vk.GetBufferMemoryRequirements(device->handle, made->buffer, &needs);
+  Status status = fail(ERROR_UNSUPPORTED, "the device cannot bind a block this small safely");
+  if (region->offset % needs.alignment == 0 && needs.size <= bytes) {
+    VkResult result = device->vk.BindBufferMemory(device->handle, made->buffer,
+                                                  region->memory->allocation, region->offset);
+    status = device_check(device, result, "bind a block");
+  }
+  if (status != OK) {
+    memory_free(device, made);
+    return status;
+  }
+  *window = made;
+  return OK;
+}
+
+void memory_free(Device *device, Memory *memory) {
+  if (memory) {
+    device->vk.DestroyBuffer(device->handle, memory->buffer, NULL);
+    device->vk.FreeMemory(device->handle, memory->allocation, NULL);
+    free(memory);
+  }
+}

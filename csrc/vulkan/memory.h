@@ -1,0 +1,31 @@
+// The driver's allocations, each with one buffer over all of it.
+#ifndef GPU_VULKAN_MEMORY_H
+#define GPU_VULKAN_MEMORY_H
+
+#include "vulkan/device.h"
+
+typedef enum MemoryKind {
+  MEMORY_DEVICE, // the host reaches it only on a CPU device
+  MEMORY_HOST,   // cached on the host, where there is such memory
+  MEMORY_SHARED  // on the device, where the host can write there
+} MemoryKind;
+
+typedef struct Memory Memory;
+
+// Some bytes of an allocation, as each side reaches them.
+typedef struct Region {
+  Memory *memory;
+  uint64_t offset;
+  uint64_t address;
+  uint8_t *host; // null if the host cannot reach it
+} Region;
+
+Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool favoured,
+                       Region *region);
+// The caller's own memory, at any address.
+Status memory_import(Device *device, void *data, uint64_t bytes, Region *region);
+// Part of an allocation under a buffer of its own, which robust access will not leave.
+Status memory_window(Device *device, const Region *region, uint64_t bytes, Memory **window);
+void memory_free(Device *device, Memory *memory);
+
+#endif

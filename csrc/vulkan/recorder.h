@@ -1,0 +1,56 @@
+// A command buffer, with the descriptor sets and timestamps that its commands use.
+#ifndef GPU_VULKAN_RECORDER_H
+#define GPU_VULKAN_RECORDER_H
+
+#include "vulkan/memory.h"
+#include "vulkan/program.h"
+
+enum { MAX_STAMPS = 2048 };
+
+typedef struct Descriptor {
+  Slot slot;
+  Memory *memory;
+  uint64_t offset, bytes;
+} Descriptor;
+
+typedef struct Dispatch {
+  const Program *program;
+  const void *push;
+  uint32_t push_bytes;
+  uint32_t groups[3];
+  Memory *indirect; // if set, the groups are read from it
+  uint64_t indirect_offset;
+  const Descriptor *descriptors;
+  uint32_t descriptor_count;
+} Dispatch;
+
+typedef struct Copy {
+  Memory *from, *to;
+  uint64_t from_offset, to_offset, bytes;
+} Copy;
+
+typedef struct Recorder Recorder;
+
+Status recorder_new(Device *device, Recorder **made);
+void recorder_free(Recorder *recorder);
+
+// Forgets the earlier commands, which must have finished. `replayed` lets the new ones be submitted
+// many times, also while they run.
+Status recorder_begin(Recorder *recorder, bool replayed);
+// After it, all of the commands' writes are visible to later submissions and to the host.
+Status recorder_end(Recorder *recorder);
+
+// Makes the commands that come next follow all before.
+void recorder_barrier(Recorder *recorder);
+// On failure nothing is recorded.
+Status recorder_dispatch(Recorder *recorder, const Dispatch *dispatch);
+void recorder_copy(Recorder *recorder, const Copy *copy);
+
+// Needed once before recorder_stamp.
+Status recorder_prepare_stamps(Recorder *recorder);
+// Notes when the commands so far have finished, and gives the stamp's number.
+uint32_t recorder_stamp(Recorder *recorder);
+// A finished stamp, in nanoseconds on the device's clock.
+Status recorder_read_stamp(Recorder *recorder, uint32_t stamp, uint64_t *time);
+
+#endif
