@@ -33,7 +33,7 @@ end
 ---The median seconds of one call, when `calls` of them are queued and then awaited.
 ---@param ctx any
 ---@param calls integer
----@param call fun(index: integer) the index starts at 0
+---@param call fun(index: integer): ... the index starts at 0, and results are dropped
 ---@return number
 function measure.time(ctx, calls, call)
   ctx:synchronize()

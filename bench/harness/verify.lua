@@ -6,6 +6,12 @@ local verify = {}
 -- Atomics on one address would queue.
 local SLOTS = 4096
 
+---@param buffer any
+---@return string
+function verify.typeName(buffer)
+  return require("gpu").type(buffer.type).name
+end
+
 ---@param what string
 ---@param got number
 ---@param wanted number
@@ -54,7 +60,7 @@ end
 function verify.sum(ctx, count, term, buffers)
   local parameters, arguments = { "inout i32 tally[]" }, { tally = ctx:zeros("i32", SLOTS) }
   for name, buffer in pairs(buffers or {}) do
-    parameters[#parameters + 1] = ("in %s %s[]"):format(buffer.type.name, name)
+    parameters[#parameters + 1] = ("in %s %s[]"):format(verify.typeName(buffer), name)
     arguments[name] = buffer
   end
   table.sort(parameters)

@@ -28,7 +28,7 @@ local DIGESTS = {
 ---@param length integer
 local function expectSorted(ctx, x, sorted, length)
   verify.all(ctx, length, "y(max(i, 1u) - 1u) <= y(i)", { y = sorted })
-  local digest = DIGESTS[x.type.name]:gsub("KEY", "y(i)")
+  local digest = DIGESTS[verify.typeName(x)]:gsub("KEY", "y(i)")
   local wanted = verify.checksum(ctx, length, digest, { y = x })
   verify.near("the keys' checksum", verify.checksum(ctx, length, digest, { y = sorted }), wanted)
 end
@@ -38,7 +38,7 @@ end
 local prepare = {}
 
 function prepare.sort(ctx, x, length)
-  local options = { out = data.poisoned(ctx, x.type.name, x.count) }
+  local options = { out = data.poisoned(ctx, verify.typeName(x), x.count) }
   return function()
     return x:sort(options)
   end, function()

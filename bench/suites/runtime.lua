@@ -18,6 +18,7 @@ local GRAPH_LAUNCHES, TABLE_NUMBERS = 1000, 1e6
 ---@return fun() roundTrip
 local function transfers(ctx, count, pinned)
   local source, target = data.hashes(ctx, count, 1), data.poisoned(ctx, "u32", count)
+  ---@type any
   local memory = pinned and ctx:pinned("u32", count) or ffi.new("uint32_t[?]", count)
   local directions = {}
   function directions.upload()
