@@ -1,0 +1,181 @@
+#include "compiler/glsl.h"
+
+#include <shaderc/shaderc.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+  MAX_INCLUDE_DEPTH = 64,
+  MAX_SOURCE_BYTES = 16 << 20,
+  // Even an empty file costs time to include, so each counts as at least this much.
+  MIN_INCLUDE_BYTES = 64,
+  // glslang recurses once for each operator of a chain such as a + b + c.
+  MAX_STATEMENT_OPERATORS = 1 << 17,
+  // Above any device's limit, so that the device and not glslang refuses a workgroup.
+  MAX_THREADS = 1 << 24,
+};
+
+typedef struct Includer {
+  const Source *open[MAX_INCLUDE_DEPTH + 1];
+  // glslang reads a file's result until the file ends, and one file at each depth is open.
+  shaderc_include_result results[MAX_INCLUDE_DEPTH + 2];
+  size_t bytes;
+  char problem[MESSAGE_BYTES];
+} Includer;
+
+// glslang drops its tables of built-ins with its last compiler, and they take 150 ms to make, so
+// one compiler serves every thread and lives as long as the process.
+static shaderc_compiler_t shared_compiler(void) {
+  static _Atomic(shaderc_compiler_t) shared;
+  shaderc_compiler_t existing = atomic_load(&shared);
+  if (existing) {
+    return existing;
+  }
+  shaderc_compiler_t made = shaderc_compiler_initialize();
+  if (atomic_compare_exchange_strong(&shared, &existing, made)) {
+    return made;
+  }
+  shaderc_compiler_release(made);
+  return existing;
+}
+
+static Status refuse_depth(const Includer *includer) {
+  for (size_t first = 0; first < MAX_INCLUDE_DEPTH; first++) {
+    if (includer->open[first] == includer->open[MAX_INCLUDE_DEPTH]) {
+      return fail(ERROR_COMPILE, "an include cycle leads from %s back to itself",
+                  includer->open[first]->name);
+    }
+  }
+  return fail(ERROR_COMPILE, "includes nest more than %d deep", MAX_INCLUDE_DEPTH);
+}
+
+static Status includer_open(Includer *includer, char opening, const char *path, size_t depth) {
+  if (depth > MAX_INCLUDE_DEPTH) {
+    return refuse_depth(includer);
+  }
+  const Source *parent = includer->open[depth - 1];
+  for (size_t i = 0; i < parent->include_count; i++) {
+    const Include *include = &parent->includes[i];
+    if (include->request[0] != opening || strcmp(include->request + 1, path) != 0) {
+      continue;
+    }
+    if (!include->source) {
+      return fail(ERROR_COMPILE, "%s", include->problem);
+    }
+    size_t size = include->source->size;
+    includer->bytes += size > MIN_INCLUDE_BYTES ? size : MIN_INCLUDE_BYTES;
+    if (includer->bytes > MAX_SOURCE_BYTES) {
+      return fail(ERROR_COMPILE, "with its includes, the source passes the limit of 16 MiB");
+    }
+    includer->open[depth] = include->source;
+    return OK;
+  }
+  return fail(ERROR_COMPILE, "cannot find '%s'", path);
+}
+
+// After one failure every include fails, or a cycle that branches would never end.
+static shaderc_include_result *includer_resolve(void *user, const char *path, int type,
+                                                const char *parent, size_t depth) {
+  (void)parent;
+  Includer *includer = user;
+  char opening = type == shaderc_include_type_relative ? '"' : '<';
+  if (!includer->problem[0] && includer_open(includer, opening, path, depth) != OK) {
+    snprintf(includer->problem, sizeof includer->problem, "%s", status_message());
+  }
+  shaderc_include_result *result = &includer->results[depth];
+  if (includer->problem[0]) {
+    *result = (shaderc_include_result){"", 0, includer->problem, strlen(includer->problem), NULL};
+  } else {
+    const Source *found = includer->open[depth];
+    *result =
+        (shaderc_include_result){found->name, strlen(found->name), found->text, found->size, NULL};
+  }
+  return result;
+}
+
+static void includer_release(void *user, shaderc_include_result *result) {
+  (void)user;
+  (void)result;
+}
+
+static shaderc_compile_options_t options_create(Includer *includer, bool optimise) {
+  shaderc_compile_options_t options = shaderc_compile_options_initialize();
+  if (!options) {
+    return NULL;
+  }
+  shaderc_compile_options_set_target_env(options, shaderc_target_env_vulkan,
+                                         shaderc_env_version_vulkan_1_2);
+  shaderc_compile_options_set_optimization_level(
+      options, optimise ? shaderc_optimization_level_performance : shaderc_optimization_level_zero);
+  shaderc_compile_options_set_suppress_warnings(options);
+  shaderc_compile_options_set_include_callbacks(options, includer_resolve, includer_release,
+                                                includer);
+  shaderc_compile_options_set_limit(options, shaderc_limit_max_compute_work_group_size_x,
+                                    MAX_THREADS);
+  shaderc_compile_options_set_limit(options, shaderc_limit_max_compute_work_group_size_y,
+                                    MAX_THREADS);
+  shaderc_compile_options_set_limit(options, shaderc_limit_max_compute_work_group_size_z,
+                                    MAX_THREADS);
+  return options;
+}
+
+typedef shaderc_compilation_result_t Stage(shaderc_compiler_t, const char *, size_t,
+                                           shaderc_shader_kind, const char *, const char *,
+                                           shaderc_compile_options_t);
+
+static Status run_stage(Stage *stage, const Source *source, bool optimise, Bytes *output) {
+  Includer includer = {.open = {source}, .bytes = source->size};
+  shaderc_compiler_t compiler = shared_compiler();
+  shaderc_compile_options_t options = compiler ? options_create(&includer, optimise) : NULL;
+  if (!options) {
+    return out_of_host_memory();
+  }
+  shaderc_compilation_result_t result = stage(
+      compiler, source->text, source->size, shaderc_compute_shader, source->name, "main", options);
+  shaderc_compile_options_release(options);
+  if (!result) {
+    return out_of_host_memory();
+  }
+  Status status = OK;
+  if (shaderc_result_get_compilation_status(result) == shaderc_compilation_status_success) {
+    bytes_append(output, shaderc_result_get_bytes(result), shaderc_result_get_length(result));
+    status = bytes_status(output);
+  } else {
+    status = fail(ERROR_COMPILE, "%s", shaderc_result_get_error_message(result));
+  }
+  shaderc_result_release(result);
+  return status;
+}
+
+static size_t longest_statement(const Bytes *text) {
+  size_t longest = 0;
+  size_t operators = 0;
+  for (size_t i = 0; i < text->size; i++) {
+    char character = text->data[i];
+    bool in_number = character == '.' && i + 1 < text->size && text->data[i + 1] <= '9' &&
+                     text->data[i + 1] >= '0';
+    if (character == ';') {
+      operators = 0;
+    } else if (!in_number && strchr("+-*/%&|^<>=!~?,.([", character)) {
+      operators++;
+      longest = operators > longest ? operators : longest;
+    }
+  }
+  return longest;
+}
+
+Status glsl_measure(const Source *source) {
+  Bytes text = {0};
+  Status status = run_stage(shaderc_compile_into_preprocessed_text, source, false, &text);
+  if (status == OK && longest_statement(&text) > MAX_STATEMENT_OPERATORS) {
+    status = fail(ERROR_COMPILE, "%s: a statement has more than %d operators", source->name,
+                  MAX_STATEMENT_OPERATORS);
+  }
+  bytes_free(&text);
+  return status;
+}
+
+Status glsl_compile(const Source *source, bool optimise, Bytes *spirv) {
+  return run_stage(shaderc_compile_into_spv, source, optimise, spirv);
+}

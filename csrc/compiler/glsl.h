@@ -1,0 +1,27 @@
+// GLSL to SPIR-V, by shaderc. It reads no files: the caller has found every include already.
+#ifndef GPU_COMPILER_GLSL_H
+#define GPU_COMPILER_GLSL_H
+
+#include "compiler/bytes.h"
+
+typedef struct Source Source;
+
+typedef struct Include {
+  const char *request; // its opening quote or bracket, and then its path
+  const Source *source;
+  const char *problem; // why there is no source
+} Include;
+
+struct Source {
+  const char *name;
+  const char *text;
+  size_t size;
+  const Include *includes;
+  size_t include_count;
+};
+
+// Refuses what would pass the limits once its includes and macros are expanded.
+Status glsl_measure(const Source *source);
+Status glsl_compile(const Source *source, bool optimise, Bytes *spirv);
+
+#endif
