@@ -1,0 +1,256 @@
+#include "os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#ifdef _WIN32
+
+#include <direct.h>
+#include <io.h>
+#include <process.h>
+#include <sys/utime.h>
+#include <windows.h>
+
+enum { PATH_UNITS = 4096 };
+
+typedef struct _stat64 Metadata;
+
+struct Folder {
+  intptr_t search;
+  bool started;
+  struct _wfinddata64_t entry;
+  char name[3 * MAX_PATH];
+};
+
+// A path that cannot be converted becomes the empty one, which names nothing.
+static const wchar_t *widen(const char *path, wchar_t *wide) {
+  return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, PATH_UNITS) ? wide
+                                                                                        : L"";
+}
+
+#define WIDE(path) widen(path, (wchar_t[PATH_UNITS]){0})
+#define SEPARATORS "/\\:"
+#define is_regular(metadata) (((metadata).st_mode & _S_IFMT) == _S_IFREG)
+#define system_inspect(path, metadata) _wstat64(WIDE(path), metadata)
+#define system_inspect_stream(stream, metadata) _fstat64(_fileno(stream), metadata)
+#define system_open(path) _wfopen(WIDE(path), L"rbN")
+#define system_create(path) _wfopen(WIDE(path), L"wbxN")
+#define system_copy_mode(stream, metadata) ((void)0)
+#define system_remove(path) _wunlink(WIDE(path))
+#define system_touch(path) _wutime(WIDE(path), NULL)
+#define system_make_folder(path) _wmkdir(WIDE(path))
+#define system_process() _getpid()
+
+static int system_rename(const char *from, const char *to) {
+  errno = EACCES;
+  return MoveFileExW(WIDE(from), WIDE(to), MOVEFILE_REPLACE_EXISTING) ? 0 : -1;
+}
+
+char *file_resolve(const char *path) {
+  wchar_t full[PATH_UNITS];
+  char narrow[3 * PATH_UNITS];
+  bool found = _wfullpath(full, WIDE(path), PATH_UNITS) && _waccess(full, 0) == 0 &&
+               WideCharToMultiByte(CP_UTF8, 0, full, -1, narrow, sizeof narrow, NULL, NULL);
+  return found ? _strdup(narrow) : NULL;
+}
+
+static Folder *system_open_folder(const char *path) {
+  char pattern[PATH_UNITS];
+  snprintf(pattern, sizeof pattern, "%s/*", path);
+  Folder *folder = calloc(1, sizeof *folder);
+  if (folder && (folder->search = _wfindfirst64(WIDE(pattern), &folder->entry)) == -1) {
+    free(folder);
+    return NULL;
+  }
+  return folder;
+}
+
+const char *folder_next(Folder *folder) {
+  if (folder->started && _wfindnext64(folder->search, &folder->entry) != 0) {
+    return NULL;
+  }
+  folder->started = true;
+  WideCharToMultiByte(CP_UTF8, 0, folder->entry.name, -1, folder->name, sizeof folder->name, NULL,
+                      NULL);
+  return folder->name;
+}
+
+void folder_close(Folder *folder) {
+  _findclose(folder->search);
+  free(folder);
+}
+
+#else
+
+#include <dirent.h>
+#include <unistd.h>
+
+typedef struct stat Metadata;
+
+#define SEPARATORS "/"
+#define is_regular(metadata) S_ISREG((metadata).st_mode)
+#define system_inspect(path, metadata) stat(path, metadata)
+#define system_inspect_stream(stream, metadata) fstat(fileno(stream), metadata)
+#define system_create(path) fopen(path, "wbxe")
+#define system_copy_mode(stream, metadata) fchmod(fileno(stream), (metadata).st_mode & 0777)
+#define system_remove(path) unlink(path)
+#define system_rename(from, to) rename(from, to)
+#define system_touch(path) utimensat(AT_FDCWD, path, NULL, 0)
+#define system_make_folder(path) mkdir(path, 0700)
+#define system_open_folder(path) ((Folder *)opendir(path))
+#define system_process() getpid()
+
+static FILE *system_open(const char *path) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "rb");
+  if (descriptor >= 0 && !stream) {
+    close(descriptor);
+  }
+  return stream;
+}
+
+char *file_resolve(const char *path) {
+  return realpath(path, NULL);
+}
+
+const char *folder_next(Folder *folder) {
+  const struct dirent *entry = readdir((DIR *)folder);
+  return entry ? entry->d_name : NULL;
+}
+
+void folder_close(Folder *folder) {
+  closedir((DIR *)folder);
+}
+
+#endif
+
+static Status succeeded(bool success) {
+  return success ? OK : fail(ERROR_IO, "%s", strerror(errno));
+}
+
+static Status take_info(const Metadata *metadata, FileInfo *info) {
+  if (!is_regular(*metadata)) {
+    return fail(ERROR_IO, "it is not a regular file");
+  }
+  *info = (FileInfo){.bytes = (uint64_t)metadata->st_size, .modified = metadata->st_mtime};
+  return OK;
+}
+
+Status file_inspect(const char *path, FileInfo *info) {
+  Metadata metadata;
+  TRY(succeeded(system_inspect(path, &metadata) == 0));
+  return take_info(&metadata, info);
+}
+
+Status file_open(File *file, const char *path, FileInfo *info) {
+  Metadata metadata;
+  file->stream = system_open(path);
+  TRY(succeeded(file->stream != NULL));
+  TRY(succeeded(system_inspect_stream(file->stream, &metadata) == 0));
+  return take_info(&metadata, info);
+}
+
+Status file_read(File *file, void *bytes, size_t size) {
+  if (fread(bytes, 1, size, file->stream) == size) {
+    return OK;
+  }
+  return feof(file->stream) ? fail(ERROR_IO, "it ends early") : succeeded(false);
+}
+
+static size_t folder_length(const char *path) {
+  size_t length = strlen(path);
+  while (length > 0 && !strchr(SEPARATORS, path[length - 1])) {
+    length--;
+  }
+  return length;
+}
+
+// A name is taken if a dead process with the same id left it, or another container uses it.
+static Status create_draft(File *file) {
+  enum { NAME_BYTES = 40 };
+  static atomic_uint counter;
+  size_t length = folder_length(file->target);
+  char *draft = malloc(length + NAME_BYTES);
+  if (!draft) {
+    return out_of_host_memory();
+  }
+  memcpy(draft, file->target, length);
+  do {
+    snprintf(draft + length, NAME_BYTES, ".gpu-%u-%u.tmp", (unsigned)system_process(),
+             atomic_fetch_add(&counter, 1));
+    file->stream = system_create(draft);
+  } while (!file->stream && errno == EEXIST);
+  Status status = succeeded(file->stream != NULL);
+  if (file->stream) {
+    file->draft = draft;
+  } else {
+    free(draft);
+  }
+  return status;
+}
+
+// As writing in place would, this follows a link and keeps an existing file's permissions.
+Status file_begin(File *file, const char *path) {
+  Metadata metadata;
+  FileInfo info;
+  bool exists = system_inspect(path, &metadata) == 0;
+  if (exists) {
+    TRY(take_info(&metadata, &info));
+  }
+  file->target = exists ? file_resolve(path) : strdup(path);
+  if (!file->target) {
+    return succeeded(false);
+  }
+  TRY(create_draft(file));
+  if (exists) {
+    system_copy_mode(file->stream, metadata);
+  }
+  return OK;
+}
+
+Status file_write(File *file, const void *bytes, size_t size) {
+  return succeeded(fwrite(bytes, 1, size, file->stream) == size);
+}
+
+Status file_commit(File *file) {
+  bool whole = !ferror(file->stream);
+  whole = fclose(file->stream) == 0 && whole;
+  file->stream = NULL;
+  TRY(succeeded(whole && system_rename(file->draft, file->target) == 0));
+  free(file->draft);
+  file->draft = NULL;
+  return OK;
+}
+
+void file_close(File *file) {
+  if (file->stream) {
+    fclose(file->stream);
+  }
+  if (file->draft) {
+    system_remove(file->draft);
+  }
+  free(file->draft);
+  free(file->target);
+  *file = (File){0};
+}
+
+Status file_remove(const char *path) {
+  return succeeded(system_remove(path) == 0);
+}
+
+Status file_touch(const char *path) {
+  return succeeded(system_touch(path) == 0);
+}
+
+Status folder_make(const char *path) {
+  return succeeded(system_make_folder(path) == 0 || errno == EEXIST);
+}
+
+Status folder_open(const char *path, Folder **folder) {
+  *folder = system_open_folder(path);
+  return succeeded(*folder != NULL);
+}
