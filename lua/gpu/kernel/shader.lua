@@ -1,0 +1,111 @@
+-- Kernels from whole compute shaders: the user's, and the library's own.
+local check = require "gpu.check"
+local compile = require "gpu.compile"
+local core = require "gpu.core"
+local files = require "gpu.files"
+local json = require "gpu.json"
+local parameters = require "gpu.compile.parameters"
+local sources = require "gpu.compile.sources"
+
+local shader = {}
+
+---@class gpu.ShaderOptions
+---@field glsl string? GLSL text
+---@field spirv string? the bytes of a SPIR-V module
+---@field file string? a file of either
+---@field entrypoint string? `main` by default, or a module's only one
+---@field constants table<string|integer, number|boolean>? specialization constants, by name or id
+---@field include string[]? folders in which `#include` looks
+---@field name string?
+
+local OPTIONS = {
+  glsl = "string",
+  spirv = "string",
+  file = "string",
+  entrypoint = "string",
+  constants = "table",
+  include = "table",
+  name = "string",
+}
+
+---@param ctx gpu.Context
+---@param module gpu.compile.Module
+---@param name string
+---@param library boolean?
+---@return gpu.core.Description
+local function describe(ctx, module, name, library)
+  ---@type gpu.core.Description
+  local description = {
+    kind = "shader",
+    name = name,
+    identity = '"kernel":' .. json.string(name),
+    threads = module.threads,
+    spirv = module.spirv,
+    library = library,
+    parameters = {},
+  }
+  parameters.describe(ctx, module.view, description)
+  return description
+end
+
+---@param ctx gpu.Context
+---@param options gpu.ShaderOptions
+---@return gpu.Kernel
+function core.classes.Context.shader(ctx, options)
+  check.context(ctx)
+  options = check.options(options, OPTIONS, "ctx:shader")
+  local glsl, spirv, path = options.glsl, options.spirv, options.file
+  if (glsl and 1 or 0) + (spirv and 1 or 0) + (path and 1 or 0) ~= 1 then
+    check.fail("argument", "ctx:shader takes exactly one of the options glsl, spirv and file")
+  end
+  if path then
+    sources.checkSize(core.inspectFile(files.checkPath(path, "option 'file'")) or 0, path)
+    glsl = files.read(path, sources.MAX_BYTES)
+    spirv = (compile.isSpirv(glsl) or path:sub(-4) == ".spv") and glsl or nil
+  end
+  local module = (spirv and compile.spirv or compile.glsl)(ctx, spirv or glsl --[[@as string]], {
+    name = path or options.name,
+    path = path,
+    include = options.include,
+    entrypoint = options.entrypoint,
+    constants = options.constants,
+  })
+  local name = options.name or path and path:match "^.*[/\\](.*)" or path or "shader"
+  return compile.kernel(ctx, describe(ctx, module, name), module)
+end
+
+---@class gpu.kernel.LibraryShader
+---@field file string its path in gpu.shaders
+---@field prelude string? GLSL that follows its `#version`
+---@field constants table? specialization constants
+---@field subgroupSize integer?
+---@field name string?
+---@field key any under which the context keeps the kernel
+
+---One of our own shaders. Its arguments go by position: its descriptors by set and binding, and
+---then the members of its push constants.
+---@param ctx gpu.Context
+---@param spec gpu.kernel.LibraryShader
+---@return gpu.Kernel
+function shader.library(ctx, spec)
+  local cache, file = core.cache(ctx), spec.file
+  if cache[spec.key] then
+    return cache[spec.key]
+  end
+  local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
+  local source = sources.afterVersion(assert(require("gpu.shaders")[file], file), prelude, file)
+  local options = { name = file, embedded = file, library = true, constants = spec.constants }
+  local module = compile.glsl(ctx, source, options)
+  module.subgroupSize = spec.subgroupSize
+  local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)
+  for _, parameter in ipairs(description.parameters) do
+    parameter.stride = nil
+  end
+  local kernel = compile.kernel(ctx, description, module)
+  if spec.key ~= nil then
+    cache[spec.key] = kernel
+  end
+  return kernel
+end
+
+return shader
