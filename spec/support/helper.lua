@@ -7,6 +7,9 @@ local helper = {}
 
 helper.unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
+-- Compiles a string of Lua source.
+helper.load = rawget(_G, "loadstring") or load
+
 -- The FFI, or nil on a Lua that has none.
 helper.ffi = rawget(_G, "jit") and require "ffi" or nil
 
@@ -72,22 +75,35 @@ function helper.needFeature(name)
   end
 end
 
+-- Fails the running test at the line of the spec that called this file.
+local function fail(format, ...)
+  local source, level = debug.getinfo(1, "S").source, 2
+  while debug.getinfo(level, "S").source == source do
+    level = level + 1
+  end
+  busted.fail(format:format(...), level)
+end
+
 -- Asserts that each further argument stands in `text`, as plain text.
 function helper.contains(text, ...)
   for _, fragment in ipairs { ... } do
-    local found = text:find(tostring(fragment), 1, true)
-    assert(found, ("expected '%s' in: %s"):format(tostring(fragment), text))
+    if not text:find(tostring(fragment), 1, true) then
+      fail("expected '%s' in: %s", tostring(fragment), text)
+    end
   end
 end
 
 -- Asserts that `fn` raises `code` with each further argument in its message, and gives that.
+-- Where several codes would be right, `code` lists them: "argument|bounds".
 function helper.raises(code, fn, ...)
   local ok, message = pcall(fn)
-  assert(not ok, ("expected the error '%s', but the call succeeded"):format(code))
-  assert(
-    type(message) == "string" and gpu.errorCode(message) == code,
-    ("expected the error '%s', got: %s"):format(code, tostring(message))
-  )
+  if ok then
+    fail("expected the error '%s', but the call succeeded", code)
+  end
+  local raised = type(message) == "string" and gpu.errorCode(message)
+  if not (raised and ("|" .. code .. "|"):find("|" .. raised .. "|", 1, true)) then
+    fail("expected the error '%s', got: %s", code, tostring(message))
+  end
   helper.contains(message, ...)
   return message
 end
@@ -154,12 +170,31 @@ end
 -- As `run`, but asserts that the process succeeds, and gives its output alone.
 function helper.output(source, options)
   local output, status = helper.run(source, options)
-  assert(status == 0, ("the process ended with status %d:\n%s"):format(status, output))
+  if status ~= 0 then
+    fail("the process ended with status %d:\n%s", status, output)
+  end
   return output
 end
 
 -- The variables of a machine that has no Vulkan device, for `options.env`.
 helper.NO_DEVICE = { VK_DRIVER_FILES = "/nonexistent", VK_ICD_FILENAMES = "/nonexistent" }
+
+-- The variables under which `os.setlocale("comma", "numeric")` writes 0.5 as 0,5. Few machines
+-- have such a locale installed, so it is built here.
+function helper.commaLocale()
+  local folder = helper.folder()
+  helper.writeFile(folder .. "/characters", "CHARMAP\n<U002C> \\x2c\n<U002E> \\x2e\nEND CHARMAP\n")
+  helper.writeFile(
+    folder .. "/numbers",
+    'LC_NUMERIC\ndecimal_point "<U002C>"\nthousands_sep "<U002E>"\ngrouping 3\nEND LC_NUMERIC\n'
+  )
+  -- It warns of the categories that are left out, and so ends with status 1 even when it works.
+  local command = "cd %s && localedef -c -f ./characters -i ./numbers ./comma"
+  if select(2, helper.shell(command:format(helper.quote(folder)))) == 127 then
+    helper.skip "this machine has no localedef to build a locale with"
+  end
+  return { LOCPATH = folder }
+end
 
 -- A function like `math.random` that gives the same numbers for a seed on every Lua. It is Park
 -- and Miller's generator, whose products a double holds exactly.
@@ -289,7 +324,7 @@ end
 function helper.near(expected, actual, tolerance, label)
   local path, wanted, got = difference(expected, actual, tolerance)
   if path then
-    assert(false, ("%s%s: expected %s, got %s"):format(label or "value", path, wanted, got))
+    fail("%s%s: expected %s, got %s", label or "value", path, wanted, got)
   end
 end
 

@@ -1,0 +1,129 @@
+local helper = require "spec.support.helper"
+
+local MIB = 2 ^ 20
+
+-- Each loop runs in a process of its own, whose Lua heap is too small to prompt a collection.
+local function measure(source)
+  local output = helper.output('local gpu, MIB = require "gpu", 2 ^ 20\n' .. source)
+  return assert(tonumber(output), output)
+end
+
+describe("the collector", function()
+  it("frees 1,000 dropped buffers of 8 MiB under a limit of 64 MiB", function()
+    local peak = measure [[
+      local ctx = gpu.open { memoryLimit = 64 * MIB }
+      for _ = 1, 1000 do ctx:empty("u8", 8 * MIB) end
+      print(ctx:memory().peak)
+    ]]
+    assert.is_true(peak >= 8 * MIB and peak <= 64 * MIB)
+  end)
+
+  it("frees dropped buffers that queued work and dropped views still use", function()
+    local last = measure [[
+      local ctx = gpu.open { memoryLimit = 8 * MIB }
+      local x = ctx:zeros("u32", MIB / 4)
+      for round = 1, 100 do x = x:slice(0, 0):clone():write({ round }, round) end
+      local sum = 0
+      for _, value in ipairs(x:slice(0, 0, 200):toTable()) do sum = sum + value end
+      print(sum)
+    ]]
+    assert.equal(5050, last)
+  end)
+
+  it("feels device bytes when there is no limit", function()
+    local peak = measure [[
+      local ctx = gpu.open()
+      for _ = 1, 2000 do ctx:empty("u8", 8 * MIB) end
+      print(ctx:memory().peak)
+    ]]
+    assert.is_true(peak <= 1024 * MIB, ("of 16,000 MiB, %g were live at once"):format(peak / MIB))
+  end)
+
+  it("runs before `memory` is raised, even when it was stopped", function()
+    local count = measure [[
+      local ctx = gpu.open { memoryLimit = 16 * MIB }
+      collectgarbage "stop"
+      local function drop() ctx:empty("u8", 6 * MIB) end
+      for _ = 1, 20 do drop() end
+      print(ctx:empty("u8", 9 * MIB).count)
+    ]]
+    assert.equal(9 * MIB, count)
+  end)
+
+  it("never frees what is still held", function()
+    local ctx, held = helper.freshContext { memoryLimit = 4 * MIB }, {}
+    for place = 1, 4 do
+      held[place] = ctx:empty("u8", MIB):fill(place):slice(0, 5, 1)
+    end
+    helper.raises("memory", function()
+      ctx:empty("u8", MIB)
+    end)
+    for place, view in ipairs(held) do
+      assert.equal(place, view:item())
+    end
+  end)
+
+  it("keeps memory flat over many small buffers and launches #slow", function()
+    local growth = measure [[
+      local ctx = gpu.open()
+      local step, total = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 1)
+      local function round()
+        for _ = 1, 50000 do ctx:empty("f32", 64) end
+        for _ = 1, 5000 do step(total) end
+        ctx:synchronize()
+        collectgarbage()
+        collectgarbage()
+        return collectgarbage "count" * 1024 + ctx:memory().active
+      end
+      local first = round()
+      round()
+      local growth = round() - first
+      assert(total:item() == 15000)
+      print(growth)
+    ]]
+    assert.is_true(growth < MIB, ("it grew by %g bytes"):format(growth))
+  end)
+
+  it("may run a finalizer that closes a call's argument during the call", function()
+    local rounds = measure [[
+      local ctx = gpu.open()
+      local copy = ctx:kernel("in u32 x, out u32 y", "y = x;")
+      local function closeLater(object)
+        local function close() object:close() end
+        if newproxy then
+          getmetatable(newproxy(true)).__gc = close
+        else
+          setmetatable({}, { __gc = close })
+        end
+      end
+      local USES = {
+        function(x) return x:toTable()[3] end,
+        function(x) return x:slice(0, 2):item(0) end,
+        function(x) return x:clone():item(2) end,
+        function(x) return copy(x):item(2) end,
+      }
+      -- A whole collection at nearly every allocation.
+      if _VERSION == "Lua 5.4" then
+        collectgarbage("incremental", 1, 1000, 20)
+      else
+        collectgarbage("setpause", 0)
+        collectgarbage("setstepmul", 100000)
+      end
+      collectgarbage()
+      local refused = 0
+      for round = 1, 60 do
+        local x = ctx:buffer("u32", { 1, 2, 3, 4 })
+        closeLater(x)
+        local ok, result
+        repeat
+          ok, result = pcall(USES[round % #USES + 1], x)
+          assert(not ok or result == 3, result)
+        until not ok
+        assert(gpu.errorCode(result) == "closed", result)
+        refused = refused + 1
+      end
+      print(refused)
+    ]]
+    assert.equal(60, rounds)
+  end)
+end)

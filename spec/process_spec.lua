@@ -1,0 +1,146 @@
+local helper = require "spec.support.helper"
+
+local QUEUE_WORK = [[
+  local gpu = require "gpu"
+  local ctx = gpu.open()
+  local step, x = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 65536)
+  for _ = 1, 50 do step(x) end
+]]
+
+local function runStates(mode, count, source)
+  local host, path = helper.build .. "/spec/states", helper.folder() .. "/main.lua"
+  helper.writeFile(path, source)
+  local command = ("%s %s %d %s"):format(helper.quote(host), mode, count, helper.quote(path))
+  local output, status = helper.shell(command)
+  assert.equal(0, status, output)
+  return output
+end
+
+describe("a process", function()
+  it("may leave with work queued, by return, error and os.exit, several at once", function()
+    local folder, commands = helper.folder(), {}
+    local endings = { "return", 'error "stop"', "os.exit(3)" }
+    for place = 1, 6 do
+      local ending = endings[(place - 1) % 3 + 1]
+      local path = helper.quote(helper.writeFile(folder .. "/" .. place, QUEUE_WORK .. ending))
+      commands[place] = ("(%s %s >%s.log 2>&1; echo $? >%s.status) &"):format(
+        helper.lua,
+        path,
+        path,
+        path
+      )
+    end
+    commands[#commands + 1] = ("wait; cat %s/*.status"):format(helper.quote(folder))
+    -- os.exit frees nothing, by design, which a leak checker would count as a failure.
+    local env = { LSAN_OPTIONS = "detect_leaks=0" }
+    local statuses = helper.shell(table.concat(commands, "\n"), { env = env })
+    local logs = helper.shell(("cat %s/*.log"):format(helper.quote(folder)))
+    assert.equal(("0\n1\n3\n"):rep(2), statuses, logs)
+  end)
+
+  it("survives a finalizer that uses the library while the state closes", function()
+    local output = helper.output([[
+      local late = {}
+      local function finalize()
+        for _, use in ipairs(late) do
+          local ok, message = pcall(use)
+          io.write((ok or message:find "gpu: %a+: ") and "." or message)
+        end
+      end
+      sentinel = newproxy and newproxy(true) or setmetatable({}, { __gc = finalize })
+      getmetatable(sentinel).__gc = finalize
+    ]] .. QUEUE_WORK .. [[
+      late[1] = function() x:toBytes() end
+      late[2] = function() step(x) end
+      late[3] = function() ctx:zeros("f32", 4):close() end
+      late[4] = function() tostring(x) x:close() ctx:close() end
+      late[5] = function() gpu.layout.new({ 2, 3 }):transpose() end
+      late[6] = function()
+        local own = gpu.open()
+        pcall(function() own:kernel("out i32 y", "y = 41;"):launch(1):item() end)
+        own:close()
+      end
+    ]])
+    assert.equal("......", output)
+  end)
+end)
+
+describe("a host", function()
+  it("may make 50 states in turn, each leaving work queued #slow", function()
+    local output = runStates("turns", 50, [[
+      local status = io.open "/proc/self/status"
+      print(status:read("*a"):match "Threads:%s*(%d+)")
+      status:close()
+    ]] .. QUEUE_WORK)
+    local threads = {}
+    for count in output:gmatch "[^\n]+" do
+      threads[#threads + 1] = assert(tonumber(count), output)
+    end
+    assert.equal(50, #threads)
+    -- A driver may keep a few threads of its own, and an ended one may still be listed.
+    assert.is_true(threads[50] <= threads[5] + 4, output)
+  end)
+
+  it("may run states on several threads, which share nothing", function()
+    local output = runStates(
+      "threads",
+      4,
+      [[
+        local number = ...
+        local gpu = require "gpu"
+        assert(gpu.lastError() == nil)
+        assert(gpu.struct("Mine", ("u32 words[%d]"):format(number)).size == 4 * number)
+        local _, mistake = pcall(gpu.type, "state" .. number)
+        local ctx = gpu.shared()
+        local step = ctx:kernel("inout i32 y", "y += STEP;", { constants = { STEP = number } })
+        local x = ctx:zeros("i32", 1000)
+        for _ = 1, 100 do step(x) end
+        assert(x:item(999) == 100 * number)
+        assert(gpu.lastError() == mistake)
+        ctx:close()
+        io.write "."
+      ]]
+    )
+    assert.equal("....", output)
+  end)
+end)
+
+describe("a forked child", function()
+  local function run(source)
+    local prelude = 'local fork = assert(package.loadlib(%q, "luaopen_native"))().fork\n'
+    return helper.output(prelude:format(helper.build .. "/spec/native.so") .. source)
+  end
+
+  it("may open a device after its parent asked whether there is one", function()
+    local output = run [[
+      local gpu = require "gpu"
+      assert(gpu.available())
+      print(fork(function()
+        local ctx = gpu.open()
+        print(ctx:kernel("out u32 y", "y = i * 2u;"):launch(4):item(3))
+        ctx:close()
+      end))
+    ]]
+    assert.equal("6\n0\n", output)
+  end)
+
+  it("is refused an inherited context, and leaves its parent unharmed", function()
+    local output = run(QUEUE_WORK .. [[
+      print(fork(function()
+        for _, use in ipairs {
+          function() ctx:zeros("f32", 1) end,
+          function() ctx:synchronize() end,
+          function() x:item(0) end,
+          function() step(x) end,
+        } do
+          print(gpu.errorCode(select(2, pcall(use))))
+        end
+        x:close()
+        ctx, step, x = nil, nil, nil
+        for _ = 1, 4 do collectgarbage() end
+      end))
+      print(step(x):item(65535))
+    ]])
+    assert.equal(("state\n"):rep(4) .. "0\n51\n", output)
+  end)
+end)
