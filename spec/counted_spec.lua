@@ -1,0 +1,296 @@
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+
+describe("a counted view", function()
+  local ctx, increment, add
+
+  setup(function()
+    ctx = helper.context()
+    increment = ctx:kernel("inout u32 x", "x += 1u;")
+    add = ctx:kernel("in u32 a, in u32 b, out u32 c", "c = a + b;")
+  end)
+
+  -- The first `length` of 0 to capacity - 1, its counter, and the whole buffer.
+  local function counting(length, capacity)
+    local x, counter = ctx:buffer("u32", helper.sequence(capacity)), ctx:buffer("u32", { length })
+    return x:counted(counter), counter, x
+  end
+
+  it("keeps its capacity as count, and has its counter's length, clamped", function()
+    local view, counter = counting(0, 5)
+    assert.equal(counter, view.counter)
+    for _, length in ipairs { 0, 1, 4, 5, 6, 2 ^ 31, 2 ^ 32 - 1 } do
+      counter:fill(length)
+      assert.same({ 5, math.min(length, 5) }, { view.count, #view })
+    end
+  end)
+
+  it("may have no capacity, and any view as its elements or its counter", function()
+    assert.equal(0, #ctx:zeros("u32", 0):counted(ctx:buffer("u32", { 3 })))
+    local grid = ctx:buffer("u32", { { 1, 2 }, { 3, 4 }, { 5, 6 } })
+    local view = grid:at(1, 1):counted(ctx:buffer("u32", { 9, 9, 9, 2 }):slice(0, 3))
+    assert.same({ 3, 5 }, increment(view):toTable())
+    assert.same({ { 1, 3 }, { 3, 5 }, { 5, 6 } }, grid:toTable())
+    assert.is_nil(grid.counter)
+  end)
+
+  it("needs rank 1 and one live u32", function()
+    local view, counter, x = counting(1, 4)
+    helper.raises("argument", function()
+      x:reshape({ 2, 2 }):counted(counter)
+    end, "rank")
+    helper.raises("argument", function()
+      x:counted(ctx:zeros("i32", 1))
+    end, "u32", "i32")
+    helper.raises("argument", function()
+      x:counted(ctx:zeros("u32", 2))
+    end, "2")
+    helper.raises("argument", function()
+      x:counted(ctx:zeros("u32", 0))
+    end)
+    helper.raises("argument", function()
+      x:counted(3)
+    end, "3")
+    counter:close()
+    helper.raises("closed", function()
+      x:counted(counter)
+    end)
+    helper.raises("closed", function()
+      return #view
+    end)
+    helper.raises("closed", function()
+      increment(view)
+    end)
+    assert.same({ 0, 1, 2, 3 }, x:toTable())
+  end)
+
+  it("keeps its buffer and counter alive, and leaves them when it is closed", function()
+    local kept = counting(2, 4)
+    helper.collect()
+    assert.same({ 0, 1 }, kept:toTable())
+    local view, counter, x = counting(2, 4)
+    view:close()
+    assert.same({ 2, 3 }, { counter:item(), x:item(3) })
+  end)
+
+  it("leaves a scope together with its counter", function()
+    local view, sum = ctx:scope(function()
+      return (counting(2, 4)), add(counting(3, 4), 10)
+    end)
+    assert.same({ { 0, 1 }, { 10, 11, 12 } }, { view:toTable(), sum:toTable() })
+  end)
+
+  describe("as a kernel's argument", function()
+    it("runs exactly its length, for lengths around a vector and a workgroup", function()
+      local counter = ctx:zeros("u32", 1)
+      for _, type in ipairs { "u8", "u32" } do
+        local bump = ctx:kernel("inout " .. type .. " x", "x += 1u;")
+        for _, length in ipairs { 0, 1, 3, 4, 5, 15, 17, 255, 256, 257, 1023, 1025, 1100, 5000 } do
+          local x = ctx:zeros(type, 1100)
+          bump(x:counted(counter:fill(length)))
+          helper.same(
+            helper.sequence(1100, function(position)
+              return position < length and 1 or 0
+            end),
+            x:toTable(),
+            type .. " at " .. length
+          )
+        end
+      end
+    end)
+
+    it("starts no more invocations of the body than its length", function()
+      local tally = ctx:kernel("in u32 x, inout u32 total[]", "atomicAdd(total(0), 1u);")
+      assert.equal(300, tally(counting(300, 5000), ctx:zeros("u32", 1)):item())
+    end)
+
+    it("reads the counter when the work runs", function()
+      local view, counter, x = counting(0, 4)
+      for _ = 1, 3 do
+        ctx:stream():run(function()
+          increment(counter)
+        end)
+        increment(view)
+      end
+      counter:fill(4)
+      assert.same({ 3, 3, 3, 3 }, x:toTable())
+    end)
+
+    it("reads it anew at each replay, which shows that nothing is read back", function()
+      local view, counter = counting(0, 4)
+      local graph, sum, copy = ctx:record(function()
+        return add(view, 10), view:slice(0, 1):clone()
+      end)
+      for _, case in ipairs { { 3, { 10, 11, 12 }, { 1, 2 } }, { 1, { 10 }, {} } } do
+        counter:fill(case[1])
+        graph:replay()
+        assert.same({ case[2], case[3] }, { sum:toTable(), copy:toTable() })
+      end
+    end)
+
+    it("takes the least of several lengths", function()
+      local three, five, plain = counting(3, 6), counting(5, 6), select(3, counting(0, 6))
+      assert.same({ 0, 2, 4 }, add(three, five):toTable())
+      assert.same({ 0, 2, 4 }, add(five, three):toTable())
+      assert.same({ 0, 2, 4, 6, 8 }, add(plain, five):toTable())
+      local two = counting(2, 6)
+      add(five, 7, two)
+      assert.same({ 7, 8 }, two:toTable())
+    end)
+
+    it("gives a new output its own copy of the length", function()
+      local view, counter = counting(2, 4)
+      local split = ctx:kernel("in u32 x, out u32 a, out f32 b", "a = x; b = float(x) / 2.0;")
+      local a, b = split(view)
+      counter:fill(4):close()
+      assert.same({ 4, { 0, 1 } }, { a.count, a:toTable() })
+      a.counter:fill(1)
+      assert.same({ 0 }, a:toTable())
+      a:close()
+      assert.same({ 0, 0.5 }, b:toTable())
+    end)
+
+    it("frees that copy with the output", function()
+      local own = helper.freshContext()
+      local view = own:zeros("u32", 4):counted(own:buffer("u32", { 2 }))
+      local copy, before = own:kernel("in u32 x, out u32 y", "y = x;"), own:memory().active
+      copy(view):close()
+      view:clone():close()
+      own:synchronize()
+      assert.equal(before, own:memory().active)
+    end)
+
+    it("shows its capacity to a whole-buffer parameter", function()
+      local last = ctx:kernel("in u32 t[], out u32 y", "y = t(t_shape[0] - 1);")
+      local y = last(counting(1, 6), ctx:zeros("u32", 2))
+      assert.same({ 5, 5 }, y:toTable())
+    end)
+
+    it("may be longer than one row of workgroups", function()
+      local options = { threads = 1 }
+      local mark =
+        ctx:kernel("inout u32 x", "for (uint k = 0u; k <= i % 2u; k++) x += 1u;", options)
+      local x = ctx:zeros("u32", 140000)
+      mark(x:counted(ctx:buffer("u32", { 70001 })))
+      helper.same(
+        helper.sequence(140000, function(position)
+          return position < 70001 and position % 2 + 1 or 0
+        end),
+        x:toTable()
+      )
+    end)
+  end)
+
+  it("is sliced within its length", function()
+    local view, counter = counting(0, 10)
+    for _, slice in ipairs { { 0, 10, 1 }, { 3, 7, 1 }, { 2, 4, 1 }, { 1, 3, 3 }, { 0, 5, 2 } } do
+      local first, count, step = helper.unpack(slice)
+      local part = view:slice(0, first, count, step)
+      assert.equal(count, part.count)
+      for length = 0, 11 do
+        local expected = {}
+        for position = first, math.min(first + (count - 1) * step, length - 1), step do
+          expected[#expected + 1] = position
+        end
+        counter:fill(length)
+        assert.equal(#expected, #part)
+        assert.same(expected, part:toTable())
+        assert.same(expected, add(part, 0):toTable())
+      end
+    end
+  end)
+
+  it("is sliced again", function()
+    local view, counter = counting(0, 20)
+    local part = view:slice(0, 1, 10, 2):slice(0, 2, 3, 3)
+    local byLength = { [5] = {}, [6] = { 5 }, [12] = { 5, 11 }, [18] = { 5, 11, 17 } }
+    for length, expected in pairs(byLength) do
+      counter:fill(length)
+      assert.same(expected, part:toTable())
+      assert.same(expected, part:clone():toTable())
+    end
+  end)
+
+  it("passes its length to a field", function()
+    local entries = ctx:buffer(
+      gpu.KeyValue,
+      helper.sequence(4, function(position)
+        return { key = position, value = 10 * position }
+      end)
+    )
+    local values = entries:counted(ctx:buffer("u32", { 2 })):field "value"
+    assert.same({ 1, 11 }, increment(values):toTable())
+    assert.same({ 1, 11, 20, 30 }, entries:field("value"):toTable())
+  end)
+
+  it("is cloned with a length of its own", function()
+    local view, counter, x = counting(3, 5)
+    local copy = view:clone()
+    counter:fill(1)
+    x:fill(9):close()
+    assert.same({ 5, 3, { 0, 1, 2 } }, { copy.count, #copy, copy:toTable() })
+  end)
+
+  it("is read to the host up to its length at that point", function()
+    local view, counter = counting(2, 4)
+    local future = view:readAsync()
+    assert.equal("\0\0\0\0\1\0\0\0", view:toBytes())
+    assert.equal(1, view:item(1))
+    helper.raises("bounds", function()
+      view:item(2)
+    end, "2")
+    counter:fill(0)
+    assert.same({ {}, "", { 0, 1 } }, { view:toTable(), view:toBytes(), future:wait() })
+  end)
+
+  it("leaves the rest of an FFI array alone", function()
+    local ffi, view = helper.needFfi(), counting(2, 4)
+    local now = view:read(ffi.new("uint32_t[4]", 9))
+    local later = view:readAsync(ffi.new("uint32_t[4]", 9)):wait()
+    for _, dest in ipairs { now, later } do
+      assert.same({ 0, 1, 9, 9 }, { dest[0], dest[1], dest[2], dest[3] })
+    end
+  end)
+
+  it("is unsupported by any other call", function()
+    local view, _, x = counting(2, 4)
+    for _, call in ipairs {
+      function()
+        view:reshape { 2, 2 }
+      end,
+      function()
+        view:broadcast { 2, 4 }
+      end,
+      function()
+        view:transpose()
+      end,
+      function()
+        view:subview({ 0 }, { 1 })
+      end,
+      function()
+        view:view(gpu.layout.new { 4 })
+      end,
+      function()
+        view:at(0, 0)
+      end,
+      function()
+        view:reinterpret "f32"
+      end,
+      function()
+        view:fill(9)
+      end,
+      function()
+        view:write { 9 }
+      end,
+      function()
+        ctx:upload(view, { 9, 9, 9, 9 })
+      end,
+      function()
+        ctx:zeros("u32", 4):write(view)
+      end,
+    } do
+      helper.raises("unsupported", call, "counted")
+    end
+    assert.same({ 0, 1, 2, 3 }, x:toTable())
+  end)
+end)

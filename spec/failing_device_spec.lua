@@ -1,0 +1,124 @@
+local drivers = require "spec.support.drivers"
+local helper = require "spec.support.helper"
+
+-- Runs `work` again and again, with the next Vulkan call failing each time, until none is left.
+-- `verify(ctx, code)` follows each failed run; `ctx` is nil if it did not open.
+local SWEEP = [=[
+  local SHADER = [[
+    #version 450
+    layout(local_size_x = 1) in;
+    layout(binding = 0) buffer Data { uint data[]; };
+    void main() { data[gl_WorkGroupID.x] *= 2u; }
+  ]]
+  local function work(ctx)
+    local x, pinned, stream = ctx:buffer("u32", { 1, 2 }), ctx:pinned("u32", 2), ctx:stream()
+    local increment = ctx:kernel("inout u32 x", "x += 1u;")
+    local graph = ctx:record(function() increment(x) end)
+    stream:run(graph.replay, graph)
+    ctx:shader({ glsl = SHADER }):dispatch(2, { data = x })
+    local future = pinned:write(x):readAsync()
+    ctx:profile(function() increment(x) end)
+    local values = { future:wait(), x:toTable() }
+    ctx:synchronize()
+    helper.same({ { 4, 6 }, { 5, 7 } }, values)
+    return { x, pinned, stream, increment, graph, future }
+  end
+
+  local function sweep(allowed, verify)
+    local advance, rest, failures = loader "next", loader "rest", 0
+    repeat
+      advance()
+      local ctx
+      local ok, result = pcall(function()
+        ctx = gpu.open()
+        return work(ctx)
+      end)
+      if not ok then
+        local function again() error(result, 0) end
+        helper.raises(ctx and allowed or allowed .. "|unavailable", again)
+        failures = failures + 1
+        if ctx then
+          verify(ctx, gpu.errorCode(result))
+        end
+      end
+      if ctx then
+        ctx:close()
+        assert(ctx:isClosed())
+      end
+      local reached = rest(true)
+      assert(ok or reached, result)
+      helper.collect()
+    until not reached
+    assert(failures >= 10, "too few calls failed")
+  end
+]=]
+
+local function run(changes, source)
+  return drivers.run({ lavapipes = 1, changes = changes, validate = false }, SWEEP .. source)
+end
+
+describe("a failing device", function()
+  it("is lost from then on, whichever call finds it, and can be closed #slow", function()
+    local output = run(
+      "lost=0",
+      [[
+      sweep("lost", function(ctx)
+        helper.raises("lost", function() ctx:synchronize() end)
+        helper.raises("lost", function() ctx:zeros("u32", 4):toTable() end)
+        helper.raises("lost", function() ctx:synchronize() end)
+      end)
+    ]]
+    )
+    helper.contains(
+      output,
+      "failed vkCreateDevice",
+      "failed vkAllocateMemory",
+      "failed vkQueueSubmit"
+    )
+  end)
+
+  it("runs out of memory at any call with an error or the right answer #slow", function()
+    local output = run(
+      "memory=0",
+      [[
+      -- Work that was queued cannot be taken back, so a failed submission may end the context.
+      sweep("memory|lost", function(ctx, code)
+        local ok, message = pcall(work, ctx)
+        assert(ok and code == "memory" or gpu.errorCode(message) == "lost", message)
+      end)
+    ]]
+    )
+    helper.contains(output, "failed vkAllocateMemory", "failed vkCreateComputePipelines")
+  end)
+
+  it("ends every kind of wait, and leaves a new context to work", function()
+    run(
+      "lost=0",
+      [[
+      local ctx = gpu.open()
+      local x, pinned, stream, increment, graph = helper.unpack(work(ctx))
+      increment(pinned)
+      local future = pinned:readAsync()
+      loader "next"()
+      helper.raises("lost", function() ctx:synchronize() end)
+      for _, use in ipairs {
+        function() future:wait() end,
+        function() future:ready() end,
+        function() stream:synchronize() end,
+        function() pinned:map(error) end,
+        function() x:toTable() end,
+        function() increment(x) ctx:flush() end,
+        function() graph:replay() ctx:flush() end,
+      } do
+        helper.raises("lost", use)
+      end
+      for _, object in ipairs { future, graph, increment, stream, pinned, x, ctx } do
+        object:close()
+        assert(object:isClosed())
+      end
+      assert(loader "rest"(true))
+      work(gpu.open())
+    ]]
+    )
+  end)
+end)

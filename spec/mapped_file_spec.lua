@@ -1,0 +1,167 @@
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+
+describe("a mapped file", function()
+  local ctx
+
+  setup(function()
+    ctx = helper.context()
+  end)
+
+  local function fileOf(bytes, name)
+    return helper.writeFile(helper.folder() .. "/" .. (name or "data.bin"), bytes)
+  end
+
+  it("is its bytes as u8, untranslated", function()
+    local x = ctx:mapFile(fileOf "\239\187\191a\r\n\0\26z")
+    assert.equal("u8", gpu.type(x.type).name)
+    assert.same({ 239, 187, 191, 97, 13, 10, 0, 26, 122 }, x:toTable())
+  end)
+
+  it("takes any element type, and feeds views and kernels", function()
+    local path = fileOf "\1\0\0\0\2\0\0\0\3\0\0\0\0\1\0\0"
+    local triple = ctx:kernel("in u32 x, out u32 y", "y = 3u * x;")
+    assert.same({ 6, 768 }, triple(ctx:mapFile(path, "u32"):slice(0, 1, 2, 2)):toTable())
+    assert.same({ 1, 3 }, ctx:mapFile(path, gpu.KeyValue):field("key"):toTable())
+  end)
+
+  it("may have any length", function()
+    for _, length in ipairs { 0, 1, 4095, 4096, 4097, 3000001 } do
+      local bytes = ("0123456789abc"):rep(math.ceil(length / 13)):sub(1, length)
+      local x = ctx:mapFile(fileOf(bytes))
+      assert.equal(length, x.count)
+      assert.is_true(x:toBytes() == bytes)
+      assert.is_true(x:clone():toBytes() == bytes)
+      x:close()
+    end
+  end)
+
+  it("is not copied by lavapipe, which can import it", function()
+    if not ctx:info().name:find "llvmpipe" then
+      helper.skip "only lavapipe is known to import a read-only mapping"
+    end
+    local own = helper.freshContext()
+    local x = own:mapFile(fileOf(("x"):rep(100000)))
+    assert.equal("wrapped", x.location)
+    assert.equal(0, own:memory().active)
+    assert.is_true(own:memory().mapped >= 100000)
+  end)
+
+  it("refuses every write, through any view, and its clone takes them", function()
+    local path = fileOf "abcd"
+    local x = ctx:mapFile(path)
+    local set = ctx:kernel("out u8 y", "y = 0u;")
+    local setWhole = ctx:kernel("inout u8 y[]", "y(0) = uint8_t(0);")
+    for _, view in ipairs { x, x:slice(0, 1, 2), x:reinterpret("u32"):reinterpret "u8" } do
+      helper.raises("readonly", function()
+        view:fill(0)
+      end)
+      helper.raises("readonly", function()
+        view:write "z"
+      end)
+      helper.raises("readonly", function()
+        view:write(ctx:zeros("u8", view.count))
+      end)
+      helper.raises("readonly", function()
+        ctx:upload(view, ("z"):rep(view.count))
+      end)
+      helper.raises("readonly", function()
+        set(view)
+      end)
+      helper.raises("readonly", function()
+        setWhole:launch(1, view)
+      end)
+      helper.raises(
+        x.location == "device" and "readonly|argument|unsupported" or "readonly",
+        function()
+          view:map(error)
+        end
+      )
+    end
+    assert.equal("zbcd", x:clone():write("z"):toBytes())
+    assert.same({ "abcd", "abcd" }, { x:toBytes(), helper.readFile(path) })
+  end)
+
+  it("is still there for queued work and graphs after it is closed", function()
+    local x, y, z = ctx:mapFile(fileOf "abcd"), ctx:zeros("u8", 4), ctx:zeros("u8", 4)
+    local graph = ctx:record(function()
+      z:write(x)
+    end)
+    y:write(x)
+    x:close()
+    helper.collect()
+    assert.equal("abcd", y:toBytes())
+    graph:replay()
+    assert.equal("abcd", z:toBytes())
+  end)
+
+  it("may be mapped twice, from a read-only file with an odd name", function()
+    local path = fileOf("abc", "données 'é' %s\n.bin")
+    helper.shell("chmod 444 " .. helper.quote(path))
+    local first, second = ctx:mapFile(path), ctx:mapFile(path)
+    assert.same({ "abc", "abc" }, { first:toBytes(), second:toBytes() })
+  end)
+
+  it("leaves no file open once it is closed", function()
+    local script = helper.writeFile(
+      helper.folder() .. "/main.lua",
+      [[
+      local ctx = require("gpu").open()
+      for _ = 1, 400 do
+        ctx:mapFile(arg[0]):close()
+        ctx:synchronize()
+      end
+    ]]
+    )
+    local output, status =
+      helper.shell(("ulimit -n 256; %s %s"):format(helper.lua, helper.quote(script)))
+    assert.equal(0, status, output)
+  end)
+
+  it("counts against the memory limit", function()
+    local own, path = helper.freshContext { memoryLimit = 2 ^ 20 }, fileOf(("x"):rep(600000))
+    local x = own:mapFile(path)
+    helper.raises("memory", function()
+      own:mapFile(path)
+    end)
+    x:close()
+    assert.equal(600000, own:mapFile(path).count)
+  end)
+
+  it("raises io, with the path, for what is missing or is not a file", function()
+    local folder = helper.folder()
+    for _, path in ipairs { folder .. "/missing é.bin", folder, fileOf "abc" .. "/inside" } do
+      helper.raises("io", function()
+        ctx:mapFile(path)
+      end, path)
+    end
+  end)
+
+  it("raises io, with the path, for a file that may not be read", function()
+    local path = fileOf "abc"
+    helper.shell("chmod 000 " .. helper.quote(path))
+    if pcall(helper.readFile, path) then
+      helper.skip "this user may read any file"
+    end
+    helper.raises("io", function()
+      ctx:mapFile(path)
+    end, path)
+  end)
+
+  it("refuses a length that is not whole elements, and bad arguments", function()
+    local own, path = helper.freshContext(), fileOf "1234567"
+    helper.raises("argument|io", function()
+      own:mapFile(path, "u32")
+    end, "7", "u32")
+    helper.raises("argument", function()
+      own:mapFile(path, "u33")
+    end, "u33")
+    helper.raises("argument", function()
+      own:mapFile {}
+    end, "path")
+    helper.raises("argument|io", function()
+      own:mapFile(path .. "\0more")
+    end)
+    assert.equal(0, own:memory().active + own:memory().mapped)
+  end)
+end)

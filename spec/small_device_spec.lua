@@ -1,0 +1,129 @@
+local drivers = require "spec.support.drivers"
+local helper = require "spec.support.helper"
+
+-- Vulkan's least limits, no optional feature, and device memory that the host cannot reach.
+local LEAST = "separate-memory,small-limits,no-robustness,no-host-import,no-float-atomics,"
+  .. "no-subgroup-size,no-f64,no-f16,no-timestamps"
+
+local function onLeast(source, env)
+  drivers.run({ lavapipes = 1, changes = LEAST, env = env }, "local ctx = gpu.open() " .. source)
+end
+
+describe("the least device that Vulkan allows", function()
+  it("tells what it lacks, and refuses just that", function()
+    onLeast [[
+      local info = ctx:info()
+      assert(info.kind == "discrete" and info.limits.sharedBytes == 16384)
+      assert(info.limits.allocationBytes <= 2 ^ 30 and info.limits.descriptorBytes <= 2 ^ 27)
+      for _, name in ipairs { "f16", "f64", "floatAtomics", "hostImport", "timestamps" } do
+        assert(info.features[name] == false, name)
+      end
+      local x, pinned = ctx:zeros("f32", 4), ctx:pinned("f32", 4)
+      assert(x.location == "device" and pinned.location == "host")
+      helper.raises("argument|unsupported", function() x:map(error) end, "device")
+      helper.raises("unsupported", function() ctx:profile(function() end) end, "timestamps")
+      pinned:map(function(pointer, count)
+        helper.raises("unsupported", function() ctx:wrap("f32", pointer, count) end)
+      end)
+      helper.raises("unsupported", function()
+        ctx:kernel("inout f64 x", "x *= 2.0;")(ctx:zeros("f64", 1))
+      end)
+      helper.raises("unsupported", function()
+        ctx:kernel("inout f32 x[]", "atomicAdd(x(0), 1.0);"):launch(1, x)
+      end)
+      helper.raises("unsupported|argument", function()
+        ctx:kernel("out f32 x", "x = 1.0;", { threads = 256 })
+      end, "128")
+      helper.raises("memory|unsupported", function() ctx:empty("u8", 2 ^ 30 + 1) end)
+      local kernel = ctx:kernel("out f32 x", "x = float(i);")
+      local threads = type(kernel.threads) == "table" and kernel.threads[1] or kernel.threads
+      assert(threads <= 128)
+      helper.same({ 0, 1, 2, 3 }, kernel(x):toTable())
+    ]]
+  end)
+
+  it("runs random programs as the model does #slow", function()
+    onLeast [[
+      local run = require("spec.support.programs").runner(ctx, { steps = 120 })
+      for seed = 101, 105 do
+        local difference = run(seed)
+        assert(not difference, difference)
+      end
+    ]]
+  end)
+
+  it("takes large arguments, reports faults and streams a file in", function()
+    local path = helper.writeFile(helper.folder() .. "/data", ("0123456789abc"):rep(100001))
+    onLeast(
+      [[
+      local matrix = {}
+      local names = helper.sequence(12, function(index)
+        matrix[index + 1] = { index, 0, 0, 1 }
+        return "vec4 v" .. index
+      end)
+      local wide = ctx:kernel("out f32 y, " .. table.concat(names, ", "), "y = v11.x + v0.w;")
+      assert(wide(ctx:zeros("f32", 1), helper.unpack(matrix)):item() == 12)
+
+      ctx:kernel("in u32 t[], out u32 y", "y = t(77);")(ctx:zeros("u32", 3), ctx:zeros("u32", 1))
+      helper.raises("bounds", function() ctx:synchronize() end, "77")
+
+      local file = ctx:mapFile(os.getenv "DATA")
+      assert(file.location == "device" and file:toBytes() == helper.readFile(os.getenv "DATA"))
+      helper.raises("readonly", function() file:fill(0) end)
+    ]],
+      { DATA = path }
+    )
+  end)
+
+  it("keeps a whole shader's stray writes inside its own buffer", function()
+    onLeast [=[
+      local stray = ctx:shader { glsl = [[
+        #version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer Data { uint data[]; };
+        void main() { data[gl_GlobalInvocationID.x] = 7u; }
+      ]] }
+      local buffers = helper.sequence(5, function() return ctx:zeros("u32", 64) end)
+      stray:dispatch(64, { data = buffers[2] })
+      for place, buffer in ipairs(buffers) do
+        local expected = helper.sequence(64, function() return place == 2 and 7 or 0 end)
+        helper.same(expected, buffer:toTable())
+      end
+    ]=]
+  end)
+
+  it("moves about a hundred megabytes, dense and strided #slow", function()
+    onLeast [[
+      local piece, pieces = ("0123456789abcdefg"):rep(61681), 90
+      local bytes = piece:rep(pieces)
+      local x = ctx:buffer("u8", bytes)
+      assert(x:toBytes() == bytes)
+      local count = 61681 * pieces
+      assert(x:slice(0, 3, count, 17):toBytes() == ("3"):rep(count))
+    ]]
+  end)
+end)
+
+describe("a device with cached and uncached host memory", function()
+  local function allocations(source)
+    local options = { lavapipes = 1, changes = "separate-memory" }
+    return drivers.run(options, "local ctx = gpu.open() " .. source)
+  end
+
+  it("keeps buffers in its own memory, and reads back through the cached kind", function()
+    local output = allocations [[
+      assert(ctx:zeros("u8", 2 ^ 22):fill(65):toBytes() == ("A"):rep(2 ^ 22))
+    ]]
+    helper.contains(output, "allocated device-only", "allocated cached")
+  end)
+
+  it("pins memory of the cached kind, which the host is going to read", function()
+    local output = allocations [[
+      ctx:pinned("u8", 1):fill(1):toBytes()
+      print "pinning"
+      assert(ctx:pinned("u8", 2 ^ 28 + 1).location == "host")
+    ]]
+    helper.contains(output:match "pinning.*", "allocated cached")
+    assert.is_nil(output:find "pinning.*allocated uncached")
+  end)
+end)

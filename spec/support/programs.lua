@@ -1,0 +1,348 @@
+-- Seeded random programs that run on a device and on plain Lua tables, which must agree. They mix
+-- slow work with quick work and seldom wait, so that a missing barrier or wait changes a result.
+local helper = require "spec.support.helper"
+local slow = require "spec.support.slow"
+
+local programs = {}
+
+local WORD = 2 ^ 32
+local ROOTS, STREAMS, GRAPHS = 6, 3, 3
+-- Most buffers are short. The long ones make transfers that are too large to ride in a batch.
+local SHORT, LONG = 48, 20000
+
+local SHADER = [[
+  #version 450
+  layout(local_size_x = 1) in;
+  layout(binding = 0) readonly buffer Source { uint source[]; };
+  layout(binding = 1) buffer Target { uint target[]; };
+  void main() { target[gl_GlobalInvocationID.x] += source[gl_GlobalInvocationID.x]; }
+]]
+
+local function compile(ctx)
+  local kernels = {
+    mix = ctx:kernel("u32 k, in u32 x, inout u32 y", "y = y * 3u + x + k;"),
+    bump = ctx:kernel("inout u32 y", "y += 1u;"),
+    add = ctx:shader { glsl = SHADER },
+    remainder = ctx:kernel(
+      "u32 one, u32 divisor, in u32 x, out u32 y",
+      "y = delay(x, one) % divisor;",
+      { header = slow.HEADER }
+    ),
+  }
+  kernels.readLate, kernels.writeLate = slow.copies(ctx)
+  return kernels
+end
+
+local function randomValues(state, count)
+  local base = state.random(0, 1e9)
+  return helper.sequence(count, function(position)
+    return base + position
+  end)
+end
+
+-- A view of a root, on the device as `buffer` and in the model as places in `values`.
+local function viewOf(state, root, count)
+  local step = count * 2 <= state.size and state.random(2) or 1
+  local first = state.random(0, state.size - 1 - (count - 1) * step)
+  local buffer = count == state.size and root.buffer or root.buffer:slice(0, first, count, step)
+  return { buffer = buffer, values = root.values, first = first + 1, step = step, count = count }
+end
+
+-- Two equally long views of different roots. Half the time one is a root that was just used.
+local function twoViews(state, longest)
+  local count = state.random(2) == 1 and longest or state.random(longest)
+  local one = state.random(2) == 1 and state.recent[state.random(2)] or state.random(ROOTS)
+  local other = (one + state.random(ROOTS - 1) - 1) % ROOTS + 1
+  if state.random(2) == 1 then
+    one, other = other, one
+  end
+  state.recent = { one, other }
+  return viewOf(state, state.roots[one], count), viewOf(state, state.roots[other], count)
+end
+
+local function get(view, position)
+  return view.values[view.first + position * view.step]
+end
+
+local function contents(view)
+  return helper.sequence(view.count, function(position)
+    return get(view, position)
+  end)
+end
+
+local function update(view, fn, count)
+  for position = 0, (count or view.count) - 1 do
+    view.values[view.first + position * view.step] = fn(position) % WORD
+  end
+end
+
+-- The model of y = fn(x, y), or without `fn` of y = x.
+local function elementwise(x, y, fn)
+  return function()
+    update(y, function(position)
+      return fn and fn(get(x, position), get(y, position)) or get(x, position)
+    end)
+  end
+end
+
+local function sum(a, b)
+  return a + b
+end
+
+-- What a graph may hold. Each queues work, and gives the function that does it to the model.
+local work = {}
+
+function work.launch(state)
+  local x, y = twoViews(state, state.size)
+  local k = state.random(1000)
+  state.kernels.mix(k, x.buffer, y.buffer)
+  return elementwise(x, y, function(a, b)
+    return b * 3 + a + k
+  end)
+end
+
+for _, name in ipairs { "readLate", "writeLate" } do
+  work[name] = function(state)
+    local x, y = twoViews(state, SHORT)
+    state.kernels[name](x.buffer, y.buffer)
+    return elementwise(x, y)
+  end
+end
+
+function work.shader(state)
+  local x, y = twoViews(state, SHORT)
+  state.kernels.add:launch({ x.count, 1, 1 }, { source = x.buffer, target = y.buffer })
+  return elementwise(x, y, sum)
+end
+
+function work.copy(state)
+  local x, y = twoViews(state, state.size)
+  y.buffer:write(x.buffer)
+  return elementwise(x, y)
+end
+
+function work.fill(state)
+  local y, value = twoViews(state, state.size), state.random(0, 1e9)
+  y.buffer:fill(value)
+  return elementwise(y, y, function()
+    return value
+  end)
+end
+
+function work.write(state)
+  local y = twoViews(state, state.size)
+  local data = randomValues(state, y.count)
+  y.buffer:write(data)
+  return elementwise({ values = data, first = 1, step = 1 }, y)
+end
+
+-- Its memory is free for the next step to take while the slow copy has yet to read it.
+function work.scratch(state)
+  local x, y = twoViews(state, SHORT)
+  local scratch = state.ctx:zeros("u32", x.count)
+  state.kernels.mix(0, x.buffer, scratch)
+  state.kernels.readLate(scratch, y.buffer)
+  scratch:close()
+  return elementwise(x, y)
+end
+
+-- The grid of the second launch comes from the first, by way of the device alone.
+function work.counted(state)
+  local x, y = twoViews(state, SHORT)
+  local counter = state.ctx:empty("u32", 1)
+  state.kernels.remainder(1, y.count + 1, x.buffer:slice(0, 0, 1), counter)
+  state.kernels.bump(y.buffer:counted(counter))
+  counter:close()
+  return function()
+    update(y, function(position)
+      return get(y, position) + 1
+    end, math.floor(get(x, 0) % (y.count + 1)))
+  end
+end
+
+local function newRoot(state)
+  local ctx, way = state.ctx, state.random(4)
+  if way <= 2 then
+    local buffer = way == 1 and ctx:zeros("u32", state.size) or ctx:pinned("u32", state.size)
+    return {
+      buffer = buffer,
+      values = helper.sequence(state.size, function()
+        return 0
+      end),
+    }
+  end
+  local values = randomValues(state, state.size)
+  local buffer = way == 3 and ctx:buffer("u32", values)
+    or ctx:empty("u32", state.size):write(values)
+  return { buffer = buffer, values = values }
+end
+
+-- What only a program may do. Each keeps the model up to date itself.
+local control = {}
+
+function control.renew(state)
+  local index = state.recent[state.random(2)]
+  state.roots[index].buffer:close()
+  state.roots[index] = newRoot(state)
+end
+
+function control.clone(state)
+  local index = state.recent[1]
+  local source = viewOf(state, state.roots[state.recent[2]], state.size)
+  state.roots[index].buffer:close()
+  state.roots[index] = { buffer = source.buffer:clone(), values = contents(source) }
+end
+
+function control.read(state)
+  local x = twoViews(state, state.size)
+  state.check(contents(x), x.buffer:toTable(), "a read")
+end
+
+function control.readAsync(state)
+  local x = twoViews(state, state.size)
+  table.insert(state.futures, { future = x.buffer:readAsync(), expected = contents(x) })
+end
+
+function control.collect(state)
+  local oldest = table.remove(state.futures, 1)
+  if oldest then
+    state.check(oldest.expected, oldest.future:wait(), "an asynchronous read")
+  end
+end
+
+function control.record(state)
+  local index, effects = state.random(GRAPHS), {}
+  if state.graphs[index] then
+    state.graphs[index].graph:close()
+  end
+  local graph = state.ctx:record(function()
+    for place = 1, state.random(6) do
+      effects[place] = work[helper.pick(state.random, state.work)](state)
+    end
+  end)
+  state.graphs[index] = { graph = graph, effects = effects }
+end
+
+function control.replay(state)
+  local recorded = state.graphs[state.random(GRAPHS)]
+  for _ = 1, recorded and state.random(2) or 0 do
+    recorded.graph:replay()
+    for _, effect in ipairs(recorded.effects) do
+      effect()
+    end
+  end
+end
+
+function control.flush(state)
+  (state.streams[state.stream] or state.ctx):flush()
+end
+
+function control.clearCache(state)
+  state.ctx:clearCache()
+end
+
+-- Pairs, not a map, so that a seed gives the same program on every Lua.
+local WEIGHTS = {
+  { "launch", 40 },
+  { "readLate", 25 },
+  { "writeLate", 25 },
+  { "shader", 10 },
+  { "copy", 12 },
+  { "fill", 8 },
+  { "write", 12 },
+  { "scratch", 10 },
+  { "counted", 8 },
+  { "renew", 8 },
+  { "clone", 4 },
+  { "read", 2 },
+  { "readAsync", 16 },
+  { "collect", 2 },
+  { "record", 5 },
+  { "replay", 12 },
+  { "flush", 10 },
+  { "clearCache", 1 },
+}
+
+local function step(state)
+  local name = helper.pick(state.random, state.steps)
+  if work[name] then
+    work[name](state)()
+  else
+    control[name](state)
+  end
+end
+
+-- Stream 0 is the context's own. Closing a stream must not lose the work that it holds.
+local function switchStream(state)
+  local left = state.streams[state.stream]
+  if left and state.random(10) == 1 then
+    left:close()
+    state.streams[state.stream] = state.ctx:stream()
+  end
+  state.stream = state.random(0, #state.streams)
+end
+
+local function play(state, steps)
+  for index = 1, ROOTS do
+    state.roots[index] = newRoot(state)
+  end
+  for _ = 1, steps do
+    if state.random(3) == 1 then
+      switchStream(state)
+    end
+    if state.stream == 0 then
+      step(state)
+    else
+      state.streams[state.stream]:run(step, state)
+    end
+  end
+  while #state.futures > 0 do
+    control.collect(state)
+  end
+  for _, root in ipairs(state.roots) do
+    state.check(root.values, root.buffer:toTable(), "a buffer at the end")
+  end
+end
+
+-- Gives a function that runs the program of a seed on `ctx`, and returns nothing if the device and
+-- the model agree and else their first difference. Options: `steps`; `streams`, how many besides
+-- the context's own; `counted = false`, for a run whose unordered grids could leave their buffers.
+function programs.runner(ctx, options)
+  local kernels, steps, recordable = compile(ctx), {}, {}
+  for _, entry in ipairs(WEIGHTS) do
+    local name = entry[1]
+    for _ = 1, options[name] == false and 0 or entry[2] do
+      steps[#steps + 1] = name
+      recordable[#recordable + 1] = work[name] and name or nil
+    end
+  end
+  return function(seed)
+    local difference
+    local state = {
+      ctx = ctx,
+      kernels = kernels,
+      steps = steps,
+      work = recordable,
+      random = helper.random(seed),
+      size = seed % 8 == 0 and LONG or SHORT,
+      recent = { 1, 2 },
+      stream = 0,
+      roots = {},
+      graphs = {},
+      futures = {},
+    }
+    function state.check(expected, actual, what)
+      local same, message = pcall(helper.same, expected, actual, ("seed %d, %s"):format(seed, what))
+      difference = difference or not same and tostring(message) or nil
+    end
+    ctx:scope(function()
+      state.streams = helper.sequence(options.streams or state.random(0, STREAMS), function()
+        return ctx:stream()
+      end)
+      play(state, options.steps or 200)
+    end)
+    return difference
+  end
+end
+
+return programs
