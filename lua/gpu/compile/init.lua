@@ -77,6 +77,7 @@ local function fetch(subject, options, build)
     local spirv, final, plain = build(loadCompiler(name))
     if not spirv then
       local message = final:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
+      message = message:gsub(" for header name: [^\n]*", "")
       local prefix = message:sub(1, #name + 1) == name .. ":" and "" or name .. ": "
       check.fail(plain --[[@as gpu.ErrorCode]], "%s", prefix .. message)
     end
