@@ -144,7 +144,8 @@ end
 ---@param name string
 ---@return fun(id: integer): any
 function constants.evaluator(reflection, bytes, name)
-  local nodes, values, evaluate = reflection.nodes, {}, nil
+  local nodes, values = reflection.nodes, {}
+  local evaluate
 
   local function refuse()
     check.fail("unsupported", "%s: a size depends on a constant that cannot be worked out", name)

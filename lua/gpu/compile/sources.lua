@@ -9,6 +9,8 @@ sources.MAX_BYTES = 16 * 2 ^ 20
 
 local MAX_NAME_BYTES = 256
 local MAX_INCLUDES = 65536
+-- glslang refuses a longer path between the quotes.
+local MAX_PATH_BYTES = 1024
 
 ---@param bytes number
 ---@param name string
@@ -180,7 +182,7 @@ function sources.gather(text, options)
   for from, source in ipairs(search.sources) do
     local seen = {}
     for request in source.text:gsub("\\\n", ""):gmatch 'include[ \t]*(["<][^"<>\n]+)[">]' do
-      if not seen[request] then
+      if not seen[request] and #request <= 1 + MAX_PATH_BYTES then
         local to, problem = find(search, source, request)
         seen[request] = true
         table.insert(
