@@ -32,7 +32,7 @@ __attribute__((cold, format(printf, 1, 2))) void status_explain(const char *form
 const char *status_message(void);
 const char *status_name(Status status);
 
-#define fail(code, ...) (status_explain(__VA_ARGS__), (code))
+#define fail(code, ...) (status_explain(__VA_ARGS__), (Status)(code))
 #define out_of_host_memory() fail(ERROR_MEMORY, "the host is out of memory")
 
 // Returns a failure to the caller.

@@ -1,0 +1,431 @@
+#include "runtime/allocator.h"
+
+#include <stdlib.h>
+
+#include "core/arithmetic.h"
+#include "runtime/context.h"
+
+// A class's first slab is small, and each later one as large as those before together.
+#define FIRST_SLAB_BYTES (256 * KIB)
+#define LAST_SLAB_BYTES (64 * MIB)
+#define LAST_SCRATCH_SLAB_BYTES (4 * MIB)
+// Rather than pass these, the host waits for the device.
+#define SCRATCH_BUDGET (96 * MIB)
+#define RETIRING_BUDGET (64 * MIB)
+
+struct Slab {
+  Retired retired;
+  Context *context;
+  Pool pool;
+  SizeClass *class;
+  Region region;
+  uint64_t bytes, block_bytes, carved;
+  uint32_t held; // blocks in use or cached
+  bool wired;
+  Block *blocks;
+  Mapping file;
+};
+
+static bool is_scratch(Pool pool) {
+  return pool == POOL_STAGING || pool == POOL_ARGUMENTS;
+}
+
+static Cache *cache_of(Context *context, Pool pool) {
+  return is_scratch(pool) ? &context->allocator.scratch : &context->allocator.buffers;
+}
+
+// Rounds `*bytes` up to its class's size: by at most an eighth, or for scratch to a power of two.
+static unsigned size_class(Pool pool, uint64_t *bytes) {
+  uint64_t units = divide_up(greatest(*bytes, 1), BLOCK_ALIGNMENT);
+  if (is_scratch(pool) && units > 1) {
+    units = (uint64_t)1 << (64 - __builtin_clzll(units - 1));
+  }
+  unsigned shift = units <= 16 ? 0 : (unsigned)(60 - __builtin_clzll(units - 1));
+  uint64_t steps = ((units - 1) >> shift) + 1;
+  *bytes = (steps << shift) * BLOCK_ALIGNMENT;
+  return 8 * shift + (unsigned)steps - 1;
+}
+
+void allocator_init(Context *context) {
+  Allocator *allocator = &context->allocator;
+  allocator->limit = context->info->memory;
+  allocator->cache_limit = context->info->memory / 2;
+  list_init(&allocator->buffers.by_age);
+  list_init(&allocator->scratch.by_age);
+  list_init(&allocator->imports);
+  for (Pool pool = 0; pool < POOL_COUNT; pool++) {
+    for (unsigned class = 0; class < CLASS_COUNT; class ++) {
+      list_init(&allocator->classes[pool][class].cached);
+      list_init(&allocator->classes[pool][class].vacant);
+    }
+  }
+}
+
+static void destroy_slab(Context *context, Retired *retired) {
+  Slab *slab = CONTAINER(retired, Slab, retired);
+  while (slab->blocks) {
+    Block *block = slab->blocks;
+    slab->blocks = block->sibling;
+    memory_free(context->device, block->window);
+    free(block);
+  }
+  memory_free(context->device, slab->region.memory);
+  mapping_close(&slab->file);
+  context->allocator.retiring -= slab->bytes;
+  free(slab);
+}
+
+static void retire_slab(Slab *slab) {
+  Context *context = slab->context;
+  slab->retired.destroy = destroy_slab;
+  for (Block *block = slab->blocks; block; block = block->sibling) {
+    steps_merge(&slab->retired.steps, &block->hazard.used);
+    list_remove(&block->in_class);
+  }
+  if (slab->class) {
+    slab->class->slab_bytes -= slab->bytes;
+    slab->class->carving = slab->class->carving == slab ? NULL : slab->class->carving;
+  }
+  context->allocator.wired -= slab->wired ? slab->bytes : 0;
+  context->allocator.retiring += slab->bytes;
+  lanes_retire(context, &slab->retired);
+}
+
+static void uncache(Block *block) {
+  cache_of(block->slab->context, block->slab->pool)->bytes -= block->slab->block_bytes;
+  list_remove(&block->by_age);
+  list_remove(&block->in_class);
+}
+
+static void trim(Cache *cache, uint64_t bytes) {
+  while (cache->bytes > bytes) {
+    Block *block = CONTAINER(cache->by_age.next, Block, by_age);
+    uncache(block);
+    list_append(&block->slab->class->vacant, &block->in_class);
+    if (--block->slab->held == 0) {
+      retire_slab(block->slab);
+    }
+  }
+}
+
+void allocator_trim(Context *context, uint64_t bytes) {
+  trim(&context->allocator.buffers, bytes);
+}
+
+void allocator_free(Context *context) {
+  trim(&context->allocator.buffers, 0);
+  trim(&context->allocator.scratch, 0);
+}
+
+void allocator_reset_peak(Allocator *allocator) {
+  allocator->peak = allocator->active;
+  allocator->peak_with_mapped = allocator->active + allocator->mapped;
+}
+
+static Status await_retired(Context *context) {
+  Steps steps = {0};
+  for (Link *link = context->retired.next; link != &context->retired; link = link->next) {
+    steps_merge(&steps, &CONTAINER(link, Retired, link)->steps);
+  }
+  return lanes_wait(context, &steps, FOREVER);
+}
+
+// The host must find scratch idle. A buffer may still be in use, but not in another lane, or
+// unrelated streams would wait for each other.
+static bool is_reusable(Context *context, Pool pool, const Link *link) {
+  Steps pending = CONTAINER(link, Block, in_class)->hazard.used;
+  if (!is_scratch(pool)) {
+    pending.lanes &= ~(1U << lanes_current(context));
+  }
+  return !pending.lanes || lanes_reached(context, &pending);
+}
+
+static Block *find_reusable(Context *context, Pool pool, Link *list) {
+  Link *newest = list->previous;
+  if (newest != list && !is_scratch(pool) && is_reusable(context, pool, newest)) {
+    return CONTAINER(newest, Block, in_class);
+  }
+  Link *oldest = list->next;
+  return oldest != list && is_reusable(context, pool, oldest) ? CONTAINER(oldest, Block, in_class)
+                                                              : NULL;
+}
+
+static Block *reuse(Context *context, Pool pool, SizeClass *class) {
+  Block *block = find_reusable(context, pool, &class->cached);
+  if (block) {
+    uncache(block);
+  } else if ((block = find_reusable(context, pool, &class->vacant))) {
+    list_remove(&block->in_class);
+    block->slab->held++;
+  }
+  return block;
+}
+
+static Status allocate_region(Context *context, Slab *slab) {
+  static const MemoryKind kinds[POOL_COUNT] = {MEMORY_DEVICE, MEMORY_HOST, MEMORY_HOST,
+                                               MEMORY_SHARED};
+  Allocator *allocator = &context->allocator;
+  slab->wired = slab->pool == POOL_DEVICE && context->info->memory_priority &&
+                allocator->wired + slab->bytes <= allocator->wired_limit;
+  return memory_allocate(context->device, kinds[slab->pool], slab->bytes, slab->wired,
+                         &slab->region);
+}
+
+// When the driver refuses, it gets back all that can be spared and is asked for the least.
+static Status back_slab(Context *context, Slab *slab, uint64_t needed) {
+  Allocator *allocator = &context->allocator;
+  if (!is_scratch(slab->pool)) {
+    uint64_t claimed = allocator->active + allocator->mapped + needed;
+    trim(&allocator->buffers, allocator->limit - least(allocator->limit, claimed));
+  }
+  if (allocator->retiring > RETIRING_BUDGET) {
+    TRY(await_retired(context));
+  }
+  Status status = allocate_region(context, slab);
+  if (status != ERROR_MEMORY) {
+    return status;
+  }
+  allocator_free(context);
+  TRY(await_retired(context));
+  slab->bytes = slab->block_bytes;
+  return allocate_region(context, slab);
+}
+
+static Status add_slab(Context *context, Pool pool, SizeClass *class, uint64_t block_bytes,
+                       uint64_t needed) {
+  Slab *slab = malloc(sizeof *slab);
+  if (!slab) {
+    return out_of_host_memory();
+  }
+  uint64_t most = is_scratch(pool) ? LAST_SCRATCH_SLAB_BYTES : LAST_SLAB_BYTES;
+  uint64_t wanted = least(greatest(class->slab_bytes, FIRST_SLAB_BYTES), most);
+  *slab = (Slab){.context = context,
+                 .pool = pool,
+                 .class = class,
+                 .block_bytes = block_bytes,
+                 .bytes = greatest(wanted / block_bytes, 1) * block_bytes};
+  Status status = back_slab(context, slab, needed);
+  if (status != OK) {
+    free(slab);
+    return status;
+  }
+  class->carving = slab;
+  class->slab_bytes += slab->bytes;
+  context->allocator.wired += slab->wired ? slab->bytes : 0;
+  context->allocator.driver_allocations += !is_scratch(pool);
+  return OK;
+}
+
+static void carve(Slab *slab, Block *block) {
+  *block = (Block){.region = slab->region, .slab = slab, .sibling = slab->blocks};
+  block->region.offset += slab->carved;
+  block->region.address += slab->carved;
+  block->region.host = slab->region.host ? slab->region.host + slab->carved : NULL;
+  list_init(&block->in_class);
+  slab->blocks = block;
+  slab->carved += slab->block_bytes;
+  slab->held++;
+}
+
+// Within its budget scratch grows. Past it, the oldest of the class is awaited, or others dropped.
+static Status bound_scratch(Context *context, Pool pool, SizeClass *class, uint64_t bytes,
+                            Block **block) {
+  Cache *cache = &context->allocator.scratch;
+  if (cache->bytes + bytes <= SCRATCH_BUDGET) {
+    return OK;
+  }
+  trim(cache, SCRATCH_BUDGET - least(SCRATCH_BUDGET, list_is_empty(&class->cached) ? bytes : 0));
+  if (!list_is_empty(&class->cached)) {
+    TRY(lanes_wait(context, &CONTAINER(class->cached.next, Block, in_class)->hazard.used, FOREVER));
+    *block = reuse(context, pool, class);
+  }
+  return OK;
+}
+
+static Status find_block(Context *context, Pool pool, uint64_t bytes, Block **found) {
+  uint64_t block_bytes = bytes;
+  SizeClass *class = &context->allocator.classes[pool][size_class(pool, &block_bytes)];
+  *found = reuse(context, pool, class);
+  if (!*found && is_scratch(pool)) {
+    TRY(bound_scratch(context, pool, class, block_bytes, found));
+  }
+  if (*found) {
+    return OK;
+  }
+  Block *block = malloc(sizeof *block);
+  Status status = block ? OK : out_of_host_memory();
+  if (block && (!class->carving || class->carving->carved == class->carving->bytes)) {
+    block_bytes = least(block_bytes, context->info->limits.allocation_bytes);
+    status = add_slab(context, pool, class, block_bytes, bytes);
+  }
+  if (status != OK) {
+    free(block);
+    return status;
+  }
+  carve(class->carving, block);
+  *found = block;
+  return OK;
+}
+
+static Status check_limit(const Allocator *allocator, uint64_t bytes) {
+  uint64_t used = allocator->active + allocator->mapped;
+  if (bytes > 0 && used + bytes > allocator->limit) {
+    return fail(ERROR_MEMORY,
+                "%" PRIu64 " more bytes would pass the memory limit of %" PRIu64 ", with %" PRIu64
+                " in use",
+                bytes, allocator->limit, used);
+  }
+  return OK;
+}
+
+static void note_peak(Allocator *allocator) {
+  allocator->peak = greatest(allocator->peak, allocator->active);
+  allocator->peak_with_mapped =
+      greatest(allocator->peak_with_mapped, allocator->active + allocator->mapped);
+}
+
+static Status check_size(const Context *context, uint64_t bytes) {
+  if (bytes > context->info->limits.allocation_bytes) {
+    return fail(ERROR_MEMORY,
+                "%" PRIu64 " bytes pass the device's limit allocationBytes of %" PRIu64, bytes,
+                context->info->limits.allocation_bytes);
+  }
+  return OK;
+}
+
+Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
+  Allocator *allocator = &context->allocator;
+  uint64_t began = trace_clock(&context->trace);
+  TRY(check_size(context, bytes));
+  TRY(check_limit(allocator, is_scratch(pool) ? 0 : bytes));
+  Block *block;
+  TRY(find_block(context, pool, bytes, &block));
+  block->bytes = bytes;
+  block->references = 1;
+  if (!is_scratch(pool)) {
+    allocator->active += bytes;
+    note_peak(allocator);
+    trace_note(&context->trace, "allocation", NULL, bytes, began);
+  }
+  *taken = block;
+  return OK;
+}
+
+static Status check_not_imported(const Allocator *allocator, const Mapping *memory) {
+  uintptr_t first = (uintptr_t)memory->data;
+  for (Link *link = allocator->imports.next; link != &allocator->imports; link = link->next) {
+    const Block *other = CONTAINER(link, Block, in_class);
+    uintptr_t others_first = (uintptr_t)other->region.host;
+    if (first < others_first + other->bytes && others_first < first + memory->bytes) {
+      return fail(ERROR_OVERLAP, "some of this memory is wrapped already, by a buffer or a graph");
+    }
+  }
+  return OK;
+}
+
+Status block_import(Context *context, const Mapping *memory, bool file, Block **made) {
+  Allocator *allocator = &context->allocator;
+  uint64_t began = trace_clock(&context->trace);
+  TRY(check_size(context, memory->bytes));
+  TRY(check_not_imported(allocator, memory));
+  TRY(check_limit(allocator, memory->bytes));
+  Slab *slab = calloc(1, sizeof *slab);
+  Block *block = malloc(sizeof *block);
+  Status status = slab && block
+                      ? memory_import(context->device, memory->data, memory->bytes, &slab->region)
+                      : out_of_host_memory();
+  if (status != OK) {
+    free(slab);
+    free(block);
+    return status;
+  }
+  slab->context = context;
+  slab->pool = POOL_IMPORTED;
+  slab->bytes = slab->block_bytes = memory->bytes;
+  slab->file = file ? *memory : (Mapping){0};
+  carve(slab, block);
+  block->bytes = memory->bytes;
+  block->references = 1;
+  list_append(&allocator->imports, &block->in_class);
+  allocator->mapped += memory->bytes;
+  note_peak(allocator);
+  trace_note(&context->trace, "allocation", NULL, memory->bytes, began);
+  *made = block;
+  return OK;
+}
+
+void block_retain(Block *block) {
+  block->references++;
+}
+
+static void end_import(Block *block) {
+  Slab *slab = block->slab;
+  slab->context->allocator.mapped -= block->bytes;
+  if (!slab->file.data) {
+    // The caller may free its memory next. If this fails, the device is lost and has stopped.
+    (void)lanes_wait(slab->context, &block->hazard.used, FOREVER);
+  }
+  retire_slab(slab);
+}
+
+void block_release(Block *block) {
+  if (!block || --block->references > 0) {
+    return;
+  }
+  Slab *slab = block->slab;
+  Context *context = slab->context;
+  if (block->exposed) {
+    steps_merge(&block->hazard.used, &context->exposed.written);
+    steps_merge(&block->hazard.written, &context->exposed.written);
+    block->exposed = false;
+    context->exposed_count--;
+  }
+  if (slab->pool == POOL_IMPORTED) {
+    end_import(block);
+    return;
+  }
+  Cache *cache = cache_of(context, slab->pool);
+  list_append(&slab->class->cached, &block->in_class);
+  list_append(&cache->by_age, &block->by_age);
+  cache->bytes += slab->block_bytes;
+  if (!is_scratch(slab->pool)) {
+    context->allocator.active -= block->bytes;
+    trim(cache, context->allocator.cache_limit);
+  }
+}
+
+Pool block_pool(const Block *block) {
+  return block->slab->pool;
+}
+
+// Uses from before count as reads of the exposed memory, so the next kernel follows them.
+void block_expose(Block *block) {
+  Context *context = block->slab->context;
+  if (!block->exposed) {
+    block->exposed = true;
+    context->exposed_count++;
+    steps_merge(&context->exposed.used, &block->hazard.used);
+  }
+}
+
+void block_conflicts(const Context *context, const Block *block, bool writes, Steps *needed) {
+  steps_merge(needed, hazard_conflicts(&block->hazard, writes));
+  if (block->exposed) {
+    steps_merge(needed, &context->exposed.written);
+  }
+}
+
+Status block_window(Block *block, Memory **memory, uint64_t *offset) {
+  const Slab *slab = block->slab;
+  if (slab->context->info->exact_bounds || slab->bytes == slab->block_bytes) {
+    *memory = block->region.memory;
+    *offset = block->region.offset;
+    return OK;
+  }
+  if (!block->window) {
+    TRY(memory_window(slab->context->device, &block->region, slab->block_bytes, &block->window));
+  }
+  *memory = block->window;
+  *offset = 0;
+  return OK;
+}

@@ -1,0 +1,86 @@
+// Blocks of memory: carved from the driver's allocations, and cached by size when released.
+//
+// A block keeps its hazard from one user to the next, so work on recycled memory is ordered after
+// the old work like any other, and reuse needs no wait.
+#ifndef GPU_RUNTIME_ALLOCATOR_H
+#define GPU_RUNTIME_ALLOCATOR_H
+
+#include "os/mapping.h"
+#include "runtime/lanes.h"
+
+typedef enum Pool {
+  POOL_DEVICE,
+  POOL_PINNED,
+  // The library's own, outside the limit. These come idle, so the host may write them at once.
+  POOL_STAGING,
+  POOL_ARGUMENTS,
+  POOL_COUNT,
+  POOL_IMPORTED = POOL_COUNT
+} Pool;
+
+// Eight sizes to each doubling, from 256 bytes to 2^49.
+enum { BLOCK_ALIGNMENT = 256, CLASS_COUNT = 8 * 39 };
+
+typedef struct Slab Slab;
+
+struct Block {
+  Hazard hazard;
+  Region region;
+  uint64_t bytes; // that were asked for
+  uint32_t references;
+  uint32_t tape_place; // a hint for the graph being recorded
+  bool exposed;        // its address was given out
+  bool lent;           // to a function of the user's, by `map`
+  Slab *slab;
+  Link in_class; // when free; among the imports, for one of those
+  Link by_age;   // when cached
+  Memory *window;
+  Block *sibling; // in the slab
+};
+
+// A free block is cached until the cache is trimmed, and vacant after. A slab with only vacant
+// blocks goes back to the driver.
+typedef struct SizeClass {
+  Link cached, vacant; // oldest first
+  Slab *carving;
+  uint64_t slab_bytes; // of all its slabs
+} SizeClass;
+
+typedef struct Cache {
+  Link by_age;
+  uint64_t bytes;
+} Cache;
+
+typedef struct Allocator {
+  uint64_t active, peak, mapped, peak_with_mapped, wired;
+  uint64_t limit, cache_limit, wired_limit;
+  uint64_t driver_allocations;
+  uint64_t retiring; // bytes that go back to the driver when their work is done
+  Cache buffers, scratch;
+  Link imports;
+  SizeClass classes[POOL_COUNT][CLASS_COUNT];
+} Allocator;
+
+void allocator_init(Context *context);
+// Every block must have been released, and all work finished.
+void allocator_free(Context *context);
+// Drops the oldest cached blocks of buffers until at most `bytes` are left.
+void allocator_trim(Context *context, uint64_t bytes);
+void allocator_reset_peak(Allocator *allocator);
+
+Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken);
+// A block over the host's memory. With `file` set, the block closes that mapping when it ends.
+Status block_import(Context *context, const Mapping *memory, bool file, Block **made);
+void block_retain(Block *block);
+// Takes null. It waits only if the last reference to the caller's own memory goes.
+void block_release(Block *block);
+
+Pool block_pool(const Block *block);
+// Orders every later kernel of a user as if it wrote the block.
+void block_expose(Block *block);
+// Adds the work that a use of the block must follow.
+void block_conflicts(const Context *context, const Block *block, bool writes, Steps *needed);
+// The buffer and offset by which a descriptor reaches the block and nothing beside it.
+Status block_window(Block *block, Memory **memory, uint64_t *offset);
+
+#endif

@@ -1,0 +1,116 @@
+#include "runtime/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "runtime/fault.h"
+#include "runtime/graph.h"
+
+Status accesses_gather(Context *context, const Access *accesses, uint32_t count, Steps *needed) {
+  for (const Access *access = accesses; access < accesses + count; access++) {
+    if (access->block->lent) {
+      return fail(ERROR_STATE, "the buffer is mapped, and cannot be used until `map` returns");
+    }
+    block_conflicts(context, access->block, access->writes, needed);
+  }
+  return OK;
+}
+
+void accesses_note(Context *context, const Access *accesses, uint32_t count) {
+  unsigned lane = lanes_current(context);
+  uint64_t step = context->lanes[lane].step;
+  for (const Access *access = accesses; access < accesses + count; access++) {
+    hazard_note(&access->block->hazard, access->writes, lane, step);
+    if (access->block->exposed) {
+      hazard_note(&context->exposed, false, lane, step);
+    }
+  }
+}
+
+Status command_encode(Context *context, Command *command, Recorder *recorder,
+                      Block **fault_record) {
+  if (!command->pipeline) {
+    recorder_copy(recorder, &command->copy);
+    return OK;
+  }
+  if (command->pipeline->reports) {
+    TRY(fault_record_prepare(context, fault_record));
+    memcpy(command->push, &(*fault_record)->region.address, sizeof(uint64_t));
+  }
+  return recorder_dispatch(recorder, &command->dispatch);
+}
+
+static Status encode_traced(Context *context, Command *command, Batch *batch) {
+  bool stamped = context->info->timestamps;
+  if (stamped) {
+    TRY(recorder_prepare_stamps(batch->recorder));
+  }
+  Event *event = calloc(1, sizeof *event);
+  if (!event) {
+    return out_of_host_memory();
+  }
+  // Alone between two stamps, a command is timed apart from its neighbours.
+  recorder_barrier(batch->recorder);
+  event->stamp = stamped ? recorder_stamp(batch->recorder) : 0;
+  Status status = command_encode(context, command, batch->recorder, &batch->fault_record);
+  if (status != OK) {
+    // The stamp stays, so it takes a command's place in the batch.
+    batch->commands++;
+    free(event);
+    return status;
+  }
+  if (stamped) {
+    recorder_stamp(batch->recorder);
+  }
+  event->operation = command->transfer ? "transfer" : "dispatch";
+  event->name = command->transfer;
+  event->label = command->transfer ? NULL : label_retain(command->pipeline->label);
+  event->bytes = command->bytes;
+  event->host_time = command->began ? trace_clock(&context->trace) - command->began : 0;
+  trace_add(&context->trace, event, stamped ? batch : NULL);
+  return OK;
+}
+
+// A user's kernel may do much with each byte. Ours run at the speed of memory, and often come
+// several to a call, which are best submitted together.
+static uint64_t weigh(const Command *command) {
+  bool ours = command->pipeline && command->pipeline->library;
+  return 1 + command->bytes / (ours ? 8 * MIB : 32 * KIB);
+}
+
+Status command_queue(Context *context, Command *command) {
+  Pipeline *pipeline = command->pipeline;
+  Steps needed;
+  needed.lanes = 0;
+  TRY(accesses_gather(context, command->accesses, command->access_count, &needed));
+  if (context->recording) {
+    return tape_append(context->recording, command);
+  }
+  bool writes_exposed = context->exposed_count > 0 && pipeline && !pipeline->library;
+  if (writes_exposed) {
+    steps_merge(&needed, &context->exposed.used);
+  }
+  Batch *batch;
+  // Making a fault record can wait and so submit, which must not come between ordering and noting.
+  do {
+    TRY(lanes_order(context, &needed, &batch));
+    if (pipeline && pipeline->reports && !batch->fault_record) {
+      TRY(fault_record_prepare(context, &batch->fault_record));
+    }
+  } while (batch != context->lanes[lanes_current(context)].open);
+  TRY(trace_is_on(&context->trace)
+          ? encode_traced(context, command, batch)
+          : command_encode(context, command, batch->recorder, &batch->fault_record));
+  accesses_note(context, command->accesses, command->access_count);
+  if (pipeline) {
+    unsigned lane = lanes_current(context);
+    uint64_t step = context->lanes[lane].step;
+    batch->may_fault |= pipeline->reports;
+    steps_add(&pipeline->retired.steps, lane, step);
+    if (writes_exposed) {
+      hazard_note(&context->exposed, true, lane, step);
+    }
+  }
+  return lanes_advance(context, weigh(command));
+}

@@ -1,0 +1,35 @@
+// The one form that all work takes, and the one function that queues it.
+#ifndef GPU_RUNTIME_COMMAND_H
+#define GPU_RUNTIME_COMMAND_H
+
+#include "runtime/context.h"
+
+typedef struct Access {
+  Block *block;
+  bool writes;
+} Access;
+
+typedef struct Command {
+  Pipeline *pipeline; // null for a copy by the device's copy engine
+  Dispatch dispatch;
+  uint8_t *push; // the same as the dispatch's; a fault record's address is written into it
+  Copy copy;
+  Access *accesses;
+  uint32_t access_count;
+  const char *transfer; // names a command that only moves data
+  uint64_t bytes;       // that it touches, as far as is known
+  uint64_t began;       // a trace_clock
+} Command;
+
+// Records a command after all that it conflicts with, in the current stream or graph. A refused
+// command leaves no trace.
+Status command_queue(Context *context, Command *command);
+
+// Adds the work that some accesses must follow. Fails if the host holds one of their blocks.
+Status accesses_gather(Context *context, const Access *accesses, uint32_t count, Steps *needed);
+// Notes the accesses as part of the current lane's present step.
+void accesses_note(Context *context, const Access *accesses, uint32_t count);
+// `fault_record` is made if the command needs one.
+Status command_encode(Context *context, Command *command, Recorder *recorder, Block **fault_record);
+
+#endif

@@ -1,0 +1,85 @@
+#include "runtime/context.h"
+
+#include <stdlib.h>
+
+#include "os/process.h"
+#include "runtime/fault.h"
+
+static void tear_down(Context *context) {
+  lanes_finish(context);
+  for (Builtin builtin = 0; builtin < BUILTIN_COUNT; builtin++) {
+    pipeline_release(context->builtins[builtin]);
+  }
+  lanes_free(context);
+  faults_free(context);
+  trace_free(&context->trace);
+  allocator_free(context);
+  copiers_stop(context->copiers);
+  device_close(context->device);
+  context->device = NULL;
+  context->info = NULL;
+}
+
+static void end_context(Object *object) {
+  if (object->context->holds == 0) {
+    tear_down(object->context);
+  }
+}
+
+static const Class CONTEXT_CLASS = {"context", end_context};
+
+Status context_open(const DeviceChoice *choice, Context **opened) {
+  Device *device;
+  TRY(device_open(choice, &device));
+  Context *context = calloc(1, sizeof *context);
+  if (!context) {
+    device_close(device);
+    return out_of_host_memory();
+  }
+  object_open(&context->object, &CONTEXT_CLASS, NULL);
+  context->object.context = context;
+  context->device = device;
+  context->info = device_info(device);
+  context->generation = process_generation();
+  list_init(&context->objects);
+  list_init(&context->faults);
+  list_init(&context->pipelines);
+  lanes_init(context);
+  trace_init(&context->trace);
+  allocator_init(context);
+  *opened = context;
+  return OK;
+}
+
+void context_hold(Context *context) {
+  object_retain(&context->object);
+  context->holds++;
+}
+
+void context_let_go(Context *context) {
+  if (--context->holds == 0 && context->object.closed &&
+      context->generation == process_generation()) {
+    tear_down(context);
+  }
+  object_release(&context->object);
+}
+
+Status context_check_device(Context *context) {
+  if (context->lost || device_is_lost(context->device)) {
+    return fail(ERROR_LOST, "%s is lost; close this context and open another", context->info->name);
+  }
+  return OK;
+}
+
+Status context_check_may_wait(const Context *context, const char *action) {
+  if (context->recording) {
+    return fail(ERROR_STATE, "%s is not allowed while a graph is being recorded", action);
+  }
+  return OK;
+}
+
+Status context_wait(Context *context, const Steps *steps, const char *action) {
+  TRY(context_check_may_wait(context, action));
+  TRY(lanes_wait(context, steps, FOREVER));
+  return faults_raise(context, steps);
+}

@@ -1,0 +1,57 @@
+// An open device and all that the runtime keeps for it.
+#ifndef GPU_RUNTIME_CONTEXT_H
+#define GPU_RUNTIME_CONTEXT_H
+
+#include "os/copiers.h"
+#include "runtime/allocator.h"
+#include "runtime/lanes.h"
+#include "runtime/object.h"
+#include "runtime/pipeline.h"
+#include "runtime/trace.h"
+
+typedef struct Stream Stream;
+typedef struct Tape Tape;
+
+struct Context {
+  Object object;
+  Device *device;
+  const DeviceInfo *info;
+  uint32_t generation; // of the process that opened it
+  uint32_t holds;
+  bool lost;
+  uint64_t serial;
+  Link objects;
+
+  Stream *stream;  // that work goes to; null for the context's own
+  Tape *recording; // that collects work instead
+  Lane lanes[LANE_COUNT];
+  Link retired, faults;
+  Block *sink; // where checked kernels send bad writes
+
+  // Stands for all memory whose address was given out, which any user's kernel may write.
+  Hazard exposed;
+  uint32_t exposed_count;
+
+  Link pipelines;
+  uint32_t pipeline_serial;
+  Pipeline *builtins[BUILTIN_COUNT];
+
+  Copiers *copiers;
+  Trace trace;
+  Allocator allocator;
+};
+
+Status context_open(const DeviceChoice *choice, Context **opened);
+
+// A held context may be closed, but its device and memory stay until it is let go.
+void context_hold(Context *context);
+void context_let_go(Context *context);
+
+// Fails with `lost` once the device is gone.
+Status context_check_device(Context *context);
+// Fails with `state` while a graph is recorded. `action` is the call's name.
+Status context_check_may_wait(const Context *context, const char *action);
+// Waits for some work and raises a fault that the device found in it.
+Status context_wait(Context *context, const Steps *steps, const char *action);
+
+#endif

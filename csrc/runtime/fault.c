@@ -1,0 +1,131 @@
+#include "runtime/fault.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "core/layout.h"
+#include "core/type.h"
+#include "runtime/context.h"
+
+// As in shaders/fault.glsl.
+enum { FAULT_WRITTEN = 2 };
+#define FAULT_IN_GRID UINT32_MAX
+
+typedef struct FaultRecord {
+  uint32_t state, kernel, parameter, rank;
+  uint64_t sink;
+  int64_t index[MAX_RANK];
+  uint32_t shape[MAX_RANK];
+} FaultRecord;
+
+// A program that never waits must not pile them up.
+enum { MAX_FAULTS = 64 };
+
+typedef struct Fault {
+  Link link;
+  unsigned lane;
+  uint64_t step;
+  Label *label;
+  FaultRecord record;
+} Fault;
+
+Status fault_record_prepare(Context *context, Block **record) {
+  if (*record) {
+    return OK;
+  }
+  if (!context->sink) {
+    TRY(block_take(context, POOL_ARGUMENTS, MAX_ELEMENT_BYTES, &context->sink));
+  }
+  TRY(block_take(context, POOL_ARGUMENTS, sizeof(FaultRecord), record));
+  FaultRecord cleared = {.sink = context->sink->region.address};
+  memcpy((*record)->region.host, &cleared, sizeof cleared);
+  return OK;
+}
+
+static void forget(Fault *fault) {
+  list_remove(&fault->link);
+  label_release(fault->label);
+  free(fault);
+}
+
+static void collect(Context *context, unsigned lane, uint64_t step, const Block *block) {
+  FaultRecord *record = (FaultRecord *)(void *)block->region.host;
+  if (record->state != FAULT_WRITTEN) {
+    return;
+  }
+  unsigned waiting = 0;
+  for (Link *link = context->faults.next; link != &context->faults; link = link->next) {
+    waiting += CONTAINER(link, Fault, link)->lane == lane;
+  }
+  Fault *fault = waiting < MAX_FAULTS ? malloc(sizeof *fault) : NULL;
+  if (fault) {
+    *fault = (Fault){.lane = lane, .step = step, .record = *record};
+    const Pipeline *pipeline = pipeline_find(context, fault->record.kernel);
+    fault->label = pipeline ? label_retain(pipeline->label) : NULL;
+    list_append(&context->faults, &fault->link);
+  } else if (waiting == 0) {
+    // A fault that can be neither kept nor raised would leave a wrong result unnoticed.
+    context->lost = true;
+    device_wait_idle(context->device);
+  }
+  record->state = 0;
+}
+
+void faults_collect(Context *context, unsigned lane, const Batch *batch) {
+  if (batch->may_fault) {
+    collect(context, lane, batch->first_step, batch->fault_record);
+  }
+  if (batch->replayed_fault_record) {
+    collect(context, lane, batch->first_step, batch->replayed_fault_record);
+  }
+}
+
+static Status explain(const Fault *fault) {
+  const FaultRecord *record = &fault->record;
+  const Label *label = fault->label;
+  Axes index = {.rank = (int)least(record->rank, MAX_RANK)};
+  Shape shape = {.rank = index.rank};
+  memcpy(index.at, record->index, sizeof index.at);
+  memcpy(shape.dims, record->shape, sizeof shape.dims);
+  const char *kernel = label ? label->name : "?";
+  if (record->parameter == FAULT_IN_GRID) {
+    return fail(ERROR_BOUNDS,
+                "kernel '%s' did not run: its groups %s pass the limit of %s groups and 2^32 - 1 "
+                "invocations",
+                kernel, axes_text(&index).text, shape_text(&shape).text);
+  }
+  bool named = label && record->parameter < label->parameter_count;
+  return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s", kernel,
+              axes_text(&index).text, named ? label->parameters[record->parameter] : "?",
+              shape_text(&shape).text);
+}
+
+Status faults_raise(Context *context, const Steps *steps) {
+  // Work that followed another lane's has waited for that too, and for what that followed.
+  Steps covered = *steps;
+  for (uint32_t visited = 0, fresh; (fresh = covered.lanes & ~visited);) {
+    unsigned lane = lanes_take(&fresh);
+    visited |= 1U << lane;
+    (void)lanes_reached(context, &covered);
+    steps_merge(&covered, &context->lanes[lane].awaited);
+  }
+  (void)lanes_reached(context, &covered);
+  Status status = context_check_device(context);
+  for (Link *link = context->faults.next; link != &context->faults;) {
+    Fault *fault = CONTAINER(link, Fault, link);
+    link = link->next;
+    if (fault->step <= steps_at(&covered, fault->lane)) {
+      status = status == OK ? explain(fault) : status;
+      forget(fault);
+    }
+  }
+  return status;
+}
+
+void faults_free(Context *context) {
+  while (!list_is_empty(&context->faults)) {
+    forget(CONTAINER(list_take_first(&context->faults), Fault, link));
+  }
+  block_release(context->sink);
+}

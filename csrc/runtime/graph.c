@@ -1,0 +1,213 @@
+#include "runtime/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/stream.h"
+
+// A command that owns its accesses, descriptors and push constants, which follow it in memory.
+typedef struct Saved {
+  Link link;
+  Command command;
+  bool barrier; // before it
+} Saved;
+
+struct Tape {
+  Retired retired; // its steps are the replays
+  Link commands;
+  uint32_t length;
+  bool has_user_kernel;
+  // Each block once, with a reference, and written if any command writes it.
+  Access *blocks;
+  Hazard *hazards; // theirs within the tape, which is a lane to itself while it is recorded
+  uint32_t block_count, block_capacity;
+  uint64_t step;
+  Recorder *recorder;
+  Block *fault_record;
+};
+
+static void destroy_tape(Context *context, Retired *retired) {
+  (void)context;
+  Tape *tape = CONTAINER(retired, Tape, retired);
+  recorder_free(tape->recorder);
+  while (!list_is_empty(&tape->commands)) {
+    Saved *saved = CONTAINER(list_take_first(&tape->commands), Saved, link);
+    pipeline_release(saved->command.pipeline);
+    free(saved);
+  }
+  block_release(tape->fault_record);
+  free(tape);
+}
+
+// The blocks know of queued replays by their own hazards, so they can go at once.
+static void release_tape(Context *context, Tape *tape) {
+  for (uint32_t place = 0; place < tape->block_count; place++) {
+    block_release(tape->blocks[place].block);
+  }
+  free(tape->blocks);
+  free(tape->hazards);
+  lanes_retire(context, &tape->retired);
+}
+
+static Status reserve_blocks(Tape *tape, uint32_t more) {
+  if (tape->block_count + more <= tape->block_capacity) {
+    return OK;
+  }
+  uint32_t capacity = 2 * (tape->block_count + more);
+  Access *blocks = realloc(tape->blocks, capacity * sizeof *blocks);
+  tape->blocks = blocks ? blocks : tape->blocks;
+  Hazard *hazards = realloc(tape->hazards, capacity * sizeof *hazards);
+  tape->hazards = hazards ? hazards : tape->hazards;
+  if (!blocks || !hazards) {
+    return out_of_host_memory();
+  }
+  tape->block_capacity = capacity;
+  return OK;
+}
+
+static uint32_t place_of(Tape *tape, Block *block) {
+  if (block->tape_place >= tape->block_count || tape->blocks[block->tape_place].block != block) {
+    block_retain(block);
+    block->tape_place = tape->block_count++;
+    tape->blocks[block->tape_place] = (Access){block, false};
+    tape->hazards[block->tape_place] = (Hazard){0};
+  }
+  return block->tape_place;
+}
+
+// Gives whether the command needs a barrier before it.
+static bool order_on_tape(Tape *tape, const Command *command) {
+  const Access *end = command->accesses + command->access_count;
+  bool barrier = false;
+  for (const Access *access = command->accesses; access < end; access++) {
+    const Hazard *hazard = &tape->hazards[place_of(tape, access->block)];
+    barrier |= steps_at(hazard_conflicts(hazard, access->writes), 0) == tape->step;
+  }
+  tape->step += barrier;
+  for (const Access *access = command->accesses; access < end; access++) {
+    tape->blocks[access->block->tape_place].writes |= access->writes;
+    hazard_note(&tape->hazards[access->block->tape_place], access->writes, 0, tape->step);
+  }
+  return barrier;
+}
+
+static void *append_bytes(char **end, const void *source, size_t bytes) {
+  void *copy = bytes ? memcpy(*end, source, bytes) : NULL;
+  *end += bytes;
+  return copy;
+}
+
+Status tape_append(Tape *tape, const Command *command) {
+  const Dispatch *dispatch = &command->dispatch;
+  size_t access_bytes = command->access_count * sizeof(Access);
+  size_t descriptor_bytes = dispatch->descriptor_count * sizeof(Descriptor);
+  TRY(reserve_blocks(tape, command->access_count));
+  Saved *saved = malloc(sizeof *saved + access_bytes + descriptor_bytes + dispatch->push_bytes);
+  if (!saved) {
+    return out_of_host_memory();
+  }
+  char *end = (char *)(saved + 1);
+  Command *copy = &saved->command;
+  *copy = *command;
+  copy->accesses = append_bytes(&end, command->accesses, access_bytes);
+  copy->dispatch.descriptors = append_bytes(&end, dispatch->descriptors, descriptor_bytes);
+  copy->dispatch.push = copy->push = append_bytes(&end, command->push, dispatch->push_bytes);
+  if (command->pipeline) {
+    command->pipeline->references++;
+    tape->has_user_kernel |= !command->pipeline->library;
+  }
+  saved->barrier = order_on_tape(tape, command);
+  list_append(&tape->commands, &saved->link);
+  tape->length++;
+  return OK;
+}
+
+Status graph_begin(Context *context) {
+  TRY(context_check_may_wait(context, "record"));
+  Tape *tape = calloc(1, sizeof *tape);
+  if (!tape) {
+    return out_of_host_memory();
+  }
+  tape->retired.destroy = destroy_tape;
+  tape->step = 1;
+  list_init(&tape->commands);
+  context->recording = tape;
+  return OK;
+}
+
+void graph_abandon(Context *context) {
+  Tape *tape = context->recording;
+  context->recording = NULL;
+  release_tape(context, tape);
+}
+
+static Status encode_tape(Context *context, Tape *tape) {
+  TRY(recorder_new(context->device, &tape->recorder));
+  TRY(recorder_begin(tape->recorder, true));
+  for (Link *link = tape->commands.next; link != &tape->commands; link = link->next) {
+    Saved *saved = CONTAINER(link, Saved, link);
+    if (saved->barrier) {
+      recorder_barrier(tape->recorder);
+    }
+    TRY(command_encode(context, &saved->command, tape->recorder, &tape->fault_record));
+  }
+  return recorder_end(tape->recorder);
+}
+
+static void end_graph(Object *object) {
+  release_tape(object->context, CONTAINER(object, Graph, object)->tape);
+}
+
+static const Class GRAPH_CLASS = {"graph", end_graph};
+
+Status graph_end(Context *context, Graph **made) {
+  Tape *tape = context->recording;
+  Graph *graph = malloc(sizeof *graph);
+  Status status = graph ? encode_tape(context, tape) : out_of_host_memory();
+  if (status != OK) {
+    free(graph);
+    graph_abandon(context);
+    return status;
+  }
+  context->recording = NULL;
+  free(tape->hazards);
+  tape->hazards = NULL;
+  object_open(&graph->object, &GRAPH_CLASS, &context->object);
+  graph->tape = tape;
+  *made = graph;
+  return OK;
+}
+
+static Status replay_each(Context *context, const Tape *tape) {
+  for (Link *link = tape->commands.next; link != &tape->commands; link = link->next) {
+    Command *command = &CONTAINER(link, Saved, link)->command;
+    command->began = trace_clock(&context->trace);
+    TRY(command_queue(context, command));
+  }
+  return OK;
+}
+
+Status graph_replay(Graph *graph) {
+  Context *context = graph->object.context;
+  Tape *tape = graph->tape;
+  Steps needed = {0};
+  TRY(accesses_gather(context, tape->blocks, tape->block_count, &needed));
+  // The saved command buffer knows nothing of stamps, other graphs or addresses given out.
+  if (context->recording || trace_is_on(&context->trace) || tape->length == 0 ||
+      (tape->has_user_kernel && context->exposed_count > 0)) {
+    TRY(context->recording ? OK : lanes_admit(context, &needed));
+    return replay_each(context, tape);
+  }
+  Batch *batch;
+  TRY(lanes_order(context, &needed, &batch));
+  batch->replayed = tape->recorder;
+  batch->replayed_fault_record = tape->fault_record;
+  accesses_note(context, tape->blocks, tape->block_count);
+  unsigned lane = lanes_current(context);
+  steps_add(&tape->retired.steps, lane, context->lanes[lane].step);
+  return lanes_advance(context, 0);
+}
+
+uint32_t graph_length(const Graph *graph) {
+  return graph->tape->length;
+}

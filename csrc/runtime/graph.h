@@ -1,0 +1,21 @@
+// Saved commands, replayed with one submission.
+#ifndef GPU_RUNTIME_GRAPH_H
+#define GPU_RUNTIME_GRAPH_H
+
+#include "runtime/command.h"
+
+typedef struct Graph {
+  Object object;
+  Tape *tape;
+} Graph;
+
+// Until it ends, the context's commands are collected and not run.
+Status graph_begin(Context *context);
+Status graph_end(Context *context, Graph **made);
+void graph_abandon(Context *context);
+Status graph_replay(Graph *graph);
+uint32_t graph_length(const Graph *graph);
+
+Status tape_append(Tape *tape, const Command *command);
+
+#endif

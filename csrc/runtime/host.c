@@ -1,0 +1,102 @@
+#include "runtime/host.h"
+
+#include "core/arithmetic.h"
+#include "runtime/command.h"
+#include "runtime/transfer.h"
+
+// How much of a streamed file is resident at a time.
+#define WINDOW_BYTES (64 * MIB)
+
+Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape,
+                 Buffer **made) {
+  Mapping memory = {data, (uint64_t)shape_count(shape) * type->size};
+  if (memory.bytes == 0) {
+    return buffer_new(context, POOL_PINNED, type, shape, made);
+  }
+  if ((uintptr_t)data % type->alignment != 0) {
+    return fail(ERROR_ARGUMENT, "the address of %s data must be a multiple of %" PRIu32, type->name,
+                type->alignment);
+  }
+  View view = {.type = type};
+  layout_dense(shape, &view.layout);
+  TRY(block_import(context, &memory, false, &view.block));
+  return buffer_adopt(context, &view, made);
+}
+
+static Status stream_in(Buffer *buffer, const Mapping *file) {
+  uint32_t size = buffer->view.type->size;
+  uint32_t count = buffer->view.layout.count;
+  for (uint64_t first = 0, step = WINDOW_BYTES / size; first < count; first += step) {
+    TRY(transfer_write(buffer, (Range){first, least(step, count - first)},
+                       (char *)file->data + first * size));
+    mapping_forget(file);
+  }
+  return OK;
+}
+
+// Sets `*file` empty if the buffer has taken it over.
+static Status load_mapping(Context *context, const Type *type, Mapping *file, Buffer **made) {
+  Shape shape;
+  View view = {.type = type};
+  TRY(shape_from_axes(&(Axes){1, {(int64_t)(file->bytes / type->size)}}, &shape));
+  layout_dense(&shape, &view.layout);
+  if (file->bytes > 0 && block_import(context, file, true, &view.block) == OK) {
+    *file = (Mapping){0};
+    return buffer_adopt(context, &view, made);
+  }
+  TRY(buffer_new(context, POOL_DEVICE, type, &shape, made));
+  Status status = stream_in(*made, file);
+  if (status != OK) {
+    buffer_discard(*made);
+  }
+  return status;
+}
+
+Status host_map_file(Context *context, const Type *type, const char *path, Buffer **made) {
+  Mapping file;
+  TRY(mapping_open(path, &file));
+  Status status =
+      file.bytes % type->size == 0
+          ? load_mapping(context, type, &file, made)
+          : fail(ERROR_ARGUMENT, "the %" PRIu64 " bytes of %s are not whole elements of %s",
+                 file.bytes, path, type->name);
+  mapping_close(&file);
+  if (status == OK) {
+    (*made)->readonly = true;
+  }
+  return status;
+}
+
+bool host_is_wrapped(const Context *context, const void *block) {
+  const Link *imports = &context->allocator.imports;
+  for (Link *link = imports->next; link != imports; link = link->next) {
+    if (CONTAINER(link, Block, in_class) == block) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Status host_borrow(Buffer *buffer, Block **block) {
+  Context *context = buffer->object.context;
+  TRY(buffer_check_uncounted(buffer, "map"));
+  TRY(buffer_check_writable(buffer, "the buffer"));
+  if (!buffer->dense) {
+    return fail(ERROR_ARGUMENT, "map needs a dense buffer");
+  }
+  if (!buffer->view.block->region.host) {
+    return fail(ERROR_UNSUPPORTED, "map needs a buffer in host memory, such as ctx:pinned makes");
+  }
+  Steps uses = {0};
+  TRY(accesses_gather(context, &(Access){buffer->view.block, true}, 1, &uses));
+  TRY(context_wait(context, &uses, "map"));
+  *block = buffer->view.block;
+  block_retain(*block);
+  (*block)->lent = true;
+  return OK;
+}
+
+void host_give_back(Block *block) {
+  block->lent = false;
+  block_release(block);
+}

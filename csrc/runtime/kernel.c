@@ -1,0 +1,126 @@
+#include "runtime/kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "runtime/work.h"
+
+// Longer arguments of a body are spilled, since drivers copy push constants at every launch.
+enum { BODY_PUSH_BYTES = 256 };
+
+struct Build {
+  Build *next;
+  Pipeline *pipeline;
+  size_t key_bytes;
+  char key[];
+};
+
+static void end_kernel(Object *object) {
+  Kernel *kernel = CONTAINER(object, Kernel, object);
+  while (kernel->builds) {
+    Build *build = kernel->builds;
+    kernel->builds = build->next;
+    pipeline_release(build->pipeline);
+    free(build);
+  }
+  label_release(kernel->label);
+}
+
+static const Class KERNEL_CLASS = {"kernel", end_kernel};
+
+Status kernel_new(Context *context, const Signature *signature, const char *name,
+                  const char *identity, Kernel **made) {
+  if (signature->push_bytes > least(context->info->limits.push_bytes, MAX_PUSH_BYTES)) {
+    return fail(ERROR_UNSUPPORTED, "%" PRIu32 " bytes of push constants pass the device's limit",
+                signature->push_bytes);
+  }
+  const char *names[MAX_PARAMETERS];
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    names[place] = signature->parameters[place].name;
+  }
+  size_t parameter_bytes = signature->parameter_count * sizeof(Parameter);
+  size_t uniform_bytes = signature->uniform_count * sizeof(Uniform);
+  Kernel *kernel = malloc(sizeof *kernel + parameter_bytes + uniform_bytes);
+  Label *label = label_new(name, identity, names, signature->parameter_count);
+  if (!kernel || !label) {
+    free(kernel);
+    label_release(label);
+    return out_of_host_memory();
+  }
+  *kernel = (Kernel){.signature = *signature, .label = label};
+  Signature *own = &kernel->signature;
+  own->parameters = memcpy(kernel + 1, signature->parameters, parameter_bytes);
+  own->uniforms =
+      memcpy(own->parameters + own->parameter_count, signature->uniforms, uniform_bytes);
+  own->push_bytes =
+      (uint32_t)(own->kind == KERNEL_BODY ? least(context->info->limits.push_bytes, BODY_PUSH_BYTES)
+                                          : align_up(own->push_bytes, 4));
+  for (uint32_t place = 0; place < own->parameter_count; place++) {
+    own->parameters[place].name = label->parameters[place];
+  }
+  object_open(&kernel->object, &KERNEL_CLASS, &context->object);
+  if (own->library) {
+    object_keep(&kernel->object);
+  }
+  *made = kernel;
+  return OK;
+}
+
+static Status list_slots(const Signature *signature, Slot slots[MAX_PARAMETERS + MAX_UNIFORMS],
+                         uint32_t *count) {
+  *count = 0;
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    if (signature->parameters[place].role == ROLE_STORAGE) {
+      slots[(*count)++] = signature->parameters[place].slot;
+    }
+  }
+  for (uint32_t place = 0; place < signature->uniform_count; place++) {
+    slots[(*count)++] = signature->uniforms[place].slot;
+  }
+  if (*count > MAX_DESCRIPTORS) {
+    return fail(ERROR_UNSUPPORTED, "a shader may have at most %d blocks", MAX_DESCRIPTORS);
+  }
+  return OK;
+}
+
+Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
+                           const ProgramSource *source, uint64_t compile_time,
+                           DriverCache *produced) {
+  Context *context = kernel->object.context;
+  uint64_t began = trace_clock(&context->trace);
+  Slot slots[MAX_PARAMETERS + MAX_UNIFORMS];
+  ProgramSource whole = *source;
+  TRY(list_slots(&kernel->signature, slots, &whole.slot_count));
+  whole.slots = slots;
+  whole.push_bytes = kernel->signature.push_bytes;
+  Build *build = malloc(sizeof *build + key_bytes);
+  Status status = build ? pipeline_new(context, &whole, kernel->label, &build->pipeline, produced)
+                        : out_of_host_memory();
+  if (status != OK) {
+    free(build);
+    return status;
+  }
+  build->pipeline->library = kernel->signature.library;
+  build->pipeline->reports = kernel->signature.checked;
+  build->key_bytes = key_bytes;
+  memcpy(build->key, key, key_bytes);
+  build->next = kernel->builds;
+  kernel->builds = build;
+  trace_note(&context->trace, "compile", kernel->label, source->spirv_bytes,
+             began ? began - compile_time : 0);
+  return OK;
+}
+
+Pipeline *kernel_pipeline(Kernel *kernel, const void *key, size_t key_bytes) {
+  for (Build **link = &kernel->builds; *link; link = &(*link)->next) {
+    Build *build = *link;
+    if (build->key_bytes == key_bytes && memcmp(build->key, key, key_bytes) == 0) {
+      *link = build->next;
+      build->next = kernel->builds;
+      kernel->builds = build;
+      return build->pipeline;
+    }
+  }
+  return NULL;
+}

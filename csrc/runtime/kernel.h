@@ -1,0 +1,65 @@
+// Kernels of all three kinds: a table of parameters, and a pipeline for each variant.
+#ifndef GPU_RUNTIME_KERNEL_H
+#define GPU_RUNTIME_KERNEL_H
+
+#include "core/type.h"
+#include "runtime/context.h"
+
+enum { MAX_PARAMETERS = 64, MAX_UNIFORMS = 32 };
+
+typedef enum KernelKind { KERNEL_BODY, KERNEL_SHADER, KERNEL_GENERATED } KernelKind;
+typedef enum Role {
+  ROLE_VALUE,
+  ROLE_ELEMENT,
+  ROLE_WHOLE,
+  ROLE_STORAGE,
+  ROLE_ADDRESS,
+  ROLE_BLOCK
+} Role;
+
+// lua/gpu/meta/core.lua explains the fields.
+typedef struct Parameter {
+  Role role;
+  bool reads, writes, names_shape;
+  char letter;
+  int rank;
+  const char *name;
+  const Type *type, *scalar;
+  uint32_t block, offset, stride, alignment;
+  uint64_t minimum_bytes;
+  Slot slot;
+} Parameter;
+
+typedef struct Uniform {
+  Slot slot;
+  uint32_t bytes;
+} Uniform;
+
+typedef struct Signature {
+  KernelKind kind;
+  bool library, blind, cooperates, names_coordinates, checked;
+  uint32_t threads[3];
+  uint32_t push_bytes, parameter_count, uniform_count;
+  Parameter *parameters;
+  Uniform *uniforms;
+} Signature;
+
+typedef struct Build Build;
+
+typedef struct Kernel {
+  Object object;
+  Signature signature;
+  Label *label;
+  Build *builds; // the latest used comes first
+} Kernel;
+
+Status kernel_new(Context *context, const Signature *signature, const char *name,
+                  const char *identity, Kernel **made);
+// `source` needs no slots or push size. `compile_time` is what its SPIR-V took, in nanoseconds.
+Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
+                           const ProgramSource *source, uint64_t compile_time,
+                           DriverCache *produced);
+// Null if there is none for that key.
+Pipeline *kernel_pipeline(Kernel *kernel, const void *key, size_t key_bytes);
+
+#endif

@@ -1,0 +1,373 @@
+#include "runtime/lanes.h"
+
+#include <stdlib.h>
+
+#include "core/arithmetic.h"
+#include "os/process.h"
+#include "runtime/context.h"
+#include "runtime/fault.h"
+#include "runtime/stream.h"
+
+// A submission costs the host several microseconds. So the first batch after a wait is small, to
+// start the device soon, and each later one is twice as heavy, to spread that cost.
+enum { FIRST_PATIENCE = 32, LAST_PATIENCE = 1024, BUSY_PATIENCE = 16 * LAST_PATIENCE };
+enum { BATCH_COMMANDS = MAX_STAMPS / 2, MAX_IN_FLIGHT = 32 };
+
+// A blocking wait wakes some 30 microseconds late, which is nothing once this long has passed.
+#define POLL_NANOSECONDS 4000000
+
+void lanes_init(Context *context) {
+  list_init(&context->retired);
+  for (Lane *lane = context->lanes; lane < context->lanes + LANE_COUNT; lane++) {
+    lane->step = 1;
+    lane->patience = FIRST_PATIENCE;
+    list_init(&lane->running);
+    list_init(&lane->spare);
+  }
+}
+
+// Work that was accepted cannot be run or awaited, so no later result could be trusted.
+static Status lose(Context *context) {
+  if (!context->lost) {
+    context->lost = true;
+    device_wait_idle(context->device);
+  }
+  return fail(ERROR_LOST, "%s is lost (%s)", context->info->name, status_message());
+}
+
+static bool is_complete(const Context *context, const Steps *steps) {
+  for (uint32_t lanes = steps->lanes; lanes;) {
+    unsigned index = lanes_take(&lanes);
+    if (steps->at[index] > context->lanes[index].completed) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static void destroy_retired(Context *context) {
+  Link waiting;
+  list_init(&waiting);
+  while (!list_is_empty(&context->retired)) {
+    Retired *retired = CONTAINER(list_take_first(&context->retired), Retired, link);
+    if (is_complete(context, &retired->steps)) {
+      retired->destroy(context, retired);
+    } else {
+      list_append(&waiting, &retired->link);
+    }
+  }
+  while (!list_is_empty(&waiting)) {
+    list_append(&context->retired, list_take_first(&waiting));
+  }
+}
+
+void lanes_retire(Context *context, Retired *retired) {
+  if (is_complete(context, &retired->steps)) {
+    retired->destroy(context, retired);
+  } else {
+    list_append(&context->retired, &retired->link);
+  }
+}
+
+static Batch *oldest_batch(const Lane *lane) {
+  return CONTAINER(lane->running.next, Batch, link);
+}
+
+static Status poll_lane(Context *context, unsigned index) {
+  Lane *lane = &context->lanes[index];
+  uint64_t value = 0;
+  if (lane->in_flight > 0 && !context->lost && timeline_read(lane->timeline, &value) != OK) {
+    return lose(context);
+  }
+  uint64_t before = lane->completed;
+  while (lane->in_flight > 0 && oldest_batch(lane)->last_step <= value) {
+    Batch *batch = CONTAINER(list_take_first(&lane->running), Batch, link);
+    list_append(&lane->spare, &batch->link);
+    lane->in_flight--;
+    lane->completed = batch->last_step;
+    steps_merge(&lane->awaited, &batch->waits);
+    faults_collect(context, index, batch);
+    if (trace_collect(&context->trace, batch) != OK) {
+      return lose(context);
+    }
+  }
+  if (lane->completed != before) {
+    destroy_retired(context);
+  }
+  return OK;
+}
+
+static Status flush_lane(Context *context, unsigned index) {
+  Lane *lane = &context->lanes[index];
+  Batch *batch = lane->open;
+  if (!batch || batch->commands == 0) {
+    return OK;
+  }
+  TRY(context_check_device(context));
+  Submission submission = {.recorders = {batch->recorder, batch->replayed}, .value = lane->step};
+  for (uint32_t lanes = batch->waits.lanes; lanes; submission.wait_count++) {
+    unsigned other = lanes_take(&lanes);
+    submission.waits[submission.wait_count] = context->lanes[other].timeline;
+    submission.wait_values[submission.wait_count] = batch->waits.at[other];
+  }
+  if (recorder_end(batch->recorder) != OK || timeline_submit(lane->timeline, &submission) != OK) {
+    return lose(context);
+  }
+  batch->last_step = lane->submitted = lane->step++;
+  list_append(&lane->running, &batch->link);
+  lane->in_flight++;
+  lane->open = NULL;
+  return OK;
+}
+
+Status lanes_flush(Context *context, uint32_t lanes) {
+  while (lanes) {
+    TRY(flush_lane(context, lanes_take(&lanes)));
+  }
+  return OK;
+}
+
+Status lanes_start(Context *context, const Steps *steps) {
+  for (uint32_t lanes = steps->lanes; lanes;) {
+    unsigned index = lanes_take(&lanes);
+    if (steps->at[index] > context->lanes[index].submitted) {
+      TRY(flush_lane(context, index));
+    }
+  }
+  return OK;
+}
+
+// The step must have been submitted.
+static Status wait_for_step(Context *context, unsigned index, uint64_t step, uint64_t deadline) {
+  Lane *lane = &context->lanes[index];
+  // A CPU device needs the very processor that polling would take.
+  uint64_t poll_until = context->info->kind == DEVICE_CPU ? 0 : clock_now() + POLL_NANOSECONDS;
+  while (lane->completed < step) {
+    TRY(context_check_device(context));
+    uint64_t now = clock_now();
+    if (now >= poll_until && now < deadline &&
+        timeline_wait(lane->timeline, step, deadline == FOREVER ? FOREVER : deadline - now) != OK) {
+      return lose(context);
+    }
+    TRY(poll_lane(context, index));
+    if (now >= deadline) {
+      break;
+    }
+  }
+  return OK;
+}
+
+Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds) {
+  Steps wanted = *steps; // polling may destroy what holds the original
+  if (is_complete(context, &wanted)) {
+    return OK;
+  }
+  TRY(lanes_start(context, &wanted));
+  // Other streams should not stand idle while the host does.
+  TRY(lanes_flush(context, EVERY_LANE));
+  uint64_t deadline = nanoseconds == FOREVER ? FOREVER : clock_now() + nanoseconds;
+  while (wanted.lanes) {
+    unsigned index = lanes_take(&wanted.lanes);
+    TRY(wait_for_step(context, index, wanted.at[index], deadline));
+    context->lanes[index].patience = FIRST_PATIENCE;
+  }
+  return OK;
+}
+
+static bool step_reached(Context *context, unsigned index, uint64_t step) {
+  Lane *lane = &context->lanes[index];
+  if (step > lane->completed && step <= lane->submitted) {
+    // A failure marks the context lost, which the next call reports.
+    (void)poll_lane(context, index);
+  }
+  return step <= lane->completed;
+}
+
+bool lanes_reached(Context *context, const Steps *steps) {
+  for (uint32_t lanes = steps->lanes; lanes;) {
+    unsigned index = lanes_take(&lanes);
+    if (!step_reached(context, index, steps->at[index])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Steps lanes_now(const Context *context, uint32_t lanes) {
+  Steps now = {0};
+  while (lanes) {
+    unsigned index = lanes_take(&lanes);
+    const Lane *lane = &context->lanes[index];
+    steps_add(&now, index, lane->open && lane->open->commands ? lane->step : lane->submitted);
+  }
+  return now;
+}
+
+uint32_t lanes_in_flight(Context *context) {
+  uint32_t total = 0;
+  for (unsigned index = 0; index < LANE_COUNT; index++) {
+    (void)poll_lane(context, index);
+    total += context->lanes[index].in_flight;
+  }
+  return total;
+}
+
+Status lanes_wait_for_capacity(Context *context, uint32_t most) {
+  // Any lane may be the first to finish a batch, so each gets a short turn.
+  for (unsigned index = 0; lanes_in_flight(context) >= most; index = (index + 1) % LANE_COUNT) {
+    Lane *lane = &context->lanes[index];
+    if (lane->in_flight > 0) {
+      uint64_t deadline = clock_now() + 2 * (uint64_t)POLL_NANOSECONDS;
+      TRY(wait_for_step(context, index, oldest_batch(lane)->last_step, deadline));
+    }
+  }
+  return context_check_device(context);
+}
+
+static Status add_spare_batch(Context *context, unsigned index) {
+  Lane *lane = &context->lanes[index];
+  if (!lane->timeline) {
+    // The first queue is the context's own, and streams share the others.
+    uint32_t queues = device_queue_count(context->device);
+    uint32_t queue = index == 0 || queues == 1 ? 0 : 1 + (index - 1) % (queues - 1);
+    TRY(timeline_new(context->device, queue, &lane->timeline));
+  }
+  Recorder *recorder;
+  TRY(recorder_new(context->device, &recorder));
+  Batch *batch = calloc(1, sizeof *batch);
+  if (!batch) {
+    recorder_free(recorder);
+    return out_of_host_memory();
+  }
+  batch->recorder = recorder;
+  list_append(&lane->spare, &batch->link);
+  return OK;
+}
+
+static Status open_batch(Context *context, unsigned index) {
+  Lane *lane = &context->lanes[index];
+  TRY(poll_lane(context, index));
+  if (lane->in_flight >= MAX_IN_FLIGHT) {
+    TRY(wait_for_step(context, index, oldest_batch(lane)->last_step, FOREVER));
+  }
+  if (list_is_empty(&lane->spare)) {
+    TRY(add_spare_batch(context, index));
+  }
+  Batch *batch = CONTAINER(lane->spare.previous, Batch, link);
+  TRY(recorder_begin(batch->recorder, false));
+  list_remove(&batch->link);
+  *batch = (Batch){
+      .recorder = batch->recorder, .fault_record = batch->fault_record, .first_step = lane->step};
+  lane->open = batch;
+  return OK;
+}
+
+unsigned lanes_current(const Context *context) {
+  return context->stream ? context->stream->lane : 0;
+}
+
+Status lanes_admit(Context *context, const Steps *needed) {
+  const Stream *stream = context->stream;
+  if (!stream) {
+    return OK;
+  }
+  TRY(object_check(&stream->object, "the current stream"));
+  Steps elsewhere = *needed;
+  elsewhere.lanes &= ~(1U << stream->lane);
+  if (!stream->ordered && !lanes_reached(context, &elsewhere)) {
+    return fail(ERROR_BUSY, "this work on an unordered stream touches a buffer that another stream "
+                            "still uses; synchronize that one first");
+  }
+  return OK;
+}
+
+// A wait holds up a whole batch, so what is recorded already goes first. It names only a step that
+// has been submitted, or lanes that share a queue would deadlock.
+static Status await_other_lanes(Context *context, unsigned own, const Steps *needed, Steps *waits) {
+  const Batch *open = context->lanes[own].open;
+  bool adds_wait = false;
+  for (uint32_t lanes = needed->lanes & ~(1U << own); lanes;) {
+    unsigned other = lanes_take(&lanes);
+    if (!step_reached(context, other, needed->at[other])) {
+      steps_add(waits, other, needed->at[other]);
+      adds_wait |= open && needed->at[other] > steps_at(&open->waits, other);
+    }
+  }
+  TRY(lanes_start(context, waits));
+  return adds_wait ? flush_lane(context, own) : OK;
+}
+
+Status lanes_order(Context *context, const Steps *needed, Batch **batch) {
+  TRY(lanes_admit(context, needed));
+  unsigned index = lanes_current(context);
+  Lane *lane = &context->lanes[index];
+  Steps waits;
+  waits.lanes = 0;
+  if (needed->lanes & ~(1U << index)) {
+    TRY(await_other_lanes(context, index, needed, &waits));
+  }
+  if (lane->open && lane->open->commands >= BATCH_COMMANDS) {
+    TRY(flush_lane(context, index));
+  }
+  if (!lane->open) {
+    TRY(open_batch(context, index));
+  }
+  steps_merge(&lane->open->waits, &waits);
+  if (steps_at(needed, index) == lane->step && lane->open->commands > 0) {
+    recorder_barrier(lane->open->recorder);
+    lane->step++;
+  }
+  *batch = lane->open;
+  return OK;
+}
+
+Status lanes_advance(Context *context, uint64_t weight) {
+  unsigned index = lanes_current(context);
+  Lane *lane = &context->lanes[index];
+  Batch *batch = lane->open;
+  batch->commands++;
+  batch->weight += weight;
+  if (batch->commands < BATCH_COMMANDS && !batch->replayed) {
+    if (batch->weight < lane->patience) {
+      return OK;
+    }
+    // Behind two batches the device is busy anyway.
+    TRY(poll_lane(context, index));
+    if (lane->in_flight >= 2 && batch->weight < BUSY_PATIENCE) {
+      return OK;
+    }
+  }
+  lane->patience = least(2 * lane->patience, LAST_PATIENCE);
+  return flush_lane(context, index);
+}
+
+void lanes_finish(Context *context) {
+  Steps now = lanes_now(context, EVERY_LANE);
+  (void)lanes_wait(context, &now, FOREVER);
+  device_wait_idle(context->device);
+  for (Lane *lane = context->lanes; lane < context->lanes + LANE_COUNT; lane++) {
+    lane->completed = UINT64_MAX;
+  }
+  destroy_retired(context);
+}
+
+static void free_batch(Batch *batch) {
+  recorder_free(batch->recorder);
+  block_release(batch->fault_record);
+  free(batch);
+}
+
+void lanes_free(Context *context) {
+  for (Lane *lane = context->lanes; lane < context->lanes + LANE_COUNT; lane++) {
+    if (lane->open) {
+      free_batch(lane->open);
+    }
+    while (!list_is_empty(&lane->running)) {
+      free_batch(CONTAINER(list_take_first(&lane->running), Batch, link));
+    }
+    while (!list_is_empty(&lane->spare)) {
+      free_batch(CONTAINER(list_take_first(&lane->spare), Batch, link));
+    }
+    timeline_free(lane->timeline);
+  }
+}

@@ -1,0 +1,77 @@
+// The queues of a context: batches of commands, their submission, and waiting for them.
+#ifndef GPU_RUNTIME_LANES_H
+#define GPU_RUNTIME_LANES_H
+
+#include "runtime/object.h"
+#include "vulkan/timeline.h"
+
+#define FOREVER UINT64_MAX
+enum { EVERY_LANE = (1U << LANE_COUNT) - 1 };
+
+typedef struct Block Block;
+typedef struct Event Event;
+
+typedef struct Batch {
+  Link link;
+  Recorder *recorder;
+  const Recorder *replayed; // a graph's commands, which run after the batch's own
+  Block *fault_record;      // kept from use to use
+  Block *replayed_fault_record;
+  bool may_fault;
+  Steps waits;
+  uint64_t first_step, last_step;
+  uint32_t commands;
+  uint64_t weight;
+  Event *events;
+} Batch;
+
+typedef struct Lane {
+  Timeline *timeline;
+  // step > submitted >= completed. A use at a step above `submitted` lies in the open batch.
+  uint64_t step, submitted, completed;
+  Batch *open;
+  Link running, spare;
+  uint32_t in_flight, streams;
+  uint64_t patience; // the weight at which the open batch is submitted
+  Steps awaited;     // what its finished batches waited for
+} Lane;
+
+// Something that queued work may still use, and that is destroyed once that work is done.
+typedef struct Retired {
+  Link link;
+  Steps steps;
+  void (*destroy)(Context *context, struct Retired *retired);
+} Retired;
+
+void lanes_init(Context *context);
+// Runs all queued work to its end, after which every step counts as reached.
+void lanes_finish(Context *context);
+void lanes_free(Context *context);
+
+// The lane that work goes to now.
+unsigned lanes_current(const Context *context);
+// Fails if the current stream is closed, or is unordered and would have to wait for `needed`.
+Status lanes_admit(Context *context, const Steps *needed);
+// Opens the current lane's batch so that its next command follows `needed`.
+Status lanes_order(Context *context, const Steps *needed, Batch **batch);
+// Counts a recorded command, and submits the batch if it is worth it. `weight` is about its
+// microseconds.
+Status lanes_advance(Context *context, uint64_t weight);
+
+// The work queued so far in some lanes.
+Steps lanes_now(const Context *context, uint32_t lanes);
+Status lanes_flush(Context *context, uint32_t lanes);
+// Submits whatever `steps` still needs.
+Status lanes_start(Context *context, const Steps *steps);
+// Never blocks and never submits.
+bool lanes_reached(Context *context, const Steps *steps);
+// Gives OK when the time is up, too.
+Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds);
+
+uint32_t lanes_in_flight(Context *context);
+Status lanes_wait_for_capacity(Context *context, uint32_t most);
+
+// `retired->steps` says what to outlast. It may be destroyed at once.
+void lanes_retire(Context *context, Retired *retired);
+
+#endif

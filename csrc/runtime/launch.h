@@ -1,0 +1,62 @@
+// Running a body or a whole shader on a caller's arguments.
+#ifndef GPU_RUNTIME_LAUNCH_H
+#define GPU_RUNTIME_LAUNCH_H
+
+#include "runtime/buffer.h"
+#include "runtime/variant.h"
+#include "runtime/work.h"
+
+typedef enum Extent {
+  EXTENT_IMPLIED, // by the per-element arguments
+  EXTENT_RANGE,
+  EXTENT_GROUPS,
+  EXTENT_INDIRECT
+} Extent;
+
+// A buffer, or some bytes, or neither where the caller gave nothing.
+typedef struct Argument {
+  Buffer *buffer;
+  const void *bytes;
+  size_t size;
+  const Type *type; // of a body's parameter, with letters resolved
+  bool made;        // an `out` that the launch made, which the caller now owns
+  Buffer *counter;  // and the counter made with it
+} Argument;
+
+// A dense copy that takes the place of a view which a kernel cannot reach.
+typedef struct StandIn {
+  const View *original;
+  View dense;
+  bool written;
+} StandIn;
+
+typedef struct Launch {
+  Kernel *kernel;
+  Extent extent;
+  Axes size; // the range or the groups
+  Buffer *indirect;
+  Argument arguments[MAX_PARAMETERS];
+
+  // If a body has no pipeline for its arguments, nothing runs, and this says which is needed.
+  bool missed;
+  Variant variant;
+
+  Work work;
+  uint32_t stand_in_count;
+  StandIn stand_ins[MAX_PARAMETERS];
+} Launch;
+
+// All of the buffers must be open and of the kernel's context.
+Status launch_run(Launch *launch);
+
+// Each kind of kernel assembles the work, with the help of the rest.
+Status launch_body(Launch *launch);
+Status launch_shader(Launch *launch);
+
+Status launch_stand_in(Launch *launch, const View *original, bool written, const View **dense);
+// Sets the grid of a `dispatch`, once the work has its pipeline. `threads` is as in measure_grid.
+Status launch_set_groups(Launch *launch, const Axes *groups, uint32_t threads);
+// Checks a buffer against a shader's array stride and fixed members.
+Status launch_check_storage(const Parameter *parameter, const Buffer *buffer);
+
+#endif

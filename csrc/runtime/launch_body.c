@@ -1,0 +1,255 @@
+// A body's launch: its range, its outputs, and the variant that fits its arguments.
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "runtime/launch.h"
+#include "runtime/measure.h"
+
+typedef struct Header {
+  uint64_t fault_record;
+  uint32_t pipeline, count;
+} Header;
+
+// The counted arguments, and the counters of the outputs that were made for them.
+typedef struct Counting {
+  uint32_t length_count, copy_count;
+  Length lengths[MAX_BODY_PARAMETERS];
+  const View *copies[MAX_BODY_PARAMETERS];
+} Counting;
+
+static Shape shape_of(const Operand *operand) {
+  Shape shape = operand->view->layout.shape;
+  shape.rank = operand->rank;
+  return shape.rank > 0 ? shape : (Shape){1, {1}};
+}
+
+static bool is_vector_of(const Type *type, const View *view) {
+  const Shape *shape = &view->layout.shape;
+  return type->kind == TYPE_ARRAY && type->element == view->type && type->packed &&
+         type_is_scalar(view->type) && shape->dims[shape->rank - 1] == type->count;
+}
+
+static Status read_operand(const Parameter *parameter, const Argument *argument, Operand *operand) {
+  const Buffer *buffer = argument->buffer;
+  operand->type = argument->type;
+  operand->value = argument->bytes;
+  operand->view = buffer ? &buffer->view : NULL;
+  if (!buffer) {
+    return OK;
+  }
+  const Shape *shape = &buffer->view.layout.shape;
+  operand->rank = shape->rank;
+  operand->dense = buffer->dense;
+  if (buffer->view.type != operand->type) {
+    if (!is_vector_of(operand->type, operand->view)) {
+      return fail(ERROR_ARGUMENT, "'%s' must be a buffer of %s, got one of %s with shape %s",
+                  parameter->name, operand->type->name, buffer->view.type->name,
+                  shape_text(shape).text);
+    }
+    operand->rank--;
+  }
+  if (parameter->role == ROLE_WHOLE && operand->rank != parameter->rank) {
+    return fail(ERROR_ARGUMENT, "'%s' must be a buffer of %s with rank %d, got the shape %s",
+                parameter->name, operand->type->name, parameter->rank, shape_text(shape).text);
+  }
+  for (int axis = 0; parameter->names_shape && axis < operand->rank; axis++) {
+    if (shape->dims[axis] > INT32_MAX) {
+      return fail(ERROR_ARGUMENT, "%s_shape limits an axis to 2^31 - 1, got the shape %s",
+                  parameter->name, shape_text(shape).text);
+    }
+  }
+  return OK;
+}
+
+static Status imply_range(const Launch *launch, Walker *walker) {
+  const Signature *signature = walker->signature;
+  const char *widest = NULL;
+  bool grown = false;
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    const Parameter *parameter = &signature->parameters[place];
+    if (parameter->role != ROLE_ELEMENT || !walker->operands[place].view) {
+      continue;
+    }
+    Shape shape = shape_of(&walker->operands[place]);
+    if (!widest) {
+      walker->range = shape;
+      widest = parameter->name;
+    } else if (!shape_equals(&walker->range, &shape)) {
+      grown = true;
+      if (!shape_broadcast(&walker->range, &shape)) {
+        return fail(
+            ERROR_ARGUMENT, "the shape %s of '%s' does not broadcast with the shape %s of '%s'",
+            shape_text(&shape).text, parameter->name, shape_text(&walker->range).text, widest);
+      }
+    }
+  }
+  if (!widest) {
+    return fail(ERROR_ARGUMENT,
+                "no per-element buffer gives kernel '%s' its range; use launch(range, ...)",
+                launch->kernel->label->name);
+  }
+  Axes axes = grown ? shape_axes(&walker->range) : (Axes){0};
+  return grown ? shape_from_axes(&axes, &walker->range) : OK;
+}
+
+static Status check_element(const Walker *walker, const Parameter *parameter,
+                            const Operand *operand, bool counted) {
+  Shape shape = shape_of(operand);
+  if (counted && (walker->range.rank != 1 || operand->rank != 1)) {
+    return fail(ERROR_UNSUPPORTED, "'%s' is a counted view, so the range must have rank 1, got %s",
+                parameter->name, shape_text(&walker->range).text);
+  }
+  if (shape_equals(&shape, &walker->range)) {
+    return OK;
+  }
+  Shape both = shape;
+  bool exact = parameter->writes || counted;
+  if (exact || !shape_broadcast(&both, &walker->range) || !shape_equals(&both, &walker->range)) {
+    return fail(ERROR_ARGUMENT, "'%s' has the shape %s, but must %s the range %s", parameter->name,
+                shape_text(&shape).text, exact ? "have that of" : "broadcast to",
+                shape_text(&walker->range).text);
+  }
+  return OK;
+}
+
+static Status find_range(const Launch *launch, Walker *walker, Counting *counting) {
+  const Signature *signature = walker->signature;
+  if (signature->cooperates) {
+    return fail(ERROR_ARGUMENT, "kernel '%s' calls barrier(), so it runs only by dispatch",
+                launch->kernel->label->name);
+  }
+  TRY(launch->extent == EXTENT_RANGE ? shape_from_axes(&launch->size, &walker->range)
+                                     : imply_range(launch, walker));
+  walker->count = shape_count(&walker->range);
+  for (int axis = 0; signature->names_coordinates && axis < walker->range.rank; axis++) {
+    if (walker->range.dims[axis] > INT32_MAX) {
+      return fail(ERROR_ARGUMENT, "coord and range limit an axis to 2^31 - 1, got %s",
+                  shape_text(&walker->range).text);
+    }
+  }
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    const Buffer *buffer = launch->arguments[place].buffer;
+    if (signature->parameters[place].role == ROLE_ELEMENT && buffer) {
+      TRY(check_element(walker, &signature->parameters[place], &walker->operands[place],
+                        buffer_is_counted(buffer)));
+      if (buffer_is_counted(buffer)) {
+        counting->lengths[counting->length_count++] = buffer_length(buffer);
+      }
+    }
+  }
+  return OK;
+}
+
+static Status check_grouped(const Launch *launch, Walker *walker) {
+  for (uint32_t place = 0; place < walker->signature->parameter_count; place++) {
+    const Parameter *parameter = &walker->signature->parameters[place];
+    if (parameter->role == ROLE_ELEMENT && !launch->arguments[place].bytes) {
+      return fail(ERROR_ARGUMENT,
+                  "dispatch takes no per-element buffer such as '%s'; declare it as %s[]",
+                  parameter->name, parameter->name);
+    }
+  }
+  walker->range = (Shape){1, {0}};
+  walker->count = 0;
+  return OK;
+}
+
+static Status make_output(Launch *launch, const Walker *walker, Counting *counting,
+                          Argument *argument) {
+  Context *context = launch->work.context;
+  TRY(buffer_new(context, POOL_DEVICE, argument->type, &walker->range, &argument->buffer));
+  argument->made = true;
+  if (counting->length_count > 0) {
+    const Type *word = counting->lengths[0].counter->type;
+    TRY(buffer_new(context, POOL_DEVICE, word, &(Shape){1, {1}}, &argument->counter));
+    buffer_own_counter(argument->buffer, argument->counter);
+    counting->copies[counting->copy_count++] = &argument->counter->view;
+  }
+  return OK;
+}
+
+static Status reach_buffers(Launch *launch, Walker *walker, Counting *counting) {
+  for (uint32_t place = 0; place < walker->signature->parameter_count; place++) {
+    const Parameter *parameter = &walker->signature->parameters[place];
+    Argument *argument = &launch->arguments[place];
+    Operand *operand = &walker->operands[place];
+    if (!argument->buffer && !argument->bytes) {
+      TRY(make_output(launch, walker, counting, argument));
+      TRY(read_operand(parameter, argument, operand));
+    }
+    const View *view = operand->view;
+    if (!view) {
+      continue;
+    }
+    work_use(&launch->work, view->block, parameter->writes);
+    launch->work.command.bytes += view_bytes(view);
+    // A vector's components must lie side by side.
+    if (operand->rank < view->layout.shape.rank && view->layout.strides[operand->rank] != 1) {
+      TRY(launch_stand_in(launch, view, parameter->writes, &operand->view));
+      operand->dense = true;
+    }
+  }
+  return OK;
+}
+
+static Status pack(Launch *launch, const Walker *walker, size_t size) {
+  Work *work = &launch->work;
+  const Variant *variant = &launch->variant;
+  uint8_t *rest = work->push + HEADER_BYTES;
+  Header header = {.pipeline = work->command.pipeline->id, .count = walker->count};
+  memcpy(work->push, &header, sizeof header);
+  if (variant->spills) {
+    Block *spill;
+    TRY(work_take(work, POOL_ARGUMENTS, size, &spill));
+    variant_pack(walker, variant, spill->region.host, size);
+    memcpy(rest, &spill->region.address, sizeof spill->region.address);
+  } else if (variant->counted) {
+    variant_pack(walker, variant, rest, size);
+  }
+  return OK;
+}
+
+Status launch_body(Launch *launch) {
+  Work *work = &launch->work;
+  Variant *variant = &launch->variant;
+  const Signature *signature = &launch->kernel->signature;
+  bool grouped = launch->extent == EXTENT_GROUPS || launch->extent == EXTENT_INDIRECT;
+  // Only what is needed is set, since a launch takes less time than clearing these would.
+  Walker walker;
+  Counting counting;
+  walker.signature = signature;
+  walker.length_address = 0;
+  counting.length_count = counting.copy_count = 0;
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    TRY(read_operand(&signature->parameters[place], &launch->arguments[place],
+                     &walker.operands[place]));
+  }
+  TRY(grouped ? check_grouped(launch, &walker) : find_range(launch, &walker, &counting));
+  TRY(reach_buffers(launch, &walker, &counting));
+  if (!grouped && walker.count == 0 && counting.copy_count == 0) {
+    return OK;
+  }
+
+  variant_choose(&walker, grouped, counting.length_count > 0, variant);
+  size_t room = signature->push_bytes - HEADER_BYTES;
+  size_t size = variant_pack(&walker, variant, work->push + HEADER_BYTES, room);
+  variant->spills = size > room || variant_must_spill(&walker);
+  Pipeline *pipeline = kernel_pipeline(launch->kernel, variant, variant_key_bytes(signature));
+  if (!pipeline) {
+    launch->missed = true;
+    return OK;
+  }
+  work_set_pipeline(work, pipeline, NULL,
+                    HEADER_BYTES + (variant->spills ? sizeof(uint64_t) : size));
+
+  if (grouped) {
+    TRY(launch_set_groups(launch, &launch->size, signature->threads[0]));
+  } else if (variant->counted) {
+    Measure measure = {counting.lengths, counting.length_count, 1, variant_span(&walker, variant),
+                       counting.copies,  counting.copy_count};
+    TRY(measure_work(work, &measure, &walker.length_address));
+  } else {
+    work_set_groups(work, variant_groups(&walker, variant));
+  }
+  return pack(launch, &walker, size);
+}

@@ -1,0 +1,37 @@
+// Compiled code on the device, shared by kernels and graphs and kept while queued work needs it.
+#ifndef GPU_RUNTIME_PIPELINE_H
+#define GPU_RUNTIME_PIPELINE_H
+
+#include "runtime/label.h"
+#include "runtime/lanes.h"
+
+// The runtime's own kernels, in shaders/runtime.
+typedef enum Builtin {
+  BUILTIN_LINEAR,
+  BUILTIN_STRIDED,
+  BUILTIN_TRANSPOSE,
+  BUILTIN_MEASURE,
+  BUILTIN_GRID,
+  BUILTIN_COUNT
+} Builtin;
+
+typedef struct Pipeline {
+  Retired retired; // its steps are the pipeline's uses
+  Link in_context;
+  Context *context;
+  Program *program;
+  Label *label;
+  uint32_t id, references;
+  bool library; // ours, so it touches only the blocks that it is given
+  bool reports; // its push constants start with the address of a fault record
+} Pipeline;
+
+Status pipeline_new(Context *context, const ProgramSource *source, Label *label, Pipeline **made,
+                    DriverCache *produced);
+// The context keeps the reference.
+Status pipeline_builtin(Context *context, Builtin builtin, Pipeline **found);
+// Takes null.
+void pipeline_release(Pipeline *pipeline);
+const Pipeline *pipeline_find(const Context *context, uint32_t id);
+
+#endif

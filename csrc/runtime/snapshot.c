@@ -1,0 +1,52 @@
+#include "runtime/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/copy.h"
+
+static Status queue_snapshot(Buffer *buffer, uint32_t count, Snapshot *snapshot) {
+  Context *context = buffer->object.context;
+  const View *view = &buffer->view;
+  Length length = buffer_length(buffer);
+  bool whole = count == view->layout.count || length.counter;
+  Shape shape = whole ? view->layout.shape : (Shape){1, {count}};
+  TRY(view_take(context, POOL_PINNED, view->type, &shape, &snapshot->elements));
+  if (length.counter) {
+    TRY(view_take(context, POOL_PINNED, length.counter->type, &(Shape){1, {1}}, &snapshot->length));
+    TRY(copy_counted(context, &snapshot->elements, view, &length, &snapshot->length));
+  } else {
+    TRY(copy_elements(
+        context,
+        &(Move){.to = &snapshot->elements, .from = view, .count = count, .name = "download"}));
+  }
+  snapshot->steps = lanes_now(context, 1U << lanes_current(context));
+  return OK;
+}
+
+Status snapshot_take(Buffer *buffer, uint32_t count, Snapshot **made) {
+  Snapshot *snapshot = calloc(1, sizeof *snapshot);
+  Status status = snapshot ? queue_snapshot(buffer, count, snapshot) : out_of_host_memory();
+  if (status != OK) {
+    snapshot_free(snapshot);
+    return status;
+  }
+  *made = snapshot;
+  return OK;
+}
+
+const void *snapshot_contents(const Snapshot *snapshot, Shape *shape) {
+  *shape = snapshot->elements.layout.shape;
+  if (snapshot->length.block) {
+    memcpy(&shape->dims[0], snapshot->length.block->region.host, sizeof shape->dims[0]);
+  }
+  return snapshot->elements.block->region.host;
+}
+
+void snapshot_free(Snapshot *snapshot) {
+  if (snapshot) {
+    block_release(snapshot->elements.block);
+    block_release(snapshot->length.block);
+    free(snapshot);
+  }
+}

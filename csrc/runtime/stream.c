@@ -1,0 +1,28 @@
+#include "runtime/stream.h"
+
+#include <stdlib.h>
+
+static void end_stream(Object *object) {
+  object->context->lanes[CONTAINER(object, Stream, object)->lane].streams--;
+}
+
+static const Class STREAM_CLASS = {"stream", end_stream};
+
+Status stream_new(Context *context, bool ordered, Stream **made) {
+  Stream *stream = malloc(sizeof *stream);
+  if (!stream) {
+    return out_of_host_memory();
+  }
+  object_open(&stream->object, &STREAM_CLASS, &context->object);
+  stream->ordered = ordered;
+  // Lane 0 is the context's own.
+  stream->lane = 1;
+  for (unsigned lane = 2; lane < LANE_COUNT; lane++) {
+    if (context->lanes[lane].streams < context->lanes[stream->lane].streams) {
+      stream->lane = lane;
+    }
+  }
+  context->lanes[stream->lane].streams++;
+  *made = stream;
+  return OK;
+}

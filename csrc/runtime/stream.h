@@ -1,0 +1,15 @@
+// Queues of work that may overlap. Each is a name for one of its context's lanes.
+#ifndef GPU_RUNTIME_STREAM_H
+#define GPU_RUNTIME_STREAM_H
+
+#include "runtime/context.h"
+
+struct Stream {
+  Object object;
+  unsigned lane;
+  bool ordered;
+};
+
+Status stream_new(Context *context, bool ordered, Stream **made);
+
+#endif

@@ -1,0 +1,246 @@
+#include "runtime/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "runtime/command.h"
+#include "runtime/copy.h"
+
+// A large transfer goes through staging in pieces, so that the host copies one while the device
+// moves another.
+#define PIECE_BYTES (16 * MIB)
+enum { PIECES_AHEAD = 4 };
+
+static Status check_range(const Buffer *buffer, Range range) {
+  uint32_t count = buffer->view.layout.count;
+  if (range.first > count || range.count > count - range.first) {
+    return fail(ERROR_BOUNDS, "%" PRIu64 " elements from %" PRIu64 " leave a buffer of %" PRIu32,
+                range.count, range.first, count);
+  }
+  return OK;
+}
+
+// Finds what a use of the view must follow, and refuses it as its commands would be refused.
+static Status gather(Context *context, const View *view, bool writes, Steps *needed) {
+  needed->lanes = 0;
+  TRY(accesses_gather(context, &(Access){view->block, writes}, 1, needed));
+  return context->recording ? OK : lanes_admit(context, needed);
+}
+
+// Where the host reaches the elements itself, unless a graph or a trace must see the transfer.
+static uint8_t *host_address(const Context *context, const View *view, uint64_t first) {
+  uint8_t *host = view->block->region.host;
+  if (!host || !layout_is_dense(&view->layout) || context->recording ||
+      trace_is_on(&context->trace)) {
+    return NULL;
+  }
+  return host + view_offset(view) + first * view->type->size;
+}
+
+static Status take_piece(Context *context, const View *view, uint64_t left, View *piece) {
+  Shape shape = {1, {(uint32_t)least(left, PIECE_BYTES / view->type->size)}};
+  return view_take(context, POOL_STAGING, view->type, &shape, piece);
+}
+
+Status transfer_write(Buffer *buffer, Range range, const void *data) {
+  Context *context = buffer->object.context;
+  const View *view = &buffer->view;
+  Steps needed;
+  TRY(buffer_check_uncounted(buffer, "write"));
+  TRY(buffer_check_writable(buffer, "the buffer"));
+  TRY(check_range(buffer, range));
+  TRY(gather(context, view, true, &needed));
+  uint32_t size = view->type->size;
+  uint8_t *host = host_address(context, view, range.first);
+  // A wrapped buffer may be given its own memory, which only staging copies safely.
+  if (host && range.count > 0 && block_pool(view->block) != POOL_IMPORTED &&
+      lanes_reached(context, &needed)) {
+    copiers_copy(&context->copiers, host, data, range.count * size);
+    return OK;
+  }
+  for (uint64_t done = 0; done < range.count;) {
+    View piece;
+    Move move = {.to = view,
+                 .from = &piece,
+                 .to_first = (uint32_t)(range.first + done),
+                 .name = "upload",
+                 .began = trace_clock(&context->trace)};
+    TRY(done > 0 ? lanes_flush(context, EVERY_LANE) : OK);
+    TRY(take_piece(context, view, range.count - done, &piece));
+    move.count = piece.layout.count;
+    copiers_copy(&context->copiers, piece.block->region.host, (const char *)data + done * size,
+                 view_bytes(&piece));
+    Status status = copy_elements(context, &move);
+    block_release(piece.block);
+    TRY(status);
+    done += move.count;
+  }
+  return OK;
+}
+
+// Pieces that the device has been asked for, in a ring.
+typedef struct Download {
+  View pieces[PIECES_AHEAD];
+  uint32_t oldest, count;
+  uint64_t asked;
+} Download;
+
+static Status ask_ahead(Context *context, const View *view, Range range, Download *download) {
+  while (download->count < PIECES_AHEAD && download->asked < range.count) {
+    View *piece = &download->pieces[(download->oldest + download->count) % PIECES_AHEAD];
+    TRY(take_piece(context, view, range.count - download->asked, piece));
+    download->count++;
+    TRY(copy_elements(context, &(Move){.to = piece,
+                                       .from = view,
+                                       .from_first = (uint32_t)(range.first + download->asked),
+                                       .count = piece->layout.count,
+                                       .name = "download"}));
+    TRY(lanes_start(context, &piece->block->hazard.written));
+    download->asked += piece->layout.count;
+  }
+  return OK;
+}
+
+static void drop_oldest(Download *download) {
+  block_release(download->pieces[download->oldest].block);
+  download->oldest = (download->oldest + 1) % PIECES_AHEAD;
+  download->count--;
+}
+
+static Status read_pieces(Context *context, const View *view, Range range, char *data,
+                          Download *download) {
+  TRY(ask_ahead(context, view, range, download));
+  while (download->count > 0) {
+    const View *piece = &download->pieces[download->oldest];
+    TRY(context_wait(context, &piece->block->hazard.written, "a read"));
+    copiers_copy(&context->copiers, data, piece->block->region.host, view_bytes(piece));
+    data += view_bytes(piece);
+    drop_oldest(download);
+    TRY(ask_ahead(context, view, range, download));
+  }
+  return OK;
+}
+
+static Status read_view(Context *context, const View *view, Range range, void *data) {
+  Steps needed;
+  TRY(context_check_may_wait(context, "a read"));
+  TRY(gather(context, view, false, &needed));
+  const uint8_t *host = host_address(context, view, range.first);
+  if (host && range.count > 0) {
+    TRY(context_wait(context, &needed, "a read"));
+    if (block_pool(view->block) == POOL_IMPORTED) {
+      memmove(data, host, range.count * view->type->size);
+    } else {
+      copiers_copy(&context->copiers, data, host, range.count * view->type->size);
+    }
+    return OK;
+  }
+  Download download = {0};
+  Status status = read_pieces(context, view, range, data, &download);
+  while (download.count > 0) {
+    drop_oldest(&download);
+  }
+  return status;
+}
+
+Status transfer_read(Buffer *buffer, Range range, void *data) {
+  TRY(check_range(buffer, range));
+  return read_view(buffer->object.context, &buffer->view, range, data);
+}
+
+Status transfer_shape(Buffer *buffer, Shape *shape) {
+  Length length = buffer_length(buffer);
+  *shape = buffer->view.layout.shape;
+  if (length.counter) {
+    uint32_t value = 0;
+    TRY(read_view(buffer->object.context, length.counter, (Range){0, 1}, &value));
+    uint64_t left = value > length.skip ? divide_up(value - length.skip, length.step) : 0;
+    shape->dims[0] = (uint32_t)least(left, length.capacity);
+  }
+  return OK;
+}
+
+Status transfer_copy(Buffer *to, Range range, Buffer *from) {
+  Context *context = to->object.context;
+  TRY(buffer_check_uncounted(to, "write"));
+  TRY(buffer_check_uncounted(from, "write"));
+  TRY(buffer_check_writable(to, "the buffer"));
+  if (to->view.type != from->view.type) {
+    return fail(ERROR_ARGUMENT, "the data must be a buffer of %s, got one of %s",
+                to->view.type->name, from->view.type->name);
+  }
+  TRY(check_range(to, range));
+  Move move = {.to = &to->view,
+               .from = &from->view,
+               .to_first = (uint32_t)range.first,
+               .count = (uint32_t)range.count,
+               .name = "copy"};
+  if (buffer_overlap(to, from) == OVERLAP_NONE) {
+    return copy_elements(context, &move);
+  }
+  View aside;
+  TRY(view_take(context, POOL_DEVICE, from->view.type, &(Shape){1, {move.count}}, &aside));
+  Status status = copy_all(context, &aside, &from->view);
+  move.from = &aside;
+  status = status == OK ? copy_elements(context, &move) : status;
+  block_release(aside.block);
+  return status;
+}
+
+Status transfer_fill(Buffer *buffer, const void *element) {
+  Context *context = buffer->object.context;
+  Steps needed;
+  TRY(buffer_check_uncounted(buffer, "fill"));
+  TRY(buffer_check_writable(buffer, "the buffer"));
+  TRY(gather(context, &buffer->view, true, &needed));
+  uint8_t *host = host_address(context, &buffer->view, 0);
+  if (host && !element && lanes_reached(context, &needed)) {
+    memset(host, 0, view_bytes(&buffer->view));
+    return OK;
+  }
+  return copy_fill(context, &buffer->view, element);
+}
+
+static Status copy_across(Buffer *to, Buffer *from) {
+  uint32_t count = from->view.layout.count;
+  uint64_t step = least(greatest(count, 1), PIECES_AHEAD * PIECE_BYTES / from->view.type->size);
+  void *data = malloc(step * from->view.type->size);
+  Status status = data ? OK : out_of_host_memory();
+  for (uint64_t first = 0; first < count && status == OK; first += step) {
+    Range range = {first, least(step, count - first)};
+    status = transfer_read(from, range, data);
+    status = status == OK ? transfer_write(to, range, data) : status;
+  }
+  free(data);
+  return status;
+}
+
+static Status fill_clone(Buffer *clone, Buffer *source, Buffer **counter) {
+  Context *context = clone->object.context;
+  if (context != source->object.context) {
+    TRY(buffer_check_uncounted(source, "a copy to another context"));
+    return copy_across(clone, source);
+  }
+  if (!buffer_is_counted(source)) {
+    return copy_all(context, &clone->view, &source->view);
+  }
+  Length length = buffer_length(source);
+  TRY(buffer_new(context, POOL_DEVICE, length.counter->type, &(Shape){1, {1}}, counter));
+  buffer_own_counter(clone, *counter);
+  return copy_counted(context, &clone->view, &source->view, &length, &(*counter)->view);
+}
+
+Status transfer_clone(Buffer *source, Context *context, Buffer **made, Buffer **counter) {
+  Buffer *clone;
+  *counter = NULL;
+  TRY(buffer_new(context, POOL_DEVICE, source->view.type, &source->view.layout.shape, &clone));
+  Status status = fill_clone(clone, source, counter);
+  if (status != OK) {
+    buffer_discard(clone);
+    buffer_discard(*counter);
+    return status;
+  }
+  *made = clone;
+  return OK;
+}

@@ -1,0 +1,26 @@
+// Moving a buffer's elements to and from the host, and between buffers.
+#ifndef GPU_RUNTIME_TRANSFER_H
+#define GPU_RUNTIME_TRANSFER_H
+
+#include "runtime/buffer.h"
+
+// Some elements in row-major order.
+typedef struct Range {
+  uint64_t first, count;
+} Range;
+
+// The bytes are taken before it returns.
+Status transfer_write(Buffer *buffer, Range range, const void *data);
+// Waits. It takes no notice of a counter.
+Status transfer_read(Buffer *buffer, Range range, void *data);
+// Waits, and gives the shape that a counted view has now. Any other's is given at once.
+Status transfer_shape(Buffer *buffer, Shape *shape);
+
+// Right also when the two overlap.
+Status transfer_copy(Buffer *to, Range range, Buffer *from);
+// `element` is null for zeros.
+Status transfer_fill(Buffer *buffer, const void *element);
+// A dense copy in any context. `*counter` is set for a counted one.
+Status transfer_clone(Buffer *source, Context *context, Buffer **made, Buffer **counter);
+
+#endif

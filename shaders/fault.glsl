@@ -1,0 +1,22 @@
+// Where a kernel reports its first bad index. csrc/runtime/fault.c reads the same layout.
+layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer gpu_FaultRecord {
+  uint gpu_state; // 0 when clear, 1 while an invocation fills it in, 2 when written
+  uint gpu_kernel, gpu_parameter, gpu_rank;
+  uint64_t gpu_sink; // memory that takes bad writes
+  int64_t gpu_index[8];
+  uint gpu_shape[8];
+};
+
+// Whether this invocation is the one to fill the record in. The plain read keeps a million
+// others from queueing on the atomic.
+bool gpu_claimFault(gpu_FaultRecord gpu_record) {
+  return gpu_record.gpu_state == 0u && atomicCompSwap(gpu_record.gpu_state, 0u, 1u) == 0u;
+}
+
+void gpu_finishFault(gpu_FaultRecord gpu_record, uint gpu_kernel, uint gpu_parameter, uint gpu_rank) {
+  gpu_record.gpu_kernel = gpu_kernel;
+  gpu_record.gpu_parameter = gpu_parameter;
+  gpu_record.gpu_rank = gpu_rank;
+  memoryBarrierBuffer();
+  gpu_record.gpu_state = 2u;
+}

@@ -1,0 +1,35 @@
+// Works out a counted view's length, and the grid that covers it.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "runtime/memory.glsl"
+
+layout(local_size_x = 1) in;
+const uint GRID_WIDTH = 65535u;
+
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Plan {
+  uvec3 grid;
+  uint length;
+};
+
+layout(push_constant, scalar) uniform Arguments {
+  Plan plan;
+  uint64_t counter, copy; // either may be 0
+  uint64_t scale;         // items of work for each of the length
+  uint skip, step, capacity;
+  uint span;    // items that a group takes
+  uint chained; // whether the plan holds another view's length, which also bounds this one
+};
+
+void main() {
+  uint length = chained != 0u ? plan.length : capacity;
+  if (counter != 0ul) {
+    uint value = Bytes4(counter).value;
+    length = min(length, value > skip ? (value - skip - 1u) / step + 1u : 0u);
+  }
+  uint64_t groups = (length * scale + span - 1ul) / span;
+  uint rows = uint((groups + GRID_WIDTH - 1ul) / GRID_WIDTH);
+  plan.grid = uvec3(uint(min(groups, uint64_t(GRID_WIDTH))), clamp(rows, 1u, GRID_WIDTH),
+                    rows > GRID_WIDTH ? 2u : 1u);
+  plan.length = length;
+  if (copy != 0ul) Bytes4(copy).value = length;
+}

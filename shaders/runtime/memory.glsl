@@ -1,0 +1,34 @@
+// Loads and stores of 1 to 16 bytes by address. They need only the baseline's storage features.
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_control_flow_attributes : require
+
+layout(buffer_reference, buffer_reference_align = 1) buffer Bytes1 { uint8_t value; };
+layout(buffer_reference, buffer_reference_align = 2) buffer Bytes2 { uint16_t value; };
+layout(buffer_reference, buffer_reference_align = 4) buffer Bytes4 { uint value; };
+layout(buffer_reference, buffer_reference_align = 8) buffer Bytes8 { uvec2 value; };
+layout(buffer_reference, buffer_reference_align = 16) buffer Bytes16 { uvec4 value; };
+
+uvec4 loadUnit(uint64_t address, uint unit) {
+  if (unit == 4u) return uvec4(Bytes4(address).value, 0u, 0u, 0u);
+  if (unit == 8u) return uvec4(Bytes8(address).value, 0u, 0u);
+  if (unit == 16u) return Bytes16(address).value;
+  if (unit == 2u) return uvec4(uint(Bytes2(address).value), 0u, 0u, 0u);
+  return uvec4(uint(Bytes1(address).value), 0u, 0u, 0u);
+}
+
+void storeUnit(uint64_t address, uint unit, uvec4 value) {
+  if (unit == 4u) Bytes4(address).value = value.x;
+  else if (unit == 8u) Bytes8(address).value = value.xy;
+  else if (unit == 16u) Bytes16(address).value = value;
+  else if (unit == 2u) Bytes2(address).value = uint16_t(value.x);
+  else Bytes1(address).value = uint8_t(value.x);
+}
+
+// The host folds a long grid into rows.
+uint groupNumber() {
+  return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+}
