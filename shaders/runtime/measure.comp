@@ -8,7 +8,7 @@ const uint GRID_WIDTH = 65535u;
 
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Plan {
   uvec3 grid;
-  uint length;
+  uint least;
 };
 
 layout(push_constant, scalar) uniform Arguments {
@@ -21,7 +21,7 @@ layout(push_constant, scalar) uniform Arguments {
 };
 
 void main() {
-  uint length = chained != 0u ? plan.length : capacity;
+  uint length = chained != 0u ? plan.least : capacity;
   if (counter != 0ul) {
     uint value = Bytes4(counter).value;
     length = min(length, value > skip ? (value - skip - 1u) / step + 1u : 0u);
@@ -30,6 +30,6 @@ void main() {
   uint rows = uint((groups + GRID_WIDTH - 1ul) / GRID_WIDTH);
   plan.grid = uvec3(uint(min(groups, uint64_t(GRID_WIDTH))), clamp(rows, 1u, GRID_WIDTH),
                     rows > GRID_WIDTH ? 2u : 1u);
-  plan.length = length;
+  plan.least = length;
   if (copy != 0ul) Bytes4(copy).value = length;
 }

@@ -27,8 +27,8 @@
 ---@class gpu.core.Parameter
 ---@field name string
 ---@field role "value"|"element"|"whole"|"storage"|"address"|"block"
----| In a body: a Lua value, one element an invocation, or a whole buffer.
----| In a whole shader: a block's member, a storage block, a buffer reference, or a whole block as bytes.
+---In a body: a Lua value, one element an invocation, or a whole buffer.
+---In a whole shader: a block's member, a storage block, a buffer reference, or a whole block as bytes.
 ---@field reads boolean?
 ---@field writes boolean?
 ---@field type gpu.Type? a value's type, and a body's element type unless it has a `letter`
