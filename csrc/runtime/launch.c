@@ -55,6 +55,12 @@ Status launch_set_groups(Launch *launch, const Axes *groups, uint32_t threads) {
   Work *work = &launch->work;
   if (launch->extent == EXTENT_INDIRECT) {
     const View *view = &launch->indirect->view;
+    // Our own kernels take a whole plan, whose grid is within the limits already.
+    if (launch->kernel->signature.library && view_bytes(view) == PLAN_BYTES) {
+      work_use(work, view->block, false);
+      work_set_indirect(work, view->block);
+      return OK;
+    }
     TRY(buffer_check_uncounted(launch->indirect, "dispatch"));
     if (view->type->kind != TYPE_UNSIGNED || view->type->size != 4 || view->layout.count != 3) {
       return fail(ERROR_ARGUMENT, "a buffer of groups must hold three u32, got %s of shape %s",

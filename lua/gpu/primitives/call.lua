@@ -1,0 +1,142 @@
+-- The frame around a call of a primitive: Lua tables in place of buffers, and closing what the
+-- call made.
+local check = require "gpu.check"
+local core = require "gpu.core"
+
+local call = {}
+
+-- A stack of the objects that running calls have made, and whether each outlives a call that
+-- succeeds. Calls nest and never yield, so one stack serves them all with no allocation.
+local held, isResult, top = {}, {}, 0
+
+---Closes an object when the running call ends.
+---@generic T
+---@param object T
+---@return T
+function call.hold(object)
+  top = top + 1
+  held[top], isResult[top] = object, false
+  return object
+end
+
+---Closes an object only if the running call fails.
+---@generic T
+---@param object T
+---@return T
+function call.result(object)
+  top = top + 1
+  held[top], isResult[top] = object, true
+  return object
+end
+
+local function finish(base, ok, ...)
+  while top > base do
+    local object, survives = held[top], ok and isResult[top]
+    held[top], top = false, top - 1
+    if not survives then
+      object:close()
+    end
+  end
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+---Runs `fn` as a call, within which `hold` and `result` work.
+---@param fn function
+---@param ... any
+---@return any ...
+function call.run(fn, ...)
+  return finish(top, pcall(fn, ...))
+end
+
+---@class gpu.primitives.Signature
+---@field name string
+---@field inputs string[] the names of the buffers that come first, one or two
+---@field optionsAt (integer|fun(...): integer) the place of the options among the arguments
+---@field type gpu.TypeLike? of a Lua table given first, unless option `type` says; `f64` by default
+---@field secondType gpu.TypeLike? of numbers in a Lua table given second; `f64` by default
+---@field reduces boolean? whether it gives one value, unless along an axis
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+
+---@param ctx gpu.Context
+---@param data table
+---@param numbers gpu.TypeLike?
+---@return gpu.Buffer
+local function upload(ctx, data, numbers)
+  local first = data[1]
+  -- A table that holds itself is refused by `ctx:buffer`.
+  for _ = 2, 8 do
+    if type(first) == "table" then
+      first = first[1]
+    end
+  end
+  return call.hold(ctx:buffer(type(first) == "boolean" and "bool" or numbers or "f64", data))
+end
+
+---@param ctx gpu.Context
+---@param name string
+---@param given table
+---@return table options with no `type`, and with a buffer for a table of `values`
+local function optionsForTables(ctx, name, given)
+  local options = {}
+  for key, value in pairs(given) do
+    if type(key) == "string" and key:find "^out" then
+      check.fail(
+        "argument",
+        "%s of a Lua table returns Lua values, so it has no option '%s'",
+        name,
+        key
+      )
+    end
+    options[key] = key == "values" and type(value) == "table" and upload(ctx, value) or value
+  end
+  options.type = nil
+  return options
+end
+
+---@param signature gpu.primitives.Signature
+---@param run function
+---@param ... any
+---@return any ...
+local function onTables(signature, run, ...)
+  local ctx, arguments, at = require("gpu").shared(), { ... }, signature.optionsAt
+  at = type(at) == "function" and at(...) or at --[[@as integer]]
+  local options = type(arguments[at]) == "table" and arguments[at] or { axis = arguments[at] }
+  if type(arguments[at]) == "table" then
+    arguments[at] = optionsForTables(ctx, signature.name, options)
+  end
+  arguments[1] = options.type ~= nil and call.hold(ctx:buffer(options.type, arguments[1]))
+    or upload(ctx, arguments[1], signature.type)
+  if signature.inputs[2] and type(arguments[2]) == "table" then
+    arguments[2] = upload(ctx, arguments[2], signature.secondType)
+  end
+  local first, second = run(unpack(arguments, 1, at))
+  local keepsAxes = options.keep or options.axis and #arguments[1].shape > 1
+  if signature.reduces and not keepsAxes then
+    return call.hold(first):item()
+  elseif second then
+    call.hold(second)
+    return call.hold(first):toTable(), second:toTable()
+  end
+  return call.hold(first):toTable()
+end
+
+---The public form of a primitive. `run` gets a live buffer first, and returns one or two buffers.
+---@param signature gpu.primitives.Signature
+---@param run function
+---@return function
+function call.define(signature, run)
+  local name = signature.inputs[1]
+  return function(x, ...)
+    if type(x) == "table" then
+      return finish(top, pcall(onTables, signature, run, x, ...))
+    end
+    core.check(x, "Buffer", name)
+    return finish(top, pcall(run, x, ...))
+  end
+end
+
+return call

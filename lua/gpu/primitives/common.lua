@@ -1,0 +1,281 @@
+-- What the primitives share: checks, kernels, lengths on the device, and outputs. What makes a
+-- buffer here must run inside a call of gpu.primitives.call.
+local call = require "gpu.primitives.call"
+local check = require "gpu.check"
+local core = require "gpu.core"
+local tuning = require "gpu.primitives.tuning"
+local types = require "gpu.types"
+
+local common = {}
+
+local U32 = types.get "u32"
+local GRID_WIDTH = 65535
+
+---@param shape integer[]
+---@return string
+function common.shapeText(shape)
+  local words = {}
+  for axis, length in ipairs(shape) do
+    words[axis] = ("%.0f"):format(length)
+  end
+  return "{" .. table.concat(words, ", ") .. "}"
+end
+
+---@param x gpu.Buffer
+---@param name string
+function common.checkRank1(x, name)
+  local shape = x.shape
+  if #shape ~= 1 then
+    check.fail("argument", "%s must have rank 1, got the shape %s", name, common.shapeText(shape))
+  end
+end
+
+---@param x gpu.Buffer
+---@param name string
+---@return gpu.Type
+function common.scalarType(x, name)
+  local t = x.type
+  if types.info(t).kind ~= "scalar" then
+    check.fail("argument", "%s must hold a scalar type, got %s", name, t.name)
+  end
+  return t
+end
+
+local WIDENS = { sum = true, product = true, min = false, max = false }
+local WIDER = { bool = "u32", u8 = "u32", u16 = "u32", i8 = "i32", i16 = "i32", f16 = "f32" }
+local KINDS = { bool = 1, signed = 2, unsigned = 2, float = 3 }
+
+---Checks `op`, and gives the type in which it combines elements of `t`: that of `out`, if there
+---is one and it is of no lesser kind.
+---@param op any
+---@param t gpu.Type a scalar
+---@param out any
+---@param outName string
+---@return gpu.Type
+function common.combinedType(op, t, out, outName)
+  if WIDENS[op] == nil then
+    check.refuse("op", '"sum", "product", "min" or "max"', op)
+  elseif not WIDENS[op] then
+    return t
+  elseif out == nil then
+    return types.get(WIDER[types.info(t).name] or t)
+  end
+  local wanted = common.scalarType(check.buffer(out, outName), outName)
+  if KINDS[types.info(wanted).class] < KINDS[types.info(t).class] then
+    check.fail("argument", "%s of %s cannot hold a %s of %s", outName, wanted.name, op, t.name)
+  end
+  return wanted
+end
+
+---@param shape integer[]
+---@param wanted integer|integer[]
+---@return boolean
+local function hasShape(shape, wanted)
+  if type(wanted) == "number" then
+    return #shape == 1 and shape[1] == wanted
+  end
+  for axis = 1, math.max(#shape, #wanted) do
+    if shape[axis] ~= wanted[axis] then
+      return false
+    end
+  end
+  return true
+end
+
+---Checks that a further input, or an output, is a live buffer of this context and shape.
+---@param ctx gpu.Context
+---@param buffer any
+---@param name string
+---@param shape integer|integer[]
+function common.checkShape(ctx, buffer, name, shape)
+  core.check(buffer, "Buffer", name, ctx)
+  if not hasShape(buffer.shape, shape) then
+    local wanted = common.shapeText(type(shape) == "table" and shape or { shape })
+    local given = common.shapeText(buffer.shape)
+    check.fail("argument", "%s must have the shape %s, got %s", name, wanted, given)
+  end
+end
+
+---The caller's output once it is checked, or else a new buffer. A counted one stands for its
+---capacity.
+---@param ctx gpu.Context
+---@param out any
+---@param name string
+---@param t gpu.Type
+---@param shape integer|integer[]
+---@return gpu.Buffer
+function common.output(ctx, out, name, t, shape)
+  if out == nil then
+    return call.result(ctx:empty(t, shape))
+  end
+  common.checkShape(ctx, out, name, shape)
+  if out.type ~= t then
+    check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
+  end
+  core.checkWritable(out, name)
+  return out
+end
+
+---Raises `overlap` if the caller's output shares an element with another argument.
+---@param out gpu.Buffer? nil passes, here and for `other`
+---@param outName string
+---@param other gpu.Buffer?
+---@param otherName string
+---@param mayBeSame boolean? whether the two may be the very same elements
+---@return boolean same
+function common.checkApart(out, outName, other, otherName, mayBeSame)
+  local overlap = out and other and core.overlap(out, other) or "none"
+  if overlap == "some" or overlap == "same" and not mayBeSame then
+    check.fail("overlap", "%s is written, and shares elements with %s", outName, otherName)
+  end
+  local counter = out and other and core.counting(other)
+  if out and counter and core.overlap(out, counter) ~= "none" then
+    check.fail("overlap", "%s is written, and holds the counter of %s", outName, otherName)
+  end
+  return overlap == "same"
+end
+
+---Uninitialised memory that is closed when the call ends.
+---@param ctx gpu.Context
+---@param t gpu.TypeLike
+---@param count integer
+---@return gpu.Buffer
+function common.scratch(ctx, t, count)
+  return call.hold(ctx:empty(t, count))
+end
+
+---An input as a shader can read it: itself, or a dense copy. Unlike the copy that a launch would
+---make, this one is made once, and takes time in proportion to a counted view's length.
+---@param x gpu.Buffer
+---@param alignment integer? what its address must be a multiple of
+---@return gpu.Buffer
+function common.dense(x, alignment)
+  if x:isDense() and (not alignment or core.alignment(x) >= alignment) then
+    return x
+  end
+  return call.hold(x:clone())
+end
+
+---A kernel of one of our shaders, made once for each tuning and each list of up to four keys.
+---`describe(ctx, ...)` runs only then, so it alone needs to build text.
+---@param ctx gpu.Context
+---@param describe fun(ctx: gpu.Context, ...): gpu.kernel.LibraryShader
+---@param a any
+---@param b any
+---@param c any
+---@param d any
+---@return gpu.Kernel
+function common.kernel(ctx, describe, a, b, c, d)
+  local node = common.branch(common.branch(tuning.of(ctx).kernels, describe), a)
+  node = common.branch(common.branch(node, b), c)
+  local kernel = node[d or false]
+  if not kernel then
+    kernel = require("gpu.kernel.shader").library(ctx, describe(ctx, a, b, c, d))
+    node[d or false] = kernel
+  end
+  return kernel
+end
+
+---One step down a tree of tables, which grows as needed. nil and false are one key.
+---@param node table
+---@param key any
+---@return table
+function common.branch(node, key)
+  local child = node[key or false]
+  if not child then
+    child = {}
+    node[key or false] = child
+  end
+  return child
+end
+
+---@param x gpu.Buffer
+---@param y gpu.Buffer?
+---@return boolean
+function common.isCounted(x, y)
+  return core.counting(x) ~= nil or y ~= nil and core.counting(y) ~= nil
+end
+
+---Queues the least length of one or two views into `counter`.
+---@param ctx gpu.Context
+---@param counter gpu.Buffer?
+---@param span integer
+---@param x gpu.Buffer
+---@param y gpu.Buffer?
+---@return gpu.Buffer plan
+local function measure(ctx, counter, span, x, y)
+  local plan = common.scratch(ctx, U32, 4)
+  core.measure(plan, span, counter, x, y or x)
+  return plan
+end
+
+---The four arguments of LENGTH_ARGUMENTS in shaders/primitives/common.glsl, for the least length
+---of one view or of two with equal capacity.
+---@param x gpu.Buffer
+---@param y gpu.Buffer?
+---@return gpu.Buffer|0 counter
+---@return integer skip
+---@return integer step
+---@return integer capacity
+function common.length(x, y)
+  local counter, skip, step = core.counting(x)
+  if y and core.counting(y) then
+    if not counter then
+      return common.length(y)
+    end
+    counter, skip, step = common.scratch(x.context, U32, 1), 0, 1
+    measure(x.context, counter, 1, x, y)
+  end
+  return counter or 0, skip or 0, step or 1, x.count
+end
+
+---At least that many groups, for `kernel:dispatch`, folded into rows for `groupNumber()`.
+---@param groups integer
+---@return integer|integer[]
+function common.fold(groups)
+  return groups <= GRID_WIDTH and groups or { GRID_WIDTH, math.ceil(groups / GRID_WIDTH), 1 }
+end
+
+---A grid with at least one group for every `span` elements, for `kernel:dispatch`. The shader must
+---let further groups end. For counted views it may be planned on the device, and it may be empty.
+---@param ctx gpu.Context
+---@param span integer
+---@param x gpu.Buffer
+---@param y gpu.Buffer?
+---@return integer|integer[]|gpu.Buffer
+function common.grid(ctx, span, x, y)
+  local groups = math.ceil(x.count / span)
+  if groups > tuning.of(ctx).idleGroups and common.isCounted(x, y) then
+    return measure(ctx, nil, span, x, y)
+  end
+  return common.fold(groups)
+end
+
+---Gives an output a length on the device.
+---@param output gpu.Buffer from `common.output`
+---@param out gpu.Buffer? the caller's, which stays as it is: the result is then a view of it
+---@return gpu.Buffer result
+---@return gpu.Buffer counter which the result owns, and a shader must still write
+function common.counted(output, out)
+  local result = out and call.result(core.uncounted(out)) or output
+  local counter = call.result(output.context:empty(U32, 1))
+  return core.ownCounter(result, counter), counter
+end
+
+---An output that is as long as the inputs: counted if one of them is. It costs a small launch,
+---which a shader can spare by writing the counter of `common.counted` itself.
+---@param output gpu.Buffer
+---@param out gpu.Buffer?
+---@param x gpu.Buffer
+---@param y gpu.Buffer?
+---@return gpu.Buffer
+function common.countedLike(output, out, x, y)
+  if not common.isCounted(x, y) then
+    return output
+  end
+  local result, counter = common.counted(output, out)
+  measure(x.context, counter, 1, x, y)
+  return result
+end
+
+return common

@@ -1,0 +1,81 @@
+-- The GLSL that fits one of our shaders to its element types and its operation.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local types = require "gpu.types"
+
+local prelude = {}
+
+local KEEP_NAN = [[
+#extension GL_EXT_spirv_intrinsics : require
+spirv_execution_mode(capabilities = [4466], 4461, %d); // SignedZeroInfNanPreserve
+]]
+
+---A file of shaders/primitives in which "Element" stands for `name`, in each way of writing it.
+---@param file string
+---@param name string
+---@return string
+local function instantiate(file, name)
+  local text = require("gpu.shaders")["primitives/" .. file]
+  text = text:gsub("Element", name):gsub("ELEMENT", name:upper())
+  return ('#line 1 "%s"\n%s'):format(file, text)
+end
+
+---@param macros table<string, string|integer|boolean>
+---@return string
+function prelude.defines(macros)
+  local lines = {}
+  for place, name in ipairs(check.sortedKeys(macros)) do
+    local value = macros[name]
+    if type(value) ~= "string" then
+      value = ("%.0f"):format(value == true and 1 or value or 0)
+    end
+    lines[place] = ("#define %s %s\n"):format(name, value)
+  end
+  return table.concat(lines)
+end
+
+---@param name string
+---@param info gpu.types.Info
+---@return string
+local function element(name, info)
+  local upper = name:upper()
+  return prelude.defines {
+    [name] = info.class == "bool" and "uint" or info.seen,
+    [upper .. "_STORED"] = info.stored,
+    [upper .. "_BYTES"] = info.size,
+    [upper .. "_IS_BOOL"] = info.class == "bool",
+    [upper .. "_IS_SIGNED"] = info.class == "signed",
+    [upper .. "_IS_FLOAT"] = info.class == "float",
+  } .. instantiate("element.glsl", name)
+end
+
+---shaders/primitives/common.glsl, and then element.glsl for each scalar type under its name.
+---@param ctx gpu.Context
+---@param elements table<string, gpu.Type> such as `{ Key = x.type }`
+---@param macros table<string, string|integer|boolean>? which come first; booleans are 0 and 1
+---@return string
+function prelude.new(ctx, elements, macros)
+  local parts, floatBits = {}, 0
+  for place, name in ipairs(check.sortedKeys(elements)) do
+    local info = types.info(elements[name])
+    parts[place] = element(name, info)
+    if info.class == "float" then
+      floatBits = math.max(floatBits, info.size * 8, 32)
+    end
+  end
+  -- glslang can state the mode for one width only.
+  local keep = core.traits(ctx).keepsNaN[floatBits] and KEEP_NAN:format(floatBits) or ""
+  local shared =
+    '#extension GL_GOOGLE_include_directive : require\n#include "primitives/common.glsl"\n'
+  return prelude.defines(macros or {}) .. shared .. keep .. table.concat(parts)
+end
+
+---shaders/primitives/operation.glsl for an element of `prelude.new`, which it must follow.
+---@param name string
+---@param op "sum"|"product"|"min"|"max"
+---@return string
+function prelude.operation(name, op)
+  return ("#define OPERATION %s\n"):format(op:upper()) .. instantiate("operation.glsl", name)
+end
+
+return prelude

@@ -1,0 +1,36 @@
+// IDENTITY and `combine` for an OPERATION on the Element of element.glsl. NaN wins a minimum and a
+// maximum. `precise` keeps the compiler from reordering floats, which would cost accuracy.
+#define SUM 1
+#define PRODUCT 2
+#define MIN 3
+#define MAX 4
+
+#if OPERATION == SUM
+#define IDENTITY Element(0)
+#elif OPERATION == PRODUCT
+#define IDENTITY Element(1)
+#elif OPERATION == MIN
+#define IDENTITY ELEMENT_GREATEST
+#else
+#define IDENTITY ELEMENT_LEAST
+#endif
+
+Element combine(Element a, Element b) {
+#if OPERATION == SUM && ELEMENT_IS_BOOL
+  return a | b;
+#elif OPERATION == SUM
+  precise Element sum = a + b;
+  return sum;
+#elif OPERATION == PRODUCT
+  precise Element product = a * b;
+  return product;
+#elif OPERATION == MIN && ELEMENT_IS_FLOAT
+  return a <= b || isnan(a) ? a : b;
+#elif OPERATION == MAX && ELEMENT_IS_FLOAT
+  return a >= b || isnan(a) ? a : b;
+#elif OPERATION == MIN
+  return min(a, b);
+#else
+  return max(a, b);
+#endif
+}
