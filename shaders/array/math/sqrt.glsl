@@ -1,0 +1,31 @@
+// The square root: the device's inverse root, corrected by the exact residual as `gpu_quotient` is,
+// so that the root of a square is exact.
+#include "real.glsl"
+
+#if defined(GPU_DOUBLE) && !defined(GPU_SQRT_64) || !defined(GPU_DOUBLE) && !defined(GPU_SQRT_32)
+#ifdef GPU_DOUBLE
+#define GPU_SQRT_64
+#else
+#define GPU_SQRT_32
+#endif
+
+gpu_Real gpu_moderateSqrt(gpu_Real x) {
+  precise gpu_Real inverse = inversesqrt(float(x));
+#ifdef GPU_DOUBLE
+  inverse = fma(fma(-x * inverse, inverse, 1.0), 0.5 * inverse, inverse);
+  inverse = fma(fma(-x * inverse, inverse, 1.0), 0.5 * inverse, inverse);
+#endif
+  precise gpu_Real root = x * inverse;
+  return fma(gpu_residual(x, root, root), 0.5 * inverse, root);
+}
+
+gpu_Real gpu_sqrt(gpu_Real x) {
+  if (x > 0.0 && gpu_isModerate(x)) return gpu_moderateSqrt(x);
+  int exponent;
+  gpu_Real significand = gpu_split(x, exponent);
+  gpu_Real root = gpu_moderateSqrt((exponent & 1) == 0 ? significand : 2.0 * significand);
+  if (gpu_hasSign(x) && !gpu_isZero(x)) return GPU_NAN;
+  return gpu_isZero(x) || !gpu_isFinite(x) ? x : root * GPU_POWER_OF_TWO(exponent >> 1);
+}
+
+#endif
