@@ -1,0 +1,97 @@
+---@meta
+-- Array math, for editors. docs/arrays.md is the reference.
+
+---A buffer of scalars, which is broadcast, or one value for every element.
+---@alias gpu.Operand gpu.Buffer|number|boolean
+
+---@alias gpu.Unary fun(x: gpu.Buffer|number): gpu.Buffer
+---@alias gpu.Binary fun(a: gpu.Operand, b: gpu.Operand): gpu.Buffer
+
+---What both `gpu` and a Buffer have.
+---@class gpu.Elementwise
+---@field abs gpu.Unary The magnitude of each element.
+---@field sqrt gpu.Unary The square root of each element.
+---@field exp gpu.Unary e to the power of each element.
+---@field log gpu.Unary The natural logarithm of each element.
+---@field log1p gpu.Unary log(1 + x), accurate for small x.
+---@field sin gpu.Unary The sine of each element, in radians.
+---@field cos gpu.Unary The cosine of each element, in radians.
+---@field tan gpu.Unary The tangent of each element, in radians.
+---@field tanh gpu.Unary The hyperbolic tangent of each element.
+---@field floor gpu.Unary Each element rounded down.
+---@field ceil gpu.Unary Each element rounded up.
+---@field round gpu.Unary Each element rounded to the nearest, ties to even.
+---@field isnan gpu.Unary Whether each element is NaN.
+---@field bnot gpu.Unary Every bit flipped; for `bool`, not.
+---@field atan2 gpu.Binary The angle of the point whose y is the first operand and x the second.
+---@field minimum gpu.Binary The lesser of each pair. NaN wins.
+---@field maximum gpu.Binary The greater of each pair. NaN wins.
+---@field floorDivide gpu.Binary The quotient rounded down. An integer divided by 0 gives 0.
+---@field lt gpu.Binary `<` for each pair, as `bool`.
+---@field le gpu.Binary `<=` for each pair, as `bool`.
+---@field gt gpu.Binary `>` for each pair, as `bool`.
+---@field ge gpu.Binary `>=` for each pair, as `bool`.
+---@field eq gpu.Binary `==` for each pair, as `bool`.
+---@field ne gpu.Binary `~=` for each pair, as `bool`.
+---@field band gpu.Binary Bitwise and.
+---@field bor gpu.Binary Bitwise or.
+---@field bxor gpu.Binary Bitwise exclusive or.
+---@field lshift gpu.Binary The first operand shifted left by the second.
+---@field rshift gpu.Binary The first operand shifted right by the second, keeping its sign.
+---@field clamp fun(x: gpu.Operand, low: gpu.Operand, high: gpu.Operand): gpu.Buffer Each element kept within the bounds.
+---@field where fun(condition: gpu.Buffer, a: gpu.Operand, b: gpu.Operand): gpu.Buffer `a` where the condition is not zero, else `b`.
+---@field astype fun(x: gpu.Buffer, type: gpu.TypeLike): gpu.Buffer A copy in another scalar type. A float to an integer saturates.
+---@field take fun(x: gpu.Buffer, indices: gpu.Buffer|table, axis: integer?): gpu.Buffer The elements at `indices`, along `axis` or by row-major position.
+
+---@class gpu: gpu.Elementwise
+local gpu = {}
+
+---@class gpu.Buffer: gpu.Elementwise
+---@operator add(gpu.Operand): gpu.Buffer
+---@operator sub(gpu.Operand): gpu.Buffer
+---@operator mul(gpu.Operand): gpu.Buffer
+---@operator div(gpu.Operand): gpu.Buffer
+---@operator mod(gpu.Operand): gpu.Buffer
+---@operator pow(gpu.Operand): gpu.Buffer
+---@operator unm: gpu.Buffer
+local Buffer = {}
+
+---@class gpu.Context
+local Context = {}
+
+---Traces a function of elementwise operations and reductions, once for each set of types, so that
+---a chain of them runs as one pass.
+---@generic F: function
+---@param fn F
+---@return F
+function gpu.fuse(fn) end
+
+---Joins buffers along an axis, in their common type.
+---@param list gpu.Buffer[]
+---@param axis integer? 0 by default
+---@return gpu.Buffer
+function gpu.concat(list, axis) end
+
+---Stores a buffer, broadcast and converted, or one value. The source may overlap this buffer.
+---@param source gpu.Operand|table
+---@return gpu.Buffer self
+function Buffer:assign(source) end
+
+---Stores values at row-major positions. A bad one makes the next wait raise `bounds`.
+---@param indices gpu.Buffer|table
+---@param values gpu.Operand|table
+---@return gpu.Buffer self
+function Buffer:put(indices, values) end
+
+---Waits, and gives the elements as text; of a large buffer, only the ends of each axis.
+---@return string
+function Buffer:show() end
+
+---Writes a NumPy `.npy` file. If that fails, the old file stays whole.
+---@param path string
+function Buffer:save(path) end
+
+---Reads a NumPy `.npy` file into a new, dense buffer.
+---@param path string
+---@return gpu.Buffer
+function Context:load(path) end
