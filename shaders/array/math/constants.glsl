@@ -1,4 +1,4 @@
-// Written by bench/accuracy/constants.py. Each series interpolates its function at Chebyshev nodes,
+// Written by bench/math_constants.py. Each series interpolates its function at Chebyshev nodes,
 // which is close to the minimax polynomial, and has its coefficients rounded to the nearest. The
 // members of a vector add up to its constant, and all but the last end in zero bits, so that their
 // products with small integers are exact.
@@ -7,6 +7,7 @@
 #define GPU_CONSTANTS_32
 
 const float GPU_LOG2_E_32 = 1.44269502;
+const float GPU_TWO_PI_32 = 6.28318548;
 const float GPU_TWO_OVER_PI_32 = 0.636619747;
 const vec2 GPU_LN2_32 = vec2(
   0.693145752, 1.42860677e-06);
@@ -77,6 +78,7 @@ float gpu_atanSeries(float z) {
 #define GPU_CONSTANTS_64
 
 const double GPU_LOG2_E_64 = 1.4426950408889634lf;
+const double GPU_TWO_PI_64 = 6.283185307179586lf;
 const double GPU_TWO_OVER_PI_64 = 0.6366197723675814lf;
 const dvec2 GPU_LN2_64 = dvec2(
   0.6931471805598903lf, 5.497923018708371e-14lf);

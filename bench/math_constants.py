@@ -1,6 +1,6 @@
 """Derives the constants of the math shaders. It needs mpmath, and takes no arguments:
 
-    python3 bench/accuracy/constants.py > shaders/array/math/constants.glsl
+    python3 bench/math_constants.py > shaders/array/math/constants.glsl
 """
 
 import struct
@@ -11,7 +11,7 @@ from mpmath import atan, atanh, chebyfit, cos, exp, floor, log, mpf, nint, pi, s
 mpmath.mp.prec = 1400
 
 HEADING = """\
-// Written by bench/accuracy/constants.py. Each series interpolates its function at Chebyshev nodes,
+// Written by bench/math_constants.py. Each series interpolates its function at Chebyshev nodes,
 // which is close to the minimax polynomial, and has its coefficients rounded to the nearest. The
 // members of a vector add up to its constant, and all but the last end in zero bits, so that their
 // products with small integers are exact."""
@@ -79,6 +79,7 @@ class Format:
         print(f"\n#if {chosen} && !defined(GPU_CONSTANTS_{self.width})")
         print(f"#define GPU_CONSTANTS_{self.width}\n")
         self.scalar("LOG2_E", 1 / log(2))
+        self.scalar("TWO_PI", 2 * pi)
         self.scalar("TWO_OVER_PI", 2 / pi)
         self.split("LN2", log(2), precision - (self.width - precision))
         self.split("TWO_THIRDS", mpf(2) / 3, precision)
