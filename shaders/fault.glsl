@@ -2,7 +2,7 @@
 layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer gpu_FaultRecord {
   uint gpu_state; // 0 when clear, 1 while an invocation fills it in, 2 when written
   uint gpu_kernel, gpu_parameter, gpu_rank;
-  uint64_t gpu_sink; // memory that takes bad writes
+  uint64_t gpu_sink; // 64 KiB that take bad writes, and then as many zeros for bad reads
   int64_t gpu_index[8];
   uint gpu_shape[8];
 };

@@ -1,5 +1,5 @@
-#include "lua/files.h"
-
+// Files, folders and hashing for the Lua layer. lua/gpu/meta/files.lua describes the functions.
+#include "lua/open.h"
 #include "os/file.h"
 
 #include <lauxlib.h>
@@ -9,30 +9,30 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static const char HANDLE[] = "gpu.File";
+static const char HOLDER[] = "gpu.File";
 
 // Whatever a call holds while Lua may raise, so that the collector can give it back.
-typedef struct Handle {
+typedef struct Holder {
   File file;
   Folder *folder;
   char *text;
-} Handle;
+} Holder;
 
-static void handle_close(Handle *handle) {
-  file_close(&handle->file);
-  if (handle->folder) {
-    folder_close(handle->folder);
+static void holder_close(Holder *holder) {
+  file_close(&holder->file);
+  if (holder->folder) {
+    folder_close(holder->folder);
   }
-  free(handle->text);
-  *handle = (Handle){0};
+  free(holder->text);
+  *holder = (Holder){0};
 }
 
-static Handle *push_handle(lua_State *L) {
-  Handle *handle = lua_newuserdata(L, sizeof *handle);
-  *handle = (Handle){0};
-  luaL_getmetatable(L, HANDLE);
+static Holder *push_holder(lua_State *L) {
+  Holder *holder = lua_newuserdata(L, sizeof *holder);
+  *holder = (Holder){0};
+  luaL_getmetatable(L, HOLDER);
   lua_setmetatable(L, -2);
-  return handle;
+  return holder;
 }
 
 // A finalizer that runs while Lua allocates could change the message, so it is copied first.
@@ -76,22 +76,22 @@ static int read_file(lua_State *L) {
   if (!path) {
     return push_failure(L);
   }
-  Handle *handle = push_handle(L);
+  Holder *holder = push_holder(L);
   FileInfo info = {0};
-  Status status = file_open(&handle->file, path, &info);
+  Status status = file_open(&holder->file, path, &info);
   if (status == OK && ((lua_Number)info.bytes > limit || info.bytes > SIZE_MAX / 2)) {
     status =
         fail(ERROR_IO, "it has %" PRIu64 " bytes, more than the limit of %.0f", info.bytes, limit);
   }
   if (status == OK) {
-    handle->text = malloc(info.bytes + 1);
+    holder->text = malloc(info.bytes + 1);
     status =
-        handle->text ? file_read(&handle->file, handle->text, info.bytes) : out_of_host_memory();
+        holder->text ? file_read(&holder->file, holder->text, info.bytes) : out_of_host_memory();
   }
   if (status == OK) {
-    lua_pushlstring(L, handle->text, info.bytes);
+    lua_pushlstring(L, holder->text, info.bytes);
   }
-  handle_close(handle);
+  holder_close(holder);
   return status == OK ? 1 : push_failure(L);
 }
 
@@ -108,10 +108,10 @@ static int inspect_file(lua_State *L) {
 
 static int resolve_path(lua_State *L) {
   const char *path = path_argument(L);
-  Handle *handle = push_handle(L);
-  handle->text = path ? file_resolve(path) : NULL;
-  lua_pushstring(L, handle->text);
-  handle_close(handle);
+  Holder *holder = push_holder(L);
+  holder->text = path ? file_resolve(path) : NULL;
+  lua_pushstring(L, holder->text);
+  holder_close(holder);
   return 1;
 }
 
@@ -120,17 +120,17 @@ static int list_folder(lua_State *L) {
   if (!path) {
     return push_failure(L);
   }
-  Handle *handle = push_handle(L);
-  if (folder_open(path, &handle->folder) != OK) {
+  Holder *holder = push_holder(L);
+  if (folder_open(path, &holder->folder) != OK) {
     return push_failure(L);
   }
   lua_newtable(L);
   int count = 0;
-  for (const char *name = folder_next(handle->folder); name; name = folder_next(handle->folder)) {
+  for (const char *name = folder_next(holder->folder); name; name = folder_next(holder->folder)) {
     lua_pushstring(L, name);
     lua_rawseti(L, -2, ++count);
   }
-  handle_close(handle);
+  holder_close(holder);
   return 1;
 }
 
@@ -156,44 +156,37 @@ static int begin_file(lua_State *L) {
   if (!path) {
     return push_failure(L);
   }
-  Handle *handle = push_handle(L);
-  if (file_begin(&handle->file, path) != OK) {
-    handle_close(handle);
+  Holder *holder = push_holder(L);
+  if (file_begin(&holder->file, path) != OK) {
+    holder_close(holder);
     return push_failure(L);
   }
   return 1;
 }
 
-static Status check_open(const Handle *handle) {
-  return handle->file.stream ? OK : fail(ERROR_IO, "it is closed");
+static Status check_open(const Holder *holder) {
+  return holder->file.stream ? OK : fail(ERROR_IO, "it is closed");
 }
 
 static int draft_write(lua_State *L) {
-  Handle *handle = luaL_checkudata(L, 1, HANDLE);
+  Holder *holder = luaL_checkudata(L, 1, HOLDER);
   size_t size = 0;
   const char *bytes = luaL_checklstring(L, 2, &size);
-  Status status = check_open(handle);
-  return push_status(L, status == OK ? file_write(&handle->file, bytes, size) : status);
+  Status status = check_open(holder);
+  return push_status(L, status == OK ? file_write(&holder->file, bytes, size) : status);
 }
 
 static int draft_commit(lua_State *L) {
-  Handle *handle = luaL_checkudata(L, 1, HANDLE);
-  Status status = check_open(handle);
-  status = status == OK ? file_commit(&handle->file) : status;
-  handle_close(handle);
+  Holder *holder = luaL_checkudata(L, 1, HOLDER);
+  Status status = check_open(holder);
+  status = status == OK ? file_commit(&holder->file) : status;
+  holder_close(holder);
   return push_status(L, status);
 }
 
 static int draft_close(lua_State *L) {
-  handle_close(luaL_checkudata(L, 1, HANDLE));
+  holder_close(luaL_checkudata(L, 1, HOLDER));
   return 0;
-}
-
-static void add_functions(lua_State *L, const luaL_Reg *functions) {
-  for (; functions->name; functions++) {
-    lua_pushcfunction(L, functions->func);
-    lua_setfield(L, -2, functions->name);
-  }
 }
 
 void open_files(lua_State *L) {
@@ -212,10 +205,10 @@ void open_files(lua_State *L) {
                                        {"touchFile", touch_file},
                                        {"beginFile", begin_file},
                                        {NULL, NULL}};
-  luaL_newmetatable(L, HANDLE);
-  add_functions(L, methods);
+  luaL_newmetatable(L, HOLDER);
+  set_functions(L, methods);
   lua_pushvalue(L, -1);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
-  add_functions(L, functions);
+  set_functions(L, functions);
 }

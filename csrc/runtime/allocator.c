@@ -24,6 +24,7 @@ struct Slab {
   bool wired;
   Block *blocks;
   Mapping file;
+  Lease *lease;
 };
 
 static bool is_scratch(Pool pool) {
@@ -323,7 +324,7 @@ static Status check_not_imported(const Allocator *allocator, const Mapping *memo
   return OK;
 }
 
-Status block_import(Context *context, const Mapping *memory, bool file, Block **made) {
+Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made) {
   Allocator *allocator = &context->allocator;
   uint64_t began = trace_clock(&context->trace);
   TRY(check_size(context, memory->bytes));
@@ -342,7 +343,11 @@ Status block_import(Context *context, const Mapping *memory, bool file, Block **
   slab->context = context;
   slab->pool = POOL_IMPORTED;
   slab->bytes = slab->block_bytes = memory->bytes;
-  slab->file = file ? *memory : (Mapping){0};
+  slab->file = lease ? (Mapping){0} : *memory;
+  slab->lease = lease;
+  if (lease) {
+    list_remove(&lease->link);
+  }
   carve(slab, block);
   block->bytes = memory->bytes;
   block->references = 1;
@@ -361,9 +366,10 @@ void block_retain(Block *block) {
 static void end_import(Block *block) {
   Slab *slab = block->slab;
   slab->context->allocator.mapped -= block->bytes;
-  if (!slab->file.data) {
+  if (slab->lease) {
     // The caller may free its memory next. If this fails, the device is lost and has stopped.
     (void)lanes_wait(slab->context, &block->hazard.used, FOREVER);
+    list_append(slab->lease->returned, &slab->lease->link);
   }
   retire_slab(slab);
 }

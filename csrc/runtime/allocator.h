@@ -23,6 +23,12 @@ enum { BLOCK_ALIGNMENT = 256, CLASS_COUNT = 8 * 39 };
 
 typedef struct Slab Slab;
 
+// Stands for memory of the caller's. It leaves the list `returned` while a block needs that memory.
+typedef struct Lease {
+  Link link;
+  Link *returned;
+} Lease;
+
 struct Block {
   Hazard hazard;
   Region region;
@@ -69,8 +75,8 @@ void allocator_trim(Context *context, uint64_t bytes);
 void allocator_reset_peak(Allocator *allocator);
 
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken);
-// A block over the host's memory. With `file` set, the block closes that mapping when it ends.
-Status block_import(Context *context, const Mapping *memory, bool file, Block **made);
+// A block over the host's memory. With no lease that is a file's mapping, which the block closes.
+Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made);
 void block_retain(Block *block);
 // Takes null. It waits only if the last reference to the caller's own memory goes.
 void block_release(Block *block);

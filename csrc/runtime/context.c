@@ -83,3 +83,10 @@ Status context_wait(Context *context, const Steps *steps, const char *action) {
   TRY(lanes_wait(context, steps, FOREVER));
   return faults_raise(context, steps);
 }
+
+Status context_synchronize(Context *context, uint32_t lanes, const char *action) {
+  Steps now = lanes_now(context, lanes);
+  TRY(context_check_may_wait(context, action));
+  context->synchronizations += lanes == EVERY_LANE;
+  return context_wait(context, &now, action);
+}

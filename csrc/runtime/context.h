@@ -12,6 +12,11 @@
 typedef struct Stream Stream;
 typedef struct Tape Tape;
 
+// When Lua's collector last ran for this context, what it left, and how much more it lets pass.
+typedef struct Pacing {
+  uint64_t collected_at, floor, budget;
+} Pacing;
+
 struct Context {
   Object object;
   Device *device;
@@ -36,6 +41,8 @@ struct Context {
   uint32_t pipeline_serial;
   Pipeline *builtins[BUILTIN_COUNT];
 
+  uint64_t synchronizations; // of all streams
+  Pacing pacing;
   Copiers *copiers;
   Trace trace;
   Allocator allocator;
@@ -53,5 +60,7 @@ Status context_check_device(Context *context);
 Status context_check_may_wait(const Context *context, const char *action);
 // Waits for some work and raises a fault that the device found in it.
 Status context_wait(Context *context, const Steps *steps, const char *action);
+// Likewise for all that is queued in some lanes.
+Status context_synchronize(Context *context, uint32_t lanes, const char *action);
 
 #endif

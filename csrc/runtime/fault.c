@@ -35,7 +35,8 @@ Status fault_record_prepare(Context *context, Block **record) {
     return OK;
   }
   if (!context->sink) {
-    TRY(block_take(context, POOL_ARGUMENTS, MAX_ELEMENT_BYTES, &context->sink));
+    TRY(block_take(context, POOL_ARGUMENTS, (uint64_t)2 * MAX_ELEMENT_BYTES, &context->sink));
+    memset(context->sink->region.host + MAX_ELEMENT_BYTES, 0, MAX_ELEMENT_BYTES);
   }
   TRY(block_take(context, POOL_ARGUMENTS, sizeof(FaultRecord), record));
   FaultRecord cleared = {.sink = context->sink->region.address};

@@ -7,7 +7,7 @@
 // How much of a streamed file is resident at a time.
 #define WINDOW_BYTES (64 * MIB)
 
-Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape,
+Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,
                  Buffer **made) {
   Mapping memory = {data, (uint64_t)shape_count(shape) * type->size};
   if (memory.bytes == 0) {
@@ -19,7 +19,7 @@ Status host_wrap(Context *context, const Type *type, void *data, const Shape *sh
   }
   View view = {.type = type};
   layout_dense(shape, &view.layout);
-  TRY(block_import(context, &memory, false, &view.block));
+  TRY(block_import(context, &memory, lease, &view.block));
   return buffer_adopt(context, &view, made);
 }
 
@@ -40,7 +40,7 @@ static Status load_mapping(Context *context, const Type *type, Mapping *file, Bu
   View view = {.type = type};
   TRY(shape_from_axes(&(Axes){1, {(int64_t)(file->bytes / type->size)}}, &shape));
   layout_dense(&shape, &view.layout);
-  if (file->bytes > 0 && block_import(context, file, true, &view.block) == OK) {
+  if (file->bytes > 0 && block_import(context, file, NULL, &view.block) == OK) {
     *file = (Mapping){0};
     return buffer_adopt(context, &view, made);
   }
@@ -65,16 +65,6 @@ Status host_map_file(Context *context, const Type *type, const char *path, Buffe
     (*made)->readonly = true;
   }
   return status;
-}
-
-bool host_is_wrapped(const Context *context, const void *block) {
-  const Link *imports = &context->allocator.imports;
-  for (Link *link = imports->next; link != imports; link = link->next) {
-    if (CONTAINER(link, Block, in_class) == block) {
-      return true;
-    }
-  }
-  return false;
 }
 
 Status host_borrow(Buffer *buffer, Block **block) {

@@ -4,10 +4,9 @@
 
 #include "runtime/buffer.h"
 
-Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Buffer **made);
+Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,
+                 Buffer **made);
 Status host_map_file(Context *context, const Type *type, const char *path, Buffer **made);
-// Whether the caller's memory under a block is still needed. The block may have been freed.
-bool host_is_wrapped(const Context *context, const void *block);
 
 // Waits for a buffer's uses and refuses others until the block is given back.
 Status host_borrow(Buffer *buffer, Block **block);

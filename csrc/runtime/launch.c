@@ -105,9 +105,6 @@ Status launch_check_storage(const Parameter *parameter, const Buffer *buffer) {
 }
 
 static Status assemble(Launch *launch) {
-  if (launch->kernel->signature.kind == KERNEL_GENERATED) {
-    return fail(ERROR_ARGUMENT, "a generated kernel runs through ctx:bindKernel");
-  }
   TRY(check_writes(launch));
   return launch->kernel->signature.kind == KERNEL_BODY ? launch_body(launch)
                                                        : launch_shader(launch);

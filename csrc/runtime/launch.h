@@ -46,7 +46,7 @@ typedef struct Launch {
   StandIn stand_ins[MAX_PARAMETERS];
 } Launch;
 
-// All of the buffers must be open and of the kernel's context.
+// The kernel is not a generated one. All of the buffers are open and of its context.
 Status launch_run(Launch *launch);
 
 // Each kind of kernel assembles the work, with the help of the rest.

@@ -20,7 +20,7 @@ static Status queue_snapshot(Buffer *buffer, uint32_t count, Snapshot *snapshot)
         context,
         &(Move){.to = &snapshot->elements, .from = view, .count = count, .name = "download"}));
   }
-  snapshot->steps = lanes_now(context, 1U << lanes_current(context));
+  snapshot->synchronizations = context->synchronizations;
   return OK;
 }
 
@@ -49,4 +49,32 @@ void snapshot_free(Snapshot *snapshot) {
     block_release(snapshot->length.block);
     free(snapshot);
   }
+}
+
+Status snapshot_enqueue(Buffer *buffer) {
+  TRY(context_check_may_wait(buffer->object.context, "enqueueDownload"));
+  if (buffer->root->download) {
+    return fail(ERROR_STATE, "an earlier download of this allocation has not been read");
+  }
+  return snapshot_take(buffer, buffer->view.layout.count, &buffer->root->download);
+}
+
+Status snapshot_dequeue(Buffer *buffer, void *data, uint32_t *count) {
+  Context *context = buffer->object.context;
+  Snapshot *snapshot = buffer->root->download;
+  if (!snapshot || snapshot->synchronizations == context->synchronizations) {
+    return fail(ERROR_STATE, "readDownloaded needs enqueueDownload, and then synchronize");
+  }
+  const View *taken = &snapshot->elements;
+  if (taken->type != buffer->view.type || taken->layout.count != buffer->view.layout.count) {
+    return fail(ERROR_ARGUMENT, "the download is of another view, with %" PRIu32 " elements of %s",
+                taken->layout.count, taken->type->name);
+  }
+  Shape shape;
+  const void *contents = snapshot_contents(snapshot, &shape);
+  *count = shape_count(&shape);
+  copiers_copy(&context->copiers, data, contents, (size_t)*count * taken->type->size);
+  snapshot_free(snapshot);
+  buffer->root->download = NULL;
+  return OK;
 }

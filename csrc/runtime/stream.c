@@ -26,3 +26,7 @@ Status stream_new(Context *context, bool ordered, Stream **made) {
   *made = stream;
   return OK;
 }
+
+uint32_t stream_lanes(const Object *queue) {
+  return queue->class == &STREAM_CLASS ? 1U << CONTAINER(queue, Stream, object)->lane : EVERY_LANE;
+}

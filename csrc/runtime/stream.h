@@ -11,5 +11,7 @@ struct Stream {
 };
 
 Status stream_new(Context *context, bool ordered, Stream **made);
+// The lane of a stream, or every lane of a context.
+uint32_t stream_lanes(const Object *queue);
 
 #endif

@@ -114,9 +114,8 @@ Status trace_set_costs(Trace *trace, const char *path) {
   return OK;
 }
 
-uint64_t trace_begin_profile(Trace *trace) {
+void trace_begin_profile(Trace *trace) {
   trace->profiles++;
-  return trace->sequence;
 }
 
 void trace_end_profile(Trace *trace) {

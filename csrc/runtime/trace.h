@@ -45,8 +45,7 @@ Status trace_collect(Trace *trace, const Batch *batch);
 // Appends cost records to a file from now on, or with null stops. Those of pending work are lost.
 Status trace_set_costs(Trace *trace, const char *path);
 
-// Gives the first sequence number that belongs to the profile.
-uint64_t trace_begin_profile(Trace *trace);
+void trace_begin_profile(Trace *trace);
 void trace_end_profile(Trace *trace);
 
 #endif

@@ -20,6 +20,7 @@ local MODULES = {
   ["gpu.kernel.generated"] = { Context = "compileGenerated" },
   ["gpu.kernel.registry"] = { Context = "define pipeline" },
   ["gpu.kernel.methods"] = { Kernel = "parameters spirv typeOf launchAndSynchronize" },
+  ["gpu.stream"] = { Context = "stream" },
   ["gpu.profile"] = { Context = "profile" },
   ["gpu.npy"] = { Context = "load", Buffer = "save" },
   ["gpu.primitives.sort"] = { both = "sort argsort" },
@@ -32,7 +33,7 @@ local MODULES = {
     both = "abs sqrt exp log log1p sin cos tan atan2 tanh floor ceil round minimum maximum clamp "
       .. "isnan lt le gt ge eq ne where band bor bxor bnot lshift rshift floorDivide astype",
     Buffer = "assign",
-    operators = "__add __sub __mul __div __mod __pow __unm",
+    operators = "__add __sub __mul __div __mod __pow __unm __lt __le",
   },
   ["gpu.array.fuse"] = { gpu = "fuse" },
   ["gpu.array.reductions"] = { both = "sum min max mean any all dot" },

@@ -52,7 +52,9 @@ static int native_contents(lua_State *state) {
   return 1;
 }
 
-__attribute__((visibility("default"))) int luaopen_native(lua_State *state) {
+__attribute__((visibility("default"))) int luaopen_native(lua_State *state);
+
+int luaopen_native(lua_State *state) {
   lua_newtable(state);
   lua_pushcfunction(state, native_fork);
   lua_setfield(state, -2, "fork");

@@ -4,7 +4,7 @@ local constants = require "gpu.compile.constants"
 local core = require "gpu.core"
 local device = require "gpu.compile.device"
 local disk = require "gpu.compile.disk"
-local files = require "gpu.files"
+local floats = require "gpu.compile.floats"
 local reflection = require "gpu.compile.reflection"
 local sources = require "gpu.compile.sources"
 
@@ -13,8 +13,8 @@ local compile = {}
 ---@class gpu.compile.Options
 ---@field name string? what errors call the source
 ---@field include string[]? folders
----@field library boolean? whether includes may name our own shaders; it is optimised
----@field bare boolean? whether its parameters are of no interest; it is optimised
+---@field library boolean? whether includes may name our own shaders
+---@field bare boolean? whether its parameters are of no interest; if not, the library's is optimised
 ---@field entrypoint string?
 ---@field constants table? specialization constants, by name or id
 ---@field path string? the file that holds the source, beside which includes are looked for first
@@ -133,15 +133,6 @@ local function specialize(ctx, entry, options, started)
   }
 end
 
----@param folders any
-local function checkFolders(folders)
-  local count = 0
-  for _ in pairs(folders) do
-    count = count + 1
-    files.checkPath(folders[count], "each folder in the list `include`")
-  end
-end
-
 ---GLSL always starts at `main`, so another entry point is called from one.
 ---@param source string
 ---@param entrypoint string
@@ -161,7 +152,7 @@ end
 ---@return gpu.compile.Module
 function compile.glsl(ctx, source, options)
   local started, name = core.now(), options.name or "shader"
-  checkFolders(options.include or {})
+  sources.folders(options.include or {})
   source = sources.clean(source, name)
   if options.entrypoint and options.entrypoint ~= "main" then
     source = startAt(source, options.entrypoint, name)
@@ -173,10 +164,14 @@ function compile.glsl(ctx, source, options)
     options,
     function(compiler)
       require("gpu.compile.macros").check(list)
-      return compiler.compile(list, includes, form ~= "plain")
+      return compiler.compile(list, includes, form == "optimised")
     end
   )
-  return specialize(ctx, entry, options, started)
+  local module = specialize(ctx, entry, options, started)
+  if form ~= "plain" then
+    module.spirv = floats.preserve(module.spirv, core.traits(ctx).keepsNaN)
+  end
+  return module
 end
 
 local MAGIC = "\3\2\35\7"

@@ -2,6 +2,7 @@
 -- the conditionals around them, so that the cache can key on them without the compiler.
 local check = require "gpu.check"
 local core = require "gpu.core"
+local files = require "gpu.files"
 
 local sources = {}
 
@@ -18,6 +19,17 @@ function sources.checkSize(bytes, name)
   if bytes > sources.MAX_BYTES then
     check.fail("argument", "%s has %.0f bytes, more than the limit of 16 MiB", name, bytes)
   end
+end
+
+---Checks the option `include`, and gives a copy of it.
+---@param folders table
+---@return string[]
+function sources.folders(folders)
+  local list = {}
+  for _ in pairs(folders) do
+    list[#list + 1] = files.checkPath(folders[#list + 1], "each folder in the list `include`")
+  end
+  return list
 end
 
 ---The same text however an editor saved it.

@@ -171,7 +171,7 @@ end
 ---@param uniformBytes integer
 ---@param threads integer?
 ---@return gpu.Kernel
-function core.classes.Context.compileGenerated(ctx, artifacts, reads, writes, uniformBytes, threads)
+function generated.compileGenerated(ctx, artifacts, reads, writes, uniformBytes, threads)
   check.context(ctx)
   local request = generated.checkRequest(artifacts, reads, writes, uniformBytes, threads)
   local name = request.name

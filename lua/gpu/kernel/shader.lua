@@ -51,7 +51,7 @@ end
 ---@param ctx gpu.Context
 ---@param options gpu.ShaderOptions
 ---@return gpu.Kernel
-function core.classes.Context.shader(ctx, options)
+function shader.shader(ctx, options)
   check.context(ctx)
   options = check.options(options, OPTIONS, "ctx:shader")
   local glsl, spirv, path = options.glsl, options.spirv, options.file

@@ -1,0 +1,105 @@
+// What a buffer tells of itself, and its views of another type.
+#include "core/arithmetic.h"
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/open.h"
+#include "lua/types.h"
+#include "lua/values.h"
+
+static int field_type(lua_State *L) {
+  push_type(L, check_self(L)->view.type);
+  return 1;
+}
+
+static int field_bytes(lua_State *L) {
+  push_count(L, view_bytes(&check_self(L)->view));
+  return 1;
+}
+
+static int field_location(lua_State *L) {
+  lua_pushstring(L, buffer_location(check_self(L)));
+  return 1;
+}
+
+static int method_field(lua_State *L) {
+  check_self(L);
+  const char *name = check_text(L, 2, "the name");
+  Handle *handle = push_view_handle(L, 1);
+  Buffer *view;
+  PERSIST(L, buffer_field(check_self(L), name, &view));
+  handle->object = &view->object;
+  return 1;
+}
+
+static int method_reinterpret(lua_State *L) {
+  check_self(L);
+  lua_settop(L, 2);
+  const Type *type = check_type(L, 2);
+  Handle *handle = push_view_handle(L, 1);
+  Buffer *view;
+  PERSIST(L, buffer_reinterpret(check_self(L), type, &view));
+  handle->object = &view->object;
+  return 1;
+}
+
+static int method_address(lua_State *L) {
+  const Buffer *buffer = check_self(L);
+  uint64_t address = view_address(&buffer->view);
+  demand(L, buffer_check_uncounted(buffer, "address"));
+  block_expose(buffer->view.block);
+  push_value(L, named_type(L, "u64"), &address);
+  return 1;
+}
+
+static int method_in_use(lua_State *L) {
+  bool in_use;
+  demand(L, buffer_in_use(check_self(L), &in_use));
+  lua_pushboolean(L, in_use);
+  return 1;
+}
+
+static int buffer_detail(lua_State *L) {
+  const Buffer *buffer = check_self(L);
+  AxesText shape = shape_text(&buffer->view.layout.shape);
+  lua_pushfstring(L, "%s, %s%s", buffer->view.type->name, shape.text,
+                  buffer_is_counted(buffer) ? ", counted" : "");
+  return 1;
+}
+
+static int core_overlap(lua_State *L) {
+  static const char *const names[] = {
+      [OVERLAP_NONE] = "none", [OVERLAP_SAME] = "same", [OVERLAP_SOME] = "some"};
+  lua_pushstring(L, names[buffer_overlap(check_self(L), check_buffer(L, 2, "an argument", NULL))]);
+  return 1;
+}
+
+static int core_check_writable(lua_State *L) {
+  const char *name = luaL_checkstring(L, 2);
+  demand(L, buffer_check_writable(check_buffer(L, 1, name, NULL), name));
+  return 0;
+}
+
+static int core_alignment(lua_State *L) {
+  push_count(L, alignment_of(view_address(&check_self(L)->view), BLOCK_ALIGNMENT));
+  return 1;
+}
+
+void open_buffers(lua_State *L) {
+  static const luaL_Reg fields[] = {
+      {"type", field_type}, {"bytes", field_bytes}, {"location", field_location}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"field", method_field},
+                                     {"reinterpret", method_reinterpret},
+                                     {"address", method_address},
+                                     {"inUse", method_in_use},
+                                     {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__detail", buffer_detail}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"overlap", core_overlap},
+                                       {"checkWritable", core_check_writable},
+                                       {"alignment", core_alignment},
+                                       {NULL, NULL}};
+  const State *state = state_of(L);
+  register_functions(L, state->fields[KIND_BUFFER], fields);
+  register_functions(L, state->methods[KIND_BUFFER], methods);
+  register_functions(L, state->metatables[KIND_BUFFER], metamethods);
+  set_functions(L, functions);
+}

@@ -1,0 +1,162 @@
+// The calls that run a user's function under a changed state, and restore it whatever happens.
+//
+// The function may close anything, so each holds the context meanwhile.
+#include "lua/arguments.h"
+#include "lua/handle.h"
+#include "lua/lease.h"
+#include "lua/open.h"
+#include "lua/types.h"
+#include "runtime/graph.h"
+#include "runtime/host.h"
+#include "runtime/stream.h"
+
+// Calls the function at `index` with all that lies above it. Gives whether it returned.
+static bool call_held(lua_State *L, Context *context, int index) {
+  context_hold(context);
+  return lua_pcall(L, lua_gettop(L) - index, LUA_MULTRET, 0) == 0;
+}
+
+// Passes on the error, or the values from `first` up.
+static int finish(lua_State *L, Context *context, bool returned, int first) {
+  context_let_go(context);
+  luaL_checkstack(L, 2, NULL);
+  leases_end_returned(L);
+  return returned ? lua_gettop(L) - first + 1 : lua_error(L);
+}
+
+static int method_scope(lua_State *L) {
+  Context *context = check_context(L, 1);
+  check_function(L, 2);
+  uint64_t scope = scope_begin(context);
+  bool returned = call_held(L, context, 2);
+  for (int index = 2; returned && index <= lua_gettop(L); index++) {
+    const Handle *result = to_any_handle(L, index);
+    if (result && result->object && !result->object->closed && result->object->context == context) {
+      scope_spare(scope, result->object);
+    }
+  }
+  scope_end(context, scope);
+  return finish(L, context, returned, 2);
+}
+
+static int method_run(lua_State *L) {
+  Object *stream = check_object(L, 1, KIND_STREAM, "self", NULL);
+  Context *context = stream->context;
+  check_function(L, 2);
+  demand(L, context_check_may_wait(context, "stream:run"));
+  Stream *outer = context->stream;
+  context->stream = CONTAINER(stream, Stream, object);
+  object_retain(stream);
+  bool returned = call_held(L, context, 2);
+  context->stream = outer;
+  object_release(stream);
+  return finish(L, context, returned, 2);
+}
+
+static int method_record(lua_State *L) {
+  check_context(L, 1);
+  check_function(L, 2);
+  lua_settop(L, 2);
+  Handle *handle = push_handle(L, KIND_GRAPH, 1);
+  lua_insert(L, 2);
+  Context *context = check_context(L, 1);
+  demand(L, graph_begin(context));
+  bool returned = call_held(L, context, 3);
+  Status status = returned ? object_check(&context->object, "self") : OK;
+  Graph *graph = NULL;
+  if (returned && status == OK) {
+    status = graph_end(context, &graph);
+  } else {
+    graph_abandon(context);
+  }
+  handle->object = graph ? &graph->object : NULL;
+  int count = finish(L, context, returned, 2);
+  demand(L, status);
+  return count;
+}
+
+static int method_map(lua_State *L) {
+  View view = check_self(L)->view;
+  uint8_t *host = view.block->region.host;
+  check_function(L, 2);
+  lua_settop(L, 2);
+  lua_pushlightuserdata(L, host ? host + view_offset(&view) : NULL);
+  push_hook(L, "makePointer");
+  if (lua_isnil(L, -1)) {
+    lua_pop(L, 1);
+  } else {
+    lua_insert(L, -2);
+    push_type(L, view.type);
+    lua_call(L, 2, 1);
+  }
+  push_count(L, view.layout.count);
+  Buffer *buffer = check_self(L);
+  Context *context = buffer->object.context;
+  Block *block;
+  demand(L, host_borrow(buffer, &block));
+  bool returned = call_held(L, context, 2);
+  host_give_back(block);
+  return finish(L, context, returned, 2);
+}
+
+// Starts are in seconds from that of the first span, and so may be negative across streams.
+static void add_spans(lua_State *L, int list, const Trace *trace, uint64_t first) {
+  int count = 0;
+  uint64_t origin = 0;
+  for (const Link *link = trace->spans.next; link != &trace->spans; link = link->next) {
+    const Event *event = CONTAINER(link, Event, link);
+    if (event->sequence >= first) {
+      origin = count == 0 ? event->start : origin;
+      lua_createtable(L, 0, 3);
+      set_text(L, "name", event->name ? event->name : event->label->name);
+      lua_pushnumber(L, (double)(int64_t)(event->start - origin) * 1e-9);
+      lua_setfield(L, -2, "start");
+      lua_pushnumber(L, (double)(event->end - event->start) * 1e-9);
+      lua_setfield(L, -2, "seconds");
+      lua_rawseti(L, list, ++count);
+    }
+  }
+}
+
+// Takes the context and the function. Making the list can fail too, so it is done in here.
+static int run_profiled(lua_State *L) {
+  lua_newtable(L);
+  lua_insert(L, 2);
+  uint64_t first = check_context(L, 1)->trace.sequence;
+  lua_call(L, 0, LUA_MULTRET);
+  luaL_checkstack(L, 4, NULL);
+  Context *context = check_context(L, 1);
+  demand(L, context_synchronize(context, EVERY_LANE, "profile"));
+  add_spans(L, 2, &context->trace, first);
+  return lua_gettop(L) - 1;
+}
+
+static int core_profile(lua_State *L) {
+  check_function(L, 2);
+  lua_settop(L, 2);
+  push_function(L, run_profiled);
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 2);
+  Context *context = check_context(L, 1);
+  demand(L, context_check_may_wait(context, "profile"));
+  if (!context->info->timestamps) {
+    raise_status(L, fail(ERROR_UNSUPPORTED, "profile needs timestamps, which this device lacks"));
+  }
+  trace_begin_profile(&context->trace);
+  bool returned = call_held(L, context, 3);
+  trace_end_profile(&context->trace);
+  return finish(L, context, returned, 3);
+}
+
+void open_callbacks(lua_State *L) {
+  static const luaL_Reg of_contexts[] = {
+      {"scope", method_scope}, {"record", method_record}, {NULL, NULL}};
+  static const luaL_Reg of_streams[] = {{"run", method_run}, {NULL, NULL}};
+  static const luaL_Reg of_buffers[] = {{"map", method_map}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"profile", core_profile}, {NULL, NULL}};
+  const State *state = state_of(L);
+  register_functions(L, state->methods[KIND_CONTEXT], of_contexts);
+  register_functions(L, state->methods[KIND_STREAM], of_streams);
+  register_functions(L, state->methods[KIND_BUFFER], of_buffers);
+  set_functions(L, functions);
+}

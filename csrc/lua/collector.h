@@ -1,0 +1,23 @@
+// Makes Lua's collector feel the device's memory, of which it sees only a small userdata.
+#ifndef GPU_LUA_COLLECTOR_H
+#define GPU_LUA_COLLECTOR_H
+
+#include "lua/handle.h"
+
+// Collects if the context of an object has gained enough since the last time. It goes before the
+// checks of a call that allocates.
+void collector_pace(lua_State *L, const Handle *handle);
+
+// Collects after a lack of memory, for another try. Any other failure, or the last, is raised.
+void collector_rescue(lua_State *L, Status status, int tries);
+
+// Evaluates `call` until it succeeds. That must check its objects anew, since finalizers have run.
+#define PERSIST(L, call) \
+  do { \
+    Status outcome; \
+    for (int tries = 0; (outcome = (call)) != OK; tries++) { \
+      collector_rescue(L, outcome, tries); \
+    } \
+  } while (0)
+
+#endif

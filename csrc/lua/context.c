@@ -1,0 +1,165 @@
+// A context's queues, graphs and memory.
+#include "core/arithmetic.h"
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/open.h"
+#include "runtime/graph.h"
+#include "runtime/stream.h"
+
+static Object *check_queue(lua_State *L) {
+  return check_object(L, 1, to_handle(L, 1, KIND_STREAM) ? KIND_STREAM : KIND_CONTEXT, "self",
+                      NULL);
+}
+
+static int method_flush(lua_State *L) {
+  const Object *queue = check_queue(L);
+  demand(L, lanes_flush(queue->context, stream_lanes(queue)));
+  return 0;
+}
+
+static int method_synchronize(lua_State *L) {
+  const Object *queue = check_queue(L);
+  demand(L, context_synchronize(queue->context, stream_lanes(queue), "synchronize"));
+  return 0;
+}
+
+static int method_in_flight(lua_State *L) {
+  push_count(L, lanes_in_flight(check_context(L, 1)));
+  return 1;
+}
+
+static int method_wait_for_capacity(lua_State *L) {
+  Context *context = check_context(L, 1);
+  int64_t most = check_integer(L, 2, "max");
+  if (most < 1) {
+    refuse(L, 2, "max", "at least 1");
+  }
+  demand(L, context_check_may_wait(context, "waitForCapacity"));
+  demand(L, lanes_wait_for_capacity(context, (uint32_t)least((uint64_t)most, UINT32_MAX)));
+  return 0;
+}
+
+static int core_new_stream(lua_State *L) {
+  check_context(L, 1);
+  bool ordered = lua_toboolean(L, 2);
+  Handle *handle = push_handle(L, KIND_STREAM, 1);
+  Stream *stream;
+  PERSIST(L, stream_new(check_context(L, 1), ordered, &stream));
+  handle->object = &stream->object;
+  return 1;
+}
+
+static Graph *check_graph(lua_State *L) {
+  return CONTAINER(check_object(L, 1, KIND_GRAPH, "self", NULL), Graph, object);
+}
+
+// A replay that fails part of the way is not tried again, which would run that part twice.
+static int method_replay(lua_State *L) {
+  demand(L, graph_replay(check_graph(L)));
+  return 0;
+}
+
+static int graph_detail(lua_State *L) {
+  lua_pushfstring(L, "%d commands", (int)graph_length(check_graph(L)));
+  return 1;
+}
+
+static int core_is_recording(lua_State *L) {
+  lua_pushboolean(L, check_context(L, 1)->recording != NULL);
+  return 1;
+}
+
+// The records of queued work belong to the file that was set when it was queued.
+static int method_costs(lua_State *L) {
+  Context *context = check_context(L, 1);
+  const char *path = lua_isnoneornil(L, 2) ? NULL : check_text(L, 2, "the path");
+  Steps now = lanes_now(context, EVERY_LANE);
+  demand(L, context->trace.costs ? lanes_wait(context, &now, FOREVER) : OK);
+  demand(L, trace_set_costs(&context->trace, path));
+  return 0;
+}
+
+static int method_memory(lua_State *L) {
+  static const char *const names[] = {
+      "active", "peak",  "cached",     "mapped",     "peakWithMapped",
+      "wired",  "limit", "cacheLimit", "wiredLimit", "driverAllocations"};
+  const Allocator *from = &check_context(L, 1)->allocator;
+  const uint64_t figures[LENGTH(names)] = {
+      from->active, from->peak,  from->buffers.bytes, from->mapped,      from->peak_with_mapped,
+      from->wired,  from->limit, from->cache_limit,   from->wired_limit, from->driver_allocations};
+  lua_createtable(L, 0, LENGTH(names));
+  for (size_t place = 0; place < LENGTH(names); place++) {
+    set_count(L, names[place], figures[place]);
+  }
+  return 1;
+}
+
+static int swap_limit(lua_State *L, uint64_t *limit) {
+  uint64_t bytes = check_size(L, 2, "bytes");
+  push_count(L, *limit);
+  *limit = bytes;
+  return 1;
+}
+
+static int method_set_memory_limit(lua_State *L) {
+  return swap_limit(L, &check_context(L, 1)->allocator.limit);
+}
+
+static int method_set_cache_limit(lua_State *L) {
+  Context *context = check_context(L, 1);
+  swap_limit(L, &context->allocator.cache_limit);
+  allocator_trim(context, context->allocator.cache_limit);
+  return 1;
+}
+
+static int method_set_wired_limit(lua_State *L) {
+  Context *context = check_context(L, 1);
+  if (check_size(L, 2, "bytes") > context->info->memory) {
+    raise_status(L, fail(ERROR_ARGUMENT,
+                         "the wired limit must be at most the device's %" PRIu64 " bytes, got %s",
+                         context->info->memory, describe(L, 2).text));
+  }
+  return swap_limit(L, &context->allocator.wired_limit);
+}
+
+static int method_can_wire(lua_State *L) {
+  lua_pushboolean(L, check_context(L, 1)->info->memory_priority);
+  return 1;
+}
+
+static int method_clear_cache(lua_State *L) {
+  allocator_trim(check_context(L, 1), 0);
+  return 0;
+}
+
+static int method_reset_peak(lua_State *L) {
+  allocator_reset_peak(&check_context(L, 1)->allocator);
+  return 0;
+}
+
+void open_contexts(lua_State *L) {
+  static const luaL_Reg of_queues[] = {
+      {"flush", method_flush}, {"synchronize", method_synchronize}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"inFlight", method_in_flight},
+                                     {"waitForCapacity", method_wait_for_capacity},
+                                     {"costs", method_costs},
+                                     {"memory", method_memory},
+                                     {"setMemoryLimit", method_set_memory_limit},
+                                     {"setCacheLimit", method_set_cache_limit},
+                                     {"setWiredLimit", method_set_wired_limit},
+                                     {"canWire", method_can_wire},
+                                     {"clearCache", method_clear_cache},
+                                     {"resetPeak", method_reset_peak},
+                                     {NULL, NULL}};
+  static const luaL_Reg of_graphs[] = {{"replay", method_replay}, {NULL, NULL}};
+  static const luaL_Reg graph_metamethods[] = {{"__detail", graph_detail}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"newStream", core_new_stream}, {"isRecording", core_is_recording}, {NULL, NULL}};
+  const State *state = state_of(L);
+  register_functions(L, state->methods[KIND_CONTEXT], of_queues);
+  register_functions(L, state->methods[KIND_STREAM], of_queues);
+  register_functions(L, state->methods[KIND_CONTEXT], methods);
+  register_functions(L, state->methods[KIND_GRAPH], of_graphs);
+  register_functions(L, state->metatables[KIND_GRAPH], graph_metamethods);
+  set_functions(L, functions);
+}

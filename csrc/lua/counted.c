@@ -1,0 +1,112 @@
+// Views whose length stays on the device.
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/open.h"
+#include "runtime/measure.h"
+#include "runtime/transfer.h"
+
+static Status make_counted(lua_State *L, Buffer **view) {
+  Buffer *buffer = check_self(L);
+  return buffer_counted(buffer, check_buffer(L, 2, "the counter", buffer->object.context), view);
+}
+
+static int method_counted(lua_State *L) {
+  check_self(L);
+  lua_settop(L, 2);
+  Handle *handle = push_view_handle(L, 1);
+  lua_pushvalue(L, 2);
+  set_anchor(L, 3, ANCHOR_COUNTER);
+  Buffer *view;
+  PERSIST(L, make_counted(L, &view));
+  handle->object = &view->object;
+  return 1;
+}
+
+static int field_counter(lua_State *L) {
+  if (!buffer_is_counted(check_self(L))) {
+    return 0;
+  }
+  push_anchor(L, 1, ANCHOR_COUNTER);
+  return 1;
+}
+
+static int buffer_length_of(lua_State *L) {
+  Shape shape;
+  PERSIST(L, transfer_shape(check_self(L), &shape));
+  push_count(L, shape.dims[0]);
+  return 1;
+}
+
+static int core_counting(lua_State *L) {
+  Length length = buffer_length(check_self(L));
+  if (!length.counter) {
+    return 0;
+  }
+  push_anchor(L, 1, ANCHOR_COUNTER);
+  push_count(L, length.skip);
+  push_count(L, length.step);
+  return 3;
+}
+
+static void check_fresh_root(lua_State *L, int index, const Context *context) {
+  const Buffer *buffer = check_buffer(L, index, "an argument", context);
+  luaL_argcheck(L, buffer->root == buffer && !buffer_is_counted(buffer), index, "not a new buffer");
+}
+
+static int core_own_counter(lua_State *L) {
+  check_fresh_root(L, 1, NULL);
+  check_fresh_root(L, 2, check_self(L)->object.context);
+  anchor_counter(L, 1, 2);
+  buffer_own_counter(check_self(L), check_buffer(L, 2, "the counter", NULL));
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int core_uncounted(lua_State *L) {
+  check_self(L);
+  Handle *handle = push_view_handle(L, 1);
+  Buffer *view;
+  PERSIST(L, buffer_uncounted(check_self(L), &view));
+  handle->object = &view->object;
+  return 1;
+}
+
+static Status queue_measure(lua_State *L) {
+  enum { FIRST_VIEW = 4 };
+  const Buffer *plan = check_self(L);
+  Context *context = plan->object.context;
+  Length lengths[MAX_DESCRIPTORS];
+  const View *copy = lua_isnil(L, 3) ? NULL : &check_buffer(L, 3, "the counter", context)->view;
+  Measure measure = {.lengths = lengths,
+                     .scale = 1,
+                     .span = (uint32_t)check_size(L, 2, "the span"),
+                     .copies = &copy,
+                     .copy_count = copy != NULL};
+  luaL_argcheck(L, plan->dense && view_bytes(&plan->view) >= PLAN_BYTES, 1, "too small");
+  luaL_argcheck(L, lua_gettop(L) < FIRST_VIEW + MAX_DESCRIPTORS, FIRST_VIEW, "too many views");
+  for (int index = FIRST_VIEW; index <= lua_gettop(L); index++) {
+    lengths[measure.length_count++] = buffer_length(check_buffer(L, index, "an input", context));
+  }
+  return measure_lengths(context, &measure, plan->view.block, view_offset(&plan->view));
+}
+
+static int core_measure(lua_State *L) {
+  PERSIST(L, queue_measure(L));
+  return 0;
+}
+
+void open_counted(lua_State *L) {
+  static const luaL_Reg methods[] = {{"counted", method_counted}, {NULL, NULL}};
+  static const luaL_Reg fields[] = {{"counter", field_counter}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__len", buffer_length_of}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"counting", core_counting},
+                                       {"ownCounter", core_own_counter},
+                                       {"uncounted", core_uncounted},
+                                       {"measure", core_measure},
+                                       {NULL, NULL}};
+  const State *state = state_of(L);
+  register_functions(L, state->methods[KIND_BUFFER], methods);
+  register_functions(L, state->fields[KIND_BUFFER], fields);
+  register_functions(L, state->metatables[KIND_BUFFER], metamethods);
+  set_functions(L, functions);
+}

@@ -1,0 +1,169 @@
+// Listing devices, opening one, and what it tells of itself.
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/open.h"
+
+static void set_triple(lua_State *L, const char *key, const uint32_t values[3]) {
+  push_axes(L, (Axes){3, {values[0], values[1], values[2]}});
+  lua_setfield(L, -2, key);
+}
+
+static void push_info(lua_State *L, const DeviceInfo *info) {
+  static const char *const kinds[] = {"discrete", "integrated", "virtual", "cpu"};
+  const Limits *limits = &info->limits;
+  lua_newtable(L);
+  set_count(L, "index", info->index);
+  set_text(L, "name", info->name);
+  set_text(L, "kind", kinds[info->kind]);
+  set_count(L, "memory", info->memory);
+  set_count(L, "subgroupSize", info->subgroup_size);
+
+  lua_newtable(L);
+  set_flag(L, "f16", info->f16);
+  set_flag(L, "f64", info->f64);
+  set_flag(L, "floatAtomics", info->float_atomics);
+  set_flag(L, "hostImport", info->host_import);
+  set_flag(L, "timestamps", info->timestamps);
+  lua_setfield(L, -2, "features");
+
+  lua_newtable(L);
+  set_count(L, "threads", limits->threads);
+  set_triple(L, "groups", limits->groups);
+  set_count(L, "sharedBytes", limits->shared_bytes);
+  set_count(L, "allocationBytes", limits->allocation_bytes);
+  set_count(L, "descriptorBytes", limits->descriptor_bytes);
+  if (limits->loop_iterations) {
+    set_count(L, "loopIterations", limits->loop_iterations);
+  }
+  lua_setfield(L, -2, "limits");
+}
+
+static void set_names(lua_State *L, const char *key, const char *const *names) {
+  lua_newtable(L);
+  for (; *names; names++) {
+    set_flag(L, *names, true);
+  }
+  lua_setfield(L, -2, key);
+}
+
+static void set_members(lua_State *L, const char *key, const uint32_t *members) {
+  lua_newtable(L);
+  // Capability 0, Matrix, cannot stand in a list that ends with a zero.
+  for (bool last = false; !last; members++) {
+    last = *members == 0;
+    lua_pushboolean(L, true);
+    lua_rawseti(L, -2, (int)*members);
+  }
+  lua_setfield(L, -2, key);
+}
+
+static void push_traits(lua_State *L, const DeviceInfo *info) {
+  lua_newtable(L);
+  set_count(L, "vendor", info->vendor);
+  set_text(L, "identity", info->identity);
+  set_count(L, "spirvVersion", info->spirv_version);
+  set_members(L, "capabilities", info->capabilities);
+  set_names(L, "extensions", info->shader_extensions);
+  set_names(L, "floatAtomics", info->features);
+  lua_newtable(L);
+  for (int place = 0; place < 3; place++) {
+    lua_pushboolean(L, info->keeps_nan[place]);
+    lua_rawseti(L, -2, 16 << place);
+  }
+  lua_setfield(L, -2, "keepsNaN");
+  set_flag(L, "localSizeId", info->local_size_id);
+  push_axes(L, (Axes){2, {info->subgroup_sizes[0], info->subgroup_sizes[1]}});
+  lua_setfield(L, -2, "subgroupSizes");
+  set_flag(L, "fixesSubgroupSize", info->fixes_subgroup_size);
+  if (info->processors) {
+    set_count(L, "processors", info->processors);
+  }
+  set_triple(L, "threadsByAxis", info->limits.threads_by_axis);
+  set_count(L, "pushBytes", info->limits.push_bytes);
+  set_count(L, "uniformBytes", info->limits.uniform_bytes);
+  set_count(L, "sets", info->limits.sets);
+  set_count(L, "storageBlocks", info->limits.storage_blocks);
+  set_count(L, "uniformBlocks", info->limits.uniform_blocks);
+}
+
+// These work from a copy, since allocating may close the context.
+static int method_info(lua_State *L) {
+  DeviceInfo info = *check_context(L, 1)->info;
+  push_info(L, &info);
+  return 1;
+}
+
+static int core_traits(lua_State *L) {
+  DeviceInfo info = *check_context(L, 1)->info;
+  push_anchor(L, 1, ANCHOR_DATA);
+  lua_getfield(L, -1, "traits");
+  if (lua_isnil(L, -1)) {
+    push_traits(L, &info);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -4, "traits");
+  }
+  return 1;
+}
+
+static int method_driver(lua_State *L) {
+  DeviceInfo info = *check_context(L, 1)->info;
+  lua_pushfstring(L, "vulkan: %s", info.name);
+  return 1;
+}
+
+static DeviceChoice check_choice(lua_State *L) {
+  bool named = lua_type(L, 1) == LUA_TSTRING;
+  return (DeviceChoice){.name = named ? check_text(L, 1, "the device") : NULL,
+                        .index = named ? 0 : check_integer(L, 1, "the device")};
+}
+
+// Gives every device's info, and then the index of the one that is asked for, or nil and a reason.
+static int core_devices(lua_State *L) {
+  DeviceChoice choice = check_choice(L);
+  DeviceInfo *infos = lua_newuserdata(L, MAX_DEVICES * sizeof *infos);
+  uint32_t count = 0;
+  uint32_t index = 0;
+  Status status = devices_list(infos, &count);
+  count = status == OK ? count : 0;
+  status = status == OK ? devices_choose(infos, count, &choice, &index) : status;
+  char reason[MESSAGE_BYTES];
+  snprintf(reason, sizeof reason, "%s", status_message());
+  lua_createtable(L, (int)count, 0);
+  for (uint32_t place = 0; place < count; place++) {
+    push_info(L, &infos[place]);
+    lua_rawseti(L, -2, (int)place + 1);
+  }
+  if (status == OK) {
+    push_count(L, index);
+    return 2;
+  }
+  lua_pushnil(L);
+  lua_pushstring(L, reason);
+  return 3;
+}
+
+static int core_open(lua_State *L) {
+  DeviceChoice choice = check_choice(L);
+  Handle *handle = push_userdata(L, KIND_CONTEXT, sizeof *handle);
+  lua_createtable(L, ANCHOR_DATA, 0);
+  lua_pushvalue(L, -2);
+  lua_rawseti(L, -2, ANCHOR_CONTEXT);
+  lua_newtable(L);
+  lua_rawseti(L, -2, ANCHOR_DATA);
+  lua_setuservalue(L, -2);
+  Context *context;
+  PERSIST(L, context_open(&choice, &context));
+  handle->object = &context->object;
+  return 1;
+}
+
+void open_devices(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"info", method_info}, {"driver", method_driver}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__detail", method_driver}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"devices", core_devices}, {"open", core_open}, {"traits", core_traits}, {NULL, NULL}};
+  register_functions(L, state_of(L)->methods[KIND_CONTEXT], methods);
+  register_functions(L, state_of(L)->metatables[KIND_CONTEXT], metamethods);
+  set_functions(L, functions);
+}

@@ -1,0 +1,274 @@
+#include "lua/handle.h"
+
+#include <string.h>
+
+#include "lua/lease.h"
+#include "lua/open.h"
+
+const char *const KIND_NAMES[KIND_COUNT] = {"Context", "Buffer", "Kernel", "Binding", "Stream",
+                                            "Graph",   "Future", "Layout", "Type"};
+
+Handle *to_any_handle(lua_State *L, int index) {
+  Handle *handle = lua_touserdata(L, index);
+  if (!handle || lua_rawlen(L, index) < sizeof *handle) {
+    return NULL;
+  }
+  uintptr_t offset = (uintptr_t)handle->tag - (uintptr_t)KIND_NAMES;
+  return offset < sizeof KIND_NAMES ? handle : NULL;
+}
+
+Handle *check_handle(lua_State *L, int index, Kind kind, const char *name) {
+  Handle *handle = to_handle(L, index, kind);
+  if (!handle) {
+    const char *hint = strcmp(name, "self") == 0 ? "; call methods with a colon" : "";
+    raise_status(L, fail(ERROR_ARGUMENT, "%s must be a %s, got %s%s", name, KIND_NAMES[kind],
+                         describe(L, index).text, hint));
+  }
+  return handle;
+}
+
+Object *live_object(lua_State *L, const Handle *handle, const char *name, const Context *context) {
+  if (!handle->object) {
+    raise_status(L, fail(ERROR_CLOSED, "%s is a %s that was collected", name, *handle->tag));
+  }
+  demand(L, object_check(handle->object, name));
+  demand(L, context ? object_check_context(handle->object, name, context) : OK);
+  return handle->object;
+}
+
+Object *check_object(lua_State *L, int index, Kind kind, const char *name, const Context *context) {
+  return live_object(L, check_handle(L, index, kind, name), name, context);
+}
+
+void *push_userdata(lua_State *L, Kind kind, size_t bytes) {
+  Handle *handle = lua_newuserdata(L, bytes);
+  *handle = (Handle){&KIND_NAMES[kind], NULL};
+  push_reference(L, state_of(L)->metatables[kind]);
+  lua_setmetatable(L, -2);
+  return handle;
+}
+
+void push_anchor(lua_State *L, int index, int anchor) {
+  lua_getuservalue(L, index);
+  lua_rawgeti(L, -1, anchor);
+  lua_replace(L, -2);
+}
+
+void set_anchor(lua_State *L, int index, int anchor) {
+  lua_getuservalue(L, index);
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, anchor);
+  lua_pop(L, 1);
+}
+
+Handle *push_handle(lua_State *L, Kind kind, int relative) {
+  bool is_context = to_handle(L, relative, KIND_CONTEXT);
+  Handle *handle = push_userdata(L, kind, sizeof *handle);
+  if (is_context) {
+    lua_getuservalue(L, relative);
+  } else {
+    push_anchor(L, relative, ANCHOR_CONTEXT);
+    lua_getuservalue(L, -1);
+    lua_replace(L, -2);
+  }
+  lua_setuservalue(L, -2);
+  return handle;
+}
+
+void own_anchors(lua_State *L, int relative, int slots) {
+  lua_createtable(L, slots, 0);
+  push_anchor(L, relative, ANCHOR_CONTEXT);
+  lua_rawseti(L, -2, ANCHOR_CONTEXT);
+  lua_setuservalue(L, -2);
+}
+
+Handle *push_view_handle(lua_State *L, int parent) {
+  Handle *handle = push_userdata(L, KIND_BUFFER, sizeof *handle);
+  int view = lua_gettop(L);
+  own_anchors(L, parent, ANCHOR_COUNTER);
+  lua_pushvalue(L, parent);
+  set_anchor(L, view, ANCHOR_OWNER);
+  push_anchor(L, parent, ANCHOR_COUNTER);
+  set_anchor(L, view, ANCHOR_COUNTER);
+  return handle;
+}
+
+static void anchor_anew(lua_State *L, int holder, Anchor anchor, int held) {
+  lua_pushvalue(L, holder);
+  own_anchors(L, holder, anchor);
+  lua_pop(L, 1);
+  lua_pushvalue(L, held);
+  set_anchor(L, holder, anchor);
+}
+
+void anchor_counter(lua_State *L, int buffer, int counter) {
+  anchor_anew(L, buffer, ANCHOR_COUNTER, counter);
+  anchor_anew(L, counter, ANCHOR_OWNER, buffer);
+}
+
+static Handle *check_any_object(lua_State *L) {
+  Handle *handle = to_any_handle(L, 1);
+  if (!handle || handle->tag >= &KIND_NAMES[KIND_LAYOUT]) {
+    refuse(L, 1, "self", "an object of gpu");
+  }
+  return handle;
+}
+
+static int method_close(lua_State *L) {
+  Handle *handle = check_any_object(L);
+  if (handle->object) {
+    object_close(handle->object);
+    leases_end_returned(L);
+  }
+  return 0;
+}
+
+static int method_finalize(lua_State *L) {
+  Handle *handle = check_any_object(L);
+  if (handle->object) {
+    object_close(handle->object);
+    object_release(handle->object);
+    handle->object = NULL;
+    leases_end_returned(L);
+  }
+  return 0;
+}
+
+static int method_is_closed(lua_State *L) {
+  const Object *object = check_any_object(L)->object;
+  lua_pushboolean(L, !object || object->closed);
+  return 1;
+}
+
+static int method_borrowers(lua_State *L) {
+  const Object *object = check_any_object(L)->object;
+  push_count(L, object ? object->borrower_count : 0);
+  return 1;
+}
+
+static int field_context(lua_State *L) {
+  push_anchor(L, 1, ANCHOR_CONTEXT);
+  return 1;
+}
+
+// A metatable's `__detail`, if it has one, tells an open object from others.
+static int method_to_string(lua_State *L) {
+  const Handle *handle = check_any_object(L);
+  lua_settop(L, 1);
+  push_reference(L, state_of(L)->metatables[handle->tag - KIND_NAMES]);
+  lua_getfield(L, -1, "__detail");
+  if (!handle->object || handle->object->closed) {
+    lua_pushliteral(L, "closed");
+  } else if (lua_isnil(L, -1) || object_check(handle->object, "self") != OK) {
+    lua_pushfstring(L, "%p", (const void *)handle);
+  } else {
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+  }
+  lua_pushfstring(L, "gpu.%s(%s)", *handle->tag, lua_tostring(L, -1));
+  return 1;
+}
+
+// The further upvalues are the kind's methods, and the functions that give its fields.
+static int index_handle(lua_State *L) {
+  lua_pushvalue(L, 2);
+  lua_rawget(L, lua_upvalueindex(2));
+  if (!lua_isnil(L, -1)) {
+    return 1;
+  }
+  lua_pushvalue(L, 2);
+  lua_rawget(L, lua_upvalueindex(3));
+  lua_CFunction field = lua_tocfunction(L, -1);
+  lua_settop(L, 1);
+  return field ? field(L) : 0;
+}
+
+static int refuse_assignment(lua_State *L) {
+  raise_status(L, fail(ERROR_ARGUMENT, "the fields of %s are read-only; cannot set %s",
+                       describe(L, 1).text, describe(L, 2).text));
+}
+
+static int core_kind(lua_State *L) {
+  const Handle *handle = to_any_handle(L, 1);
+  lua_pushstring(L, handle ? *handle->tag : NULL);
+  return 1;
+}
+
+static int core_check(lua_State *L) {
+  const char *wanted = luaL_checkstring(L, 2);
+  const char *name = luaL_checkstring(L, 3);
+  for (Kind kind = 0; kind < KIND_LAYOUT; kind++) {
+    if (strcmp(wanted, KIND_NAMES[kind]) == 0) {
+      check_object(L, 1, kind, name, lua_isnoneornil(L, 4) ? NULL : check_context(L, 4));
+      return 0;
+    }
+  }
+  return luaL_argerror(L, 2, "no such kind");
+}
+
+static int core_cache(lua_State *L) {
+  check_any_object(L);
+  push_anchor(L, 1, ANCHOR_CONTEXT);
+  push_anchor(L, -1, ANCHOR_DATA);
+  return 1;
+}
+
+static int core_keep(lua_State *L) {
+  object_keep(live_object(L, check_any_object(L), "the object", NULL));
+  lua_settop(L, 1);
+  return 1;
+}
+
+static void open_class(lua_State *L, Kind kind) {
+  static const luaL_Reg methods[] = {{"close", method_close},
+                                     {"isClosed", method_is_closed},
+                                     {"borrowers", method_borrowers},
+                                     {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__gc", method_finalize},
+                                         {"__close", method_close},
+                                         {"__tostring", method_to_string},
+                                         {NULL, NULL}};
+  static const luaL_Reg fields[] = {{"context", field_context}, {NULL, NULL}};
+  const State *state = state_of(L);
+  if (kind < KIND_LAYOUT) {
+    register_functions(L, state->methods[kind], methods);
+    register_functions(L, state->metatables[kind], metamethods);
+    register_functions(L, state->fields[kind], fields);
+  }
+  push_reference(L, state->metatables[kind]);
+  lua_pushfstring(L, "gpu.%s", KIND_NAMES[kind]);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -3, "__name");
+  lua_setfield(L, -2, "__metatable");
+  push_function(L, refuse_assignment);
+  lua_setfield(L, -2, "__newindex");
+  // A context has no fields, and a plain table is the faster index.
+  if (kind == KIND_CONTEXT) {
+    push_reference(L, state->methods[kind]);
+  } else {
+    lua_pushvalue(L, lua_upvalueindex(1));
+    push_reference(L, state->methods[kind]);
+    push_reference(L, state->fields[kind]);
+    lua_pushcclosure(L, index_handle, 3);
+  }
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 1);
+}
+
+void open_handles(lua_State *L) {
+  static const luaL_Reg functions[] = {{"kind", core_kind},
+                                       {"check", core_check},
+                                       {"cache", core_cache},
+                                       {"keep", core_keep},
+                                       {NULL, NULL}};
+  set_functions(L, functions);
+  lua_newtable(L);
+  for (Kind kind = 0; kind < KIND_COUNT; kind++) {
+    open_class(L, kind);
+    push_reference(L, state_of(L)->methods[kind]);
+    lua_setfield(L, -2, KIND_NAMES[kind]);
+  }
+  lua_setfield(L, -2, "classes");
+  push_reference(L, state_of(L)->metatables[KIND_BUFFER]);
+  lua_setfield(L, -2, "operators");
+}

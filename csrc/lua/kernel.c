@@ -1,0 +1,261 @@
+// Making a kernel from the Lua layer's description, and adding its pipelines.
+#include "lua/kernel.h"
+
+#include <stdlib.h>
+
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/open.h"
+#include "lua/types.h"
+#include "lua/values.h"
+
+// These read a field of the table on top of the stack.
+static uint64_t get_count(lua_State *L, const char *key) {
+  lua_getfield(L, -1, key);
+  uint64_t count = lua_isnil(L, -1) ? 0 : check_size(L, -1, key);
+  lua_pop(L, 1);
+  return count;
+}
+
+static uint32_t get_word(lua_State *L, const char *key) {
+  return (uint32_t)get_count(L, key);
+}
+
+static bool get_flag(lua_State *L, const char *key) {
+  lua_getfield(L, -1, key);
+  bool flag = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return flag;
+}
+
+// Null if it is no string. `size` may be null.
+static const char *get_bytes(lua_State *L, const char *key, size_t *size) {
+  lua_getfield(L, -1, key);
+  const char *bytes = lua_type(L, -1) == LUA_TSTRING ? lua_tolstring(L, -1, size) : NULL;
+  lua_pop(L, 1);
+  return bytes;
+}
+
+static const char *get_text(lua_State *L, const char *key) {
+  const char *text = get_bytes(L, key, NULL);
+  return text ? text : "";
+}
+
+static int get_choice(lua_State *L, const char *key, const char *const *names) {
+  lua_getfield(L, -1, key);
+  int choice = luaL_checkoption(L, -1, NULL, names);
+  lua_pop(L, 1);
+  return choice;
+}
+
+// Pushes a list that is a field of the table on top, and gives its length.
+static uint32_t push_list(lua_State *L, const char *key, uint32_t most) {
+  lua_getfield(L, -1, key);
+  size_t length = lua_istable(L, -1) ? lua_rawlen(L, -1) : 0;
+  if (length > most) {
+    raise_status(L,
+                 fail(ERROR_UNSUPPORTED, "%zu %s pass the limit of %" PRIu32, length, key, most));
+  }
+  return (uint32_t)length;
+}
+
+static Parameter read_parameter(lua_State *L) {
+  static const char *const roles[] = {"value",   "element", "whole", "storage",
+                                      "address", "block",   NULL};
+  return (Parameter){.role = (Role)get_choice(L, "role", roles),
+                     .reads = get_flag(L, "reads"),
+                     .writes = get_flag(L, "writes"),
+                     .names_shape = get_flag(L, "namesShape"),
+                     .letter = get_text(L, "letter")[0],
+                     .rank = (int)get_word(L, "rank"),
+                     .name = get_text(L, "name"),
+                     .type = get_type(L, -1, "type"),
+                     .scalar = get_type(L, -1, "scalar"),
+                     .block = get_word(L, "block"),
+                     .offset = get_word(L, "offset"),
+                     .stride = get_word(L, "stride"),
+                     .alignment = get_word(L, "alignment"),
+                     .minimum_bytes = get_count(L, "minimumBytes"),
+                     .slot = {.set = get_word(L, "set"),
+                              .binding = get_word(L, "binding"),
+                              .index = get_word(L, "index")}};
+}
+
+// The description is on top of the stack.
+static void read_signature(lua_State *L, Signature *signature) {
+  static const char *const kinds[] = {"body", "shader", "generated", NULL};
+  signature->kind = (KernelKind)get_choice(L, "kind", kinds);
+  signature->library = get_flag(L, "library");
+  signature->blind = get_flag(L, "blind");
+  signature->cooperates = get_flag(L, "cooperates");
+  signature->names_coordinates = get_flag(L, "namesCoordinates");
+  signature->checked = get_flag(L, "checked");
+  signature->push_bytes = get_word(L, "pushBytes");
+
+  push_list(L, "threads", 3);
+  for (int axis = 0; axis < 3; axis++) {
+    lua_rawgeti(L, -1, axis + 1);
+    signature->threads[axis] = (uint32_t)check_size(L, -1, "threads");
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+  push_list(L, "parameters", MAX_PARAMETERS);
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    lua_rawgeti(L, -1, (int)place + 1);
+    signature->parameters[place] = read_parameter(L);
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+  signature->uniform_count = push_list(L, "uniforms", MAX_UNIFORMS);
+  for (uint32_t place = 0; place < signature->uniform_count; place++) {
+    lua_rawgeti(L, -1, (int)place + 1);
+    signature->uniforms[place] =
+        (Uniform){{.set = get_word(L, "set"), .binding = get_word(L, "binding"), .uniform = true},
+                  get_word(L, "bytes")};
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+}
+
+static int core_new_kernel(lua_State *L) {
+  check_context(L, 1);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_settop(L, 2);
+  uint32_t count = push_list(L, "parameters", MAX_PARAMETERS);
+  lua_pop(L, 1);
+  KernelHandle *made = push_userdata(L, KIND_KERNEL, sizeof *made + count * sizeof(Parameter));
+  own_anchors(L, 1, ANCHOR_DATA);
+  lua_pushvalue(L, 2);
+  set_anchor(L, 3, ANCHOR_DATA);
+
+  Uniform uniforms[MAX_UNIFORMS];
+  Signature signature = {
+      .parameter_count = count, .parameters = made->parameters, .uniforms = uniforms};
+  lua_pushvalue(L, 2);
+  read_signature(L, &signature);
+  made->name = get_text(L, "name");
+  made->signature = signature;
+  made->signature.uniforms = NULL;
+  const char *identity = get_text(L, "identity");
+  lua_pop(L, 1);
+  Kernel *kernel;
+  PERSIST(L, kernel_new(check_context(L, 1), &signature, made->name, identity, &kernel));
+  made->handle.object = &kernel->object;
+  return 1;
+}
+
+static int core_description(lua_State *L) {
+  check_handle(L, 1, KIND_KERNEL, "self");
+  push_anchor(L, 1, ANCHOR_DATA);
+  return 1;
+}
+
+static uint32_t read_constants(lua_State *L, Constant constants[MAX_CONSTANTS]) {
+  uint32_t count = push_list(L, "constants", MAX_CONSTANTS);
+  for (uint32_t place = 0; place < count; place++) {
+    lua_rawgeti(L, -1, (int)place + 1);
+    const Type *type = get_type(L, -1, "type");
+    luaL_argcheck(L, type && type_is_scalar(type), 2, "a constant needs a scalar type");
+    // Vulkan's booleans take 32 bits.
+    constants[place] = (Constant){get_word(L, "id"), type->kind == TYPE_BOOL ? 4 : type->size, 0};
+    lua_getfield(L, -1, "value");
+    encode_value(L, lua_gettop(L), type, &constants[place].bits, "a constant");
+    lua_pop(L, 2);
+  }
+  lua_pop(L, 1);
+  return count;
+}
+
+static int push_driver_cache(lua_State *L) {
+  const DriverCache *cache = lua_touserdata(L, 1);
+  lua_pushlstring(L, cache->data, cache->bytes);
+  return 1;
+}
+
+static int core_add_pipeline(lua_State *L) {
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_settop(L, 2);
+  Constant constants[MAX_CONSTANTS];
+  ProgramSource source = {.entrypoint = get_text(L, "entrypoint"),
+                          .constants = constants,
+                          .constant_count = read_constants(L, constants),
+                          .subgroup_size = get_word(L, "subgroupSize")};
+  source.spirv = get_bytes(L, "spirv", &source.spirv_bytes);
+  source.driver_cache = get_bytes(L, "driverCache", &source.driver_cache_bytes);
+  size_t key_bytes = 0;
+  const char *key = get_bytes(L, "key", &key_bytes);
+  lua_getfield(L, 2, "seconds");
+  uint64_t compile_time = (uint64_t)(lua_tonumber(L, -1) * 1e9);
+
+  DriverCache produced = {0};
+  bool asked = source.driver_cache && source.driver_cache_bytes == 0;
+  push_function(L, push_driver_cache);
+  lua_pushlightuserdata(L, &produced);
+  PERSIST(L, kernel_add_pipeline(check_kernel(L, 1, "self", NULL), key ? key : "", key_bytes,
+                                 &source, compile_time, asked ? &produced : NULL));
+  // The data is only a cache, so it is dropped if Lua has no room for it.
+  bool kept = produced.data && lua_pcall(L, 1, 1, 0) == 0;
+  free(produced.data);
+  return kept;
+}
+
+void generate_variant(lua_State *L, const Signature *signature, const Variant *variant) {
+  static const char *const walks[] = {"groups", "vectors", "items", "tiles"};
+  static const char *const modes[] = {"value", "dense", "single", "strided"};
+  push_anchor(L, 1, ANCHOR_DATA);
+  lua_getfield(L, -1, "generate");
+  lua_pushvalue(L, 1);
+  lua_newtable(L);
+  lua_pushlstring(L, (const char *)variant, variant_key_bytes(signature));
+  lua_setfield(L, -2, "key");
+  set_text(L, "walk", walks[variant->walk]);
+  set_count(L, "items", variant->items);
+  set_count(L, "rank", variant->rank);
+  set_flag(L, "counted", variant->counted);
+  set_flag(L, "wide", variant->wide);
+  set_flag(L, "aligned", variant->aligned);
+  set_flag(L, "spills", variant->spills);
+  lua_newtable(L);
+  lua_newtable(L);
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    lua_pushstring(L, modes[variant->parameters[place].mode]);
+    lua_rawseti(L, -3, (int)place + 1);
+    push_reference(L, (int)variant->parameters[place].type_id);
+    lua_rawseti(L, -2, (int)place + 1);
+  }
+  lua_setfield(L, -3, "types");
+  lua_setfield(L, -2, "modes");
+  lua_call(L, 2, 0);
+  lua_pop(L, 1);
+}
+
+static int field_name(lua_State *L) {
+  core_description(L);
+  lua_getfield(L, -1, "name");
+  return 1;
+}
+
+// A body's workgroup has one axis, which its option `threads` gave.
+static int field_threads(lua_State *L) {
+  const Signature *signature =
+      &((KernelHandle *)check_handle(L, 1, KIND_KERNEL, "self"))->signature;
+  const uint32_t *threads = signature->threads;
+  if (signature->kind == KERNEL_SHADER) {
+    push_axes(L, (Axes){3, {threads[0], threads[1], threads[2]}});
+  } else {
+    push_count(L, threads[0]);
+  }
+  return 1;
+}
+
+void open_kernels(lua_State *L) {
+  static const luaL_Reg fields[] = {{"name", field_name}, {"threads", field_threads}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {{"__detail", field_name}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"newKernel", core_new_kernel},
+                                       {"description", core_description},
+                                       {"addPipeline", core_add_pipeline},
+                                       {NULL, NULL}};
+  register_functions(L, state_of(L)->fields[KIND_KERNEL], fields);
+  register_functions(L, state_of(L)->metatables[KIND_KERNEL], metamethods);
+  set_functions(L, functions);
+}

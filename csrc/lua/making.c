@@ -1,0 +1,150 @@
+// The calls that make a buffer with memory of its own.
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/data.h"
+#include "lua/lease.h"
+#include "lua/open.h"
+#include "lua/types.h"
+#include "runtime/host.h"
+#include "runtime/transfer.h"
+
+typedef enum Contents { CONTENTS_ANY, CONTENTS_ZERO, CONTENTS_DATA } Contents;
+
+typedef struct Order {
+  Pool pool;
+  Contents contents;
+  const Type *type;
+  Data data;
+} Order;
+
+static Status fill_order(Context *context, const Order *order, Buffer **made) {
+  TRY(buffer_new(context, order->pool, order->type, &order->data.shape, made));
+  Status status = OK;
+  if (order->contents == CONTENTS_ZERO) {
+    status = transfer_fill(*made, NULL);
+  } else if (order->contents == CONTENTS_DATA) {
+    status = transfer_write(*made, (Range){0, order->data.count}, order->data.bytes);
+  }
+  if (status != OK) {
+    buffer_discard(*made);
+  }
+  return status;
+}
+
+static int make(lua_State *L, Pool pool, Contents contents) {
+  const Handle *self = check_handle(L, 1, KIND_CONTEXT, "self");
+  Order order;
+  order.pool = pool;
+  order.contents = contents;
+  lua_settop(L, 4);
+  order.type = check_type(L, 2);
+  if (contents == CONTENTS_DATA) {
+    check_data(L, 3, 4, order.type, &order.data);
+  } else {
+    check_shape(L, 3, &order.data.shape);
+  }
+  collector_pace(L, self);
+  Handle *handle = push_handle(L, KIND_BUFFER, 1);
+  Buffer *buffer;
+  PERSIST(L, fill_order(live_object(L, self, "self", NULL)->context, &order, &buffer));
+  handle->object = &buffer->object;
+  return 1;
+}
+
+static int method_empty(lua_State *L) {
+  return make(L, POOL_DEVICE, CONTENTS_ANY);
+}
+
+static int method_zeros(lua_State *L) {
+  return make(L, POOL_DEVICE, CONTENTS_ZERO);
+}
+
+static int method_pinned(lua_State *L) {
+  return make(L, POOL_PINNED, CONTENTS_ZERO);
+}
+
+static int method_buffer(lua_State *L) {
+  bool is_count = lua_type(L, 3) == LUA_TNUMBER && lua_isnoneornil(L, 4);
+  return make(L, POOL_DEVICE, is_count ? CONTENTS_ZERO : CONTENTS_DATA);
+}
+
+static Status wrap_data(lua_State *L, const Type *type, const Data *data, Buffer **made) {
+  Lease *lease = push_lease(L, 3);
+  lua_pop(L, 1);
+  Status status = host_wrap(check_context(L, 1), type, data->bytes, &data->shape, lease, made);
+  leases_end_returned(L);
+  return status;
+}
+
+static int method_wrap(lua_State *L) {
+  const Handle *self = check_handle(L, 1, KIND_CONTEXT, "self");
+  lua_settop(L, 4);
+  const Type *type = check_type(L, 2);
+  Data data;
+  check_memory(L, 3, 4, type, &data);
+  collector_pace(L, self);
+  Handle *handle = push_handle(L, KIND_BUFFER, 1);
+  Buffer *buffer;
+  PERSIST(L, wrap_data(L, type, &data, &buffer));
+  buffer->readonly = data.constant;
+  handle->object = &buffer->object;
+  return 1;
+}
+
+static int method_map_file(lua_State *L) {
+  const Handle *self = check_handle(L, 1, KIND_CONTEXT, "self");
+  lua_settop(L, 3);
+  const char *path = check_text(L, 2, "the path");
+  const Type *type = lua_isnil(L, 3) ? named_type(L, "u8") : check_type(L, 3);
+  collector_pace(L, self);
+  Handle *handle = push_handle(L, KIND_BUFFER, 1);
+  Buffer *buffer;
+  PERSIST(L, host_map_file(check_context(L, 1), type, path, &buffer));
+  handle->object = &buffer->object;
+  return 1;
+}
+
+static Status clone_into(lua_State *L, const Handle *relative, Buffer **made, Buffer **counter) {
+  Buffer *source = check_self(L);
+  return transfer_clone(source, live_object(L, relative, "the context", NULL)->context, made,
+                        counter);
+}
+
+// The copy goes to the context of the object at `relative`.
+static int make_copy(lua_State *L, int relative, Kind kind) {
+  bool counted = buffer_is_counted(check_self(L));
+  const Handle *target = check_handle(L, relative, kind, "the context");
+  lua_settop(L, 2);
+  collector_pace(L, target);
+  Handle *counter_handle = counted ? push_handle(L, KIND_BUFFER, relative) : NULL;
+  Handle *handle = push_handle(L, KIND_BUFFER, relative);
+  if (counted) {
+    anchor_counter(L, 4, 3);
+  }
+  Buffer *copy;
+  Buffer *counter;
+  PERSIST(L, clone_into(L, target, &copy, &counter));
+  handle->object = &copy->object;
+  if (counted) {
+    counter_handle->object = &counter->object;
+  }
+  return 1;
+}
+
+static int method_clone(lua_State *L) {
+  return make_copy(L, 1, KIND_BUFFER);
+}
+
+static int method_to(lua_State *L) {
+  return make_copy(L, 2, KIND_CONTEXT);
+}
+
+void open_making(lua_State *L) {
+  static const luaL_Reg of_contexts[] = {{"buffer", method_buffer},    {"empty", method_empty},
+                                         {"zeros", method_zeros},      {"tensor", method_zeros},
+                                         {"pinned", method_pinned},    {"wrap", method_wrap},
+                                         {"mapFile", method_map_file}, {NULL, NULL}};
+  static const luaL_Reg of_buffers[] = {{"clone", method_clone}, {"to", method_to}, {NULL, NULL}};
+  register_functions(L, state_of(L)->methods[KIND_CONTEXT], of_contexts);
+  register_functions(L, state_of(L)->methods[KIND_BUFFER], of_buffers);
+}

@@ -1,0 +1,27 @@
+// Each part of the module registers its functions, with the table `gpu.core` on top of the stack.
+#ifndef GPU_LUA_OPEN_H
+#define GPU_LUA_OPEN_H
+
+#include "lua/state.h"
+
+// This one comes first, since it makes the classes.
+void open_handles(lua_State *L);
+
+void open_bindings(lua_State *L);
+void open_buffers(lua_State *L);
+void open_calls(lua_State *L);
+void open_callbacks(lua_State *L);
+void open_contexts(lua_State *L);
+void open_counted(lua_State *L);
+void open_devices(lua_State *L);
+void open_downloads(lua_State *L);
+void open_errors(lua_State *L);
+void open_files(lua_State *L);
+void open_futures(lua_State *L);
+void open_kernels(lua_State *L);
+void open_layouts(lua_State *L);
+void open_making(lua_State *L);
+void open_transfers(lua_State *L);
+void open_types(lua_State *L);
+
+#endif

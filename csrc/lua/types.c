@@ -1,0 +1,175 @@
+#include "lua/types.h"
+
+#include "lua/handle.h"
+#include "lua/open.h"
+#include "lua/values.h"
+
+// The names are Lua strings, which the user value keeps.
+typedef struct TypeHandle {
+  Handle handle;
+  Type type;
+  Field fields[];
+} TypeHandle;
+
+static const Type *to_type(lua_State *L, int index) {
+  const TypeHandle *handle = (const TypeHandle *)to_handle(L, index, KIND_TYPE);
+  return handle ? &handle->type : NULL;
+}
+
+const Type *check_type(lua_State *L, int index) {
+  push_reference(L, state_of(L)->types);
+  lua_pushvalue(L, index);
+  lua_rawget(L, -2);
+  const Type *type = to_type(L, -1);
+  lua_pop(L, 2);
+  if (!type) {
+    push_hook(L, "resolveType");
+    lua_pushvalue(L, index);
+    lua_call(L, 1, 1);
+    type = &((TypeHandle *)check_handle(L, -1, KIND_TYPE, "the type"))->type;
+    lua_pop(L, 1);
+  }
+  return type;
+}
+
+const Type *get_type(lua_State *L, int index, const char *key) {
+  lua_getfield(L, index, key);
+  const Type *type = to_type(L, -1);
+  lua_pop(L, 1);
+  return type;
+}
+
+const Type *named_type(lua_State *L, const char *name) {
+  push_reference(L, state_of(L)->types);
+  const Type *type = get_type(L, -1, name);
+  lua_pop(L, 1);
+  return type;
+}
+
+static uint32_t get_size(lua_State *L, int index, const char *key) {
+  lua_getfield(L, index, key);
+  uint32_t size = (uint32_t)lua_tonumber(L, -1);
+  lua_pop(L, 1);
+  return size;
+}
+
+static const char *get_name(lua_State *L, int index) {
+  lua_getfield(L, index, "name");
+  const char *name = luaL_checkstring(L, -1);
+  lua_pop(L, 1);
+  return name;
+}
+
+static TypeKind get_kind(lua_State *L) {
+  static const char *const names[] = {"bool",  "signed", "unsigned", "float",
+                                      "array", "struct", "opaque",   NULL};
+  lua_getfield(L, 1, "class");
+  lua_getfield(L, 1, "kind");
+  TypeKind kind = (TypeKind)luaL_checkoption(L, lua_isnil(L, -2) ? -1 : -2, NULL, names);
+  lua_pop(L, 2);
+  return kind;
+}
+
+static int core_new_type(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_getfield(L, 1, "fields");
+  uint32_t field_count = lua_istable(L, 2) ? (uint32_t)lua_rawlen(L, 2) : 0;
+  TypeHandle *made = push_userdata(L, KIND_TYPE, sizeof *made + field_count * sizeof(Field));
+  made->type = (Type){.kind = get_kind(L),
+                      .name = get_name(L, 1),
+                      .size = get_size(L, 1, "size"),
+                      .alignment = get_size(L, 1, "alignment"),
+                      .count = field_count ? field_count : get_size(L, 1, "count"),
+                      .stride = get_size(L, 1, "stride"),
+                      .element = get_type(L, 1, "element"),
+                      .fields = made->fields};
+  for (uint32_t place = 0; place < field_count; place++) {
+    lua_rawgeti(L, 2, (int)place + 1);
+    made->fields[place] =
+        (Field){get_name(L, -1), get_type(L, -1, "type"), get_size(L, -1, "offset")};
+    lua_pop(L, 1);
+  }
+  type_complete(&made->type);
+  lua_pushvalue(L, 1);
+  lua_setuservalue(L, -2);
+  lua_pushvalue(L, -1);
+  made->type.id = (uint32_t)luaL_ref(L, LUA_REGISTRYINDEX);
+  push_count(L, made->type.id);
+  return 2;
+}
+
+static int core_encode(lua_State *L) {
+  lua_settop(L, 3);
+  const Type *type = check_type(L, 1);
+  void *bytes = lua_newuserdata(L, type->size);
+  encode_value(L, 2, type, bytes, luaL_checkstring(L, 3));
+  lua_pushlstring(L, bytes, type->size);
+  return 1;
+}
+
+static int core_type_of(lua_State *L) {
+  if (!to_handle(L, 1, KIND_BUFFER)) {
+    lua_pushnil(L);
+    return 1;
+  }
+  push_type(L, check_buffer(L, 1, "an argument", NULL)->view.type);
+  return 1;
+}
+
+static int field_name(lua_State *L) {
+  lua_pushstring(L, check_type(L, 1)->name);
+  return 1;
+}
+
+static int field_size(lua_State *L) {
+  push_count(L, check_type(L, 1)->size);
+  return 1;
+}
+
+static int ask_hook(lua_State *L, const char *key) {
+  push_hook(L, "indexType");
+  lua_pushvalue(L, 1);
+  lua_pushstring(L, key);
+  lua_call(L, 2, 1);
+  return 1;
+}
+
+static int field_fields(lua_State *L) {
+  return ask_hook(L, "fields");
+}
+
+static int field_ctype(lua_State *L) {
+  return ask_hook(L, "ctype");
+}
+
+static int concatenate(lua_State *L) {
+  for (int index = 1; index <= 2; index++) {
+    const Type *type = to_type(L, index);
+    if (type) {
+      lua_pushstring(L, type->name);
+    } else {
+      lua_pushvalue(L, index);
+    }
+  }
+  lua_concat(L, 2);
+  return 1;
+}
+
+void open_types(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"newType", core_new_type}, {"encode", core_encode}, {"typeOf", core_type_of}, {NULL, NULL}};
+  static const luaL_Reg fields[] = {{"name", field_name},
+                                    {"size", field_size},
+                                    {"fields", field_fields},
+                                    {"ctype", field_ctype},
+                                    {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {
+      {"__tostring", field_name}, {"__concat", concatenate}, {NULL, NULL}};
+  const State *state = state_of(L);
+  set_functions(L, functions);
+  register_functions(L, state->fields[KIND_TYPE], fields);
+  register_functions(L, state->metatables[KIND_TYPE], metamethods);
+  push_reference(L, state->types);
+  lua_setfield(L, -2, "types");
+}

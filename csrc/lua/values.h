@@ -1,0 +1,22 @@
+// Lua values to and from the bytes of elements. All of these may allocate, or run Lua code.
+#ifndef GPU_LUA_VALUES_H
+#define GPU_LUA_VALUES_H
+
+#include "core/layout.h"
+#include "core/type.h"
+#include "lua/state.h"
+
+// Sets all of the type's bytes, or raises `argument`. `index` is positive.
+void encode_value(lua_State *L, int index, const Type *type, void *bytes, const char *name);
+// Encodes the first `count` items of a list, `stride` bytes apart.
+void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint32_t stride,
+                 uint8_t *bytes, const char *name);
+
+void push_value(lua_State *L, const Type *type, const void *bytes);
+// Sets the first `count` items of the table on top of the stack.
+void set_values(lua_State *L, const Type *type, uint32_t count, uint32_t stride,
+                const uint8_t *bytes);
+// Pushes dense elements as nested tables.
+void push_nested(lua_State *L, const Type *type, const Shape *shape, const uint8_t *bytes);
+
+#endif

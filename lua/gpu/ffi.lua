@@ -1,0 +1,199 @@
+-- What the core needs to know of LuaJIT's FFI: which cdata is memory or a number, and of what type.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local ffi = require "ffi"
+local types = require "gpu.types"
+
+local bridge = {}
+
+-- The FFI tells a ctype's structure only through its text, where scalars have these names.
+local SCALARS = {
+  bool = "bool",
+  char = "i8",
+  ["signed char"] = "i8",
+  ["unsigned char"] = "u8",
+  short = "i16",
+  ["unsigned short"] = "u16",
+  int = "i32",
+  ["unsigned int"] = "u32",
+  int64_t = "i64",
+  uint64_t = "u64",
+  float = "f32",
+  double = "f64",
+}
+
+---@class gpu.ffi.Form
+---@field text string
+---@field scalar gpu.Type? that it is made of
+---@field pointer boolean
+---@field array boolean
+---@field constant boolean
+---@field void boolean
+---@field memory boolean false for functions, and for pointers to pointers
+
+---@type table<integer, gpu.ffi.Form>
+local forms = {}
+
+---@param value ffi.cdata*|ffi.ctype*
+---@return gpu.ffi.Form
+local function formOf(value)
+  local ctype = ffi.typeof(value --[[@as ffi.ctype*]])
+  local id = tonumber(ctype) --[[@as integer]]
+  if not forms[id] then
+    local text = tostring(ctype):match "^ctype<(.*)>$"
+    local base, declarator = text:match "^([%w_ ]*)(.*)$"
+    local name = base:gsub("const ", ""):gsub("volatile ", ""):gsub(" $", "")
+    local _, stars = declarator:gsub("%*", "")
+    forms[id] = {
+      text = text,
+      scalar = SCALARS[name] and types.get(SCALARS[name]),
+      pointer = stars > 0,
+      array = declarator:find "%[" ~= nil,
+      constant = base:find "const " ~= nil,
+      void = name == "void",
+      memory = stars <= 1 and not declarator:find "%(%)" and not declarator:find "%*%s*%[",
+    }
+  end
+  return forms[id]
+end
+
+---@param t ffi.cdata*|ffi.ctype*
+---@return gpu.Type? type nothing for a cdata that is not a ctype with a size
+function bridge.elementType(t)
+  if not (tonumber(t) and tostring(t):find "^ctype<") then
+    return nil
+  end
+  local form, size = formOf(t), select(2, pcall(ffi.sizeof, t))
+  return not form.pointer and not form.array and form.scalar
+    or type(size) == "number" and types.opaque(size)
+    or nil
+end
+
+---@type table<gpu.Type, ffi.ctype*>
+local ctypes = {}
+
+---Padding makes a shader's own types match too.
+---@param info gpu.types.Info
+---@return ffi.ctype*
+local function declareStruct(info)
+  local whole, members, arguments, filled = { offset = info.size }, {}, {}, 0
+  for place = 1, #info.fields + 1 do
+    local field = info.fields[place] or whole
+    if field.offset > filled and info.reflected then
+      members[#members + 1] = ("uint8_t gpu_padding%d[%d];"):format(place, field.offset - filled)
+    end
+    if field.type then
+      members[#members + 1], filled = "$ $;", field.offset + field.type.size
+      arguments[#arguments + 1] = bridge.ctype(field.type)
+      arguments[#arguments + 1] = field.name
+    end
+  end
+  return ffi.typeof("struct {" .. table.concat(members) .. "}", unpack(arguments))
+end
+
+---@param t gpu.Type
+---@return ffi.ctype*
+function bridge.ctype(t)
+  if not ctypes[t] then
+    local info = types.info(t)
+    if info.kind == "scalar" then
+      ctypes[t] = ffi.typeof(info.c)
+    elseif info.kind == "struct" then
+      ctypes[t] = declareStruct(info)
+    elseif info.kind == "array" and info.size == info.count * info.element.size then
+      ctypes[t] = ffi.typeof("$[$]", bridge.ctype(info.element), info.count)
+    else
+      ctypes[t] = ffi.typeof("struct { uint8_t bytes[$]; }", info.size)
+    end
+  end
+  return ctypes[t]
+end
+
+---@param t gpu.Type
+---@return gpu.Type? scalar the one that it is made of, as the FFI holds it
+local function scalarOf(t)
+  local info = types.info(t)
+  if info.kind == "scalar" then
+    return info.name == "f16" and types.get "u16" or t
+  elseif info.kind ~= "struct" then
+    return info.element and scalarOf(info.element)
+  end
+  local scalar = scalarOf(info.fields[1].type)
+  for _, field in ipairs(info.fields) do
+    scalar = scalarOf(field.type) == scalar and scalar or nil
+  end
+  return scalar
+end
+
+---Indexing gives a reference to anything but a scalar, and so touches no memory.
+---@param value any
+---@param form gpu.ffi.Form
+---@return integer?
+local function innermostSize(value, form)
+  while form.pointer or form.array do
+    value = value[0]
+    form = formOf(value)
+  end
+  return ffi.sizeof(value)
+end
+
+---@param value ffi.cdata*
+---@param form gpu.ffi.Form
+---@param t gpu.Type
+---@return boolean
+local function holds(value, form, t)
+  local kind = types.info(t).kind
+  if form.scalar then
+    return form.scalar == scalarOf(t) or kind == "opaque" and t.size % form.scalar.size == 0
+  end
+  return form.void or kind ~= "scalar" and select(2, pcall(innermostSize, value, form)) == t.size
+end
+
+---@param value ffi.cdata*
+---@param t gpu.Type?
+---@return ffi.cdata* pointer
+---@return integer? bytes nil for a pointer
+---@return boolean constant
+function core.hooks.readMemory(value, t)
+  local form = formOf(value)
+  if tonumber(value) or not form.memory then
+    check.fail("argument", "FFI data must be an array, a struct or a pointer, got '%s'", form.text)
+  elseif t and not holds(value, form, t) then
+    check.fail("argument", "the FFI data must hold %s, got '%s'", t.name, form.text)
+  end
+  local bytes = not form.pointer and ffi.sizeof(value) or nil
+  return ffi.cast("const void *", value), bytes, form.constant
+end
+
+---@param value ffi.cdata*
+---@return number|boolean|nil result a number, or whether a 64-bit integer is signed
+function core.hooks.readNumber(value)
+  local number = tonumber(value)
+  local text = number and tostring(value) or ""
+  if text:find "^%-?%d+U?LL$" then
+    return not text:find "U"
+  end
+  return text:find "^cdata<" and number or nil
+end
+
+---@param high integer
+---@param low integer
+---@param signed boolean
+---@return ffi.cdata*
+function core.hooks.makeInteger(high, low, signed)
+  local bits = ffi.cast("uint64_t", high) --[[@as any]] * 2 ^ 32 + low
+  return signed and ffi.cast("int64_t", bits) or bits
+end
+
+---@type table<gpu.Type, ffi.ctype*>
+local pointers = {}
+
+---@param address lightuserdata
+---@param t gpu.Type
+---@return ffi.cdata*
+function core.hooks.makePointer(address, t)
+  pointers[t] = pointers[t] or ffi.typeof("$ *", bridge.ctype(t))
+  return ffi.cast(pointers[t], address)
+end
+
+return bridge

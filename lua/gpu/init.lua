@@ -1,0 +1,37 @@
+-- GPU compute for Lua. Requiring it chooses a provider, and touches no driver.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local spi = require "gpu.spi"
+local types = require "gpu.types"
+
+if jit and pcall(require, "ffi") then
+  require "gpu.ffi"
+end
+
+local providerName, provider = spi.choose()
+
+---@class gpu
+local gpu = {
+  providerName = providerName,
+  open = provider.open,
+  available = provider.available,
+  errorCode = core.errorCode,
+  lastError = core.lastError,
+  layout = require "gpu.layout",
+  type = types.get,
+  struct = types.struct,
+  opaque = types.opaque,
+  KeyValue = types.KeyValue,
+}
+
+local vulkan = package.loaded["gpu.provider.vulkan"]
+for name in ("devices deviceCount selectDevice currentDevice shared requirements"):gmatch "%S+" do
+  gpu[name] = provider == vulkan and vulkan[name]
+    or function()
+      check.fail("unsupported", "gpu.%s needs the Vulkan provider, not %s", name, providerName)
+    end
+end
+
+require("gpu.exports").install(gpu)
+
+return gpu

@@ -1,0 +1,79 @@
+-- A body's constants as macros, so that they serve in `#if` too.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local signature = require "gpu.kernel.signature"
+local types = require "gpu.types"
+
+local constants = {}
+
+---@param number number
+---@return string
+local function doubleLiteral(number)
+  if number ~= number or math.abs(number) == math.huge then
+    return ("%s.0 / 0.0"):format(number ~= number and "0" or number > 0 and "1" or "-1")
+  end
+  -- Whatever the locale puts between the digits becomes a point.
+  return (("%.17e"):format(number):gsub("[^%de+-]+", "."))
+end
+
+---@param t gpu.Type
+---@param value any that fits it
+---@param name string
+---@return string
+local function literal(t, value, name)
+  local info = types.info(t)
+  if info.kind == "array" then
+    local flat, items = #value ~= info.count, {}
+    for place, item in ipairs(value) do
+      items[place] = literal(flat and types.info(info.element).element or info.element, item, name)
+    end
+    return ("%s(%s)"):format(info.seen, table.concat(items, ", "))
+  elseif info.class == "bool" then
+    return tostring(value == true or value == 1)
+  elseif info.class == "float" then
+    local text = doubleLiteral(tonumber(value) --[[@as number]])
+    return info.size == 8 and text:gsub("%d$", "%0lf") or text
+  elseif info.size < 8 then
+    return ("%.0f"):format(tonumber(value)) .. (info.class == "unsigned" and "u" or "")
+  end
+  local digits = core.encode(t, value, name):reverse():gsub(".", function(byte)
+    return ("%02x"):format(byte:byte())
+  end)
+  return ("%s(0x%sul)"):format(info.seen, digits)
+end
+
+---@param key any
+---@param value any
+---@return string name
+---@return gpu.Type
+local function nameAndType(key, value)
+  check.type(key, "string", "each key of constants")
+  local typeName, name = key:match "^(%S+) +(%S+)$"
+  signature.checkName(name or key, "a constant's name")
+  local fractional = type(value) == "number" and value % 1 ~= 0
+  local t =
+    types.get(typeName or type(value) == "boolean" and "bool" or fractional and "f32" or "i32")
+  if not types.info(t).seen then
+    check.refuse("the type of the constant " .. name, "a scalar, vector or matrix", typeName)
+  end
+  return name or key, t
+end
+
+---@param given table
+---@return string
+function constants.define(given)
+  local lines, taken = {}, {}
+  for key, value in pairs(given) do
+    local name, t = nameAndType(key, value)
+    if taken[name] then
+      check.fail("argument", "two constants are named '%s'", name)
+    end
+    core.encode(t, value, "the constant " .. name)
+    taken[name], lines[#lines + 1] =
+      true, ("#define %s (%s)\n"):format(name, literal(t, value, name))
+  end
+  table.sort(lines)
+  return table.concat(lines)
+end
+
+return constants

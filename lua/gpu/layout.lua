@@ -1,0 +1,4 @@
+-- Immutable layouts, in elements. They need no device.
+require "gpu.check"
+
+return require("gpu.core").layout

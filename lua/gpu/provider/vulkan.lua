@@ -1,0 +1,97 @@
+-- The default provider: choosing a Vulkan device, and opening it.
+local check = require "gpu.check"
+local core = require "gpu.core"
+
+local vulkan = {}
+
+local OPTIONS = { device = "any", memoryLimit = "number" }
+
+---@type integer?
+local selected
+
+---@type table<integer, gpu.Context>
+local shared = {}
+
+---@param name string
+---@return string?
+local function setting(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---@return integer|string device an index, or part of a name
+local function defaultDevice()
+  local named = setting "LUA_GPU_DEVICE"
+  return selected or named and (named:find "^%d%d?$" and tonumber(named) or named) or 0
+end
+
+---@return boolean
+---@return string? reason
+function vulkan.available()
+  local ok, result = pcall(core.open, defaultDevice())
+  if not ok then
+    return false, tostring(result):match "gpu: %a+: (.*)" or tostring(result)
+  end
+  result:close()
+  return true
+end
+
+---@param options gpu.OpenOptions?
+---@return gpu.Context
+function vulkan.open(options)
+  options = check.options(options, OPTIONS, "gpu.open")
+  local limit, device = options.memoryLimit, options.device
+  limit = limit and check.integer(limit, "memoryLimit", 0, 2 ^ 53)
+  local ctx = core.open(device == nil and defaultDevice() or device)
+  if limit then
+    ctx:setMemoryLimit(limit)
+  end
+  local ok, problem = pcall(ctx.costs, ctx, setting "LUA_GPU_COSTS")
+  if not ok then
+    ctx:close()
+    error(problem, 0)
+  end
+  return ctx
+end
+
+---@return gpu.DeviceInfo[]
+function vulkan.devices()
+  return (core.devices(0))
+end
+
+---@return integer
+function vulkan.deviceCount()
+  return #vulkan.devices()
+end
+
+---@param device integer|string
+---@return integer
+local function findDevice(device)
+  local _, index, reason = core.devices(device)
+  return index or check.fail("unavailable", "%s", reason) --[[@as integer]]
+end
+
+---@param index integer
+function vulkan.selectDevice(index)
+  selected = findDevice(check.integer(index, "the device", 0, 2 ^ 31 - 1))
+end
+
+---@return integer
+function vulkan.currentDevice()
+  selected = selected or select(2, core.devices(defaultDevice()))
+  return selected or -1
+end
+
+---@return gpu.Context
+function vulkan.shared()
+  local ctx = selected and shared[selected]
+  -- One that is lost, or was inherited through a fork, has ended too.
+  if not (ctx and pcall(check.context, ctx)) then
+    ctx = vulkan.open()
+    selected = ctx:info().index
+    shared[selected] = ctx
+  end
+  return ctx --[[@as gpu.Context]]
+end
+
+return vulkan
