@@ -1,0 +1,259 @@
+-- Reduces what a source computes, in one pass over its inputs. `reduce`, `argmin`, `sum`, `dot` and
+-- fused functions all come here. It runs inside a call of gpu.primitives.call.
+local check = require "gpu.check"
+local common = require "gpu.primitives.common"
+local core = require "gpu.core"
+local kernels = require "gpu.primitives.reduction.kernel"
+local plan = require "gpu.primitives.reduction.plan"
+local tuning = require "gpu.primitives.tuning"
+local types = require "gpu.types"
+local views = require "gpu.primitives.reduction.views"
+local walks = require "gpu.primitives.reduction.walk"
+
+local reduction = {}
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local U32 = types.get "u32"
+
+---@class gpu.reduction.Parameter
+---@field name string
+---@field type gpu.Type a scalar
+---@field isBuffer boolean if not, its argument is a Lua number
+
+---Elements that are computed from some buffers, which broadcast, and some numbers. Make a source
+---once: its kernels live as long as it does.
+---@class gpu.reduction.Source
+---@field parameters gpu.reduction.Parameter[] with one buffer at least
+---@field header string? GLSL functions
+---@field statements string? GLSL that sees the parameters as a kernel's body does
+---@field value string GLSL for the element, after the statements
+---@field type gpu.Type of the element
+---@field hasPositions boolean? whether its second parameter is the position of its first
+
+---How elements become a result. Make a method once, too.
+---@class gpu.reduction.Method
+---@field name string the call, for messages and profiles
+---@field op "sum"|"product"|"min"|"max"
+---@field value gpu.Type in which elements are combined
+---@field result gpu.Type in which the total is stored
+---@field output gpu.Type of the buffer that is returned
+---@field findsPosition boolean? whether that gets where the total first stands, and not the total
+---@field finish string? GLSL that makes the result of `total` and `count`
+---@field header string? what that needs
+
+---@class gpu.reduction.Pass: gpu.reduction.Layout
+---@field kernel gpu.Kernel
+---@field grid integer|integer[]
+---@field partials integer the parts of the pass before, or 0
+---@field outputs integer
+---@field following gpu.reduction.Pass?
+
+local plainSources, positionSources = {}, {}
+
+---The source that is one buffer's own elements.
+---@param t gpu.Type
+---@return gpu.reduction.Source
+function reduction.plain(t)
+  plainSources[t] = plainSources[t]
+    or { parameters = { { name = "x", type = t, isBuffer = true } }, value = "x", type = t }
+  return plainSources[t]
+end
+
+---@param method gpu.reduction.Method
+---@return gpu.reduction.Source source of what an earlier pass has left
+---@return integer[] sizes
+local function partialsOf(method)
+  local t = method.value
+  if not method.findsPosition then
+    return reduction.plain(t), { t.size }
+  end
+  local parameters =
+    { reduction.plain(t).parameters[1], { name = "at", type = U32, isBuffer = true } }
+  positionSources[t] = positionSources[t]
+    or { parameters = parameters, value = "x", type = t, hasPositions = true }
+  return positionSources[t], { t.size, U32.size }
+end
+
+---@type table<gpu.reduction.Method, gpu.reduction.Method>
+local unfinishedMethods = {}
+
+---The method of every pass but the last, which keeps totals as they are.
+---@param method gpu.reduction.Method
+---@return gpu.reduction.Method
+local function unfinished(method)
+  if method.result == method.value and not method.finish then
+    return method
+  end
+  unfinishedMethods[method] = unfinishedMethods[method]
+    or { name = method.name, op = method.op, value = method.value, result = method.value }
+  return unfinishedMethods[method]
+end
+
+---What is kept for a source and a method: kernels by variant, and the latest plan of `runOne`.
+---@param ctx gpu.Context
+---@param source gpu.reduction.Source
+---@param method gpu.reduction.Method
+---@return table
+local function keptFor(ctx, source, method)
+  local cache = tuning.of(ctx).kernels
+  cache[reduction] = cache[reduction] or setmetatable({}, { __mode = "k" })
+  return common.branch(common.branch(cache[reduction], source), method)
+end
+
+---Makes every kernel before anything runs.
+---@param ctx gpu.Context
+---@param source gpu.reduction.Source
+---@param method gpu.reduction.Method
+---@param walk gpu.reduction.Walk
+---@param partials integer
+---@return gpu.reduction.Pass
+local function planPasses(ctx, source, method, walk, partials)
+  local pass = plan.pass(tuning.of(ctx), walk, (source.header or "") ~= "") --[[@as gpu.reduction.Pass]]
+  local own = pass.parts > 1 and unfinished(method) or method
+  pass.kernel = kernels.get(ctx, keptFor(ctx, source, own), source, own, pass.variant)
+  pass.grid, pass.partials, pass.outputs = common.fold(pass.groups), partials, walk.outputs
+  if pass.parts > 1 then
+    local following, sizes = partialsOf(method)
+    local columns = walks.columns(pass.parts, walk.outputs, sizes)
+    pass.following = planPasses(ctx, following, method, columns, pass.parts)
+  end
+  return pass
+end
+
+---@param pass gpu.reduction.Pass
+---@param method gpu.reduction.Method
+---@param output gpu.Buffer
+---@param counter gpu.Buffer|0
+---@param skip integer
+---@param step integer
+---@param capacity integer
+---@param scale integer
+---@param ... any the source's arguments
+local function runPasses(pass, method, output, counter, skip, step, capacity, scale, ...)
+  local following = pass.following
+  ---@type gpu.Buffer|0, gpu.Buffer|0
+  local results, positions = output, 0
+  if following then
+    local ctx, count = output.context, pass.parts * pass.outputs
+    results = common.scratch(ctx, method.value, count)
+    positions = method.findsPosition and common.scratch(ctx, U32, count) or 0
+  elseif method.findsPosition then
+    results, positions = 0, output
+  end
+  -- stylua: ignore
+  pass.kernel:dispatch(pass.grid, results, positions, counter, skip, step, capacity, scale,
+    pass.partials, pass.outputs, pass.parts, pass.laneBits, pass.shape, pass.strides, ...)
+  if following and method.findsPosition then
+    runPasses(following, method, output, counter, skip, step, capacity, scale, results, positions)
+  elseif following then
+    runPasses(following, method, output, counter, skip, step, capacity, scale, results)
+  end
+end
+
+local OPTIONS = { axis = "number", keep = "boolean", out = "any" }
+
+---Checks the options of a reduction, for which a bare axis may stand.
+---@param options any
+---@param owner string
+---@return { axis: integer?, keep: boolean?, out: any }
+function reduction.options(options, owner)
+  return type(options) == "number" and { axis = options } or check.options(options, OPTIONS, owner)
+end
+
+---@param shape integer[]
+---@param along integer?
+---@param keep boolean?
+---@return integer[]
+local function resultShape(shape, along, keep)
+  local result = {}
+  for axis, length in ipairs(shape) do
+    local isKept = along and axis ~= along
+    result[#result + 1] = isKept and length or keep and 1 or nil
+  end
+  result[1] = result[1] or 1
+  return result
+end
+
+---@param source gpu.reduction.Source
+---@param arguments any[] gets the bits of each narrow number
+local function encodeNumbers(source, arguments)
+  for place, parameter in ipairs(source.parameters) do
+    if not parameter.isBuffer then
+      local low, high = core.encode(parameter.type, arguments[place], parameter.name):byte(1, 2)
+      arguments[place] = parameter.type.size < 4 and low + 256 * (high or 0) or arguments[place]
+    end
+  end
+end
+
+---@param method gpu.reduction.Method
+---@param source gpu.reduction.Source
+---@param arguments any[] one for each parameter; the list is taken over
+---@param options table from `reduction.options`
+---@return gpu.Buffer
+function reduction.run(method, source, arguments, options)
+  local found, out = views.gather(source, arguments, method.name), options.out
+  local ctx, shape, isCounted = found.context, found.shape, #found.counted > 0
+  local along = options.axis
+    and check.integer(options.axis, "axis", -#shape, #shape - 1) % #shape + 1
+  if isCounted and along and along > 1 then
+    check.fail("unsupported", "%s of a counted view must take in its counted axis, 0", method.name)
+  end
+  encodeNumbers(source, arguments)
+  local output =
+    common.output(ctx, out, "out", method.output, resultShape(shape, along, options.keep))
+  for view, buffer in ipairs(found.buffers) do
+    common.checkApart(out, "out", buffer, source.parameters[found.places[view]].name)
+  end
+  if output.count > 0 then
+    local walk = views.walk(found, arguments, along, method.findsPosition or false)
+    local passes = planPasses(ctx, source, method, walk, 0)
+    local counter, skip, step = views.counting(found)
+    local capacity = isCounted and shape[1] or walk.length
+    local scale = math.floor(walk.length / math.max(capacity, 1))
+    local count = #source.parameters
+    runPasses(
+      passes,
+      method,
+      output,
+      counter,
+      skip,
+      step,
+      capacity,
+      scale,
+      unpack(arguments, 1, count)
+    )
+  end
+  return output
+end
+
+---As `run`, for a source of one buffer. The commonest call, on all of an aligned and dense buffer,
+---reuses the plan of the call before it.
+---@param method gpu.reduction.Method
+---@param source gpu.reduction.Source
+---@param x gpu.Buffer
+---@param options table
+---@return gpu.Buffer
+function reduction.runOne(method, source, x, options)
+  local count, out = x.count, options.out
+  if
+    options.axis
+    or options.keep
+    or not x:isDense()
+    or core.alignment(x) < 16
+    or core.counting(x)
+  then
+    return reduction.run(method, source, { x }, options)
+  end
+  local ctx = x.context
+  local output, kept =
+    common.output(ctx, out, "out", method.output, 1), keptFor(ctx, source, method)
+  common.checkApart(out, "out", x, "x")
+  if kept.count ~= count then
+    kept.passes = planPasses(ctx, source, method, walks.columns(count, 1, { x.type.size }), 0)
+    kept.count = count
+  end
+  runPasses(kept.passes, method, output, 0, 0, 1, count, 1, count > 0 and x or 0)
+  return output
+end
+
+return reduction

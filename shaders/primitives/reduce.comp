@@ -1,0 +1,179 @@
+// One pass of a reduction: `outputs` results, each of `length` elements that a source computes
+// from some strided views. A long reduction is split into `parts`, whose results a further pass
+// reduces. lua/gpu/primitives/reduction plans the passes and writes the SOURCE_ macros.
+//
+// A workgroup is a rectangle of threads: 2^laneBits lanes share the elements of one result, and the
+// other side spans results. Neighbouring threads run along whichever side is nearer in memory, and
+// so do the VECTOR elements of a load. A thread joins each tile's ITEMS loads as a tree and keeps a
+// running total; the lanes' totals then meet as a tree in shared memory. The order depends on the
+// shape alone, so every run gives the same bits.
+//
+// It uses no subgroup operation and no atomic, and no workgroup waits for another.
+#version 460
+
+layout(local_size_x = THREADS) in;
+
+// The kept axes, then the reduced ones, each merged where the strides allow.
+const uint RANK = KEPT_RANK + REDUCED_RANK;
+
+layout(ARGUMENTS_BLOCK, scalar) uniform Arguments {
+  ResultOut results;     // of shape {parts, outputs}; may be 0
+  PositionOut positions; // likewise
+  LENGTH_ARGUMENTS;
+  uint scale;    // elements of one result for each unit of LENGTH
+  uint partials; // in a later pass, the parts of the one before, which stand for those elements
+  uint outputs, parts, laneBits;
+  uint shape[RANK];
+  uint64_t strides[VIEWS * RANK]; // in bytes
+  SOURCE_ARGUMENTS
+};
+
+// A load is either of several results' elements, or of several elements of one result.
+const uint ACROSS_VECTOR = ACROSS != 0 ? VECTOR : 1;
+const uint ALONG_VECTOR = ACROSS != 0 ? 1 : VECTOR;
+
+#if FINDS_POSITION
+struct Partial {
+  Value value;
+  uint position;
+};
+#define PARTIAL(value, position) Partial(value, position)
+#define NOTHING Partial(IDENTITY, ~0u)
+
+bool beats(Value a, Value b) {
+#if VALUE_IS_FLOAT
+  return !(OPERATION == MIN ? a >= b : a <= b) && !isnan(b);
+#else
+  return OPERATION == MIN ? a < b : a > b;
+#endif
+}
+
+Partial join(Partial a, Partial b) {
+  bool aWins = beats(a.value, b.value), bWins = beats(b.value, a.value);
+  bool isFirst = a.position < b.position;
+  bool takesA = aWins || isFirst && !bWins;
+  return Partial(takesA ? a.value : b.value, takesA ? a.position : b.position);
+}
+
+void store(uint64_t index, Partial total) {
+  if (uint64_t(results) != 0ul) storeResult(results, index, total.value);
+  storePosition(positions, index, total.position);
+}
+#else
+#define Partial Value
+#define PARTIAL(value, position) (value)
+#define NOTHING IDENTITY
+#define join combine
+
+void store(uint64_t index, Partial total) {
+  storeResult(results, index, Result(FINISH(total, LENGTH * scale)));
+}
+#endif
+
+// A running total is the one step that is not a tree. For a sum of floats, Kahan's compensation
+// (CACM 8(1), 1965) keeps its error from growing with the number of tiles.
+void accumulate(inout Partial total, inout Value excess, Partial term) {
+#if OPERATION == SUM && VALUE_IS_FLOAT
+  precise Value corrected = term - excess;
+  precise Value sum = total + corrected;
+  precise Value error = (sum - total) - corrected;
+  // An infinite sum has NaN for its error, and must stay infinite.
+  excess = abs(error) < VALUE_GREATEST ? error : Value(0);
+  total = sum;
+#else
+  total = join(total, term);
+#endif
+}
+
+// Moves each view's offset to a row-major index of the `count` axes that start at `first`.
+void advance(inout uint64_t offsets[VIEWS], uint index, uint first, uint count) {
+  [[unroll]] for (uint back = 1u; back <= count; back++) {
+    uint axis = first + count - back;
+    uint outer = back < count ? index / shape[axis] : 0u;
+    uint coordinate = index - outer * shape[axis];
+    index = outer;
+    [[unroll]] for (uint view = 0u; view < VIEWS; view++) {
+      offsets[view] += coordinate * strides[view * RANK + axis];
+    }
+  }
+}
+
+const uint LEAVES = ITEMS * ALONG_VECTOR;
+
+// Past the end, a thread loads the last vector again and drops it. With no branch around them, all
+// of its loads are in flight at once. That vector may pass the end of a view, but being aligned it
+// stays on the same page.
+void reduceTile(uint64_t origins[VIEWS], uint firstVector, uint length,
+                out Partial terms[ACROSS_VECTOR]) {
+  Partial leaves[ACROSS_VECTOR][LEAVES];
+  [[unroll]] for (uint item = 0u; item < ITEMS; item++) {
+    uint first = (firstVector + (item << laneBits)) * ALONG_VECTOR;
+    uint64_t offsets[VIEWS] = origins;
+    advance(offsets, min(first, (length - 1u) & ~(ALONG_VECTOR - 1u)), KEPT_RANK, REDUCED_RANK);
+    SOURCE_LOADS(offsets)
+    [[unroll]] for (uint place = 0u; place < VECTOR; place++) {
+      uint along = place % ALONG_VECTOR, position = first + along;
+      Partial leaf = PARTIAL(SOURCE_VALUE(place), SOURCE_POSITION(place, position));
+      leaves[place % ACROSS_VECTOR][item * ALONG_VECTOR + along] = position < length ? leaf : NOTHING;
+    }
+  }
+  [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
+    [[unroll]] for (uint pair = LEAVES - 1u; pair > 0u; pair--) {
+      // Each leaf joins the one whose number lacks its highest bit.
+      uint partner = pair - (1u << findMSB(pair));
+      leaves[across][partner] = join(leaves[across][partner], leaves[across][pair]);
+    }
+    terms[across] = leaves[across][0];
+  }
+}
+
+shared Partial meeting[THREADS];
+
+// Lane 0 gets the total of all lanes, which are `apart` threads from each other.
+Partial joinLanes(Partial total, uint lane, uint apart) {
+  uint thread = gl_LocalInvocationIndex;
+  for (uint reach = 1u << laneBits >> 1; reach > 0u; reach >>= 1) {
+    // Each round has its own writers, so one barrier a round is enough.
+    if (lane >= reach && lane < 2u * reach) meeting[thread] = total;
+    barrier();
+    if (lane < reach) total = join(total, meeting[thread + reach * apart]);
+  }
+  return total;
+}
+
+void main() {
+  uint thread = gl_LocalInvocationIndex, width = THREADS >> laneBits;
+  uint lane = ACROSS != 0 ? thread / width : thread & ((1u << laneBits) - 1u);
+  uint slot = ACROSS != 0 ? thread & (width - 1u) : thread >> laneBits;
+  uint columns = KEPT_RANK == 0 ? 1u : divideUp(outputs, width * ACROSS_VECTOR);
+  uint part = groupNumber() / columns;
+  if (part >= parts) return;
+  uint firstOutput = ((groupNumber() - part * columns) * width + slot) * ACROSS_VECTOR;
+
+  uint length = partials != 0u ? partials : LENGTH * scale;
+  uint tiles = firstOutput < outputs ? divideUp(length, LEAVES << laneBits) : 0u;
+  uint64_t origins[VIEWS];
+  [[unroll]] for (uint view = 0u; view < VIEWS; view++) origins[view] = 0ul;
+  advance(origins, firstOutput, 0u, KEPT_RANK);
+
+  Partial totals[ACROSS_VECTOR], terms[ACROSS_VECTOR];
+  Value excesses[ACROSS_VECTOR];
+  [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
+    totals[across] = NOTHING;
+    excesses[across] = Value(0);
+  }
+  for (uint tile = part; tile < tiles; tile += parts) {
+    reduceTile(origins, (tile * ITEMS << laneBits) + lane, length, terms);
+    [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
+      accumulate(totals[across], excesses[across], terms[across]);
+    }
+  }
+
+  [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
+    if (across > 0u && laneBits > 0u) barrier();
+    Partial total = joinLanes(totals[across], lane, ACROSS != 0 ? width : 1u);
+    if (lane == 0u && firstOutput < outputs) {
+      store(uint64_t(part) * outputs + firstOutput + across, total);
+    }
+  }
+}

@@ -1,0 +1,39 @@
+-- What the specs of the primitives share.
+local busted = require "busted"
+local helper = require "spec.support.helper"
+
+local primitives = {}
+
+-- Whether to try every case, which is too slow for each run on a CPU device.
+function primitives.thorough()
+  return os.getenv "GPU_TEST_THOROUGH" ~= nil or helper.context():info().kind ~= "cpu"
+end
+
+-- The script that started this process.
+local function bustedScript()
+  return rawget(_G, "arg")[0]
+end
+
+-- Adds tests that run a spec file's tests tagged #subgroups again, in processes whose lavapipe has
+-- subgroups of 4, 8 and 16. They run one workgroup at a time: a spin that waited for a descheduled
+-- thread would reach lavapipe's limit on loops.
+function primitives.atEachSubgroupSize(file)
+  for _, size in ipairs { 4, 8, 16 } do
+    busted.it(("is right with subgroups of %d"):format(size), function()
+      if not helper.context():info().name:find "llvmpipe" then
+        helper.skip "only lavapipe can change its subgroup size"
+      end
+      local options = { env = { LP_NATIVE_VECTOR_WIDTH = 32 * size, LP_NUM_THREADS = 1 } }
+      local asked = 'print(require("gpu").open():info().subgroupSize)'
+      helper.same(size, tonumber(helper.output(asked, options):match "(%d+)%s*$"), "subgroup size")
+      local command = "%s %s --tags=subgroups %s"
+      command = command:format(helper.lua, helper.quote(bustedScript()), helper.quote(file))
+      local output, status = helper.shell(command, options)
+      if status ~= 0 or not output:find "[1-9]%d* success" then
+        busted.fail(output)
+      end
+    end)
+  end
+end
+
+return primitives
