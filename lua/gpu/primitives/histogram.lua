@@ -1,0 +1,164 @@
+-- `histogram`: its checks, its edges and its launch.
+local call = require "gpu.primitives.call"
+local check = require "gpu.check"
+local common = require "gpu.primitives.common"
+local core = require "gpu.core"
+local prelude = require "gpu.primitives.prelude"
+local tuning = require "gpu.primitives.tuning"
+local types = require "gpu.types"
+
+local histogram = {}
+
+local U32, I64, F64 = types.get "u32", types.get "i64", types.get "f64"
+local MAX_BINS = 2 ^ 24
+local OPTIONS = { out = "any", min = "number", max = "number" }
+
+---@class gpu.primitives.HistogramShape
+---@field threads integer
+---@field vectors integer of 16 bytes, that a thread loads before it counts any
+---@field groups integer for each multiprocessor
+---@field rounds integer the most such loads in a thread, which keeps lavapipe's loops short
+
+---@type table<string, gpu.primitives.HistogramShape>
+local SHAPES = {
+  nvidia = { threads = 1024, vectors = 2, groups = 2, rounds = 2 ^ 20 },
+  gpu = { threads = 256, vectors = 4, groups = 8, rounds = 2 ^ 20 },
+  cpu = { threads = 128, vectors = 4, groups = 1, rounds = 16 },
+}
+
+-- Up to this many bins, the host works out the edges sooner than it could queue a launch to do it.
+local FEW_BINS = 512
+
+-- Beyond every integer of 32 bits, and exact in a double.
+local FAR = 2 ^ 33
+
+---@param device gpu.primitives.Tuning
+---@return gpu.primitives.HistogramShape shape
+---@return integer threads
+---@return integer words of shared memory
+local function shapeOf(device)
+  local shape = device.histogramShape or SHAPES[device.family]
+  return shape, math.min(shape.threads, device.threads), math.min(device.sharedBytes / 4, 8192)
+end
+
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@param edgeType gpu.Type?
+---@param binsFit boolean
+---@return gpu.kernel.LibraryShader
+local function describe(ctx, t, edgeType, binsFit)
+  local device = tuning.of(ctx)
+  local shape, threads, words = shapeOf(device)
+  local text = prelude.new(ctx, { Sample = t, Edge = edgeType or U32 }, {
+    THREADS = threads,
+    VECTORS = shape.vectors,
+    UNROLL = device.family == "cpu" and "[[dont_unroll]]" or "[[unroll]]",
+    HAS_EDGES = edgeType ~= nil,
+    BINS_FIT = binsFit,
+    SLOTS = binsFit and words or words / 2,
+  })
+  return { file = "primitives/histogram.comp", prelude = text }
+end
+
+---@param options table
+---@return number? low
+---@return number high
+local function checkRange(options)
+  local low, high = options.min, options.max
+  if not low and not high then
+    return nil, 0
+  elseif not (low and high) then
+    check.fail("argument", "histogram takes both of the options 'min' and 'max', or neither")
+  end
+  low, high = low + 0.0, high + 0.0
+  if not (low <= high and high - low < math.huge) then
+    local message = "options 'min' and 'max' must be in order and a finite way apart, got %s and %s"
+    check.fail("argument", message, check.describe(options.min), check.describe(options.max))
+  end
+  -- NumPy widens an empty range in this way.
+  if low == high then
+    return low - 0.5, high + 0.5
+  end
+  return low, high
+end
+
+local EDGE_BODY = [[
+  precise double exact = i == bins ? high : double(i) * width + low;
+  edge = %s;
+]]
+local WHOLE_EDGE = "int64_t(clamp(i == bins ? floor(exact) : ceil(exact), -%.0f.lf, %.0f.lf))"
+
+---@param ctx gpu.Context
+---@param edgeType gpu.Type
+---@return gpu.Kernel
+local function edgeKernel(ctx, edgeType)
+  local kernels = common.branch(core.cache(ctx), edgeKernel)
+  if not kernels[edgeType] then
+    local value = edgeType == I64 and WHOLE_EDGE:format(FAR, FAR)
+      or types.info(edgeType).seen .. "(exact)"
+    local parameters = ("f64 low, f64 high, f64 width, u32 bins, out %s edge"):format(edgeType.name)
+    kernels[edgeType] =
+      core.keep(ctx:kernel(parameters, EDGE_BODY:format(value), { name = "histogram edges" }))
+  end
+  return kernels[edgeType]
+end
+
+---The edges that NumPy's `linspace` gives: worked out in doubles, and rounded to the samples' type
+---if that is a float. Samples of 64 bits are compared as doubles. Narrower integers get the nearest
+---whole edges that divide them alike, so that they need no doubles on the device.
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@param bins integer
+---@param low number
+---@param high number
+---@return gpu.Buffer
+local function edgesOf(ctx, t, bins, low, high)
+  local edgeType = t.size == 8 and F64 or types.info(t).class == "float" and t or I64
+  local width = (high - low) / bins
+  -- A device may round a double to `f16` twice, by way of `f32`.
+  if bins > FEW_BINS and edgeType.size > 2 and ctx:info().features.f64 then
+    local edges = common.scratch(ctx, edgeType, bins + 1)
+    return edgeKernel(ctx, edgeType)(low, high, width, bins, edges)
+  end
+  local edges = {}
+  for edge = 0, bins do
+    local value = edge == bins and high or edge * width + low
+    if edgeType == I64 then
+      value = (edge == bins and math.floor or math.ceil)(math.max(-FAR, math.min(value, FAR)))
+    end
+    edges[edge + 1] = value
+  end
+  return call.hold(ctx:buffer(edgeType, edges))
+end
+
+---@param x gpu.Buffer
+---@param bins any
+---@param options any
+---@return gpu.Buffer
+local function run(x, bins, options)
+  local ctx, t = x.context, common.scalarType(x, "x")
+  bins = check.integer(bins, "bins", 1, MAX_BINS)
+  options = check.options(options, OPTIONS, "histogram")
+  local low, high = checkRange(options)
+  local out = common.output(ctx, options.out, "out", U32, bins)
+  common.checkApart(options.out, "out", x, "x")
+
+  local device = tuning.of(ctx)
+  local shape, threads, words = shapeOf(device)
+  local edges = low and edgesOf(ctx, t, bins, low, high)
+  local kernel = common.kernel(ctx, describe, t, edges and edges.type, bins <= words)
+  local chunks = math.ceil(x.count * t.size / (16 * shape.vectors * threads))
+  local groups = math.min(chunks, device.processors * shape.groups)
+  groups = math.max(1, groups, math.ceil(chunks / shape.rounds))
+  x = common.dense(x)
+  if groups > 1 or bins > words then
+    out:fill(0)
+  end
+  local binsPerUnit = low and math.min(bins / (high - low), 2 ^ 127) or 0
+  kernel:dispatch(groups, x, out, edges or 0, bins, binsPerUnit, common.length(x))
+  return out
+end
+
+histogram.histogram = call.define({ name = "histogram", inputs = { "x" }, optionsAt = 3 }, run)
+
+return histogram
