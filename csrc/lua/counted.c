@@ -48,14 +48,10 @@ static int core_counting(lua_State *L) {
   return 3;
 }
 
-static void check_fresh_root(lua_State *L, int index, const Context *context) {
-  const Buffer *buffer = check_buffer(L, index, "an argument", context);
-  luaL_argcheck(L, buffer->root == buffer && !buffer_is_counted(buffer), index, "not a new buffer");
-}
-
 static int core_own_counter(lua_State *L) {
-  check_fresh_root(L, 1, NULL);
-  check_fresh_root(L, 2, check_self(L)->object.context);
+  luaL_argcheck(L, !buffer_is_counted(check_self(L)), 1, "counted already");
+  const Buffer *counter = check_buffer(L, 2, "the counter", check_self(L)->object.context);
+  luaL_argcheck(L, counter->root == counter && !buffer_is_counted(counter), 2, "not a new buffer");
   anchor_counter(L, 1, 2);
   buffer_own_counter(check_self(L), check_buffer(L, 2, "the counter", NULL));
   lua_settop(L, 1);
