@@ -1,0 +1,181 @@
+-- `sort` and `argsort`: their checks, and what travels with the keys.
+local call = require "gpu.primitives.call"
+local check = require "gpu.check"
+local common = require "gpu.primitives.common"
+local gather = require "gpu.primitives.gather"
+local radix = require "gpu.primitives.radix"
+local types = require "gpu.types"
+
+local sort = {}
+
+local U32 = types.get "u32"
+
+local OPTIONS = {
+  out = "any",
+  values = "any",
+  outValues = "any",
+  descending = "boolean",
+  bits = "number",
+  field = "string",
+}
+
+-- The sizes of what the shaders can carry with a key. Anything else is fetched by its position
+-- afterwards, which moves it once instead of once a pass.
+local TRAVELS = { [1] = true, [2] = true, [4] = true, [8] = true }
+
+---@param t gpu.Type
+---@param name string? option `field`
+---@return gpu.Type keyType
+---@return gpu.types.Field? field
+local function findKey(t, name)
+  local info = types.info(t)
+  name = name or t == types.KeyValue and "key" or nil
+  if info.kind == "scalar" and not name then
+    return t
+  elseif not info.fields then
+    local wanted = name and "a struct, since option 'field' is given" or "a scalar or a struct"
+    check.fail("argument", "keys must hold %s, got %s", wanted, t.name)
+  end
+  local names = {}
+  for _, field in ipairs(info.fields) do
+    if types.info(field.type).kind == "scalar" then
+      if field.name == name then
+        return field.type, field
+      end
+      names[#names + 1] = field.name
+    end
+  end
+  local wanted = ("a scalar member of %s (%s)"):format(t.name, table.concat(names, ", "))
+  error(check.refuse("option 'field'", wanted, name))
+end
+
+---@param keyType gpu.Type
+---@param bits number?
+---@return integer
+local function keyBits(keyType, bits)
+  if not bits then
+    return 8 * keyType.size
+  elseif types.info(keyType).class ~= "unsigned" then
+    check.fail("argument", "option 'bits' needs unsigned keys, got %s", keyType.name)
+  end
+  return check.integer(bits, "option 'bits'", 0, 8 * keyType.size)
+end
+
+---Checks the values, and both outputs.
+---@param keys gpu.Buffer
+---@param options table
+---@param wantsPositions boolean
+---@return gpu.Buffer out
+---@return gpu.Buffer? outValues
+---@return boolean keysInPlace
+---@return boolean valuesInPlace
+local function outputs(keys, options, wantsPositions)
+  local ctx, count, values = keys.context, keys.count, options.values
+  local outValues
+  if values ~= nil then
+    common.checkShape(ctx, values, "values", count)
+    outValues = common.output(ctx, options.outValues, "outValues", values.type, count)
+  elseif options.outValues ~= nil then
+    check.fail("argument", "option 'outValues' needs option 'values'")
+  end
+  local out = common.output(ctx, options.out, "out", wantsPositions and U32 or keys.type, count)
+  common.checkApart(options.out, "out", values, "values")
+  common.checkApart(options.out, "out", options.outValues, "outValues")
+  common.checkApart(options.outValues, "outValues", keys, "keys")
+  return out,
+    outValues,
+    common.checkApart(options.out, "out", keys, "keys", not wantsPositions),
+    common.checkApart(options.outValues, "outValues", values, "values", true)
+end
+
+---A view as long as the sort, which is closed when the call ends.
+---@param view gpu.Buffer
+---@param keys gpu.Buffer
+---@param values gpu.Buffer?
+---@return gpu.Buffer
+local function sortedPart(view, keys, values)
+  local part = common.countedLike(view, view, keys, values)
+  return part == view and view or call.hold(part)
+end
+
+---@param keys gpu.Buffer
+---@param options table
+---@param wantsPositions boolean
+---@return gpu.Buffer
+---@return gpu.Buffer?
+local function run(keys, options, wantsPositions)
+  common.checkRank1(keys, "keys")
+  local keyType, field = findKey(keys.type, options.field)
+  local bits, values = keyBits(keyType, options.bits), options.values
+  local out, outValues, keysInPlace, valuesInPlace = outputs(keys, options, wantsPositions)
+
+  ---@type gpu.primitives.SortJob
+  local job = {
+    elements = keys,
+    values = values,
+    outElements = out,
+    outValues = outValues,
+    inPlace = keysInPlace or valuesInPlace,
+    keyType = keyType,
+    keyOffset = field and field.offset or 0,
+    bits = bits,
+    descending = options.descending or false,
+  }
+  job.counter, job.skip, job.step, job.capacity = common.length(keys, values)
+  local first, second = out, outValues
+  if common.isCounted(keys, values) then
+    first, job.firstCounter = common.counted(out, options.out)
+    if outValues then
+      second, job.secondCounter = common.counted(outValues, options.outValues)
+    end
+  end
+
+  local fetchesKeys = not wantsPositions and not TRAVELS[keys.type.size]
+  if not (wantsPositions or fetchesKeys or values and not TRAVELS[values.type.size]) then
+    radix.run(job)
+  else
+    local positions = wantsPositions and out or common.scratch(keys.context, U32, keys.count)
+    job.values, job.outValues, job.inPlace = nil, positions, keysInPlace and not fetchesKeys
+    if wantsPositions or fetchesKeys then
+      job.elements = field and call.hold(keys:field(field.name)) or keys
+      job.keyOffset, job.outElements = 0, nil
+    end
+    -- A gather cannot run in place, and its copies come first so that none can fail half way.
+    local keySource = fetchesKeys
+        and keysInPlace
+        and call.hold(sortedPart(keys, keys, values):clone())
+      or keys
+    local valueSource = valuesInPlace and call.hold(sortedPart(values, keys, values):clone())
+      or values
+    radix.run(job)
+    if fetchesKeys or values then
+      positions = common.dense(sortedPart(positions, keys, values))
+    end
+    if fetchesKeys then
+      gather.run(keySource, positions, out)
+    end
+    if values then
+      gather.run(valueSource, positions, outValues)
+    end
+  end
+  if second then
+    return first, second
+  end
+  return first
+end
+
+sort.sort = call.define(
+  { name = "sort", inputs = { "keys" }, optionsAt = 2 },
+  function(keys, options)
+    return run(keys, check.options(options, OPTIONS, "sort"), false)
+  end
+)
+
+sort.argsort = call.define(
+  { name = "argsort", inputs = { "keys" }, optionsAt = 2 },
+  function(keys, options)
+    return run(keys, check.options(options, OPTIONS, "argsort"), true)
+  end
+)
+
+return sort

@@ -1,0 +1,53 @@
+// Counts the digits of all places in one read of the keys, and clears the board for the first pass.
+// It assumes nothing of the device.
+#version 460
+#define OWN_ARGUMENTS uint passTile; // the items in a tile of pass.comp
+#include "primitives/sort/item.glsl"
+
+layout(local_size_x = THREADS) in;
+
+#define THREAD gl_LocalInvocationIndex
+#define CHUNK uint(THREADS * ROWS)
+
+// Column c counts the place c % KEY_BYTES. Neighbouring threads take the places in different
+// orders, so with 32 columns each has a bank of shared memory to itself, whatever the keys are.
+shared uint counters[RADIX * COLUMNS];
+
+void count(Item item) {
+  [[unroll]] for (uint turn = 0u; turn < KEY_BYTES; turn++) {
+    uint column = (THREAD ^ turn) % COLUMNS;
+    atomicAdd(counters[digitOf(item, placeAt(column % KEY_BYTES, 0u)) * COLUMNS + column], 1u);
+  }
+}
+
+void main() {
+  uint length = LENGTH, chunks = divideUp(length, CHUNK), group = gl_WorkGroupID.x;
+  if (length <= SMALL || group >= chunks) return;
+  uint groups = min(gl_NumWorkGroups.x, chunks), boardWords = divideUp(length, passTile) * RADIX;
+  for (uint word = group * THREADS + THREAD; word < boardWords; word += groups * THREADS) {
+    state.board[word] = 0u;
+  }
+  for (uint counter = THREAD; counter < RADIX * COLUMNS; counter += THREADS) counters[counter] = 0u;
+  barrier();
+
+  for (uint chunk = group; chunk < chunks; chunk += groups) {
+    uint first = chunk * CHUNK, left = length - first;
+    if (left >= CHUNK) {
+      Item items[ROWS];
+      UNROLL for (uint row = 0u; row < ROWS; row++) items[row] = loadItem(first + THREAD, row * THREADS);
+      UNROLL for (uint row = 0u; row < ROWS; row++) count(items[row]);
+    } else {
+      for (uint offset = THREAD; offset < left; offset += THREADS) count(loadItem(first, offset));
+    }
+  }
+  barrier();
+
+  for (uint total = THREAD; total < KEY_BYTES * RADIX; total += THREADS) {
+    uint place = total / RADIX, digit = total % RADIX, sum = 0u;
+    // Starting from different copies spreads these reads over the banks too.
+    UNROLL for (uint copy = 0u; copy < COLUMNS / KEY_BYTES; copy++) {
+      sum += counters[digit * COLUMNS + ((copy + digit) * KEY_BYTES + place) % COLUMNS];
+    }
+    if (sum > 0u) atomicAdd(state.totals[total], sum);
+  }
+}
