@@ -1,0 +1,220 @@
+-- Turns a test of `mask` or `filter` into a range of integers, for shaders/primitives/range.glsl.
+--
+-- An element's ordinal is its value if it is an integer, and its signed distance from zero in
+-- representable steps if it is a float. The comparison is exact for any number, whether or not the
+-- type can hold it. Ordinals take 64 bits and Lua's numbers may not, so each is a pair here that
+-- stands for top * 2^32 + bottom.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local types = require "gpu.types"
+
+local range = {}
+
+local WORD = 2 ^ 32
+local F64, I64, U64 = types.get "f64", types.get "i64", types.get "u64"
+
+-- By a float's size: the bits of its fraction, and the exponent of its greatest power of two.
+local FLOATS = { [2] = { 10, 15 }, [4] = { 23, 127 }, [8] = { 52, 1023 } }
+
+-- Which ends of the range the comparison value sets, and whether it is itself left out.
+local TESTS = {
+  ["=="] = { low = true, high = true },
+  ["~="] = { low = true, high = true, outside = true },
+  ["<"] = { high = true, strict = true },
+  ["<="] = { high = true },
+  [">"] = { low = true, strict = true },
+  [">="] = { low = true },
+  between = { low = true, high = true },
+}
+
+---@param top number
+---@param bottom number any whole number
+---@return number top
+---@return number bottom from 0 to 2^32 - 1
+local function carry(top, bottom)
+  local over = math.floor(bottom / WORD)
+  return top + over, bottom - over * WORD
+end
+
+---@param top number
+---@param bottom number
+---@param otherTop number
+---@param otherBottom number
+---@return boolean
+local function isLess(top, bottom, otherTop, otherBottom)
+  return top < otherTop or top == otherTop and bottom < otherBottom
+end
+
+---@param t gpu.Type of 8 bytes
+---@param value any
+---@param name string
+---@return number top
+---@return number bottom
+local function bitsOf(t, value, name)
+  local a, b, c, d, e, f, g, h = core.encode(t, value, name):byte(1, 8)
+  return e + 256.0 * (f + 256 * (g + 256 * h)), a + 256.0 * (b + 256 * (c + 256 * d))
+end
+
+---A comparison value as the nearest double and the rest, which only a 64-bit integer has.
+---@param value any
+---@param name string
+---@param isBool boolean
+---@return number near
+---@return number rest
+local function split(value, name, isBool)
+  if isBool and type(value) == "boolean" then
+    return value and 1.0 or 0.0, 0
+  end
+  local near = (type(value) == "number" or type(value) == "cdata") and tonumber(value)
+  if not near then
+    check.refuse(name, isBool and "a boolean or a number" or "a number", value)
+  end
+  near = near + 0.0
+  if
+    not (math.abs(near) >= 2 ^ 53 and near >= -2 ^ 63 and near <= 2 ^ 64) or rawequal(near, value)
+  then
+    return near, 0
+  end
+  local top, bottom = bitsOf(near < 0 and I64 or U64, value, name)
+  return near, (near < 0 and top - WORD or top) * WORD - near + bottom
+end
+
+---The greatest integer that is at most `near + rest`.
+---@param near number
+---@param rest number
+---@return number top
+---@return number bottom
+---@return boolean exact
+local function integerBelow(near, rest)
+  near = math.max(-2 ^ 65, math.min(near, 2 ^ 65))
+  local whole = math.floor(near) + 0.0
+  local top, bottom = carry(0, whole)
+  top, bottom = carry(top, bottom + rest)
+  return top, bottom, whole == near
+end
+
+---The ordinal of the greatest float that is at most `near + rest`.
+---@param near number
+---@param rest number
+---@param format integer[]
+---@return number top
+---@return number bottom
+---@return boolean exact
+local function floatBelow(near, rest, format)
+  local fractionBits, greatest = format[1], format[2]
+  local sign, magnitude = near < 0 and -1 or 1, math.abs(near)
+  local exponent = math.floor(bitsOf(F64, magnitude, "a") / 2 ^ 20) - 1023
+  exponent = math.max(1 - greatest, math.min(exponent, greatest))
+  -- How many of its own binade's steps the value is from zero; infinity follows the last binade's.
+  local steps, infinite = magnitude / 2 ^ exponent * 2 ^ fractionBits, 2 * 2 ^ fractionBits
+  if magnitude == math.huge then
+    steps = infinite
+  elseif steps >= infinite then
+    steps, rest = infinite, -sign
+  end
+  local whole = math.floor(sign * steps) + 0.0
+  local exact = whole == sign * steps
+  local top, bottom = carry(0, sign * (exponent + greatest - 1) * 2 ^ fractionBits)
+  local wholeTop, wholeBottom = carry(0, whole)
+  top, bottom = carry(top + wholeTop, bottom + wholeBottom - (exact and rest < 0 and 1 or 0))
+  return top, bottom, exact and rest == 0
+end
+
+---@class gpu.primitives.Order
+---@field format integer[]? of a float
+---@field isBool boolean
+---@field least number[] an ordinal
+---@field greatest number[]
+---@field signBit number[]
+
+---@type table<gpu.Type, gpu.primitives.Order>
+local orders = {}
+
+---@param t gpu.Type
+---@return gpu.primitives.Order
+local function orderOf(t)
+  local class, half = types.info(t).class, 2 ^ (8 * t.size - 1)
+  local order = { isBool = class == "bool", signBit = { 0, 0 } }
+  if class == "float" then
+    order.format, order.signBit = FLOATS[t.size], { carry(0, half) }
+    order.least = { floatBelow(-math.huge, 0, order.format) }
+    order.greatest = { floatBelow(math.huge, 0, order.format) }
+  else
+    order.least = { integerBelow(class == "signed" and -half or 0, 0) }
+    order.greatest = { integerBelow(class == "signed" and half or 2 * half, -1) }
+  end
+  orders[t] = order
+  return order
+end
+
+---One end of a range. Gives nothing for NaN.
+---@param order gpu.primitives.Order
+---@param value any
+---@param name string
+---@param isLow boolean
+---@param strict boolean?
+---@return number? top
+---@return number? bottom
+local function bound(order, value, name, isLow, strict)
+  local near, rest = split(value, name, order.isBool)
+  if near ~= near then
+    return
+  end
+  local top, bottom, exact = (order.format and floatBelow or integerBelow)(near, rest, order.format)
+  if isLow then
+    return carry(top, (strict or not exact) and bottom + 1 or bottom)
+  end
+  return carry(top, strict and exact and bottom - 1 or bottom)
+end
+
+---Checks a test, and gives the shader's arguments for it.
+---@param t gpu.Type a scalar
+---@param name any
+---@param a any
+---@param b any
+---@return boolean outside whether what passes is what is not in the range
+---@return number ... the top and bottom words of the sign bit, of the range's start and of its span
+function range.of(t, name, a, b)
+  local test = TESTS[name]
+  if not test then
+    check.refuse("the test", '"==", "~=", "<", "<=", ">", ">=" or "between"', name)
+  end
+  local order = orders[t] or orderOf(t)
+  local least, greatest, signBit = order.least, order.greatest, order.signBit
+  local lowTop, lowBottom, highTop, highBottom = least[1], least[2], greatest[1], greatest[2]
+  if test.low then
+    lowTop, lowBottom = bound(order, a, "a", true, test.strict)
+  end
+  if name == "between" then
+    highTop, highBottom = bound(order, b, "b", false)
+  elseif test.high then
+    highTop, highBottom = bound(order, a, "a", false, test.strict)
+  end
+  if lowTop and isLess(lowTop, lowBottom, least[1], least[2]) then
+    lowTop, lowBottom = least[1], least[2]
+  end
+  if highTop and isLess(greatest[1], greatest[2], highTop, highBottom) then
+    highTop, highBottom = greatest[1], greatest[2]
+  end
+  if not (lowTop and highTop) or isLess(highTop, highBottom, lowTop, lowBottom) then
+    -- An empty range is all that lies outside a full one.
+    return not test.outside, 0, 0, 0, 0, WORD - 1, WORD - 1
+  end
+  local spanTop, spanBottom = carry(highTop - lowTop, highBottom - lowBottom)
+  return test.outside or false,
+    signBit[1],
+    signBit[2],
+    lowTop % WORD,
+    lowBottom,
+    spanTop,
+    spanBottom
+end
+
+---The arguments that pass every integer but 0.
+---@return boolean outside
+---@return number ...
+function range.nonZero()
+  return true, 0, 0, 0, 0, 0, 0
+end
+
+return range

@@ -1,0 +1,74 @@
+-- Prefix scans.
+local call = require "gpu.primitives.call"
+local check = require "gpu.check"
+local common = require "gpu.primitives.common"
+local tiles = require "gpu.primitives.tiles"
+local types = require "gpu.types"
+
+---@type table<string, gpu.primitives.TileSizes>
+local SIZES = {
+  nvidia = { lookBack = { 512, 32 }, shares = { 256, 16 } },
+  gpu = { lookBack = { 256, 16 }, shares = { 256, 16 } },
+  cpu = { lookBack = { 64, 16 }, shares = { 64, 16 } },
+}
+
+local OPTIONS = { op = "string", exclusive = "boolean", out = "any" }
+
+-- What GLSL puts before "vec", where that is not the type's own name.
+local VECTOR_PREFIXES = { bool = "u8", i32 = "i", u32 = "u", f32 = "", f64 = "d" }
+
+---@param scalar gpu.Type
+---@param span integer
+---@return gpu.types.Info
+local function vectorOf(scalar, span)
+  return types.info(types.get((VECTOR_PREFIXES[scalar.name] or scalar.name) .. "vec" .. span))
+end
+
+---@param input gpu.Type
+---@param value gpu.Type
+---@param op string
+---@return gpu.primitives.Algorithm
+local function describe(input, value, op)
+  local span, words = math.max(input.size, value.size) == 8 and 2 or 4, math.ceil(value.size / 4)
+  local inputSpan, valueSpan = vectorOf(input, span), vectorOf(value, span)
+  return {
+    name = "scan",
+    sizes = SIZES,
+    elements = { Input = input, Value = value },
+    macros = {
+      SPAN = span,
+      InputSpan = inputSpan.seen,
+      INPUT_SPAN_STORED = inputSpan.stored,
+      ValueSpan = valueSpan.seen,
+      VALUE_SPAN_STORED = valueSpan.stored,
+    },
+    op = op,
+    totalWords = words,
+    itemWords = span == 2 and 2 or 1,
+    span = span,
+  }
+end
+
+---@param x gpu.Buffer
+---@param options gpu.ScanOptions?
+---@return gpu.Buffer
+local function scan(x, options)
+  options = check.options(options, OPTIONS, "scan")
+  common.checkRank1(x, "x")
+  local ctx, op, out, input = x.context, options.op or "sum", options.out, common.scalarType(x, "x")
+  local value = common.combinedType(op, input, out, "out")
+  local output = common.output(ctx, out, "out", value, x.count)
+  common.checkApart(out, "out", x, "x", input.size == value.size)
+
+  local result, counter = output, nil
+  if common.isCounted(x) then
+    result, counter = common.counted(output, out)
+  end
+  local source, sourceStride = tiles.strided(x)
+  local target, targetStride = tiles.strided(output)
+  local plan, exclusive = tiles.plan(ctx, describe, input, value, op), options.exclusive or false
+  tiles.run(plan, x, nil, exclusive, counter or 0, source, target, sourceStride, targetStride)
+  return result
+end
+
+return { scan = call.define({ name = "scan", inputs = { "x" }, optionsAt = 2 }, scan) }

@@ -1,0 +1,204 @@
+-- Testing elements, and keeping some of them.
+local call = require "gpu.primitives.call"
+local check = require "gpu.check"
+local common = require "gpu.primitives.common"
+local core = require "gpu.core"
+local gather = require "gpu.primitives.gather"
+local range = require "gpu.primitives.range"
+local tiles = require "gpu.primitives.tiles"
+local types = require "gpu.types"
+
+---@type table<string, gpu.primitives.TileSizes>
+local SIZES = {
+  nvidia = { lookBack = { 512, 22 }, shares = { 256, 16 } },
+  gpu = { lookBack = { 256, 16 }, shares = { 256, 16 } },
+  cpu = { lookBack = { 64, 8 }, shares = { 64, 8 } },
+}
+
+-- An element of more loads than this is moved by its position.
+local MOST_UNITS = 4
+
+local BOOL, U32, F32 = types.get "bool", types.get "u32", types.get "f32"
+local TEST_OPTIONS, COMPACT_OPTIONS = { field = "string", out = "any" }, { out = "any" }
+
+---@param buffer gpu.Buffer
+---@param name string
+local function checkMask(buffer, name)
+  local class = types.info(buffer.type).class
+  if not class or class == "float" then
+    check.fail("argument", "%s must hold bool or integers, got %s", name, buffer.type.name)
+  end
+end
+
+---What a test looks at: the elements, or one member of each.
+---@param x gpu.Buffer
+---@param field string?
+---@return gpu.Buffer
+local function keysOf(x, field)
+  local info = types.info(x.type)
+  if not field and info.kind == "struct" then
+    check.fail("argument", "x holds the struct %s, so option 'field' must name a member", info.name)
+  elseif not field then
+    common.scalarType(x, "x")
+    return x
+  end
+  for _, member in ipairs(info.fields or {}) do
+    if member.name == field and types.info(member.type).kind ~= "scalar" then
+      check.fail("argument", "the field '%s' must be a scalar, got %s", field, member.type.name)
+    end
+  end
+  return call.hold(x:field(field))
+end
+
+---@param test any
+---@return integer
+local function placeOfOptions(_, test)
+  return test == "between" and 5 or 4
+end
+
+---The options follow `b` if the test has one, and else `a`.
+---@param owner string
+---@param test any
+---@param b any
+---@param options any
+---@return gpu.TestOptions
+local function testOptions(owner, test, b, options)
+  if test ~= "between" and b ~= nil then
+    if options ~= nil or type(b) ~= "table" then
+      check.fail("argument", '%s takes b only with the test "between"', owner)
+    end
+    options = b
+  end
+  return check.options(options, TEST_OPTIONS, owner)
+end
+
+local MASK_PARAMETERS = "in %s x, out %s passes, bool outside, u32 signBitTop, u32 signBitBottom, "
+  .. "u32 lowTop, u32 lowBottom, u32 spanTop, u32 spanBottom"
+local FLOAT_BITS = { float = "floatBitsToUint(x)", double = "packUint2x32(unpackDouble2x32(x))" }
+
+---@param ctx gpu.Context
+---@param key gpu.Type
+---@param result gpu.Type
+---@return gpu.Kernel
+local function maskKernel(ctx, key, result)
+  local kernels = common.branch(common.branch(core.cache(ctx), maskKernel), key)
+  if not kernels[result] then
+    local header = ("#define Bits %s\n"):format(key.size == 8 and "uint64_t" or "uint")
+      .. require("gpu.shaders")["primitives/range.glsl"]
+    local bits = FLOAT_BITS[types.info(key).seen] or "Bits(x)"
+    local body = ("passes = %s(PASSES(%s, ~Bits(0)));"):format(types.info(result).seen, bits)
+    local parameters = MASK_PARAMETERS:format(key.name, result.name)
+    kernels[result] = core.keep(ctx:kernel(parameters, body, { name = "mask", header = header }))
+  end
+  return kernels[result]
+end
+
+---@param x gpu.Buffer
+---@param test gpu.Test
+---@param a any
+---@param b any
+---@param options gpu.TestOptions?
+---@return gpu.Buffer
+local function mask(x, test, a, b, options)
+  options = testOptions("mask", test, b, options)
+  local ctx, out, keys = x.context, options.out, keysOf(x, options.field)
+  if out ~= nil then
+    checkMask(check.buffer(out, "out", ctx), "out")
+  end
+  local output = common.output(ctx, out, "out", out and out.type or BOOL, x.shape)
+  common.checkApart(out, "out", x, "x")
+  local kernel, key = maskKernel(ctx, keys.type, output.type), keys.type
+  local target = out and core.counting(out) and call.hold(core.uncounted(out)) or output
+  -- A body sees an f16 as an f32.
+  kernel(keys, target, range.of(key.name == "f16" and F32 or key, test, a, b))
+  return common.countedLike(output, out, x)
+end
+
+---@param key gpu.Type
+---@param kept "ITS_KEY"|"ITS_UNITS"|"ITS_POSITION"
+---@param unit integer
+---@param units integer
+---@param strided boolean
+---@return gpu.primitives.Algorithm
+local function describe(key, kept, unit, units, strided)
+  return {
+    name = "select",
+    sizes = SIZES,
+    elements = { Key = key },
+    macros = { KEPT = kept, UNIT = unit, UNITS = units, IS_STRIDED = strided },
+    totalWords = 1,
+    itemWords = math.max(math.ceil(key.size / 4), math.ceil(unit / 4) * units),
+  }
+end
+
+---Keeps the elements whose keys pass.
+---@param x gpu.Buffer
+---@param keys gpu.Buffer
+---@param out any
+---@param ... any the results of `range.of`
+---@return gpu.Buffer
+local function keep(x, keys, out, ...)
+  local ctx, t, count = x.context, x.type, x.count
+  local output = common.output(ctx, out, "out", t, count)
+  common.checkApart(out, "out", x, "x")
+  common.checkApart(out, "out", keys ~= x and keys or nil, "mask")
+  local result, counter = common.counted(output, out)
+
+  local kept, unit, units, target = "ITS_KEY", t.size, 1, output
+  if keys ~= x then
+    unit = gather.unit(x, output)
+    kept, units = "ITS_UNITS", math.floor(t.size / unit)
+  end
+  if units > MOST_UNITS then
+    kept, unit, units, target = "ITS_POSITION", 4, 1, common.scratch(ctx, U32, count)
+  end
+  local keysAt, keyStride = tiles.strided(keys)
+  local sourceAt, sourceStride = 0, 1
+  if kept == "ITS_UNITS" then
+    sourceAt, sourceStride = tiles.strided(x)
+  end
+  local targetAt, targetStride = tiles.strided(target)
+  local strided = keyStride ~= 1 or sourceStride ~= 1 or targetStride ~= 1
+  local plan = tiles.plan(ctx, describe, tiles.bitsOf(keys.type), kept, unit, units, strided)
+  -- stylua: ignore
+  tiles.run(plan, x, keys ~= x and keys or nil,
+    counter, keysAt, sourceAt, targetAt, keyStride, sourceStride, targetStride, ...)
+  if kept == "ITS_POSITION" then
+    gather.run(x, call.hold(target:counted(counter)), output)
+  end
+  return result
+end
+
+---@param x gpu.Buffer
+---@param flags gpu.Buffer
+---@param options gpu.CompactOptions?
+---@return gpu.Buffer
+local function compact(x, flags, options)
+  options = check.options(options, COMPACT_OPTIONS, "compact")
+  common.checkRank1(x, "x")
+  common.checkShape(x.context, flags, "mask", x.count)
+  checkMask(flags, "mask")
+  return keep(x, flags, options.out, range.nonZero())
+end
+
+---@param x gpu.Buffer
+---@param test gpu.Test
+---@param a any
+---@param b any
+---@param options gpu.TestOptions?
+---@return gpu.Buffer
+local function filter(x, test, a, b, options)
+  options = testOptions("filter", test, b, options)
+  common.checkRank1(x, "x")
+  local keys = keysOf(x, options.field)
+  return keep(x, keys, options.out, range.of(keys.type, test, a, b))
+end
+
+return {
+  mask = call.define({ name = "mask", inputs = { "x" }, optionsAt = placeOfOptions }, mask),
+  filter = call.define({ name = "filter", inputs = { "x" }, optionsAt = placeOfOptions }, filter),
+  compact = call.define(
+    { name = "compact", inputs = { "x", "mask" }, optionsAt = 3, secondType = "i64" },
+    compact
+  ),
+}

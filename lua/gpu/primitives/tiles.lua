@@ -1,0 +1,237 @@
+-- Runs the shaders that are built on shaders/primitives/tiles.glsl: picks the passes for a length
+-- and a device, and gives them their memory.
+local call = require "gpu.primitives.call"
+local common = require "gpu.primitives.common"
+local core = require "gpu.core"
+local prelude = require "gpu.primitives.prelude"
+local shader = require "gpu.kernel.shader"
+local tuning = require "gpu.primitives.tuning"
+local types = require "gpu.types"
+
+local tiles = {}
+
+---Threads, and the 32-bit registers of each that hold elements.
+---@alias gpu.primitives.TileSize { [1]: integer, [2]: integer }
+
+---@class gpu.primitives.TileSizes
+---@field lookBack gpu.primitives.TileSize
+---@field shares gpu.primitives.TileSize also that of a small input's one workgroup
+
+---One shader, fitted to its types.
+---@class gpu.primitives.Algorithm
+---@field name string of the shader, and of the field of a tuning that overrides `sizes`
+---@field sizes table<string, gpu.primitives.TileSizes> by family
+---@field elements table<string, gpu.Type> for `prelude.new`
+---@field macros table<string, string|integer|boolean>
+---@field op string? which `combine` applies to the element Value
+---@field totalWords integer
+---@field itemWords integer the registers that one element takes
+---@field span integer? what a thread's elements must be a multiple of
+
+---An algorithm on one device.
+---@class gpu.primitives.Plan
+---@field context gpu.Context
+---@field tuning gpu.primitives.Tuning
+---@field algorithm gpu.primitives.Algorithm
+---@field lookBack gpu.primitives.Tile? where the device can wait
+---@field shares gpu.primitives.Tile
+---@field kernels table<string, gpu.Kernel> by pass
+
+---@alias gpu.primitives.Tile { threads: integer, items: integer, length: integer }
+
+-- The SPIR-V capabilities of 64-bit atomics, and of the subgroup operations that a team uses.
+local WIDE_ATOMICS, TEAM_OPERATIONS = 12, { 62, 63, 64, 65 }
+
+-- A thread has a bit for each of its elements in one word.
+local MOST_ITEMS = 32
+
+-- One workgroup goes through this many tiles sooner than a further dispatch could start.
+local SMALL_TILES = 2
+
+-- Enough shares to keep a device busy to the end. A share's loop stays short whatever the length,
+-- since lavapipe cuts long loops off and a float's error grows with it.
+local SHARES_PER_PROCESSOR, LONGEST_SHARE = 16, 128
+
+-- Enough to fill a processor.
+local TICKET_GROUPS_PER_PROCESSOR = 4
+
+-- Posts that lie this many 64-bit words apart do not queue for one line of the cache.
+local POST_WORDS = 4
+
+---@param ctx gpu.Context
+---@param chosen gpu.primitives.Tuning
+---@return integer least
+---@return integer most
+local function teamSizes(ctx, chosen)
+  local traits = core.traits(ctx)
+  for _, capability in ipairs(TEAM_OPERATIONS) do
+    if not traits.capabilities[capability] or chosen.teams == false then
+      return 1, 1
+    end
+  end
+  return chosen.subgroupSize or 1, chosen.subgroupSize or traits.subgroupSizes[2]
+end
+
+---@param size gpu.primitives.TileSize
+---@param algorithm gpu.primitives.Algorithm
+---@param chosen gpu.primitives.Tuning
+---@return gpu.primitives.Tile
+local function fit(size, algorithm, chosen)
+  local span, threads = algorithm.span or 1, math.min(size[1], chosen.threads)
+  local items = math.min(size[2] / algorithm.itemWords, MOST_ITEMS * span)
+  items = math.max(1, math.floor(items / span)) * span
+  return { threads = threads, items = items, length = threads * items }
+end
+
+---The plan for a list of up to five keys. `describe(...)` runs only when there is none yet.
+---@param ctx gpu.Context
+---@param describe fun(...): gpu.primitives.Algorithm
+---@param a any
+---@param b any
+---@param c any
+---@param d any
+---@param e any
+---@return gpu.primitives.Plan
+function tiles.plan(ctx, describe, a, b, c, d, e)
+  local chosen, branch = tuning.of(ctx), common.branch
+  local plan = branch(branch(branch(chosen.kernels, describe), a), b)
+  plan = branch(branch(branch(plan, c), d), e)
+  if not plan.kernels then
+    local algorithm = describe(a, b, c, d, e)
+    local sizes = chosen[algorithm.name] or algorithm.sizes[chosen.family]
+    local waits = chosen.progress and core.traits(ctx).capabilities[WIDE_ATOMICS]
+    plan.lookBack = waits and teamSizes(ctx, chosen) > 1 and fit(sizes.lookBack, algorithm, chosen)
+    plan.shares = fit(sizes.shares, algorithm, chosen)
+    plan.context, plan.tuning, plan.algorithm, plan.kernels = ctx, chosen, algorithm, {}
+  end
+  return plan
+end
+
+---@param value number
+---@return integer bits the least for which 2^bits reaches `value`
+local function bitsOf(value)
+  local bits = 0
+  while 2 ^ bits < value do
+    bits = bits + 1
+  end
+  return bits
+end
+
+---@param plan gpu.primitives.Plan
+---@param pass "LOOK_BACK"|"TICKETS"|"TOTALS"|"SHARES"
+---@param tile gpu.primitives.Tile
+---@return gpu.Kernel
+local function compile(plan, pass, tile)
+  local ctx, algorithm = plan.context, plan.algorithm
+  local least, most = teamSizes(ctx, plan.tuning)
+  local digitBits = math.max(1, bitsOf(most))
+  local macros = prelude.defines {
+    PASS = pass,
+    THREADS = tile.threads,
+    ITEMS = tile.items,
+    LEAST_LANES = least,
+    MOST_LANES = most,
+    TOTAL_WORDS = algorithm.totalWords,
+    POST_WORDS = math.max(algorithm.totalWords, plan.tuning.postWords or POST_WORDS),
+    DIGIT_BITS = digitBits,
+    DIGITS = math.ceil(bitsOf(2 ^ 32 / tile.length) / digitBits),
+    PATIENCE = 2 ^ 20,
+    NO_PRELOAD = plan.tuning.noPreload or false,
+  }
+  local sizes = core.traits(ctx).subgroupSizes
+  plan.kernels[pass] = shader.library(ctx, {
+    file = ("primitives/%s.comp"):format(algorithm.name),
+    name = pass == "TOTALS" and algorithm.name .. " totals" or algorithm.name,
+    prelude = macros
+      .. prelude.new(ctx, algorithm.elements, algorithm.macros)
+      .. (algorithm.op and prelude.operation("Value", algorithm.op) or ""),
+    subgroupSize = least > 1 and sizes[1] ~= sizes[2] and least or nil,
+  })
+  return plan.kernels[pass]
+end
+
+---@param plan gpu.primitives.Plan
+---@param count integer
+---@param counter gpu.Buffer|0
+---@param ... any
+local function lookBack(plan, count, counter, ...)
+  local tile, chosen =
+    plan.lookBack, --[[@as gpu.primitives.Tile]]
+    plan.tuning
+  local tileCount = math.ceil(count / tile.length)
+  -- Tickets are slower, but need no order among workgroups and no grid that fits the length.
+  local drawn = chosen.family ~= "nvidia"
+    or counter ~= 0 and tileCount > chosen.idleGroups
+    or chosen.tickets
+  local pass = drawn and "TICKETS" or "LOOK_BACK"
+  local kernel = plan.kernels[pass] or compile(plan, pass, tile)
+  local groups = drawn
+      and math.min(tileCount, chosen.processors * (chosen.tickets or TICKET_GROUPS_PER_PROCESSOR))
+    or common.fold(tileCount)
+  -- A board of its own for each call is what lets calls overlap on streams, and replay in graphs.
+  local postWords = math.max(plan.algorithm.totalWords, chosen.postWords or POST_WORDS)
+  local words = 2 + tileCount * postWords
+  if chosen.alternate then
+    local spare = plan.context:empty("u64", words)
+    local board = plan.context:zeros("u64", words)
+    kernel:dispatch(groups, board, counter, ...)
+    spare:close()
+    board:close()
+    return
+  end
+  kernel:dispatch(groups, call.hold(plan.context:zeros("u64", words)), counter, ...)
+end
+
+---@param plan gpu.primitives.Plan
+---@param tileCount integer
+---@param ... any
+local function inShares(plan, tileCount, ...)
+  local kernel, board, shares = plan.kernels.SHARES or compile(plan, "SHARES", plan.shares), 0, 1
+  if tileCount > SMALL_TILES then
+    shares =
+      math.min(tileCount, plan.tuning.processors * (plan.tuning.sharesEach or SHARES_PER_PROCESSOR))
+    shares = math.min(math.max(shares, math.ceil(tileCount / LONGEST_SHARE)), 65535)
+    board = common.scratch(plan.context, "u64", 2 * shares)
+    local totals = plan.kernels.TOTALS or compile(plan, "TOTALS", plan.shares)
+    totals:dispatch(shares, board, ...)
+  end
+  kernel:dispatch(shares, board, ...)
+end
+
+---Queues the algorithm over the least length of one or two views.
+---@param plan gpu.primitives.Plan
+---@param x gpu.Buffer
+---@param y gpu.Buffer?
+---@param ... any the shader's arguments after TILE_ARGUMENTS
+function tiles.run(plan, x, y, ...)
+  local counter, skip, step, count = common.length(x, y)
+  local tileCount = math.ceil(count / plan.shares.length)
+  if plan.lookBack and tileCount > SMALL_TILES then
+    lookBack(plan, count, counter, skip, step, count, ...)
+  else
+    inShares(plan, tileCount, counter, skip, step, count, ...)
+  end
+end
+
+---A rank-1 view as a shader takes it with no copy. Work is ordered by whole allocations, so its
+---first element can stand for it.
+---@param view gpu.Buffer
+---@return gpu.Buffer start
+---@return integer stride in elements
+function tiles.strided(view)
+  if view:isDense() then
+    return view, 1
+  end
+  return call.hold(view:slice(0, 0, 1)), view:strides()[1]
+end
+
+local UNSIGNED = { "u8", "u16", [4] = "u32", [8] = "u64" }
+
+---The unsigned type that holds a scalar's bits. A bool stays one, since any byte but 0 is true.
+---@param t gpu.Type
+---@return gpu.Type
+function tiles.bitsOf(t)
+  return t.name == "bool" and t or types.get(UNSIGNED[t.size])
+end
+
+return tiles

@@ -1,0 +1,114 @@
+// A prefix scan from Input elements to Value elements, on tiles.glsl, which says what it assumes.
+// lua/gpu/primitives/scan.lua has the tile sizes.
+//
+// A team's elements lie in rows, and a lane has SPAN adjacent ones of each row, so that it moves
+// them with one instruction and the team touches one stretch of memory at a time. A tile is read
+// whole before any of it is written, so the scan may run in place.
+#version 460
+#include "primitives/lanes.glsl"
+#include "primitives/value.glsl"
+
+layout(buffer_reference, scalar, buffer_reference_align = SPAN * INPUT_BYTES) readonly
+buffer InputSpans { INPUT_SPAN_STORED at[]; };
+layout(buffer_reference, scalar, buffer_reference_align = SPAN * VALUE_BYTES)
+buffer ValueSpans { VALUE_SPAN_STORED at[]; };
+
+layout(push_constant, scalar) uniform Arguments {
+  TILE_ARGUMENTS;
+  uint exclusive;
+  CounterOut lengthCopy; // may be 0
+  InputIn source;
+  ValueOut target;
+  uint64_t sourceStride, targetStride; // in elements
+};
+
+Total nothing() {
+  return totalOf(IDENTITY);
+}
+
+Total join(Total a, Total b) {
+  return totalOf(combine(valueOf(a), valueOf(b)));
+}
+
+#include "primitives/tiles.glsl"
+
+const uint ROWS = ITEMS / SPAN;
+
+ValueSpan rows[ROWS];
+
+// Among the team's elements.
+uint placeOf(uint row, uint item) {
+  return (row * LANES + LANE) * SPAN + item;
+}
+
+bool movesBySpans(uint64_t address, uint64_t stride, uint bytes, uint left) {
+  return stride == 1ul && uint(address) % (SPAN * bytes) == 0u && left >= LANES * ITEMS;
+}
+
+void load(uint first, uint left) {
+  uint64_t address = uint64_t(source) + first * sourceStride * INPUT_BYTES;
+  if (movesBySpans(address, sourceStride, INPUT_BYTES, left)) {
+    InputSpans spans = InputSpans(address + LANE * SPAN * INPUT_BYTES);
+    [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+      InputSpan span = InputSpan(spans.at[row * LANES]);
+      [[unroll]] for (uint item = 0u; item < SPAN; item++) {
+        rows[row][item] = Value(normalInput(span[item]));
+      }
+    }
+    return;
+  }
+  [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+    [[unroll]] for (uint item = 0u; item < SPAN; item++) {
+      uint place = placeOf(row, item);
+      rows[row][item] = IDENTITY;
+      if (place < left) rows[row][item] = Value(loadInput(InputIn(address), place * sourceStride));
+    }
+  }
+}
+
+void store(uint first, uint left) {
+  uint64_t address = uint64_t(target) + first * targetStride * VALUE_BYTES;
+  if (movesBySpans(address, targetStride, VALUE_BYTES, left)) {
+    ValueSpans spans = ValueSpans(address + LANE * SPAN * VALUE_BYTES);
+    [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+      spans.at[row * LANES] = VALUE_SPAN_STORED(rows[row]);
+    }
+    return;
+  }
+  [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+    [[unroll]] for (uint item = 0u; item < SPAN; item++) {
+      uint place = placeOf(row, item);
+      if (place < left) storeValue(ValueOut(address), place * targetStride, rows[row][item]);
+    }
+  }
+}
+
+void runTeam(uint first, uint left) {
+  load(first, left);
+
+  // The team first scans its own elements. What precedes them is added last and once, which keeps
+  // small floats from being rounded against a large total again and again.
+  Value earlierRows = IDENTITY;
+  [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+    Value span = rows[row][0];
+    [[unroll]] for (uint item = 1u; item < SPAN; item++) span = combine(span, rows[row][item]);
+    Total scanned = scanLanes(totalOf(span));
+    Value running = combine(earlierRows, valueOf(ofLanesBelow(scanned)));
+    earlierRows = combine(earlierRows, valueOf(ofAllLanes(scanned)));
+    [[unroll]] for (uint item = 0u; item < SPAN; item++) {
+      Value next = combine(running, rows[row][item]);
+      rows[row][item] = exclusive != 0u ? running : next;
+      running = next;
+    }
+  }
+
+  Value before = valueOf(totalBefore(totalOf(earlierRows)));
+  if (PASS == TOTALS) return;
+  [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+    [[unroll]] for (uint item = 0u; item < SPAN; item++) {
+      rows[row][item] = combine(before, rows[row][item]);
+    }
+  }
+  store(first, left);
+  if (endsInput() && uint64_t(lengthCopy) != 0ul) lengthCopy.value = inputLength;
+}
