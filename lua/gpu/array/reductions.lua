@@ -13,7 +13,7 @@ local reductions = {}
 local BOOL, F16, F32, F64 = types.get "bool", types.get "f16", types.get "f32", types.get "f64"
 local I64, U64 = types.get "i64", types.get "u64"
 
----For each reduction its operation, and its result's type for each class that does not keep its own.
+---Each reduction's operation, and its result's type for each class that does not keep its own.
 ---@type table<string, table<string, any>>
 local RULES = {
   sum = { op = "sum", bool = I64, signed = I64, unsigned = U64 },

@@ -6,6 +6,7 @@
 
 ---@alias gpu.Unary fun(x: gpu.Buffer|number): gpu.Buffer
 ---@alias gpu.Binary fun(a: gpu.Operand, b: gpu.Operand): gpu.Buffer
+---@alias gpu.Reduction fun(x: gpu.Buffer, options: gpu.ReduceOptions|integer|nil): gpu.Buffer
 
 ---What both `gpu` and a Buffer have.
 ---@class gpu.Elementwise
@@ -41,6 +42,13 @@
 ---@field clamp fun(x: gpu.Operand, low: gpu.Operand, high: gpu.Operand): gpu.Buffer Each element kept within the bounds.
 ---@field where fun(condition: gpu.Buffer, a: gpu.Operand, b: gpu.Operand): gpu.Buffer `a` where the condition is not zero, else `b`.
 ---@field astype fun(x: gpu.Buffer, type: gpu.TypeLike): gpu.Buffer A copy in another scalar type. A float to an integer saturates.
+---@field sum gpu.Reduction The sum of all elements, or along an axis. Integers add in 64 bits.
+---@field mean gpu.Reduction The mean of all elements, or along an axis. That of integers is `f64`.
+---@field min gpu.Reduction The least of all elements, or along an axis. NaN wins.
+---@field max gpu.Reduction The greatest of all elements, or along an axis. NaN wins.
+---@field any gpu.Reduction Whether some element is not zero.
+---@field all gpu.Reduction Whether no element is zero.
+---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The sum of the products of two vectors' elements.
 ---@field take fun(x: gpu.Buffer, indices: gpu.Buffer|table, axis: integer?): gpu.Buffer The elements at `indices`, along `axis` or by row-major position.
 
 ---@class gpu: gpu.Elementwise

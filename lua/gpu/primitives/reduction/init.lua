@@ -108,7 +108,8 @@ end
 ---@param partials integer
 ---@return gpu.reduction.Pass
 local function planPasses(ctx, source, method, walk, partials)
-  local pass = plan.pass(tuning.of(ctx), walk, (source.header or "") ~= "") --[[@as gpu.reduction.Pass]]
+  local pass = plan.pass(tuning.of(ctx), walk, (source.header or "") ~= "")
+  ---@cast pass gpu.reduction.Pass
   local own = pass.parts > 1 and unfinished(method) or method
   pass.kernel = kernels.get(ctx, keptFor(ctx, source, own), source, own, pass.variant)
   pass.grid, pass.partials, pass.outputs = common.fold(pass.groups), partials, walk.outputs

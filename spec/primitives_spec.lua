@@ -1,0 +1,109 @@
+-- What the primitives have in common.
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+local tiles = require "spec.support.tiles"
+
+describe("a primitive given Lua tables", function()
+  it("returns Lua values, and leaves nothing open", function()
+    local shared = gpu.shared()
+    helper.collect()
+    local before = shared:memory().active
+    assert.equal(1.5, gpu.reduce({ 0.25, 1.25 }, "sum"))
+    assert.equal(2, gpu.reduce({ true, false, true }, "sum"))
+    assert.equal(0, gpu.reduce({}, "sum", { type = "u32" }))
+    assert.equal(1, gpu.argmin({ 7, 2, 2 }, { type = "u32", axis = 0 }))
+    assert.same({ 1 }, gpu.argmin({ 7, 2, 2 }, { type = "u32", keep = true }))
+    assert.same({ 4, 6 }, gpu.reduce({ { 1, 2 }, { 3, 4 } }, "sum", 0))
+    local least = gpu.argminByKey { { key = 2, value = 0 }, { key = 1, value = 8 } }
+    assert.same({ key = 1, value = 8 }, least)
+    assert.equal(before, shared:memory().active)
+  end)
+
+  it("refuses bad elements and options, and leaves nothing open", function()
+    local shared = gpu.shared()
+    tiles.refuses(shared, "argument", { gpu.reduce, { 1, 256 }, "sum", { type = "u8" } }, "256")
+    tiles.refuses(shared, "argument", { gpu.reduce, { 1 }, "sum", { type = "f33" } }, "f33")
+    tiles.refuses(shared, "argument", { gpu.reduce, { 1, "2" }, "sum" })
+    tiles.refuses(shared, "argument", { gpu.reduce, { 1 }, "total" }, "total")
+    tiles.refuses(
+      shared,
+      "argument",
+      { gpu.argmin, { 1 }, { out = shared:zeros("u32", 1) } },
+      "out"
+    )
+    tiles.refuses(shared, "argument", { gpu.argmin, { 1 }, { axes = 0 } }, "axes")
+  end)
+end)
+
+describe("a primitive", function()
+  it("blames the caller's line", function()
+    local message = helper.raises("argument", function()
+      helper.context():zeros("u32", 1):reduce "total"
+    end)
+    assert.matches("^[^:]*primitives_spec.lua:%d+: gpu: argument: ", message)
+  end)
+
+  it("closes its scratch and its result when memory runs out midway", function()
+    local ctx = helper.freshContext()
+    local x = ctx:empty("u32", 2 ^ 18):fill(1)
+    ctx:setMemoryLimit(ctx:memory().active + 8)
+    tiles.refuses(ctx, "memory", { gpu.reduce, x, "sum" })
+    ctx:setMemoryLimit(2 ^ 30)
+    assert.equal(2 ^ 18, x:reduce("sum"):item())
+  end)
+
+  it("keeps its kernels when a scope ends", function()
+    local ctx = helper.freshContext()
+    local x = ctx:buffer("u32", { 1, 2 })
+    for _ = 1, 2 do
+      assert.equal(3, ctx:scope(gpu.reduce, x, "sum"):item())
+    end
+  end)
+end)
+
+describe("a graph of filter, sort, reduceByKey and a kernel", function()
+  local CAPACITY = 20000
+
+  local function expected(sales, count)
+    local totals, rows = {}, {}
+    for place = 1, count do
+      local sale = sales[place]
+      if sale.value >= 50 then
+        totals[sale.key] = (totals[sale.key] or 0) + sale.value
+      end
+    end
+    for key = 0, 99 do
+      rows[#rows + 1] = totals[key] and totals[key] * 100 + key
+    end
+    return rows
+  end
+
+  it("follows new data and lengths, with no read-back and no allocation", function()
+    local ctx, random = helper.freshContext(), helper.random(1)
+    local input, counter = ctx:empty(gpu.KeyValue, CAPACITY), ctx:zeros("u32", 1)
+    local label = ctx:kernel("in u32 key, in u32 total, out u32 row", "row = total * 100u + key;")
+    -- A read-back would raise `state` here.
+    local graph, rows = ctx:record(function()
+      local sorted = input:counted(counter):filter(">=", 50, { field = "value" }):sort()
+      return label(sorted:field("key"):reduceByKey(sorted:field "value", "sum"))
+    end)
+    for _, count in ipairs { CAPACITY, 0, 37, 9001 } do
+      local sales = helper.sequence(CAPACITY, function()
+        return { key = random(0, 99), value = random(0, 99) }
+      end)
+      input:write(sales)
+      counter:write { count }
+      ctx:synchronize()
+      ctx:resetPeak()
+      local before = ctx:memory()
+      graph:replay()
+      ctx:synchronize()
+      local after = ctx:memory()
+      assert.same(
+        { before.active, before.driverAllocations },
+        { after.peak, after.driverAllocations }
+      )
+      helper.same(expected(sales, count), rows:toTable(), ("at %d"):format(count))
+    end
+  end)
+end)
