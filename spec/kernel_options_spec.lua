@@ -86,10 +86,10 @@ describe("a body's option", function()
       end
       helper.writeFile(folder .. "/endless.glsl", '#include "endless.glsl"\n')
       assert.equal(42, including("64.glsl", { folder }):launch(1):item())
-      for _, name in ipairs { "65.glsl", "endless.glsl" } do
-        raises("compile|argument", function()
+      for name, cause in pairs { ["65.glsl"] = "64", ["endless.glsl"] = "cycle" } do
+        raises("compile", function()
           including(name, { folder })
-        end, "64")
+        end, cause)
       end
     end)
   end)

@@ -265,7 +265,7 @@ describe("specialization constants", function()
       "(N & 12) + (N | 5) + (N ^ 9) + ~N",
       "U / 100000000u + U % 7u + (U >> 28)",
       "(U * 2654435761u) >> 24",
-      "N < 0 && U > 5u ? 10 : N >= 1 || !(U <= 3u) ? 20 : 30",
+      "(N < 0) != (U > 5u) ? 10 : (N >= 1) == !(U <= 3u) ? 20 : 30",
       "ivec3(1, N, 3).zy.y",
     } do
       for _, n in ipairs { -13, 11 } do

@@ -28,7 +28,8 @@ env:
 
 $(SUPPORT_LOADER): spec/support/loader.c $(SPEC_INPUTS)
 	$(call say,link)
-	$(Q)$(COMPILE) -shared -Wl,-z,nodelete $(LDFLAGS) $< -ldl -o $(DRAFT) && $(PUBLISH)
+	$(Q)$(COMPILE) -shared -Wl,-z,nodelete,-soname,$(@F) $(LDFLAGS) $< -ldl -o $(DRAFT) \
+	  && $(PUBLISH)
 
 $(SUPPORT_MODULES): $(BUILD)/spec/%.so: spec/support/module_%.c $(SPEC_INPUTS)
 	$(call say,link)

@@ -71,8 +71,7 @@ static int method_dispatch_words(lua_State *L) {
                          "uniformBytes of %" PRIu32 " leave room for %" PRIu32 " scalars, got %zu",
                          bytes, wanted, (size_t)lua_rawlen(L, 2)));
   }
-  encode_list(L, 2, named_type(L, "u32"), wanted, sizeof words[0], (uint8_t *)(words + header),
-              "each scalar");
+  encode_list(L, 2, named_type(L, "u32"), wanted, (uint8_t *)(words + header), "each scalar");
   PERSIST(L, binding_dispatch(check_binding(L), words));
   return 0;
 }

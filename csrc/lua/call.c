@@ -48,11 +48,13 @@ static void spread_names(lua_State *L, Call *call) {
     lua_pushvalue(L, -2);
     lua_rawget(L, names);
     int place = (int)lua_tointeger(L, -1);
-    if (place == 0 || !lua_isnil(L, table + place)) {
-      raise_status(L, fail(ERROR_ARGUMENT,
-                           place == 0 ? "kernel '%s' has no parameter %s"
-                                      : "kernel '%s' got %s by another name too",
-                           call->kernel->name, describe(L, -3).text));
+    if (place == 0) {
+      raise_status(L, fail(ERROR_ARGUMENT, "kernel '%s' has no parameter %s", call->kernel->name,
+                           describe(L, -3).text));
+    }
+    if (!lua_isnil(L, table + place)) {
+      raise_status(L, fail(ERROR_ARGUMENT, "kernel '%s' got '%s' by two of its names",
+                           call->kernel->name, call->signature->parameters[place - 1].name));
     }
     lua_pop(L, 1);
     lua_replace(L, table + place);

@@ -57,7 +57,7 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
                          shape_text(shape).text, axis, describe(L, index).text));
   }
   if (axis == shape->rank - 1) {
-    encode_list(L, index, type, length, type->size, bytes, "each element of the data");
+    encode_list(L, index, type, length, bytes, "each element of the data");
     return bytes + (size_t)length * type->size;
   }
   luaL_checkstack(L, 2, NULL);

@@ -92,15 +92,19 @@ static inline bool store_scalar(lua_State *L, int index, const Type *type, void 
 }
 
 // NOLINTBEGIN(misc-no-recursion): types nest to a bounded depth
-void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint32_t stride,
-                 uint8_t *bytes, const char *name) {
-  luaL_checkstack(L, NESTING_SLOTS, NULL);
+
+// It leaves padding alone, since the columns of a row-major matrix lie in each other's.
+static void store_value(lua_State *L, int index, const Type *type, uint8_t *bytes,
+                        const char *name);
+
+static void store_list(lua_State *L, int index, const Type *type, uint32_t count, uint32_t stride,
+                       uint8_t *bytes, const char *name) {
   int top = lua_gettop(L);
   bool scalar = type_is_scalar(type);
   for (uint32_t place = 0; place < count; place++, bytes += stride) {
     lua_rawgeti(L, index, (int)place + 1);
     if (!scalar || !store_scalar(L, -1, type, bytes)) {
-      encode_value(L, top + 1, type, bytes, name);
+      store_value(L, top + 1, type, bytes, name);
     }
     lua_settop(L, top);
   }
@@ -111,18 +115,18 @@ static bool store_array(lua_State *L, int index, const Type *type, uint8_t *byte
                         const char *name) {
   size_t length = lua_rawlen(L, index);
   if (length == type->count) {
-    encode_list(L, index, type->element, type->count, type->stride, bytes, name);
+    store_list(L, index, type->element, type->count, type->stride, bytes, name);
     return true;
   }
   for (uint32_t place = 0; length == type->components && place < length; place++) {
     lua_rawgeti(L, index, (int)place + 1);
-    encode_value(L, lua_gettop(L), type->scalar, bytes + type_component_offset(type, place), name);
+    store_value(L, lua_gettop(L), type->scalar, bytes + type_component_offset(type, place), name);
     lua_pop(L, 1);
   }
   return length == type->components && length > 0;
 }
 
-static void store_struct(lua_State *L, int index, const Type *type, uint8_t *bytes) {
+static bool store_struct(lua_State *L, int index, const Type *type, uint8_t *bytes) {
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     const Field *field =
         lua_type(L, -2) == LUA_TSTRING ? type_field(type, lua_tostring(L, -2)) : NULL;
@@ -130,11 +134,13 @@ static void store_struct(lua_State *L, int index, const Type *type, uint8_t *byt
       raise_status(L, fail(ERROR_ARGUMENT, "the struct %s has no member %s", type->name,
                            describe(L, -2).text));
     }
-    encode_value(L, lua_gettop(L), field->type, bytes + field->offset, field->name);
+    store_value(L, lua_gettop(L), field->type, bytes + field->offset, field->name);
   }
+  return true;
 }
 
-void encode_value(lua_State *L, int index, const Type *type, void *bytes, const char *name) {
+static void store_value(lua_State *L, int index, const Type *type, uint8_t *bytes,
+                        const char *name) {
   bool stored = false;
   if (type_is_scalar(type)) {
     stored = store_scalar(L, index, type, bytes);
@@ -143,15 +149,28 @@ void encode_value(lua_State *L, int index, const Type *type, void *bytes, const 
     memcpy(bytes, stored ? lua_tostring(L, index) : "", stored ? type->size : 0);
   } else if (lua_istable(L, index)) {
     luaL_checkstack(L, NESTING_SLOTS, NULL);
-    memset(bytes, 0, type->size);
-    stored = type->kind == TYPE_STRUCT || store_array(L, index, type, bytes, name);
-    if (type->kind == TYPE_STRUCT) {
-      store_struct(L, index, type, bytes);
-    }
+    stored = type->kind == TYPE_STRUCT ? store_struct(L, index, type, bytes)
+                                       : store_array(L, index, type, bytes, name);
   }
   if (!stored) {
     refuse_value(L, index, type, name);
   }
+}
+
+void encode_value(lua_State *L, int index, const Type *type, void *bytes, const char *name) {
+  if (!type->packed) {
+    memset(bytes, 0, type->size);
+  }
+  store_value(L, index, type, bytes, name);
+}
+
+void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint8_t *bytes,
+                 const char *name) {
+  if (!type->packed) {
+    memset(bytes, 0, (size_t)count * type->size);
+  }
+  luaL_checkstack(L, NESTING_SLOTS, NULL);
+  store_list(L, index, type, count, type->size, bytes, name);
 }
 
 static void push_integer(lua_State *L, const Type *type, uint64_t bits) {

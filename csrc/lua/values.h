@@ -8,9 +8,9 @@
 
 // Sets all of the type's bytes, or raises `argument`. `index` is positive.
 void encode_value(lua_State *L, int index, const Type *type, void *bytes, const char *name);
-// Encodes the first `count` items of a list, `stride` bytes apart.
-void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint32_t stride,
-                 uint8_t *bytes, const char *name);
+// Likewise for the first `count` items of a list.
+void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint8_t *bytes,
+                 const char *name);
 
 void push_value(lua_State *L, const Type *type, const void *bytes);
 // Sets the first `count` items of the table on top of the stack.

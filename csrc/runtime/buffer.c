@@ -70,7 +70,7 @@ Status buffer_view(Buffer *parent, const Type *type, const Layout *layout, Buffe
   }
   view->root = parent->root;
   view->readonly = parent->readonly;
-  view->dense = layout_is_dense(layout);
+  view->dense = layout->count == 0 || layout_is_dense(layout);
   view->injective = view->dense || layout_is_injective(layout);
   if (buffer_is_counted(parent)) {
     view->counter.hidden = true;

@@ -75,7 +75,7 @@ Status host_borrow(Buffer *buffer, Block **block) {
     return fail(ERROR_ARGUMENT, "map needs a dense buffer");
   }
   if (!buffer->view.block->region.host) {
-    return fail(ERROR_UNSUPPORTED, "map needs a buffer in host memory, such as ctx:pinned makes");
+    return fail(ERROR_UNSUPPORTED, "map cannot reach a buffer on the device; use ctx:pinned");
   }
   Steps uses = {0};
   TRY(accesses_gather(context, &(Access){buffer->view.block, true}, 1, &uses));

@@ -72,6 +72,15 @@ end
 ---@type table<gpu.Type, ffi.ctype*>
 local ctypes = {}
 
+---Busted's `ffi.typeof` gives one answer for each text, so the text names the type that it is for.
+---@param info gpu.types.Info
+---@param text string
+---@param ... any
+---@return ffi.ctype*
+local function declare(info, text, ...)
+  return ffi.typeof(("%s /* %d */"):format(text, info.id), ...)
+end
+
 ---Padding makes a shader's own types match too.
 ---@param info gpu.types.Info
 ---@return ffi.ctype*
@@ -88,7 +97,7 @@ local function declareStruct(info)
       arguments[#arguments + 1] = field.name
     end
   end
-  return ffi.typeof("struct {" .. table.concat(members) .. "}", unpack(arguments))
+  return declare(info, "struct {" .. table.concat(members) .. "}", unpack(arguments))
 end
 
 ---@param t gpu.Type
@@ -101,9 +110,9 @@ function bridge.ctype(t)
     elseif info.kind == "struct" then
       ctypes[t] = declareStruct(info)
     elseif info.kind == "array" and info.size == info.count * info.element.size then
-      ctypes[t] = ffi.typeof("$[$]", bridge.ctype(info.element), info.count)
+      ctypes[t] = declare(info, "$[$]", bridge.ctype(info.element), info.count)
     else
-      ctypes[t] = ffi.typeof("struct { uint8_t bytes[$]; }", info.size)
+      ctypes[t] = declare(info, "struct { uint8_t bytes[$]; }", info.size)
     end
   end
   return ctypes[t]
@@ -192,7 +201,7 @@ local pointers = {}
 ---@param t gpu.Type
 ---@return ffi.cdata*
 function core.hooks.makePointer(address, t)
-  pointers[t] = pointers[t] or ffi.typeof("$ *", bridge.ctype(t))
+  pointers[t] = pointers[t] or declare(types.info(t), "$ *", bridge.ctype(t))
   return ffi.cast(pointers[t], address)
 end
 

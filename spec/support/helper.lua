@@ -13,6 +13,15 @@ helper.load = rawget(_G, "loadstring") or load
 -- The FFI, or nil on a Lua that has none.
 helper.ffi = rawget(_G, "jit") and require "ffi" or nil
 
+-- Busted wraps `ffi.typeof` to remember each first argument, for ever and whatever the others are.
+for place = 1, helper.ffi and debug.getinfo(helper.ffi.typeof, "u").nups or 0 do
+  local name, value = debug.getupvalue(helper.ffi.typeof, place)
+  if name == "original" then
+    helper.ffi.typeof = value
+    break
+  end
+end
+
 -- The folder that holds this Lua's build, with the specs' C programs and modules in `spec`.
 helper.build = os.getenv "GPU_TEST_BUILD"
 
@@ -225,10 +234,7 @@ end
 
 -- The SPIR-V of a whole GLSL compute shader.
 function helper.spirv(glsl)
-  local kernel = helper.context():shader { glsl = glsl }
-  local spirv = kernel:spirv()
-  kernel:close()
-  return spirv
+  return require("gpu.compile").glsl(helper.context(), glsl, {}).spirv
 end
 
 -- The list of fn(0) to fn(count - 1); without `fn`, of 0 to count - 1.
