@@ -1,0 +1,98 @@
+-- What the specs of array math share: each operation beside NumPy's, and random operands.
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+local model = require "spec.support.model"
+
+local arrays = {}
+
+-- Whether there is time to compile a kernel for every case.
+function arrays.isThorough()
+  return os.getenv "GPU_TEST_THOROUGH" ~= nil or helper.context():info().kind ~= "cpu"
+end
+
+arrays.TYPES = { "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64" }
+
+-- Some units in the last place.
+arrays.TOLERANCES = { f16 = 2 ^ -9, f32 = 2 ^ -21, f64 = 2 ^ -50 }
+
+-- Each has `name`, `count` of operands, `run`, and `python`, a call on a, b and c.
+arrays.OPERATIONS = {}
+for count, list in ipairs {
+  "-a:negative abs sqrt exp log log1p sin cos tan tanh floor:floor2 ceil:ceil2 round:round2 "
+    .. "isnan bnot:invert",
+  "a+b:add a-b:subtract a*b:multiply a/b:true_divide a%b:mod a^b:power floorDivide:floor_divide "
+    .. "atan2:arctan2 minimum maximum lt:less le:less_equal gt:greater ge:greater_equal eq:equal "
+    .. "ne:not_equal band:bitwise_and bor:bitwise_or bxor:bitwise_xor lshift:left_shift "
+    .. "rshift:right_shift",
+  "clamp:clip2 where",
+} do
+  for name, theirs in list:gmatch "([^%s:]+):?(%S*)" do
+    local operands = ("a, b, c"):sub(1, 3 * count - 2)
+    table.insert(arrays.OPERATIONS, {
+      name = name,
+      count = count,
+      run = name:find "^%w+$" and gpu[name] or helper.load("local a, b = ... return " .. name),
+      python = ("np.%s(%s)"):format(theirs == "" and name or theirs, operands),
+    })
+  end
+end
+
+-- NumPy 2's answers from any NumPy since 1.24, and `edges(dtype)`, the hard values of a type.
+arrays.DEFINITIONS = [[
+def whole(fn): return lambda a: fn(a) if a.dtype.kind == "f" else a
+np.floor2, np.ceil2, np.round2 = whole(np.floor), whole(np.ceil), whole(np.round)
+np.clip2 = lambda a, b, c: np.clip(*(np.asarray(x, np.result_type(a, b, c)) for x in (a, b, c)))
+def exact(fn):
+    def compare(a, b):
+        if any(np.asarray(x).dtype.kind == "f" for x in (a, b)): return fn(a, b)
+        return fn(np.asarray(a).astype(object), np.asarray(b).astype(object)).astype(bool)
+    return compare
+if np.__version__ < "2":
+    for name in "less less_equal greater greater_equal equal not_equal".split():
+        setattr(np, name, exact(getattr(np, name)))
+def dtype(name): return np.dtype(name if name == "bool" else name[0] + str(int(name[1:]) // 8))
+def edges(name):
+    t = dtype(name)
+    if t.kind == "b": return np.array([False, True])
+    if t.kind == "f":
+        most = float(np.finfo(t).max)
+        sizes = [0.0, 0.001, 0.5, 1, 1.5, 2, 2.5, 7, 100.25, 300, most, inf]
+        return np.array(sizes + [-size for size in sizes] + [nan], t)
+    info, bits = np.iinfo(t), 8 * t.itemsize
+    values = [0, 1, 2, 3, 7, bits - 1, bits, bits + 1, 100, info.max // 2 + 1]
+    values += [info.max - 1, info.max]
+    return np.array(values + ([-1, -2, -7, info.min + 1, info.min] if info.min else []), t)
+]]
+
+-- A random view of small values, with gaps and its axes in any order.
+function arrays.randomView(random, typeName, shape)
+  local view, size = model.embed(random, shape)
+  local values = helper.sequence(size, function()
+    if typeName == "bool" then
+      return random(2) == 1
+    end
+    return typeName:find "^f" and random(-40, 40) / 8 or random(typeName:find "^u" and 0 or -9, 9)
+  end)
+  return model.place(view, helper.context():buffer(typeName, values))
+end
+
+-- A random shape that broadcasts to `shape`.
+function arrays.shapeWithin(random, shape)
+  local within = {}
+  for axis = random(2) == 1 and 1 or random(#shape), #shape do
+    within[#within + 1] = random(4) == 1 and 1 or shape[axis]
+  end
+  return within
+end
+
+-- How many shaders `fn` makes the context compile or load.
+function arrays.countCompiles(ctx, fn)
+  local path = helper.folder() .. "/costs"
+  ctx:costs(path)
+  fn()
+  ctx:synchronize()
+  ctx:costs(nil)
+  return select(2, helper.readFile(path):gsub('"compile"', ""))
+end
+
+return arrays
