@@ -33,6 +33,7 @@ local OPTIONS = {
 ---@field include string[]
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
 ---@field coherent boolean
+---@field moves boolean?
 
 -- Our own code comes before the user's macros, which therefore cannot change it.
 local SOURCE = [[
@@ -66,6 +67,7 @@ void main() {
 ---@return string
 local function write(description, variant)
   local elements = Elements.new(variant.aligned, description.coherent)
+  elements.moves = description.moves
   local walker = arguments.declare(description.parameters, variant, elements) --[[@as gpu.kernel.Walker]]
   walker.elements, walker.variant = elements, variant
   walker.threads, walker.implicit = description.threads[1], description.implicit
@@ -207,6 +209,7 @@ local function describe(ctx, list, text, options, library)
     identity = '"kernel":' .. json.string(name),
     threads = { chooseThreads(ctx, options.threads), 1, 1 },
     library = library,
+    moves = options.moves,
     generate = generate,
     text = sources.clean(text, "body"),
     header = sources.clean(options.header or "", "header"),
@@ -243,7 +246,8 @@ function body.kernel(ctx, list, text, options)
 end
 
 ---One of our own. It is compiled only when it runs, and `scope` spares it. The option `blind`
----promises that it cannot tell how many elements an invocation runs.
+---promises that it cannot tell how many elements an invocation runs, and `moves` that it names no
+---member of a struct.
 ---@param ctx gpu.Context
 ---@param list string
 ---@param text string

@@ -7,6 +7,7 @@ local types = require "gpu.types"
 ---@field names table<string|gpu.Type, string>
 ---@field aligned boolean whether each element lies at a multiple of its size, or of 16
 ---@field coherent boolean whether invocations may see each other's writes
+---@field moves boolean? whether structs are only moved, so that no member is named
 local Elements = {}
 local META = { __index = Elements }
 
@@ -28,7 +29,7 @@ function Elements:stored(t)
     return info.stored or self.names[t]
   end
   local name, members = info.name, {}
-  if info.kind == "struct" and not info.reflected then
+  if info.kind == "struct" and not info.reflected and not self.moves then
     for place, field in ipairs(info.fields) do
       local member = types.info(field.type)
       members[place] = member.stored and ("%s %s;"):format(member.stored, field.name)

@@ -1,0 +1,229 @@
+local arrays = require "spec.support.arrays"
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+local model = require "spec.support.model"
+local numpy = require "spec.support.numpy"
+
+local TYPES, OPERATIONS = arrays.TYPES, arrays.OPERATIONS
+
+local function same(answer, actual, label)
+  numpy.same(answer, actual, label, arrays.TOLERANCES[actual.type.name])
+end
+
+describe("array math, beside NumPy,", function()
+  local ctx
+  setup(function()
+    ctx = helper.context()
+  end)
+
+  -- An empty launch compiles nothing, so this can afford every combination.
+  it("gives every combination of types and numbers the same type, or refuses it too", function()
+    local operands, python = { 3, 0.5, true }, { "3", "0.5", "True" }
+    for _, name in ipairs(TYPES) do
+      table.insert(operands, ctx:zeros(name, 0))
+      table.insert(python, ("np.zeros(0, dtype('%s'))"):format(name))
+    end
+    local random, lines, cases = helper.random(5), {}, {}
+    for _, operation in ipairs(OPERATIONS) do
+      for trial = 0, (#operands) ^ math.min(operation.count, 2) - 1 do
+        local picks =
+          { trial % #operands + 1, math.floor(trial / #operands) + 1, random(#operands) }
+        local values, texts, hasBuffer = {}, {}, false
+        for place = 1, operation.count do
+          values[place], texts[place] = operands[picks[place]], python[picks[place]]
+          hasBuffer = hasBuffer or picks[place] > 3
+        end
+        if picks[1] > 3 or hasBuffer and operation.name ~= "where" then
+          local ok, result = pcall(operation.run, helper.unpack(values))
+          assert(ok or gpu.errorCode(result) == "argument", result)
+          lines[#lines + 1] = ("report(%q, %s)"):format(operation.python, table.concat(texts, ", "))
+          cases[#lines] = ok and result.type.name or "refused"
+        end
+      end
+    end
+    local output = numpy.run(arrays.DEFINITIONS .. [[
+def report(call, *operands):
+    try: t = eval(call, globals(), dict(zip("abc", operands))).dtype
+    except TypeError: return print("refused")
+    print("bool" if t.kind == "b" else t.kind + str(8 * t.itemsize))
+]] .. table.concat(lines, "\n"))
+    local place = 0
+    for answer in output:gmatch "[^\n]+" do
+      place = place + 1
+      helper.same(answer, cases[place], lines[place])
+    end
+    assert.equal(#cases, place)
+  end)
+
+  for _, name in ipairs(TYPES) do
+    it("agrees on every pair of the edges of " .. name, function()
+      local grid = "tuple(axis.ravel() for axis in np.meshgrid(edges(t), edges(t)))"
+      local cases, chosen = { { grid, t = name } }, {}
+      for _, operation in ipairs(OPERATIONS) do
+        local empty = ctx:zeros(name, 0)
+        local ok, result =
+          pcall(operation.run, helper.unpack({ empty, empty, empty }, 1, operation.count))
+        -- The functions of floats have a spec of their own, and are slow to compile.
+        local isCheap = ok
+          and not (result.type.name:find "^f" and name:find "^[^f]")
+          and not operation.name:find "^[elstc][xoia][pgns]"
+        if ok and (isCheap or arrays.isThorough()) then
+          -- NumPy refuses an integer's negative power.
+          local isCut = operation.name == "a^b" and name:find "^i"
+          local call = isCut and "np.power(a, np.maximum(b, 0))" or operation.python
+          cases[#cases + 1] =
+            { ("(lambda a, b: (lambda c: %s)(b[::-1]))(*%s)"):format(call, grid), t = name }
+          chosen[#chosen + 1] = isCut
+              and {
+                name = "a^b",
+                count = 2,
+                run = function(a, b)
+                  return a ^ b:maximum(0)
+                end,
+              }
+            or operation
+        end
+      end
+      cases[#cases + 1] = { grid .. "[1][::-1]", t = name }
+      local answers = numpy.answers(cases, arrays.DEFINITIONS)
+      local a, b, c = answers[1][1], answers[1][2], answers[#answers]
+      local function runAll(first, last, ...)
+        local results = {}
+        for place = first, last do
+          results[#results + 1] = chosen[place].run(helper.unpack({ ... }, 1, chosen[place].count))
+        end
+        return helper.unpack(results)
+      end
+      for first = 1, #chosen, 20 do
+        local last = math.min(first + 19, #chosen)
+        local fused = gpu.fuse(function(...)
+          local results = { runAll(first, last, ...) }
+          return helper.unpack(results)
+        end)
+        for _, results in ipairs {
+          { fused(a, b, c) },
+          arrays.isThorough() and { runAll(first, last, a, b, c) } or nil,
+        } do
+          for place, result in ipairs(results) do
+            same(answers[first + place], result, chosen[first + place - 1].name)
+          end
+        end
+      end
+    end)
+  end
+
+  it("converts the edges of every type to every other", function()
+    local cases = {}
+    for place, from in ipairs(TYPES) do
+      cases[place] =
+        { "(hard(t), *(convert(hard(t), dtype(to)) for to in all))", t = from, all = TYPES }
+    end
+    local answers = numpy.answers(cases, arrays.DEFINITIONS .. [[
+def hard(name):
+    x = edges(name)
+    if x.dtype.kind != "f": return x
+    halves = [1 + 2.0**-11, 1 + 3 * 2.0**-11, 1 + 2.0**-11 + 2.0**-40]
+    halves += [65519, 65520, 2.0**-14, 1e-9]
+    limits = [2.0**bits - gap for bits in (7, 8, 15, 16, 31, 32, 63, 64) for gap in (1, 0.5, 0)]
+    return np.concatenate([x] + [sign * np.array(halves + limits, x.dtype) for sign in (1, -1)])
+def convert(x, to):
+    if x.dtype.kind != "f" or to.kind not in "iu": return x.astype(to)
+    info = np.iinfo(to)
+    return np.array([int(min(max(v, info.min), info.max)) if v == v else 0 for v in x.tolist()], to)
+]])
+    local convert = gpu.fuse(function(x)
+      return helper.unpack(helper.sequence(#TYPES, function(place)
+        return x:astype(TYPES[place + 1])
+      end))
+    end)
+    for place, from in ipairs(TYPES) do
+      for to, result in ipairs { convert(answers[place][1]) } do
+        numpy.same(answers[place][to + 1], result, from .. " as " .. TYPES[to])
+      end
+    end
+  end)
+
+  it("compares integers exactly, whatever their types", function()
+    local cases = { { "(edges('i64')[:, None], edges('u64'), edges('u8'))" } }
+    for place, pair in ipairs { "a, b", "b, a", "b, -1", "c, 300", "-1, c", "a, 2**63" } do
+      local call = "(lambda a, b, c: (np.less(%s), np.equal(%s)))(*%s)"
+      cases[place + 1] = { call:format(pair, pair, cases[1][1]) }
+    end
+    local answers = numpy.answers(cases, arrays.DEFINITIONS)
+    local a, b, c = helper.unpack(answers[1])
+    local compare = gpu.fuse(function(x, y)
+      return gpu.lt(x, y), gpu.eq(x, y)
+    end)
+    for place, pair in ipairs { { a, b }, { b, a }, { b, -1 }, { c, 300 }, { -1, c }, { a, 2 ^ 63 } } do
+      for which, result in ipairs { compare(pair[1], pair[2]) } do
+        numpy.same(answers[place + 1][which], result, cases[place + 1][1])
+      end
+    end
+  end)
+
+  it("agrees on random operations, types, broadcasts and views", function()
+    local random, cases, results = helper.random(2024), {}, {}
+    while #cases < (arrays.isThorough() and 400 or 24) do
+      local operation, shape =
+        helper.pick(random, OPERATIONS), model.randomShape(random, random(4), 5)
+      local values = {}
+      for place = 1, operation.count do
+        values[place] = place > 1 and random(4) == 1 and helper.pick(random, { 2, 7, 0.25 })
+          or arrays.randomView(
+            random,
+            helper.pick(random, TYPES),
+            arrays.shapeWithin(random, shape)
+          )
+      end
+      if operation.name == "a^b" and type(values[2]) ~= "number" then
+        values[2] = values[2]:abs()
+      end
+      local ok, result = pcall(operation.run, helper.unpack(values))
+      assert(ok or result:find "is not defined on", result)
+      cases[#cases + 1] = { operation.python, a = values[1], b = values[2], c = values[3] }
+      results[#cases] = ok and result
+    end
+    for place, answer in ipairs(numpy.answers(cases, arrays.DEFINITIONS)) do
+      local label = ("case %d, %s"):format(place, cases[place][1])
+      if results[place] then
+        same(answer, results[place], label)
+      else
+        assert.is_string(answer, label)
+      end
+    end
+  end)
+
+  it("takes, puts and joins random views", function()
+    local random, cases, results = helper.random(77), {}, {}
+    local function add(result, case)
+      cases[#cases + 1], results[#cases + 1] = case, result
+    end
+    for _ = 1, arrays.isThorough() and 40 or 4 do
+      local name, shape = helper.pick(random, TYPES), model.randomShape(random, random(3), 5)
+      local x, axis = arrays.randomView(random, name, shape), random(-#shape, #shape - 1)
+      local function indices(limit)
+        local nested = helper.nested(model.randomShape(random, random(2), 3), function()
+          return random(0, limit - 1)
+        end)
+        return ctx:buffer(helper.pick(random, { "u8", "i32", "u32", "i64" }), nested):transpose()
+      end
+      local flat, along = indices(x.count), indices(shape[axis % #shape + 1])
+      add(x:take(flat), { "np.take(x, i)", x = x, i = flat })
+      add(x:take(along, axis), { "np.take(x, i, axis)", x = x, i = along, axis = axis })
+
+      local target, at =
+        arrays.randomView(random, name, shape), { x.count - 1, x.count > 1 and 0 or nil }
+      local values = arrays.randomView(random, name, { #at })
+      local case = { "(x, np.put(x, i, v))[0]", x = target:clone(), i = at, v = values }
+      add(target:put(at, values), case)
+
+      shape[axis % #shape + 1] = random(4)
+      local other = arrays.randomView(random, helper.pick(random, TYPES), shape)
+      local list = { x, other, x }
+      add(gpu.concat(list, axis), { "np.concatenate(list, axis)", list = list, axis = axis })
+    end
+    for place, answer in ipairs(numpy.answers(cases)) do
+      numpy.same(answer, results[place], ("case %d, %s"):format(place, cases[place][1]))
+    end
+  end)
+end)
