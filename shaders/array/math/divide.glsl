@@ -1,4 +1,4 @@
-// Division over the whole range. Vulkan's own is loose by 2.5 ULP, so that 49 / 49 need not be 1,
+// Correctly rounded division. Vulkan's own is loose by 2.5 ULP, so that 49 / 49 need not be 1,
 // and is promised only for divisors from 2^-126 to 2^126.
 #include "real.glsl"
 
@@ -9,10 +9,16 @@
 #define GPU_DIVIDE_32
 #endif
 
+gpu_Real gpu_nearestQuotient(gpu_Real a, gpu_Real b) {
+  gpu_Real inverse = gpu_reciprocal(b);
+  precise gpu_Real estimate = a * inverse;
+  return gpu_nearest(a, b, false, estimate, inverse);
+}
+
 gpu_Real gpu_divide(gpu_Real a, gpu_Real b) {
-  if (gpu_isModerate(a) && gpu_isModerate(b)) return gpu_quotient(a, b);
+  if (gpu_isModerate(a) && gpu_isModerate(b)) return gpu_nearestQuotient(a, b);
   int aExponent, bExponent;
-  gpu_Real quotient = gpu_quotient(gpu_split(a, aExponent), gpu_split(b, bExponent));
+  gpu_Real quotient = gpu_nearestQuotient(gpu_split(a, aExponent), gpu_split(b, bExponent));
   quotient = gpu_scale(quotient, aExponent - bExponent);
   bool vanishes = gpu_isZero(a) || !gpu_isFinite(b), explodes = gpu_isZero(b) || !gpu_isFinite(a);
   quotient = vanishes ? 0.0 : explodes ? GPU_INFINITY : quotient;

@@ -20,7 +20,7 @@ gpu_Real gpu_remainder(gpu_Real a, gpu_Real b, int shift) {
     // Rounded to the nearest, the digit is right or one too great. The difference is therefore
     // small, and survives the wrapping of both products.
     gpu_Real digit = gpu_Real(rest) * inverse * GPU_POWER_OF_TWO(bits + 1 - GPU_PRECISION);
-    rest = (rest << bits) - gpu_Bits(roundEven(digit)) * divisor;
+    rest = (rest << bits) - gpu_Bits(digit + 0.5) * divisor;
     rest += rest >= GPU_SIGN_BIT ? divisor : gpu_Bits(0);
     shift -= bits;
   } while (shift > 0);
@@ -60,7 +60,7 @@ gpu_Real gpu_floorDivide(gpu_Real a, gpu_Real b) {
   int shift = aExponent - bExponent;
   gpu_Real rest = gpu_remainder(dividend, divisor, shift);
   precise gpu_Real multiple = dividend - gpu_scale(rest, -shift);
-  precise gpu_Real quotient = gpu_scale(gpu_quotient(multiple, divisor), shift);
+  precise gpu_Real quotient = gpu_scale(gpu_nearestQuotient(multiple, divisor), shift);
   quotient = opposed ? -quotient - (rest != 0.0 ? 1.0 : 0.0) : quotient;
   precise gpu_Real whole = floor(quotient);
   whole += quotient - whole > 0.5 ? 1.0 : 0.0;

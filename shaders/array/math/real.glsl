@@ -98,12 +98,15 @@ gpu_Real gpu_sumAndError(gpu_Real a, gpu_Real b, out gpu_Real error) {
   return sum;
 }
 
-// c - a b, as if the product were not rounded, for a c near it. Halves of significands multiply
-// exactly (Dekker again), so no fused operation is needed.
+// x rounded to half its bits. What is left has no more, so any two such halves multiply exactly.
+gpu_Real gpu_highHalf(gpu_Real x) {
+  const gpu_Bits UNIT = gpu_Bits(1) << (GPU_PRECISION + 1) / 2;
+  return gpu_fromBits(gpu_toBits(x) + UNIT / 2 & ~(UNIT - 1));
+}
+
+// c - a b as if the product were not rounded, for a c near it, with no fused operation (Dekker again).
 gpu_Real gpu_residual(gpu_Real c, gpu_Real a, gpu_Real b) {
-  const gpu_Bits HIGH_HALF = ~gpu_Bits(0) << (GPU_PRECISION + 1) / 2;
-  gpu_Real aHigh = gpu_fromBits(gpu_toBits(a) & HIGH_HALF);
-  gpu_Real bHigh = gpu_fromBits(gpu_toBits(b) & HIGH_HALF);
+  gpu_Real aHigh = gpu_highHalf(a), bHigh = gpu_highHalf(b);
   precise gpu_Real aLow = a - aHigh, bLow = b - bHigh;
   precise gpu_Real residual = c - aHigh * bHigh - aHigh * bLow - aLow * bHigh - aLow * bLow;
   return residual;
@@ -120,13 +123,23 @@ gpu_Real gpu_reciprocal(gpu_Real x) {
   return inverse;
 }
 
-// a / b for moderate numbers, corrected by its residual (Markstein, "Computation of elementary
-// functions on the IBM RISC System/6000 processor", 1990). It is the nearest number, unless the
-// quotient lies within about a millionth of an ULP of a tie.
+// a / b for moderate numbers, within a hair of half an ULP. It is corrected by its residual
+// (Markstein, "Computation of elementary functions on the IBM RISC System/6000 processor", 1990).
 gpu_Real gpu_quotient(gpu_Real a, gpu_Real b) {
   gpu_Real inverse = gpu_reciprocal(b);
-  precise gpu_Real quotient = a * inverse;
-  return fma(gpu_residual(a, quotient, b), inverse, quotient);
+  precise gpu_Real estimate = a * inverse;
+  return fma(gpu_residual(a, estimate, b), inverse, estimate);
+}
+
+// The number q that brings q b nearest to a, or q q if `isRoot`, by that same correction. Its own
+// error matters only next to a tie, and there the residuals of both neighbours decide.
+gpu_Real gpu_nearest(gpu_Real a, gpu_Real b, bool isRoot, gpu_Real estimate, gpu_Real slope) {
+  const gpu_Real DOUBT = 1.0 / 262144.0;
+  precise gpu_Real correction = gpu_residual(a, estimate, b) * slope;
+  gpu_Real shy = fma(correction, 1.0 - DOUBT, estimate), bold = fma(correction, 1.0 + DOUBT, estimate);
+  if (shy == bold) return shy;
+  gpu_Real shyMiss = abs(gpu_residual(a, shy, isRoot ? shy : b));
+  return shyMiss < abs(gpu_residual(a, bold, isRoot ? bold : b)) ? shy : bold;
 }
 
 #endif

@@ -1,5 +1,4 @@
-// The square root: the device's inverse root, corrected by the exact residual as `gpu_quotient` is,
-// so that the root of a square is exact.
+// The correctly rounded square root, from the device's inverse root.
 #include "real.glsl"
 
 #if defined(GPU_DOUBLE) && !defined(GPU_SQRT_64) || !defined(GPU_DOUBLE) && !defined(GPU_SQRT_32)
@@ -15,8 +14,8 @@ gpu_Real gpu_moderateSqrt(gpu_Real x) {
   inverse = fma(fma(-x * inverse, inverse, 1.0), 0.5 * inverse, inverse);
   inverse = fma(fma(-x * inverse, inverse, 1.0), 0.5 * inverse, inverse);
 #endif
-  precise gpu_Real root = x * inverse;
-  return fma(gpu_residual(x, root, root), 0.5 * inverse, root);
+  precise gpu_Real estimate = x * inverse;
+  return gpu_nearest(x, estimate, true, estimate, 0.5 * inverse);
 }
 
 gpu_Real gpu_sqrt(gpu_Real x) {
