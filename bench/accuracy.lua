@@ -1,0 +1,82 @@
+-- Prints the worst error of each math function on the default device, in ULP:
+--
+--   eval "$(make -s env)"; luajit bench/accuracy.lua [SAMPLES [STEP]]
+--
+-- Both types are sampled (a million inputs by default) against the C library's `long double`, through
+-- the NumPy of $PYTHON. Then every STEPth `f32` (all 2^32 of them, except on a CPU) goes through each
+-- function of one operand, against the `f64` form that was just checked.
+local accuracy = require "spec.support.accuracy"
+local body = require "gpu.kernel.body"
+local gpu = require "gpu"
+
+local ctx = gpu.open()
+local samples = tonumber(arg[1]) or 1e6
+local step = tonumber(arg[2]) or ctx:info().kind == "cpu" and 61 or 1
+
+local FILES = { sqrt = "sqrt", exp = "exp", tanh = "tanh", log = "log", log1p = "log" }
+FILES.sin, FILES.cos, FILES.tan = "trig", "trig", "trig"
+
+local HEADER = [[
+#include "array/math/FILE.glsl"
+#define GPU_DOUBLE
+#include "array/math/FILE.glsl"
+
+float errorAt(float x) {
+  float got = gpu_NAME(x);
+  double wanted = gpu_NAME(double(x));
+  if (got == float(wanted) && isinf(got) || isnan(got) && isnan(wanted)) return 0.0;
+  if (gpu_magnitude(x) < 0x800000u || abs(wanted) < GPU_POWER_OF_TWO(-126)) return 0.0;
+  int exponent;
+  gpu_split(wanted, exponent);
+  return float(abs(got - wanted) * GPU_POWER_OF_TWO(23 - exponent));
+}
+]]
+
+-- The bits of positive floats order as they do, with NaN last.
+local BODY = [[
+uint error = gpu_magnitude(errorAt(uintBitsToFloat(first + i * step)));
+if (error > worst(0)) atomicMax(worst(0), error);
+]]
+
+---@param name string
+---@return number
+local function sweep(name)
+  local header = HEADER:gsub("FILE", FILES[name]):gsub("NAME", name)
+  local kernel = body.library(ctx, "u32 first, u32 step, inout u32 worst[]", BODY, { header = header })
+  local worst = ctx:zeros("u32", 1)
+  for first = 0, 2 ^ 32 - 1, 2 ^ 28 do
+    kernel:launch(math.ceil(2 ^ 28 / step), first, step, worst)
+  end
+  return worst:reinterpret("f32"):item()
+end
+
+---@param command string
+---@return string
+local function shell(command)
+  local pipe = assert(io.popen(command))
+  local output = pipe:read "*a"
+  pipe:close()
+  return output
+end
+
+---@param source string
+---@param folder string
+---@return string
+local function runPython(source, folder)
+  local file = assert(io.open(folder .. "/script.py", "w"))
+  file:write(source)
+  file:close()
+  return shell(("cd '%s' && ${PYTHON:-python3} script.py"):format(folder))
+end
+
+print(ctx:driver())
+local folder = shell("mktemp -d"):match "[^\n]+"
+for _, typeName in ipairs { "f32", "f64" } do
+  for _, result in ipairs(accuracy.measure(ctx, typeName, math.ceil(samples / 10), folder, runPython)) do
+    print(("%s %-12s %6.3f  %s"):format(typeName, result.name, result.error, result.example))
+  end
+end
+shell(("rm -r '%s'"):format(folder))
+for name in ("sqrt exp log log1p sin cos tan tanh"):gmatch "%S+" do
+  print(("f32 %-12s %6.3f  over one input in every %d"):format(name, sweep(name), step))
+end

@@ -1,0 +1,268 @@
+-- Chooses and queues the kernels of a batch of matrix products. shaders/array/matmul/ has them.
+local common = require "gpu.primitives.common"
+local core = require "gpu.core"
+local prelude = require "gpu.primitives.prelude"
+local tuning = require "gpu.primitives.tuning"
+local types = require "gpu.types"
+
+local products = {}
+
+---One operand. Strides are in elements, and 0 on an axis of length 1.
+---@class gpu.array.Side
+---@field buffer gpu.Buffer dense, and starting at the first element
+---@field outer integer the left's rows, or the right's columns
+---@field outerStride integer
+---@field innerStride integer
+
+---@class gpu.array.BatchAxis
+---@field length integer
+---@field left integer that side's stride
+---@field right integer
+
+---@class gpu.array.Product
+---@field left gpu.array.Side
+---@field right gpu.array.Side
+---@field inner integer
+---@field batch gpu.array.BatchAxis[] the fastest first
+
+---@class gpu.array.Tile
+---@field macros table<string, integer>
+---@field threads integer
+---@field sharedWords integer
+---@field speed number of a device that is full of them, as a share of the best
+
+---@return gpu.array.Tile
+local function newTile(rows, columns, depth, ownRows, ownColumns, speed, extra)
+  local macros = { ROWS = rows, COLUMNS = columns, DEPTH = depth }
+  macros.OWN_ROWS, macros.OWN_COLUMNS = ownRows, ownColumns
+  macros.X_SCALAR, macros.X_ACROSS, macros.X_ZORDER, macros.X_ORDER, macros.X_BAND, macros.X_PIPE = 0, 2, 1, 0, 8, 1
+  for k, v in pairs(extra or {}) do macros[k] = v end
+  return {
+    macros = macros,
+    threads = rows * columns / (ownRows * ownColumns),
+    sharedWords = 2 * depth * (rows + columns + 4),
+    speed = speed,
+  }
+end
+products.newTile = newTile
+
+local SMALL, MEDIUM = newTile(32, 32, 8, 4, 4, 0.4), newTile(64, 64, 8, 8, 4, 0.7)
+local LARGE = newTile(128, 128, 8, 8, 8, 1)
+
+-- By family, and then by the bytes of a sum.
+local TILES = {
+  nvidia = { [4] = { LARGE, MEDIUM, SMALL }, [8] = { MEDIUM, SMALL } },
+  gpu = { [4] = { LARGE, MEDIUM, SMALL }, [8] = { MEDIUM, SMALL } },
+  cpu = { [4] = { SMALL }, [8] = { SMALL } },
+}
+
+-- The most terms that one invocation adds in a row. This bounds both the rounding error and the
+-- rounds of a loop, which some drivers cut short.
+local MAX_TERMS = 2 ^ 15
+-- A part of the inner axis with fewer terms for an invocation does not repay its second pass.
+local MIN_TILE_TERMS, MIN_DOT_TERMS = 256, 32
+-- The invocations that keep one processor busy.
+local BUSY_TILES, BUSY_DOTS = 512, 2048
+local DOT_THREADS = 128
+
+local QUADS = { f32 = "vec4", f64 = "dvec4", u32 = "uvec4", u64 = "u64vec4" }
+
+---Integers wrap, so unsigned ones serve for all, and for `bool` they count the true terms.
+---@param result gpu.Type
+---@return gpu.Type
+local function sumType(result)
+  local class = types.info(result).class == "float" and "f" or "u"
+  return types.get(class .. (result.size == 8 and "64" or "32"))
+end
+
+---@class gpu.array.Form
+---@field file string
+---@field macros table<string, integer|boolean|string>
+
+---@type fun(ctx: gpu.Context, form: gpu.array.Form, ...: gpu.Type): gpu.kernel.LibraryShader
+local function describe(ctx, form, left, right, result)
+  local sum = sumType(result)
+  local text = prelude.new(ctx, { Left = left, Right = right, Result = result }, form.macros)
+  local sums = { Sum = types.info(sum).seen, Quad = QUADS[sum.name], SUM_BYTES = sum.size }
+  return { file = form.file, prelude = text .. prelude.defines(sums), name = "matmul" }
+end
+
+---The one table for a choice of shader, which starts empty.
+local forms = {}
+---@return gpu.array.Form
+local function findForm(shape, first, second, third)
+  local branch = common.branch
+  return branch(branch(branch(branch(forms, shape), first), second), third)
+end
+
+---Whether neighbours along the inner axis lie nearer in memory than those along the outer.
+---@param side gpu.array.Side
+---@return boolean
+local function runsAlongInner(side)
+  return side.outerStride == 0 or side.innerStride ~= 0 and side.innerStride <= side.outerStride
+end
+
+---Whether every four elements along one axis can be loaded together.
+---@param product gpu.array.Product
+---@param name "left"|"right"
+---@param alongInner boolean
+---@return boolean
+local function loadsQuads(product, name, alongInner)
+  local side = product[name]
+  for _, axis in ipairs(product.batch) do
+    if axis[name] % 4 ~= 0 then
+      return false
+    end
+  end
+  if core.alignment(side.buffer) < math.min(16, 4 * side.buffer.type.size) then
+    return false
+  elseif alongInner then
+    return side.innerStride == 1 and product.inner % 4 == 0 and side.outerStride % 4 == 0
+  end
+  return side.outerStride == 1 and side.outer % 4 == 0 and side.innerStride % 4 == 0
+end
+
+---Cuts the inner axis into parts, as many as are wanted where each still has enough terms.
+---@param inner integer
+---@param wanted number
+---@param least integer terms in a part
+---@param most integer
+---@return integer span a multiple of four
+---@return integer parts
+local function cut(inner, wanted, least, most)
+  local parts = math.max(1, math.floor(math.min(wanted, inner / least)))
+  local span = math.min(most, math.ceil(inner / parts / 4) * 4)
+  return span, math.ceil(inner / span)
+end
+
+---@param device gpu.primitives.Tuning
+---@param product gpu.array.Product
+---@param tile gpu.array.Tile
+---@param matrices number
+---@return number cost in proportion to the time of the busiest processor
+---@return integer span
+---@return integer groups
+local function weigh(device, product, tile, matrices)
+  local rows, columns = tile.macros.ROWS, tile.macros.COLUMNS
+  local tiles = math.ceil(product.left.outer / rows) * math.ceil(product.right.outer / columns)
+  local wanted = device.processors * BUSY_TILES / (tile.threads * tiles * matrices)
+  local span, parts = cut(product.inner, wanted, MIN_TILE_TERMS, MAX_TERMS)
+  local groups = tiles * matrices * parts
+  return math.ceil(groups / device.processors) * rows * columns * span / tile.speed, span, groups
+end
+
+---@param device gpu.primitives.Tuning
+---@param product gpu.array.Product
+---@param result gpu.Buffer
+---@return gpu.array.Form form
+---@return integer span
+---@return integer groups
+local function planTiles(device, product, result)
+  local bytes = result.type.size == 8 and 8 or 4
+  local matrices = result.count / (product.left.outer * product.right.outer)
+  local best, least = SMALL, math.huge
+  for _, tile in ipairs(TILES[device.family][bytes]) do
+    local cost = weigh(device, product, tile, matrices)
+    local fits = tile.threads <= device.threads and tile.sharedWords * bytes <= device.sharedBytes
+    if fits and cost < least then
+      best, least = tile, cost
+    end
+  end
+  best = device.matmulTile or best
+  local left, right = runsAlongInner(product.left), runsAlongInner(product.right)
+  local vectors = product.right.outer % 4 == 0
+    and loadsQuads(product, "left", left)
+    and loadsQuads(product, "right", right)
+  local form = findForm(best, left, right, vectors)
+  if not form.file then
+    form.macros = { LEFT_ALONG_INNER = left, RIGHT_ALONG_INNER = right, VECTORS = vectors }
+    for name, value in pairs(best.macros) do
+      form.macros[name] = value
+    end
+    form.file = "array/matmul/tiles.comp"
+  end
+  return form, select(2, weigh(device, product, best, matrices))
+end
+
+---@param device gpu.primitives.Tuning
+---@param product gpu.array.Product
+---@param result gpu.Buffer
+---@return gpu.array.Form form
+---@return integer span
+---@return integer groups
+local function planDots(device, product, result)
+  local left, right, inner = product.left, product.right, product.inner
+  local alongInner = runsAlongInner(left.outer >= right.outer and left or right)
+  local levels = inner < 32 and 0 or (inner < 512 or not alongInner) and 2 or 5
+  local threads, unroll = device.xThreads or DOT_THREADS, device.xUnroll or 4
+  levels = device.xLevels or levels
+  local lanes = 2 ^ levels
+  local vectors = loadsQuads(product, "left", true) and loadsQuads(product, "right", true)
+  local form = findForm(levels + threads * 100 + unroll * 1e6, alongInner, vectors)
+  if not form.file then
+    form.macros = { THREADS = threads, LEVELS = levels, LANES = lanes, UNROLL = unroll }
+    form.macros.ALONG_INNER, form.macros.VECTORS = alongInner, vectors
+    form.file = "array/matmul/dots.comp"
+  end
+  local wanted = device.processors * (device.xBusy or BUSY_DOTS) / (result.count * lanes)
+  local span, parts = cut(inner, wanted, MIN_DOT_TERMS * lanes, MAX_TERMS * lanes)
+  return form, span, math.ceil(result.count * parts * lanes / threads)
+end
+
+---@param batch gpu.array.BatchAxis[]
+---@return integer[]
+local function packBatch(batch)
+  local words = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+  for place, axis in ipairs(batch) do
+    words[3 * place - 2], words[3 * place - 1], words[3 * place] = axis.length, axis.left, axis.right
+  end
+  return words
+end
+
+---Adding up the parts is a product too: a row of ones by a matrix with a row for each part.
+---@param ctx gpu.Context
+---@param partial gpu.Buffer
+---@param parts integer
+---@param result gpu.Buffer
+local function addParts(ctx, partial, parts, result)
+  local one, count = common.scratch(ctx, partial.type, 1):fill(1), result.count
+  products.queue(ctx, {
+    left = { buffer = one, outer = 1, outerStride = 0, innerStride = 0 },
+    right = { buffer = partial, outer = count, outerStride = count > 1 and 1 or 0, innerStride = count },
+    inner = parts,
+    batch = {},
+  }, result)
+end
+
+---Queues a product, none of whose sizes is 0, inside a call of gpu.primitives.call.
+---@param ctx gpu.Context
+---@param product gpu.array.Product
+---@param result gpu.Buffer dense, and aligned to 16 bytes
+function products.queue(ctx, product, result)
+  local device, left, right = tuning.of(ctx), product.left, product.right
+  local thin = math.min(left.outer, right.outer) <= 2 or left.outer * right.outer <= 100
+  if device.xThin ~= nil and left.outer > 1 then thin = device.xThin end
+  local form, span, groups = (thin and planDots or planTiles)(device, product, result)
+  local parts = math.ceil(product.inner / span)
+  local sums = parts > 1 and common.scratch(ctx, sumType(result.type), parts * result.count) or result
+  common.kernel(ctx, describe, form, left.buffer.type, right.buffer.type, sums.type):dispatch(
+    common.fold(groups),
+    left.buffer,
+    right.buffer,
+    sums,
+    left.outer,
+    right.outer,
+    product.inner,
+    span,
+    left.outerStride,
+    right.outerStride,
+    left.innerStride,
+    right.innerStride,
+    packBatch(product.batch)
+  )
+  if parts > 1 then
+    addParts(ctx, sums, parts, result)
+  end
+end
+
+return products

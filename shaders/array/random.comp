@@ -1,0 +1,99 @@
+// Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy
+// as 1, 2, 3", 2011). The seed is its key and block k its counter, {k, 0, 0, 0}. A block's four words
+// make four elements, or two of 64 bits. With NORMAL, each two elements become normal deviates (Box
+// and Muller, "A note on the generation of random normal deviates", 1958).
+#version 460
+#include "philox.glsl"
+#if NORMAL
+#if VALUE_BYTES == 8
+#define GPU_DOUBLE
+#endif
+#include "math/log.glsl"
+#include "math/sqrt.glsl"
+#include "math/trig.glsl"
+#endif
+
+layout(local_size_x = THREADS) in;
+
+#if VALUE_BYTES == 8
+#define Word uint64_t
+const uint PER_BLOCK = 2u;
+#else
+#define Word uint
+const uint PER_BLOCK = 4u;
+#endif
+
+layout(push_constant, scalar) uniform Arguments {
+  ValueOut values;
+  uint64_t seed;
+  uint count;
+};
+
+Word wordOf(uvec4 block, uint place) {
+#if VALUE_BYTES == 8
+  return packUint2x32(place == 0u ? block.xy : block.zw);
+#else
+  return block[place];
+#endif
+}
+
+// A word's highest bits, as a fraction. It is exact if the type has that many.
+Value fraction(Word word, uint bits) {
+  return Value(word >> (128u / PER_BLOCK - bits)) * Value(1.0 / float(1ul << bits));
+}
+
+Value uniformValue(Word word) {
+#if VALUE_IS_FLOAT
+  return fraction(word, VALUE_BYTES == 2 ? 11u : VALUE_BYTES == 4 ? 24u : 53u);
+#else
+  return Value(VALUE_IS_BOOL != 0 ? word & 1u : word);
+#endif
+}
+
+void store(uint first, Value made[PER_BLOCK]) {
+#if VALUE_BYTES >= 4
+  if (count - first >= PER_BLOCK) {
+#if VALUE_BYTES == 4 && VALUE_IS_FLOAT
+    uvec4 words = floatBitsToUint(vec4(made[0], made[1], made[2], made[3]));
+#elif VALUE_BYTES == 4
+    uvec4 words = uvec4(made[0], made[1], made[2], made[3]);
+#elif VALUE_IS_FLOAT
+    uvec4 words = uvec4(unpackDouble2x32(made[0]), unpackDouble2x32(made[1]));
+#else
+    uvec4 words = uvec4(unpackUint2x32(uint64_t(made[0])), unpackUint2x32(uint64_t(made[1])));
+#endif
+    storeUnit(uint64_t(values) + uint64_t(first) * VALUE_BYTES, 16u, words);
+    return;
+  }
+#endif
+  [[unroll]] for (uint place = 0u; place < PER_BLOCK; place++) {
+    if (place < count - first) storeValue(values, first + place, made[place]);
+  }
+}
+
+void makeBlock(uint number) {
+  uvec4 block = philox(uvec4(number, 0u, 0u, 0u), unpackUint2x32(seed));
+  Value made[PER_BLOCK];
+#if NORMAL
+  [[unroll]] for (uint place = 0u; place < PER_BLOCK; place += 2u) {
+    // The whole word counts here, since its least values make the tails, and it is never zero.
+    Value chance = Value(wordOf(block, place) | 1u) * GPU_POWER_OF_TWO(-GPU_WIDTH);
+    Value radius = gpu_sqrt(-2.0 * gpu_log(chance));
+    Value angle = fraction(wordOf(block, place + 1u), GPU_PRECISION) * GPU_CONSTANT(TWO_PI);
+    made[place] = radius * gpu_cos(angle);
+    made[place + 1u] = radius * gpu_sin(angle);
+  }
+#else
+  [[unroll]] for (uint place = 0u; place < PER_BLOCK; place++) {
+    made[place] = uniformValue(wordOf(block, place));
+  }
+#endif
+  store(number * PER_BLOCK, made);
+}
+
+void main() {
+  [[unroll]] for (uint item = 0u; item < ITEMS; item++) {
+    uint number = (groupNumber() * ITEMS + item) * THREADS + gl_LocalInvocationID.x;
+    if (number < divideUp(count, PER_BLOCK)) makeBlock(number);
+  }
+}

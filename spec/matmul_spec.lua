@@ -1,0 +1,230 @@
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+local numpy = require "spec.support.numpy"
+local tuning = require "gpu.primitives.tuning"
+
+describe("matmul", function()
+  local ctx, random, thorough
+
+  before_each(function()
+    ctx, random = helper.context(), helper.random(11)
+    thorough = ctx:info().kind ~= "cpu" or os.getenv "GPU_TEST_THOROUGH"
+  end)
+
+  -- Small whole numbers, whose products add up exactly in any order.
+  local function sample(shape, typeName)
+    local function element()
+      return random(-3, 3)
+    end
+    return ctx:buffer(typeName or "f32", helper.nested(shape, element))
+  end
+
+  local function transposed(shape, typeName)
+    return sample({ shape[2], shape[1] }, typeName):transpose()
+  end
+
+  -- Rows that start at odd places, with NaN all around them.
+  local function inset(shape)
+    local frame = ctx:empty("f32", { shape[1] + 2, shape[2] + 3 }):fill(0 / 0)
+    return frame:subview({ 1, 1 }, shape):write(sample(shape))
+  end
+
+  -- Compares each pair's product with NumPy's.
+  local function compare(operands, tolerance)
+    local cases = {}
+    for place, pair in ipairs(operands) do
+      cases[place] = { "a @ b", a = pair[1], b = pair[2] }
+    end
+    for place, answer in ipairs(numpy.answers(cases)) do
+      local a, b = operands[place][1], operands[place][2]
+      numpy.same(answer, a:matmul(b), ("case %d, %s by %s"):format(place, tostring(a), tostring(b)), tolerance)
+    end
+  end
+
+  it("multiplies matrices and vectors, as a function and as a method", function()
+    local a, v = ctx:buffer("f32", { { 1, 2, 3 }, { 4, 5, 6 } }), ctx:buffer("f32", { 1, 0, -1 })
+    assert.same({ { 14, 32 }, { 32, 77 } }, gpu.matmul(a, a:transpose()):toTable())
+    assert.same({ -2, -2 }, a:matmul(v):toTable())
+    assert.same({ -2, -2 }, v:matmul(a:transpose()):toTable())
+    assert.same({ 2 }, v:matmul(v):toTable())
+  end)
+
+  it("broadcasts batches, and drops a vector's axis", function()
+    local operands = {}
+    for place, shapes in ipairs {
+      { { 5, 3, 3 }, { 5, 3, 3 } },
+      { { 5, 2, 3 }, { 3, 4 } },
+      { { 2, 3 }, { 5, 3, 4 } },
+      { { 4, 1, 2, 3 }, { 5, 3, 2 } },
+      { { 3 }, { 2, 5, 3, 4 } },
+      { { 2, 5, 4, 3 }, { 3 } },
+      { { 6, 1, 3 }, { 3, 2 } },
+      { { 1, 1, 1 }, { 1 } },
+      { { 2, 1, 2, 1, 2, 1, 2, 3 }, { 3, 1, 3, 1, 3, 3, 2 } },
+      { { 3, 1, 13, 9 }, { 2, 9, 35 } },
+      { { 3, 12, 8 }, { 3, 8, 36 } },
+      { { 7, 5, 9 }, { 9, 11 } },
+    } do
+      operands[place] = { sample(shapes[1]), sample(shapes[2]) }
+    end
+    compare(operands)
+  end)
+
+  it("takes any view in place, and reads nothing beside it", function()
+    local operands = {
+      { inset { 33, 9 }, inset { 9, 35 } },
+      { inset { 33, 9 }, inset({ 9, 2 }):at(1, 1) },
+      { inset({ 9, 33 }):transpose(), inset({ 35, 9 }):transpose() },
+      { sample({ 40, 30 }):slice(0, 1, 13, 3):slice(1, 0, 10, 2), sample({ 10, 60 }):slice(1, 2, 20, 3) },
+      { sample({ 9 }):broadcast { 20, 9 }, sample({ 9, 1 }):broadcast { 9, 20 } },
+      { sample({ 12, 3, 8 }):transpose { 1, 0, 2 }, sample { 8, 12 } },
+      { sample({ 3, 13, 8 }):slice(1, 0, 12), sample { 8, 12 } },
+      { sample({ 20, 6, 2 }):reinterpret("vec2"):reinterpret("f32"):reshape { 20, 12 }, sample { 12 } },
+    }
+    compare(operands)
+    local a = operands[1][1]
+    ctx:synchronize()
+    ctx:resetPeak()
+    local before = ctx:memory().active
+    local tall = a:at(0, 0):broadcast { 100000, 9 }
+    assert.equal(100000, tall:matmul(a:at(0, 1)).count)
+    assert.is_true(ctx:memory().peak - before < tall.bytes / 2)
+  end)
+
+  it("is right for every tile, either way round, at and beside its edges", function()
+    local layouts = { { sample, sample }, { transposed, transposed } }
+    if thorough then
+      layouts[3], layouts[4] = { sample, transposed }, { transposed, sample }
+    end
+    local sizes = { { 32, 8, 32 }, { 36, 20, 68 }, { 31, 17, 33 }, { 64, 44, 64 } }
+    sizes[5] = { 252, 36, 252 }
+    sizes[6] = thorough and { 255, 35, 253 } or nil
+    sizes[7] = thorough and { 63, 1, 191 } or nil
+    local operands = {}
+    for number, layout in ipairs(layouts) do
+      for _, size in ipairs(sizes) do
+        if thorough or number == 1 or size[1] < 64 then
+          table.insert(operands, { layout[1] { size[1], size[2] }, layout[2] { size[2], size[3] } })
+        end
+      end
+    end
+    -- With one processor, the greatest tile that wastes little is the best.
+    for _, family in ipairs(thorough and { "nvidia", "gpu", "cpu" } or { "nvidia" }) do
+      tuning.with(ctx, { family = family, processors = 1 }, compare, operands)
+    end
+  end)
+
+  it("shares long dot products among invocations", function()
+    local operands = {}
+    for _, inner in ipairs(thorough and { 31, 32, 100, 511, 512, 1001, 5000 } or { 101, 1000 }) do
+      table.insert(operands, { sample { 37, inner }, sample { inner } })
+      table.insert(operands, { sample { inner }, sample { inner, 37 } })
+      table.insert(operands, { sample { 3, 2, inner }, sample { 3, inner, 5 } })
+    end
+    compare(operands)
+  end)
+
+  it("gives NumPy's types, wrapping integers and taking bool as logic", function()
+    local names = { "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32" }
+    names[#names + 1] = ctx:info().features.f64 and "f64" or nil
+    local function full(typeName, shape)
+      local x = ctx:random(typeName, shape, { seed = random(1000) })
+      return typeName == "bool" and x * ctx:random("bool", shape, { seed = 1 }) or x
+    end
+    local chosen = { { "bool", "bool" }, { "i8", "u8" }, { "i32", "i64" }, { "f16", "f16" } }
+    for _, name in ipairs(thorough and names or {}) do
+      table.insert(chosen, { name, name })
+      table.insert(chosen, { name, names[#names] == "f64" and helper.pick(random, names) or "bool" })
+    end
+    local exact, rounded = {}, {}
+    for number, pair in ipairs(chosen) do
+      local a, b = full(pair[1], { 12, 8 }), full(pair[2], { 8, 16 })
+      local list = (pair[1] .. pair[2]):find "f" and rounded or exact
+      list = a:at(0, 0):matmul(b).type.name:find "^f" and rounded or list
+      table.insert(list, { a, b:at(1, 3) })
+      list[#list + 1] = (thorough or number % 2 == 0) and { a, b } or nil
+    end
+    compare(exact)
+    compare(rounded, 1e-3)
+  end)
+
+  it("is exact for an inner size past any loop limit", function()
+    for _, size in ipairs { { 1, 100000, 1 }, { 12, 100001, 11 }, { 1, 2 ^ 21 + 5, 2 } } do
+      local rows, inner, columns = size[1], size[2], size[3]
+      local a = (ctx:arange("i32", rows * inner) % 3):astype("f32"):reshape { rows, inner }
+      local b = (ctx:arange("i32", inner * columns) % 5):astype("f32"):reshape { inner, columns }
+      local wanted = helper.nested({ rows, columns }, function(_, row, column)
+        local sum = 0
+        for residue = 0, 14 do
+          local term = (row * inner + residue) % 3 * ((residue * columns + column) % 5)
+          sum = sum + term * math.ceil((inner - residue) / 15)
+        end
+        return sum
+      end)
+      for _, processors in ipairs { 0.001, 8 } do
+        helper.same(wanted, tuning.with(ctx, { processors = processors }, gpu.matmul, a, b):toTable())
+      end
+    end
+  end)
+
+  it("does not drift over 2^25 ones", function()
+    local ones = ctx:buffer("f32", { 1 }):broadcast { 2 ^ 25 }
+    assert.equal(2 ^ 25, ones:matmul(ones):item())
+  end)
+
+  it("keeps an infinity or a NaN in its own row", function()
+    local a, b = ctx:zeros("f32", { 13, 9 }):fill(1), ctx:zeros("f32", { 9, 35 }):fill(1)
+    a:at(0, 12):write({ math.huge }, 8)
+    a:at(0, 0):write { 0 / 0 }
+    local wanted = helper.nested({ 13, 35 }, function(_, row)
+      return row == 0 and 0 / 0 or row == 12 and math.huge or 9
+    end)
+    helper.same(wanted, a:matmul(b):toTable())
+  end)
+
+  it("gives zeros for an empty inner axis, and nothing for an empty outer one", function()
+    local function product(typeName, left, right)
+      return ctx:zeros(typeName, left):matmul(ctx:zeros(typeName, right))
+    end
+    assert.same({ { 0, 0 } }, product("f32", { 1, 0 }, { 0, 2 }):toTable())
+    assert.same({ false }, product("bool", { 0 }, { 0 }):toTable())
+    assert.same({ 5, 0, 2 }, product("f32", { 5, 0, 5 }, { 5, 2 }).shape)
+    assert.same({ 0, 3, 2 }, product("f32", { 0, 3, 5 }, { 1, 5, 2 }).shape)
+  end)
+
+  it("replays in a graph, on new contents", function()
+    local x = ctx:zeros("f32", 100000):fill(1)
+    local graph, square = ctx:record(function()
+      return x:matmul(x)
+    end)
+    graph:replay()
+    assert.equal(100000, square:item())
+    x:fill(2)
+    graph:replay()
+    assert.equal(400000, square:item())
+  end)
+
+  it("refuses what it cannot multiply, and leaves nothing open", function()
+    local own = helper.freshContext()
+    local a, stack = own:zeros("f32", { 2, 3 }), own:zeros("f32", { 4, 3, 3 })
+    local vectors, v, counter = own:zeros("vec2", 3), own:zeros("f32", 3), own:zeros("u32", 1)
+    local column, row = v:at(0, 0):broadcast { 2 ^ 17, 1 }, v:at(0, 0):broadcast { 1, 2 ^ 17 }
+    local function refuses(code, left, right, ...)
+      local active = own:memory().active
+      helper.raises(code, function()
+        gpu.matmul(left, right)
+      end, ...)
+      assert.equal(active, own:memory().active)
+    end
+    refuses("argument", a, a, "{2, 3} and {2, 3}", "3 and 2")
+    refuses("argument", stack, stack:slice(0, 0, 2), "{4, 3, 3} and {2, 3, 3}", "broadcast")
+    refuses("argument", a, 2, "b must be")
+    refuses("argument", { 1 }, a, "a must be")
+    refuses("argument", a, vectors, "vec2")
+    refuses("argument", column, row, "2^32")
+    refuses("unsupported", a, v:counted(counter), "counted")
+    refuses("foreign", a, ctx:zeros("f32", 3))
+    stack:close()
+    refuses("closed", a, stack)
+  end)
+end)

@@ -1,0 +1,85 @@
+"""Hard inputs for the math functions, and their errors against the C library's `long double` forms.
+
+accuracy.lua runs it in a folder of its own, with one call appended.
+"""
+
+import numpy as np
+
+np.seterr(all="ignore")
+TYPES = {"f32": np.float32, "f64": np.float64}
+# These have one right answer, so NumPy's result in the same type is the reference.
+EXACT = {"divide", "sqrt", "mod", "floor_divide"}
+
+
+def edges(real):
+    info = np.finfo(real)
+    # The last two are the floats and doubles that come nearest to a multiple of pi / 2.
+    sizes = [0, info.tiny, 1.5 * info.tiny, info.eps, 0.1, 0.5, 1, 1 + info.eps, 1 - info.epsneg, 2, 3,
+             7, 49, 2 / info.eps - 1, 2 / info.eps, np.log(info.max), np.log(info.tiny), 4096, 2**20,
+             1e38, 1e300, info.max / 2, info.max, np.inf, np.nan, 16367173 * 2.0**72,
+             6381956970095103 * 2.0**797]
+    return np.array([sign * size for size in sizes for sign in (1.0, -1.0)])
+
+
+def pairs(real, count):
+    random, info = np.random.default_rng(5), np.finfo(real)
+
+    def between(low, high):
+        return random.uniform(low, high, count)
+
+    def spread(low, high):
+        return random.choice([-1, 1], count) * 2 ** between(low, high)
+
+    def anywhere():
+        return spread(info.minexp, info.maxexp)
+
+    def with_exponent(base):
+        return base, between(-1, 1) * np.log(info.max) / np.log(base.astype(real))
+
+    yield np.meshgrid(edges(real), edges(real))
+    yield anywhere(), anywhere()
+    yield between(-4, 4), between(-4, 4)
+    yield spread(-30, 30), spread(-30, 30)
+    yield between(-1.1, 1.1) * np.log(info.max), np.round(between(-12, 12))
+    yield np.round(spread(0, 26)) * np.longdouble(np.pi) / 2, spread(0, 8)
+    yield spread(-info.nmant, 0) - 1, np.round(spread(0, 30))
+    yield with_exponent(1 + spread(-info.nmant, 0))
+    yield with_exponent(between(0.6, 1.6))
+    yield with_exponent(abs(anywhere()))
+    divisors = anywhere()
+    yield divisors * np.round(spread(0, 60)), divisors
+
+
+def write_inputs(name, count):
+    real = TYPES[name]
+    for file, parts in zip("ab", zip(*pairs(real, count))):
+        values = np.concatenate([part.astype(real).ravel() for part in parts])
+        values[abs(values) < np.finfo(real).tiny] *= 0
+        np.save(file + ".npy", values)
+
+
+def errors(got, wanted):
+    """In ULP of the true result. A wrong sign, NaN or zero is infinitely wrong."""
+    info = np.finfo(got.dtype)
+    beyond = np.longdouble(2) ** info.maxexp
+    true, given = (np.clip(x.astype(np.longdouble), -beyond, beyond) for x in (wanted, got))
+    unit = np.ldexp(np.longdouble(1), np.frexp(np.maximum(abs(true), info.tiny))[1] - info.nmant - 1)
+    error = abs(given - true) / unit
+    # A subnormal result may be zero, or be rounded twice.
+    error[((got == 0) | (error <= 1)) & (abs(true) < info.tiny)] = 0
+    error[(np.signbit(got) != np.signbit(wanted)) | np.isnan(error)] = np.inf
+    error[(wanted == 0) & (got != 0) | np.isinf(wanted) & ~np.isinf(got)] = np.inf
+    error[np.isnan(got) & np.isnan(wanted)] = 0
+    return error
+
+
+def judge(*names):
+    a, b = np.load("a.npy"), np.load("b.npy")
+    for name in names:
+        function, precision = getattr(np, name), a.dtype if name in EXACT else np.longdouble
+        inputs = (a, b)[: function.nin]
+        got, wanted = np.load(name + ".npy"), function(*(x.astype(precision) for x in inputs))
+        error = errors(got, wanted)
+        at = error.argmax()
+        arguments = ", ".join(repr(float(x[at])) for x in inputs)
+        print(name, f"{min(error[at], 1e30):.3f} ({arguments}) gives {got[at]}, not {wanted[at]}")
