@@ -8,7 +8,14 @@ local verify = require "bench.harness.verify"
 ---spin. `within` must select the path, return what `work()` returns, and restore the choice.
 ---Each entry adds the cases `WORK-NAME/SIZE` for the works that spin, held against PyTorch.
 ---@type { name: string, within: fun(ctx: any, work: fun(): number): number }[]
-local OTHER_PATHS = {}
+local OTHER_PATHS = {
+  {
+    name = "portable",
+    within = function(ctx, work)
+      return require("gpu.primitives.tuning").with(ctx, { family = "gpu", progress = false }, work)
+    end,
+  },
+}
 
 -- No more than a third slower.
 local PYTORCH_RATIO = 3 / 4

@@ -48,6 +48,92 @@ Buffer.argmax = gpu.argmax
 function gpu.argminByKey(pairs, options) end
 Buffer.argminByKey = gpu.argminByKey
 
+---@class gpu.ScanOptions
+---@field op gpu.Operation? `"sum"` by default
+---@field exclusive boolean? whether each element is left out of its own result
+---@field out gpu.Buffer? gets the result, and may be the input
+---@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
+
+---Running sums, products, minima or maxima.
+---@param x gpu.Buffer
+---@param options gpu.ScanOptions?
+---@return gpu.Buffer
+---@overload fun(x: table, options: gpu.ScanOptions?): table
+function gpu.scan(x, options) end
+Buffer.scan = gpu.scan
+
+---@alias gpu.Test "=="|"~="|"<"|"<="|">"|">="|"between"
+
+---@class gpu.TestOptions
+---@field field string? the scalar member by which structs are tested
+---@field out gpu.Buffer? gets the result, and has the input's shape
+---@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
+
+---Whether each element passes a test. The comparison is exact, whatever the element type.
+---@param x gpu.Buffer
+---@param test gpu.Test
+---@param a number|boolean
+---@param b number|boolean|gpu.TestOptions|nil the upper end of `"between"`; for other tests, the options
+---@param options gpu.TestOptions?
+---@return gpu.Buffer
+---@overload fun(x: table, test: gpu.Test, a: number|boolean, b: any, options: gpu.TestOptions?): table
+function gpu.mask(x, test, a, b, options) end
+Buffer.mask = gpu.mask
+
+---The elements that pass a test, in order, as a counted view.
+---@param x gpu.Buffer
+---@param test gpu.Test
+---@param a number|boolean
+---@param b number|boolean|gpu.TestOptions|nil the upper end of `"between"`; for other tests, the options
+---@param options gpu.TestOptions?
+---@return gpu.Buffer
+---@overload fun(x: table, test: gpu.Test, a: number|boolean, b: any, options: gpu.TestOptions?): table
+function gpu.filter(x, test, a, b, options) end
+Buffer.filter = gpu.filter
+
+---@class gpu.CompactOptions
+---@field out gpu.Buffer? gets the result, and is as long as the input
+---@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
+
+---The elements whose mask is true or not zero, in order, as a counted view.
+---@param x gpu.Buffer
+---@param mask gpu.Buffer `bool` or integers
+---@param options gpu.CompactOptions?
+---@return gpu.Buffer
+---@overload fun(x: table, mask: boolean[]|integer[], options: gpu.CompactOptions?): table
+function gpu.compact(x, mask, options) end
+Buffer.compact = gpu.compact
+
+---@class gpu.RunLengthOptions
+---@field out gpu.Buffer? gets the values, and is as long as the input
+---@field outLengths gpu.Buffer? likewise for the lengths
+---@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
+
+---The value and the `u32` length of each run of equal adjacent elements, as counted views.
+---@param x gpu.Buffer
+---@param options gpu.RunLengthOptions?
+---@return gpu.Buffer values
+---@return gpu.Buffer lengths
+---@overload fun(x: table, options: gpu.RunLengthOptions?): table, integer[]
+function gpu.runLengthEncode(x, options) end
+Buffer.runLengthEncode = gpu.runLengthEncode
+
+---@class gpu.ReduceByKeyOptions
+---@field out gpu.Buffer? gets the keys, and is as long as the input
+---@field outValues gpu.Buffer? likewise for the values
+---@field type gpu.TypeLike? of a Lua table's keys; `f64` by default
+
+---The key and the combined values of each run of equal adjacent keys, as counted views.
+---@param keys gpu.Buffer
+---@param values gpu.Buffer
+---@param op gpu.Operation
+---@param options gpu.ReduceByKeyOptions?
+---@return gpu.Buffer keys
+---@return gpu.Buffer values
+---@overload fun(keys: table, values: table, op: gpu.Operation, options: gpu.ReduceByKeyOptions?): table, table
+function gpu.reduceByKey(keys, values, op, options) end
+Buffer.reduceByKey = gpu.reduceByKey
+
 ---@class gpu.SortOptions
 ---@field descending boolean? whether the greatest comes first
 ---@field values gpu.Buffer|table|nil moves with the keys, and is returned second

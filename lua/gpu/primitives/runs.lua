@@ -9,7 +9,7 @@ local types = require "gpu.types"
 local SIZES = {
   nvidia = { lookBack = { 256, 24 }, shares = { 256, 16 } },
   gpu = { lookBack = { 256, 16 }, shares = { 256, 12 } },
-  cpu = { lookBack = { 64, 8 }, shares = { 64, 8 } },
+  cpu = { lookBack = { 128, 4 }, shares = { 128, 4 } },
 }
 
 local U32 = types.get "u32"

@@ -9,7 +9,7 @@ local types = require "gpu.types"
 local SIZES = {
   nvidia = { lookBack = { 512, 32 }, shares = { 256, 16 } },
   gpu = { lookBack = { 256, 16 }, shares = { 256, 16 } },
-  cpu = { lookBack = { 64, 16 }, shares = { 64, 16 } },
+  cpu = { lookBack = { 128, 4 }, shares = { 128, 4 } },
 }
 
 local OPTIONS = { op = "string", exclusive = "boolean", out = "any" }

@@ -12,7 +12,7 @@ local types = require "gpu.types"
 local SIZES = {
   nvidia = { lookBack = { 512, 22 }, shares = { 256, 16 } },
   gpu = { lookBack = { 256, 16 }, shares = { 256, 16 } },
-  cpu = { lookBack = { 64, 8 }, shares = { 64, 8 } },
+  cpu = { lookBack = { 128, 4 }, shares = { 128, 4 } },
 }
 
 -- An element of more loads than this is moved by its position.
