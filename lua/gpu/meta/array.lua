@@ -49,6 +49,7 @@
 ---@field any gpu.Reduction Whether some element is not zero.
 ---@field all gpu.Reduction Whether no element is zero.
 ---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The sum of the products of two vectors' elements.
+---@field matmul fun(a: gpu.Buffer, b: gpu.Buffer): gpu.Buffer The matrix product over the last two axes; the others broadcast.
 ---@field take fun(x: gpu.Buffer, indices: gpu.Buffer|table, axis: integer?): gpu.Buffer The elements at `indices`, along `axis` or by row-major position.
 
 ---@class gpu: gpu.Elementwise
@@ -103,3 +104,21 @@ function Buffer:save(path) end
 ---@param path string
 ---@return gpu.Buffer
 function Context:load(path) end
+
+---The numbers from 0 to `count - 1`.
+---@param type gpu.TypeLike a scalar type
+---@param count integer
+---@return gpu.Buffer
+function Context:arange(type, count) end
+
+---@class gpu.RandomOptions
+---@field seed integer? from 0 to 2^64 - 1; by default each call takes a new one
+---@field normal boolean? whether floats follow the standard normal distribution
+
+---Random scalars: floats from 0 up to 1, or any value of another type. A seed gives the same uniform
+---values on every device.
+---@param type gpu.TypeLike
+---@param countOrShape integer|integer[]
+---@param options gpu.RandomOptions?
+---@return gpu.Buffer
+function Context:random(type, countOrShape, options) end
