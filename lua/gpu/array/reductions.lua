@@ -78,7 +78,7 @@ end
 local function runBuffer(name, x, options)
   options = reduction.options(options, name)
   local t = common.scalarType(check.buffer(x, "x"), "x")
-  return reduction.runOne(methodOf(name, t, options.out), reduction.plain(t), x, options)
+  return reduction.run(methodOf(name, t, options.out), reduction.plain(t), { x }, options)
 end
 
 for name in ("sum min max mean any all"):gmatch "%S+" do

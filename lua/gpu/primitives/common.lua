@@ -67,10 +67,11 @@ function common.combinedType(op, t, out, outName)
   return wanted
 end
 
----@param shape integer[]
+---@param buffer gpu.Buffer
 ---@param wanted integer|integer[]
 ---@return boolean
-local function hasShape(shape, wanted)
+function common.hasShape(buffer, wanted)
+  local shape = buffer.shape
   if type(wanted) == "number" then
     return #shape == 1 and shape[1] == wanted
   end
@@ -89,7 +90,7 @@ end
 ---@param shape integer|integer[]
 function common.checkShape(ctx, buffer, name, shape)
   core.check(buffer, "Buffer", name, ctx)
-  if not hasShape(buffer.shape, shape) then
+  if not common.hasShape(buffer, shape) then
     local wanted = common.shapeText(type(shape) == "table" and shape or { shape })
     local given = common.shapeText(buffer.shape)
     check.fail("argument", "%s must have the shape %s, got %s", name, wanted, given)

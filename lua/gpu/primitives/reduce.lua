@@ -21,7 +21,7 @@ reduce.reduce = call.define(
     local value = result == F16 and F32 or result
     methods[op][result] = methods[op][result]
       or { name = "reduce", op = op, value = value, result = result, output = result }
-    return reduction.runOne(methods[op][result], reduction.plain(t), x, options)
+    return reduction.run(methods[op][result], reduction.plain(t), { x }, options)
   end
 )
 
@@ -32,7 +32,7 @@ for name, op in pairs { argmin = "min", argmax = "max" } do
     local t = common.scalarType(x, "x")
     methods[name][t] = methods[name][t]
       or { name = name, op = op, value = t, result = t, output = U32, findsPosition = true }
-    return reduction.runOne(methods[name][t], reduction.plain(t), x, options)
+    return reduction.run(methods[name][t], reduction.plain(t), { x }, options)
   end)
 end
 
@@ -64,7 +64,7 @@ reduce.argminByKey = call.define(
     if pairs.type ~= types.KeyValue then
       check.fail("argument", "pairs must hold KeyValue, got %s", pairs.type.name)
     end
-    return reduction.runOne(LEAST_PAIR, SWAPPED, pairs, options)
+    return reduction.run(LEAST_PAIR, SWAPPED, { pairs }, options)
   end
 )
 

@@ -89,7 +89,7 @@ local function unfinished(method)
   return unfinishedMethods[method]
 end
 
----What is kept for a source and a method: kernels by variant, and the latest plan of `runOne`.
+---What is kept for a source and a method: kernels by variant, and the latest flat plan.
 ---@param ctx gpu.Context
 ---@param source gpu.reduction.Source
 ---@param method gpu.reduction.Method
@@ -186,74 +186,72 @@ local function encodeNumbers(source, arguments)
   end
 end
 
+---@param ctx gpu.Context
 ---@param method gpu.reduction.Method
 ---@param source gpu.reduction.Source
----@param arguments any[] one for each parameter; the list is taken over
----@param options table from `reduction.options`
+---@param arguments any[]
+---@param out any
+---@param shape integer|integer[]
 ---@return gpu.Buffer
-function reduction.run(method, source, arguments, options)
-  local found, out = views.gather(source, arguments, method.name), options.out
+local function outputFor(ctx, method, source, arguments, out, shape)
+  local output = common.output(ctx, out, "out", method.output, shape)
+  for place, parameter in ipairs(source.parameters) do
+    common.checkApart(out, "out", parameter.isBuffer and arguments[place] or nil, parameter.name)
+  end
+  return output
+end
+
+---@param method gpu.reduction.Method
+---@param source gpu.reduction.Source
+---@param arguments any[]
+---@param options table
+---@return gpu.Buffer output
+---@return gpu.reduction.Pass? passes
+local function planAndRun(method, source, arguments, options)
+  local found = views.gather(source, arguments, method.name)
   local ctx, shape, isCounted = found.context, found.shape, #found.counted > 0
   local along = options.axis
     and check.integer(options.axis, "axis", -#shape, #shape - 1) % #shape + 1
   if isCounted and along and along > 1 then
     check.fail("unsupported", "%s of a counted view must take in its counted axis, 0", method.name)
   end
-  encodeNumbers(source, arguments)
-  local output =
-    common.output(ctx, out, "out", method.output, resultShape(shape, along, options.keep))
-  for view, buffer in ipairs(found.buffers) do
-    common.checkApart(out, "out", buffer, source.parameters[found.places[view]].name)
+  local wanted = resultShape(shape, along, options.keep)
+  local output = outputFor(ctx, method, source, arguments, options.out, wanted)
+  if output.count == 0 then
+    return output
   end
-  if output.count > 0 then
-    local walk = views.walk(found, arguments, along, method.findsPosition or false)
-    local passes = planPasses(ctx, source, method, walk, 0)
-    local counter, skip, step = views.counting(found)
-    local capacity = isCounted and shape[1] or walk.length
-    local scale = math.floor(walk.length / math.max(capacity, 1))
-    local count = #source.parameters
-    runPasses(
-      passes,
-      method,
-      output,
-      counter,
-      skip,
-      step,
-      capacity,
-      scale,
-      unpack(arguments, 1, count)
-    )
-  end
-  return output
+  local walk = views.walk(found, arguments, along, method.findsPosition or false)
+  local passes = planPasses(ctx, source, method, walk, 0)
+  local counter, skip, step = views.counting(found)
+  local capacity = isCounted and shape[1] or walk.length
+  local scale = math.floor(walk.length / math.max(capacity, 1))
+  runPasses(passes, method, output, counter, skip, step, capacity, scale, unpack(arguments))
+  return output, passes
 end
 
----As `run`, for a source of one buffer. The commonest call, on all of an aligned and dense buffer,
----reuses the plan of the call before it.
+---Planning takes longer than a small launch. The commonest call, on all of some flat buffers,
+---therefore reuses the plan of the last one that had as many elements.
 ---@param method gpu.reduction.Method
 ---@param source gpu.reduction.Source
----@param x gpu.Buffer
----@param options table
+---@param arguments any[] one for each parameter; the list is taken over
+---@param options table from `reduction.options`
 ---@return gpu.Buffer
-function reduction.runOne(method, source, x, options)
-  local count, out = x.count, options.out
-  if
-    options.axis
-    or options.keep
-    or not x:isDense()
-    or core.alignment(x) < 16
-    or core.counting(x)
-  then
-    return reduction.run(method, source, { x }, options)
+function reduction.run(method, source, arguments, options)
+  encodeNumbers(source, arguments)
+  local flat = not (options.axis or options.keep) and views.flat(source, arguments)
+  if not flat then
+    return (planAndRun(method, source, arguments, options))
   end
-  local ctx = x.context
-  local output, kept =
-    common.output(ctx, out, "out", method.output, 1), keptFor(ctx, source, method)
-  common.checkApart(out, "out", x, "x")
+  local ctx, count = flat.context, flat.count
+  local kept = keptFor(ctx, source, method)
   if kept.count ~= count then
-    kept.passes = planPasses(ctx, source, method, walks.columns(count, 1, { x.type.size }), 0)
-    kept.count = count
+    local output, passes = planAndRun(method, source, arguments, options)
+    kept.count, kept.passes = count > 0 and count or nil, passes
+    return output
   end
-  runPasses(kept.passes, method, output, 0, 0, 1, count, 1, count > 0 and x or 0)
+  local output = outputFor(ctx, method, source, arguments, options.out, 1)
+  local counter, skip, step = common.length(flat)
+  runPasses(kept.passes, method, output, counter, skip, step, count, 1, unpack(arguments))
   return output
 end
 

@@ -8,19 +8,18 @@ local plan = {}
 ---@field loads integer that a thread has in flight, of vectors; twice as many of single elements
 ---@field groups integer for each multiprocessor, which fill it
 ---@field rounds integer the most tiles that one thread takes
+---@field pass integer how many tiles, one after another, cost as much as a further pass
 
 -- lavapipe ends a thread's loops after 65,535 iterations in all.
 ---@type table<string, gpu.reduction.Tiles>
 local TILES = {
-  nvidia = { threads = 512, loads = 4, groups = 4, rounds = 65536 },
-  gpu = { threads = 256, loads = 4, groups = 8, rounds = 65536 },
-  cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096 },
+  nvidia = { threads = 512, loads = 4, groups = 4, rounds = 65536, pass = 4 },
+  gpu = { threads = 256, loads = 4, groups = 8, rounds = 65536, pass = 4 },
+  cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096, pass = 32 },
 }
 
 -- A source that calls functions may loop in them, for each element.
 local ROUNDS_A_CALL = 512
--- A further pass costs about as much as this many tiles, one after another.
-local ROUNDS_A_PASS = 4
 -- Neighbouring threads should read a whole cache line together.
 local LINE_BYTES = 128
 local VECTOR_BYTES = 16
@@ -143,7 +142,7 @@ function plan.pass(tuning, walk, calls)
   local wantedGroups = tiles.groups * tuning.processors
   local variant, loadBytes = chooseVariant(walk, axes, tiles, threads)
   local lanes, columns, rounds = chooseLanes(walk, variant, loadBytes, wantedGroups)
-  local parts = rounds > ROUNDS_A_PASS and math.min(math.floor(wantedGroups / columns), rounds) or 1
+  local parts = rounds > tiles.pass and math.min(math.floor(wantedGroups / columns), rounds) or 1
   local mostRounds = math.ceil(tiles.rounds / (calls and ROUNDS_A_CALL or 1))
   parts = math.max(parts, math.ceil(rounds / mostRounds), 1)
 

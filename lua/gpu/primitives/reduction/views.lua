@@ -19,6 +19,27 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@field shape integer[] which they broadcast to
 ---@field counted gpu.Buffer[] those that are
 
+---The first buffer, if all of them can be read as vectors of one length: they are dense, aligned
+---and of one shape, and only a lone one is counted.
+---@param source gpu.reduction.Source
+---@param arguments any[]
+---@return gpu.Buffer?
+function views.flat(source, arguments)
+  local first
+  for place, parameter in ipairs(source.parameters) do
+    if parameter.isBuffer then
+      local buffer = check.buffer(arguments[place], parameter.name, first and first.context)
+      local differs = first and not common.hasShape(buffer, first.shape)
+      differs = differs or common.isCounted(buffer, first) and (first or #buffer.shape > 1)
+      if differs or not buffer:isDense() or core.alignment(buffer) < 16 then
+        return nil
+      end
+      first = first or buffer
+    end
+  end
+  return first
+end
+
 ---@param found gpu.reduction.Views
 ---@param owner string
 local function checkCount(found, owner)
