@@ -2,6 +2,7 @@
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/open.h"
+#include "lua/sharing.h"
 
 static void set_triple(lua_State *L, const char *key, const uint32_t values[3]) {
   push_axes(L, (Axes){3, {values[0], values[1], values[2]}});
@@ -142,8 +143,7 @@ static int core_devices(lua_State *L) {
   return 3;
 }
 
-static int core_open(lua_State *L) {
-  DeviceChoice choice = check_choice(L);
+static int open_context(lua_State *L, const DeviceChoice *choice) {
   Handle *handle = push_userdata(L, KIND_CONTEXT, sizeof *handle);
   lua_createtable(L, ANCHOR_DATA, 0);
   lua_pushvalue(L, -2);
@@ -152,17 +152,35 @@ static int core_open(lua_State *L) {
   lua_rawseti(L, -2, ANCHOR_DATA);
   lua_setuservalue(L, -2);
   Context *context;
-  PERSIST(L, context_open(&choice, &context));
+  PERSIST(L, context_open(choice, &context));
   handle->object = &context->object;
   return 1;
+}
+
+static int core_open(lua_State *L) {
+  DeviceChoice choice = check_choice(L);
+  return open_context(L, &choice);
+}
+
+static int core_borrow(lua_State *L) {
+  HostDevice host = {.instance = check_native(L, 1, "vulkan.instance"),
+                     .physical_device = check_native(L, 2, "vulkan.physicalDevice"),
+                     .device = check_native(L, 3, "vulkan.device"),
+                     .queue = check_native(L, 4, "vulkan.queue"),
+                     .queue_family = check_size(L, 5, "vulkan.queueFamily"),
+                     .enabled = lua_tostring(L, 6)};
+  return open_context(L, &(DeviceChoice){.host = &host});
 }
 
 void open_devices(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"info", method_info}, {"driver", method_driver}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__detail", method_driver}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"devices", core_devices}, {"open", core_open}, {"traits", core_traits}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"devices", core_devices},
+                                       {"open", core_open},
+                                       {"borrow", core_borrow},
+                                       {"traits", core_traits},
+                                       {NULL, NULL}};
   register_functions(L, state_of(L)->methods[KIND_CONTEXT], methods);
   register_functions(L, state_of(L)->metatables[KIND_CONTEXT], metamethods);
   set_functions(L, functions);

@@ -126,7 +126,7 @@ static int method_close(lua_State *L) {
 static int method_finalize(lua_State *L) {
   Handle *handle = check_any_object(L);
   if (handle->object) {
-    object_close(handle->object);
+    object_finalize(handle->object);
     object_release(handle->object);
     handle->object = NULL;
     leases_end_returned(L);

@@ -31,6 +31,10 @@ static bool is_scratch(Pool pool) {
   return pool == POOL_STAGING || pool == POOL_ARGUMENTS;
 }
 
+static bool is_callers(const Slab *slab) {
+  return slab->pool == POOL_IMPORTED && !slab->file.data;
+}
+
 static Cache *cache_of(Context *context, Pool pool) {
   return is_scratch(pool) ? &context->allocator.scratch : &context->allocator.buffers;
 }
@@ -71,6 +75,10 @@ static void destroy_slab(Context *context, Retired *retired) {
     free(block);
   }
   memory_free(context->device, slab->region.memory);
+  if (slab->lease) {
+    list_append(slab->lease->returned, &slab->lease->link);
+  }
+  context->allocator.unfinished_imports -= is_callers(slab);
   mapping_close(&slab->file);
   context->allocator.retiring -= slab->bytes;
   free(slab);
@@ -312,51 +320,75 @@ Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
   return OK;
 }
 
-static Status check_not_imported(const Allocator *allocator, const Mapping *memory) {
-  uintptr_t first = (uintptr_t)memory->data;
+// The host's memory is known by its pointers, and a host's VkBuffer by its device addresses.
+static uint64_t start_of(const Region *region) {
+  return region->host ? (uintptr_t)region->host : region->address;
+}
+
+static Status check_import(Context *context, const Region *region, uint64_t bytes) {
+  const Allocator *allocator = &context->allocator;
+  uint64_t first = start_of(region);
+  TRY(check_size(context, bytes));
   for (Link *link = allocator->imports.next; link != &allocator->imports; link = link->next) {
     const Block *other = CONTAINER(link, Block, in_class);
-    uintptr_t others_first = (uintptr_t)other->region.host;
-    if (first < others_first + other->bytes && others_first < first + memory->bytes) {
+    uint64_t others_first = start_of(&other->region);
+    if (!other->region.host == !region->host && first < others_first + other->bytes &&
+        others_first < first + bytes) {
       return fail(ERROR_OVERLAP, "some of this memory is wrapped already, by a buffer or a graph");
     }
   }
+  TRY(check_limit(allocator, bytes));
+  // A muted finalizer may have left work on the same memory, of which a new block knows nothing.
+  return allocator->unfinished_imports > 0 ? await_retired(context) : OK;
+}
+
+// Takes over the region of `imported`, which holds what is particular to the import.
+static Status add_import(Context *context, const Slab *imported, uint64_t began, Block **made) {
+  Allocator *allocator = &context->allocator;
+  Slab *slab = malloc(sizeof *slab);
+  Block *block = malloc(sizeof *block);
+  if (!slab || !block) {
+    memory_free(context->device, imported->region.memory);
+    free(slab);
+    free(block);
+    return out_of_host_memory();
+  }
+  *slab = *imported;
+  slab->context = context;
+  slab->pool = POOL_IMPORTED;
+  slab->block_bytes = slab->bytes;
+  if (slab->lease) {
+    list_remove(&slab->lease->link);
+  }
+  carve(slab, block);
+  block->bytes = slab->bytes;
+  block->references = 1;
+  list_append(&allocator->imports, &block->in_class);
+  allocator->mapped += slab->bytes;
+  note_peak(allocator);
+  trace_note(&context->trace, "allocation", NULL, slab->bytes, began);
+  *made = block;
   return OK;
 }
 
 Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made) {
-  Allocator *allocator = &context->allocator;
   uint64_t began = trace_clock(&context->trace);
-  TRY(check_size(context, memory->bytes));
-  TRY(check_not_imported(allocator, memory));
-  TRY(check_limit(allocator, memory->bytes));
-  Slab *slab = calloc(1, sizeof *slab);
-  Block *block = malloc(sizeof *block);
-  Status status = slab && block
-                      ? memory_import(context->device, memory->data, memory->bytes, &slab->region)
-                      : out_of_host_memory();
+  Slab slab = {.bytes = memory->bytes, .file = lease ? (Mapping){0} : *memory, .lease = lease};
+  TRY(check_import(context, &(Region){.host = memory->data}, memory->bytes));
+  TRY(memory_import(context->device, memory->data, memory->bytes, &slab.region));
+  return add_import(context, &slab, began, made);
+}
+
+Status block_adopt(Context *context, void *buffer, uint64_t offset, uint64_t bytes, Block **made) {
+  uint64_t began = trace_clock(&context->trace);
+  Slab slab = {.bytes = bytes};
+  TRY(memory_adopt(context->device, buffer, offset, bytes, &slab.region));
+  Status status = check_import(context, &slab.region, bytes);
   if (status != OK) {
-    free(slab);
-    free(block);
+    memory_free(context->device, slab.region.memory);
     return status;
   }
-  slab->context = context;
-  slab->pool = POOL_IMPORTED;
-  slab->bytes = slab->block_bytes = memory->bytes;
-  slab->file = lease ? (Mapping){0} : *memory;
-  slab->lease = lease;
-  if (lease) {
-    list_remove(&lease->link);
-  }
-  carve(slab, block);
-  block->bytes = memory->bytes;
-  block->references = 1;
-  list_append(&allocator->imports, &block->in_class);
-  allocator->mapped += memory->bytes;
-  note_peak(allocator);
-  trace_note(&context->trace, "allocation", NULL, memory->bytes, began);
-  *made = block;
-  return OK;
+  return add_import(context, &slab, began, made);
 }
 
 void block_retain(Block *block) {
@@ -366,10 +398,10 @@ void block_retain(Block *block) {
 static void end_import(Block *block) {
   Slab *slab = block->slab;
   slab->context->allocator.mapped -= block->bytes;
-  if (slab->lease) {
+  if (is_callers(slab)) {
     // The caller may free its memory next. If this fails, the device is lost and has stopped.
     (void)lanes_wait(slab->context, &block->hazard.used, FOREVER);
-    list_append(slab->lease->returned, &slab->lease->link);
+    slab->context->allocator.unfinished_imports++;
   }
   retire_slab(slab);
 }
@@ -380,6 +412,7 @@ void block_release(Block *block) {
   }
   Slab *slab = block->slab;
   Context *context = slab->context;
+  block->shared = false;
   if (block->exposed) {
     steps_merge(&block->hazard.used, &context->exposed.written);
     steps_merge(&block->hazard.written, &context->exposed.written);

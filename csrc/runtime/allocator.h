@@ -37,6 +37,7 @@ struct Block {
   uint32_t tape_place; // a hint for the graph being recorded
   bool exposed;        // its address was given out
   bool lent;           // to a function of the user's, by `map`
+  bool shared;         // a host has its VkBuffer, and may use it in work of its own
   Slab *slab;
   Link in_class; // when free; among the imports, for one of those
   Link by_age;   // when cached
@@ -61,7 +62,8 @@ typedef struct Allocator {
   uint64_t active, peak, mapped, peak_with_mapped, wired;
   uint64_t limit, cache_limit, wired_limit;
   uint64_t driver_allocations;
-  uint64_t retiring; // bytes that go back to the driver when their work is done
+  uint64_t retiring;           // bytes that go back to the driver when their work is done
+  uint32_t unfinished_imports; // of the caller's memory, that are released but still in use
   Cache buffers, scratch;
   Link imports;
   SizeClass classes[POOL_COUNT][CLASS_COUNT];
@@ -77,6 +79,8 @@ void allocator_reset_peak(Allocator *allocator);
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken);
 // A block over the host's memory. With no lease that is a file's mapping, which the block closes.
 Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made);
+// A block over some bytes of a host's VkBuffer.
+Status block_adopt(Context *context, void *buffer, uint64_t offset, uint64_t bytes, Block **made);
 void block_retain(Block *block);
 // Takes null. It waits only if the last reference to the caller's own memory goes.
 void block_release(Block *block);

@@ -39,6 +39,7 @@ Status context_open(const DeviceChoice *choice, Context **opened) {
   object_open(&context->object, &CONTEXT_CLASS, NULL);
   context->object.context = context;
   context->device = device;
+  context->borrowed = choice->host != NULL;
   context->info = device_info(device);
   context->generation = process_generation();
   list_init(&context->objects);

@@ -24,6 +24,8 @@ struct Context {
   uint32_t generation; // of the process that opened it
   uint32_t holds;
   bool lost;
+  bool borrowed; // its device and queue are a host's
+  bool muted;    // a finalizer is running, which must not submit to that queue
   uint64_t serial;
   Link objects;
 

@@ -67,6 +67,49 @@ Status host_map_file(Context *context, const Type *type, const char *path, Buffe
   return status;
 }
 
+Status host_adopt(Context *context, const Type *type, void *native, uint64_t offset,
+                  const Shape *shape, Buffer **made) {
+  uint64_t bytes = (uint64_t)shape_count(shape) * type->size;
+  if (!context->borrowed) {
+    return fail(ERROR_UNSUPPORTED, "adopt needs a context on the host's device, from gpu.open's "
+                                   "option 'vulkan'");
+  }
+  if (offset % type->alignment != 0) {
+    return fail(ERROR_ARGUMENT,
+                "the offset of %s elements must be a multiple of %" PRIu32 ", got %" PRIu64,
+                type->name, type->alignment, offset);
+  }
+  if (bytes == 0) {
+    return buffer_new(context, POOL_DEVICE, type, shape, made);
+  }
+  View view = {.type = type};
+  layout_dense(shape, &view.layout);
+  TRY(block_adopt(context, native, offset, bytes, &view.block));
+  return buffer_adopt(context, &view, made);
+}
+
+Status host_share(Buffer *buffer, void **native, uint64_t *offset) {
+  Block *block = buffer->view.block;
+  TRY(buffer_check_uncounted(buffer, "native"));
+  if (!buffer->dense) {
+    return fail(ERROR_ARGUMENT, "native needs a dense buffer; clone this view first");
+  }
+  block->shared = buffer->object.context->borrowed;
+  *native = memory_native(block->region.memory);
+  *offset = block->region.offset + view_offset(&buffer->view);
+  return OK;
+}
+
+// Any batch follows all that a host has submitted, so an empty one stands for that work.
+static Status follow_host(Context *context, Steps *steps) {
+  Batch *batch;
+  TRY(context_check_may_wait(context, "map"));
+  TRY(lanes_order(context, &(Steps){0}, &batch));
+  unsigned lane = lanes_current(context);
+  steps_add(steps, lane, context->lanes[lane].step);
+  return lanes_advance(context, 0);
+}
+
 Status host_borrow(Buffer *buffer, Block **block) {
   Context *context = buffer->object.context;
   TRY(buffer_check_uncounted(buffer, "map"));
@@ -79,6 +122,7 @@ Status host_borrow(Buffer *buffer, Block **block) {
   }
   Steps uses = {0};
   TRY(accesses_gather(context, &(Access){buffer->view.block, true}, 1, &uses));
+  TRY(buffer->view.block->shared ? follow_host(context, &uses) : OK);
   TRY(context_wait(context, &uses, "map"));
   *block = buffer->view.block;
   block_retain(*block);

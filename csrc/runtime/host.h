@@ -7,6 +7,11 @@
 Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,
                  Buffer **made);
 Status host_map_file(Context *context, const Type *type, const char *path, Buffer **made);
+// Borrows elements of a host's VkBuffer.
+Status host_adopt(Context *context, const Type *type, void *native, uint64_t offset,
+                  const Shape *shape, Buffer **made);
+// Gives a buffer's VkBuffer and its offset there, for a host's own work.
+Status host_share(Buffer *buffer, void **native, uint64_t *offset);
 
 // Waits for a buffer's uses and refuses others until the block is given back.
 Status host_borrow(Buffer *buffer, Block **block);

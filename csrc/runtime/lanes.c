@@ -100,7 +100,7 @@ static Status poll_lane(Context *context, unsigned index) {
 static Status flush_lane(Context *context, unsigned index) {
   Lane *lane = &context->lanes[index];
   Batch *batch = lane->open;
-  if (!batch || batch->commands == 0) {
+  if (!batch || batch->commands == 0 || context->muted) {
     return OK;
   }
   TRY(context_check_device(context));
@@ -168,7 +168,8 @@ Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds) {
   uint64_t deadline = nanoseconds == FOREVER ? FOREVER : clock_now() + nanoseconds;
   while (wanted.lanes) {
     unsigned index = lanes_take(&wanted.lanes);
-    TRY(wait_for_step(context, index, wanted.at[index], deadline));
+    uint64_t step = least(wanted.at[index], context->lanes[index].submitted);
+    TRY(wait_for_step(context, index, step, deadline));
     context->lanes[index].patience = FIRST_PATIENCE;
   }
   return OK;

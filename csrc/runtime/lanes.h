@@ -65,7 +65,7 @@ Status lanes_flush(Context *context, uint32_t lanes);
 Status lanes_start(Context *context, const Steps *steps);
 // Never blocks and never submits.
 bool lanes_reached(Context *context, const Steps *steps);
-// Gives OK when the time is up, too.
+// Gives OK when the time is up, too. A muted context waits only for what is submitted already.
 Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds);
 
 uint32_t lanes_in_flight(Context *context);

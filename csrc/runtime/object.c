@@ -72,6 +72,15 @@ void object_close(Object *object) {
   }
 }
 
+void object_finalize(Object *object) {
+  if (!object->closed) {
+    Context *context = object->context;
+    context->muted = context->borrowed;
+    object_close(object);
+    context->muted = false;
+  }
+}
+
 Status object_check(const Object *object, const char *name) {
   if (object->closed && object->ended_by) {
     return fail(ERROR_CLOSED, "%s is a %s whose owner, a %s, was closed", name, object->class->noun,

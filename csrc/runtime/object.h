@@ -44,6 +44,8 @@ struct Object {
 // `owner` is null only for a context.
 void object_open(Object *object, const Class *class, Object *owner);
 void object_close(Object *object);
+// Closes it for the collector, which may run while a host's queue is not ours to use.
+void object_finalize(Object *object);
 // Fails if it has ended, or its context is lost or belongs to the process before a fork.
 Status object_check(const Object *object, const char *name);
 Status object_check_context(const Object *object, const char *name, const Context *context);

@@ -28,10 +28,11 @@ static Status gather(Context *context, const View *view, bool writes, Steps *nee
   return context->recording ? OK : lanes_admit(context, needed);
 }
 
-// Where the host reaches the elements itself, unless a graph or a trace must see the transfer.
+// Where the host reaches the elements itself, unless a graph or a trace must see the transfer, or
+// it must follow work that only the queue knows of.
 static uint8_t *host_address(const Context *context, const View *view, uint64_t first) {
   uint8_t *host = view->block->region.host;
-  if (!host || !layout_is_dense(&view->layout) || context->recording ||
+  if (!host || view->block->shared || !layout_is_dense(&view->layout) || context->recording ||
       trace_is_on(&context->trace)) {
     return NULL;
   }

@@ -17,8 +17,9 @@ typedef enum ExtensionId {
   DOT_PRODUCT,
   ZEROING,
   HOST_IMPORT,
-  MULTIPROCESSORS,
   NON_SEMANTIC,
+  // A host gains nothing from us by enabling those from here on.
+  MULTIPROCESSORS,
   PORTABILITY,
   EXTENSION_COUNT
 } ExtensionId;
@@ -142,6 +143,16 @@ static bool has(const Adapter *adapter, ExtensionId extension) {
   return adapter->extensions >> extension & 1;
 }
 
+// On a device of our own, all that is offered is enabled.
+static bool is_enabled(const HostDevice *host, const char *name) {
+  if (!host || !host->enabled) {
+    return !host;
+  }
+  char word[VK_MAX_EXTENSION_NAME_SIZE];
+  snprintf(word, sizeof word, " %s ", name);
+  return strstr(host->enabled, word) != NULL;
+}
+
 // Every extensible struct starts with its type and the next one, and is reached as bytes here.
 static void chain(void *head, void *added, VkStructureType type) {
   size_t next = offsetof(VkBaseOutStructure, pNext);
@@ -189,7 +200,8 @@ static void allow(DeviceInfo *info, uint32_t capability, bool allowed) {
   *end = allowed ? capability : 0;
 }
 
-static Status find_features(const Functions *vk, Adapter *adapter, DeviceInfo *info) {
+static Status find_features(const Functions *vk, const HostDevice *host, Adapter *adapter,
+                            DeviceInfo *info) {
   Features offered = {0};
   chain_features(adapter, &offered);
   vk->GetPhysicalDeviceFeatures2(adapter->physical, &offered.base);
@@ -197,6 +209,12 @@ static Status find_features(const Functions *vk, Adapter *adapter, DeviceInfo *i
   for (const struct Feature *feature = FEATURES; feature < FEATURES + LENGTH(FEATURES); feature++) {
     VkBool32 present;
     memcpy(&present, (char *)&offered + feature->offset, sizeof present);
+    if (!feature->required) {
+      present = present && is_enabled(host, feature->name);
+    } else if (host && host->enabled && !is_enabled(host, feature->name)) {
+      return fail(ERROR_UNAVAILABLE, "the host's features lack %s, which gpu.requirements() lists",
+                  feature->name);
+    }
     memcpy((char *)&adapter->features + feature->offset, &present, sizeof present);
     if (present) {
       *names++ = feature->name;
@@ -211,22 +229,27 @@ static Status find_features(const Functions *vk, Adapter *adapter, DeviceInfo *i
 }
 
 // A family without graphics is preferred: on NVIDIA its shaders get twice the shared memory.
-static Status find_queues(const Functions *vk, Adapter *adapter, const DeviceInfo *info) {
+static Status find_queues(const Functions *vk, const HostDevice *host, Adapter *adapter,
+                          const DeviceInfo *info) {
   VkQueueFamilyProperties families[MAX_FAMILIES];
   uint32_t count = MAX_FAMILIES;
   vk->GetPhysicalDeviceQueueFamilyProperties(adapter->physical, &count, families);
   for (uint32_t family = 0; family < count; family++) {
     VkQueueFlags flags = families[family].queueFlags;
-    if (!(flags & VK_QUEUE_COMPUTE_BIT) ||
+    if (!(flags & VK_QUEUE_COMPUTE_BIT) || (host && family != host->queue_family) ||
         (adapter->queue_count && flags & VK_QUEUE_GRAPHICS_BIT)) {
       continue;
     }
     adapter->queue_family = family;
-    adapter->queue_count = (uint32_t)least(families[family].queueCount, MAX_QUEUES);
+    adapter->queue_count = (uint32_t)least(families[family].queueCount, host ? 1 : MAX_QUEUES);
     adapter->timestamp_bits = families[family].timestampValidBits;
     if (!(flags & VK_QUEUE_GRAPHICS_BIT)) {
       break;
     }
+  }
+  if (host && !adapter->queue_count) {
+    return fail(ERROR_ARGUMENT, "queueFamily must be a family of %s that can compute, got %" PRIu64,
+                info->name, host->queue_family);
   }
   return adapter->queue_count ? OK : fail(ERROR_UNAVAILABLE, "%s has no compute queue", info->name);
 }
@@ -296,9 +319,11 @@ static void describe_limits(const Properties *all, DeviceInfo *info) {
   }
 }
 
-static void describe_shaders(const Adapter *adapter, const Properties *all, DeviceInfo *info) {
+static void describe_shaders(const Adapter *adapter, const HostDevice *host, const Properties *all,
+                             DeviceInfo *info) {
   const VkPhysicalDeviceVulkan12Properties *v12 = &all->v12;
-  info->spirv_version = all->base.properties.apiVersion >= VK_API_VERSION_1_3 ? 0x10600 : 0x10500;
+  bool newer = all->base.properties.apiVersion >= VK_API_VERSION_1_3;
+  info->spirv_version = newer && is_enabled(host, "VK_VERSION_1_3") ? 0x10600 : 0x10500;
   info->keeps_nan[0] = v12->shaderSignedZeroInfNanPreserveFloat16;
   info->keeps_nan[1] = v12->shaderSignedZeroInfNanPreserveFloat32;
   info->keeps_nan[2] = v12->shaderSignedZeroInfNanPreserveFloat64;
@@ -317,13 +342,14 @@ static void describe_shaders(const Adapter *adapter, const Properties *all, Devi
   memcpy((void *)info->shader_extensions, CORE_SHADER_EXTENSIONS, sizeof CORE_SHADER_EXTENSIONS);
   const char **next = info->shader_extensions + LENGTH(CORE_SHADER_EXTENSIONS);
   for (ExtensionId id = 0; id < EXTENSION_COUNT; id++) {
-    if (has(adapter, id) && EXTENSIONS[id].spirv) {
+    if (has(adapter, id) && EXTENSIONS[id].spirv && is_enabled(host, EXTENSIONS[id].name)) {
       *next++ = EXTENSIONS[id].spirv;
     }
   }
 }
 
-static void describe(const Adapter *adapter, const Properties *all, DeviceInfo *info) {
+static void describe(const Adapter *adapter, const HostDevice *host, const Properties *all,
+                     DeviceInfo *info) {
   const VkPhysicalDeviceProperties *base = &all->base.properties;
   const Features *features = &adapter->features;
   uint64_t cache[2];
@@ -348,17 +374,17 @@ static void describe(const Adapter *adapter, const Properties *all, DeviceInfo *
   info->f16 = features->v12.shaderFloat16;
   info->f64 = features->base.features.shaderFloat64;
   info->float_atomics = features->atomics.shaderBufferFloat32AtomicAdd;
-  info->host_import = has(adapter, HOST_IMPORT);
+  info->host_import = has(adapter, HOST_IMPORT) && is_enabled(host, EXTENSIONS[HOST_IMPORT].name);
   info->timestamps = adapter->timestamp_bits > 0;
   info->memory_priority = features->priority.memoryPriority;
   info->exact_bounds = features->robustness.robustBufferAccess2;
   info->local_size_id = features->maintenance.maintenance4;
   describe_limits(all, info);
-  describe_shaders(adapter, all, info);
+  describe_shaders(adapter, host, all, info);
 }
 
-Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, Adapter *adapter,
-                       DeviceInfo *info) {
+Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const HostDevice *host,
+                       Adapter *adapter, DeviceInfo *info) {
   *adapter = (Adapter){.physical = physical};
   *info = (DeviceInfo){0};
   Properties all = {.base.sType = TYPE(PROPERTIES_2)};
@@ -368,13 +394,25 @@ Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, Adapter *
     return fail(ERROR_UNAVAILABLE, "%s is older than Vulkan 1.2", info->name);
   }
   TRY(find_extensions(vk, adapter));
-  TRY(find_features(vk, adapter, info));
-  TRY(find_queues(vk, adapter, info));
+  TRY(find_features(vk, host, adapter, info));
+  TRY(find_queues(vk, host, adapter, info));
   find_properties(vk, adapter, &all);
   vk->GetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
   adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
-  describe(adapter, &all, info);
+  describe(adapter, host, &all, info);
   return OK;
+}
+
+void device_requirements(Requirements *requirements) {
+  *requirements = (Requirements){0};
+  const char **required = requirements->features;
+  const char **optional = requirements->optional_features;
+  for (const struct Feature *feature = FEATURES; feature < FEATURES + LENGTH(FEATURES); feature++) {
+    *(feature->required ? required++ : optional++) = feature->name;
+  }
+  for (ExtensionId id = 0; id < MULTIPROCESSORS; id++) {
+    requirements->optional_extensions[id] = EXTENSIONS[id].name;
+  }
 }
 
 void adapter_request(const Adapter *adapter, Features *features,

@@ -5,7 +5,7 @@
 #include "vulkan/device.h"
 #include "vulkan/functions.h"
 
-enum { MAX_QUEUES = 4, MAX_DEVICE_EXTENSIONS = 16 };
+enum { MAX_QUEUES = 4 };
 
 typedef struct Features {
   VkPhysicalDeviceFeatures2 base;
@@ -24,14 +24,15 @@ typedef struct Adapter {
   VkPhysicalDevice physical;
   VkPhysicalDeviceMemoryProperties memory;
   uint32_t extensions; // a bit for each of ours that it has
-  Features features;   // those that we know and it has, not chained
+  Features features;   // those that we know and may use, not chained
   uint32_t queue_family, queue_count, timestamp_bits;
   float timestamp_period;
 } Adapter;
 
-// Fails with the reason if the device is below the baseline.
-Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, Adapter *adapter,
-                       DeviceInfo *info);
+// Fails with the reason if the device is below the baseline. With a `host`, only its queue family
+// and what it enabled count.
+Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const HostDevice *host,
+                       Adapter *adapter, DeviceInfo *info);
 // Points a request at the adapter's features and extensions, which `features` and `names` hold.
 void adapter_request(const Adapter *adapter, Features *features,
                      const char *names[MAX_DEVICE_EXTENSIONS], VkDeviceCreateInfo *request);

@@ -65,8 +65,7 @@ static void ask_for_portable_drivers(const Functions *vk, VkInstanceCreateInfo *
   }
 }
 
-static Status open_instance(Device *device) {
-  Functions *vk = &device->vk;
+static Status open_loader(Functions *vk) {
   void *entry = library_function(LOADER_NAMES, "vkGetInstanceProcAddr");
   if (!entry) {
     return fail(
@@ -75,6 +74,24 @@ static Status open_instance(Device *device) {
         LOADER_NAMES[0]);
   }
   memcpy((void *)&vk->GetInstanceProcAddr, (void *)&entry, sizeof entry);
+  return OK;
+}
+
+static Status use_instance(Device *device, VkInstance instance) {
+  Functions *vk = &device->vk;
+  device->instance = instance;
+#define LOAD(name) vk->name = (PFN_vk##name)vk->GetInstanceProcAddr(instance, "vk" #name);
+  INSTANCE_FUNCTIONS(LOAD)
+#undef LOAD
+  if (!vk->GetPhysicalDeviceProperties2) {
+    return fail(ERROR_UNAVAILABLE, "the Vulkan loader is older than 1.2: install a newer one");
+  }
+  return OK;
+}
+
+static Status open_instance(Device *device) {
+  Functions *vk = &device->vk;
+  TRY(open_loader(vk));
   VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                    .pEngineName = "lua-gpu",
                                    .apiVersion = VK_API_VERSION_1_3};
@@ -94,14 +111,7 @@ static Status open_instance(Device *device) {
     return fail(ERROR_UNAVAILABLE, "no Vulkan driver works (VkResult %d): " INSTALL_DRIVER,
                 (int)result);
   }
-  device->instance = instance;
-#define LOAD(name) vk->name = (PFN_vk##name)vk->GetInstanceProcAddr(instance, "vk" #name);
-  INSTANCE_FUNCTIONS(LOAD)
-#undef LOAD
-  if (!vk->GetPhysicalDeviceProperties2) {
-    return fail(ERROR_UNAVAILABLE, "the Vulkan loader is older than 1.2: install a newer one");
-  }
-  return OK;
+  return use_instance(device, instance);
 }
 
 static void insert_by_kind(Survey *survey, const Adapter *adapter, const DeviceInfo *info) {
@@ -116,8 +126,7 @@ static void insert_by_kind(Survey *survey, const Adapter *adapter, const DeviceI
   survey->infos[place].index = place;
 }
 
-static Status survey_devices(Device *device, Survey *survey) {
-  TRY(open_instance(device));
+static Status survey_instance(Device *device, Survey *survey) {
   VkPhysicalDevice physicals[MAX_DEVICES];
   uint32_t count = MAX_DEVICES;
   if (device->vk.EnumeratePhysicalDevices(device->instance, &count, physicals) < 0) {
@@ -127,7 +136,7 @@ static Status survey_devices(Device *device, Survey *survey) {
   for (uint32_t place = 0; place < count; place++) {
     Adapter adapter;
     DeviceInfo info;
-    Status status = adapter_inspect(&device->vk, physicals[place], &adapter, &info);
+    Status status = adapter_inspect(&device->vk, physicals[place], NULL, &adapter, &info);
     if (status == OK) {
       insert_by_kind(survey, &adapter, &info);
     } else if (status != ERROR_UNAVAILABLE) {
@@ -139,6 +148,11 @@ static Status survey_devices(Device *device, Survey *survey) {
                 status_message());
   }
   return OK;
+}
+
+static Status survey_devices(Device *device, Survey *survey) {
+  TRY(open_instance(device));
+  return survey_instance(device, survey);
 }
 
 static bool name_contains(const char *name, const char *part) {
@@ -172,6 +186,27 @@ Status devices_choose(const DeviceInfo *infos, uint32_t count, const DeviceChoic
   return ERROR_UNAVAILABLE;
 }
 
+static void use_device(Device *device, VkDevice handle) {
+  Functions *vk = &device->vk;
+  device->handle = handle;
+  list_init(&device->timelines);
+  list_init(&device->memories);
+#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
+  DEVICE_FUNCTIONS(LOAD)
+#undef LOAD
+}
+
+static Status create_command_pool(Device *device) {
+  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                  .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                  .queueFamilyIndex = device->adapter.queue_family};
+  VkCommandPool made;
+  TRY(device_check(device, device->vk.CreateCommandPool(device->handle, &pool, NULL, &made),
+                   "open the device"));
+  device->command_pool = made;
+  return OK;
+}
+
 static Status create_device(Device *device) {
   static const float priorities[MAX_QUEUES] = {1, 1, 1, 1};
   Functions *vk = &device->vk;
@@ -192,23 +227,41 @@ static Status create_device(Device *device) {
     return fail(ERROR_UNAVAILABLE, "%s would not open (VkResult %d)", device->info.name,
                 (int)result);
   }
-  device->handle = handle;
-#define LOAD(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
-  DEVICE_FUNCTIONS(LOAD)
-#undef LOAD
+  use_device(device, handle);
   for (uint32_t queue = 0; queue < adapter->queue_count; queue++) {
     vk->GetDeviceQueue(handle, adapter->queue_family, queue, &device->queues[queue]);
   }
-  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                  .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-                                  .queueFamilyIndex = adapter->queue_family};
-  VkCommandPool made;
-  TRY(device_check(device, vk->CreateCommandPool(handle, &pool, NULL, &made), "open the device"));
-  device->command_pool = made;
-  return OK;
+  return create_command_pool(device);
+}
+
+static Status borrow_device(Device *device, Survey *survey, const HostDevice *host) {
+  device->borrowed = true;
+  TRY(open_loader(&device->vk));
+  TRY(use_instance(device, host->instance));
+  TRY(survey_instance(device, survey));
+  uint32_t index = 0;
+  while (index < survey->count && survey->adapters[index].physical != host->physical_device) {
+    index++;
+  }
+  if (index == survey->count) {
+    return fail(ERROR_UNAVAILABLE,
+                "physicalDevice is not a device of this instance that meets gpu.requirements()");
+  }
+  TRY(adapter_inspect(&device->vk, host->physical_device, host, &device->adapter, &device->info));
+  device->info.index = index;
+  use_device(device, host->device);
+  if (!device->vk.WaitSemaphores || !device->vk.GetBufferDeviceAddress) {
+    return fail(ERROR_UNAVAILABLE, "the host's instance must be made with an apiVersion of 1.2");
+  }
+  device->info.host_import &= device->vk.GetMemoryHostPointerPropertiesEXT != NULL;
+  device->queues[0] = host->queue;
+  return create_command_pool(device);
 }
 
 static Status open_chosen(Device *device, Survey *survey, const DeviceChoice *choice) {
+  if (choice->host) {
+    return borrow_device(device, survey, choice->host);
+  }
   uint32_t index;
   TRY(survey_devices(device, survey));
   TRY(devices_choose(survey->infos, survey->count, choice, &index));
@@ -259,9 +312,11 @@ uint32_t device_queue_count(const Device *device) {
 }
 
 // Nothing can go on before the device is done, so a lack of memory is worth a few more tries.
+// vkDeviceWaitIdle counts as a use of every queue, which a host's other threads may be using.
 void device_wait_idle(Device *device) {
   for (int tries = 0; tries < 3; tries++) {
-    VkResult result = device->vk.DeviceWaitIdle(device->handle);
+    VkResult result =
+        device->borrowed ? timelines_wait(device) : device->vk.DeviceWaitIdle(device->handle);
     if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) {
       return;
     }
@@ -277,11 +332,13 @@ void device_close(Device *device) {
     return;
   }
   process_lock();
-  if (device->handle) {
+  if (device->command_pool) {
     device->vk.DestroyCommandPool(device->handle, device->command_pool, NULL);
+  }
+  if (device->handle && !device->borrowed) {
     device->vk.DestroyDevice(device->handle, NULL);
   }
-  if (device->instance) {
+  if (device->instance && !device->borrowed) {
     device->vk.DestroyInstance(device->instance, NULL);
   }
   process_unlock();

@@ -5,6 +5,7 @@
 #include "core/status.h"
 
 enum { MAX_DEVICES = 32, MAX_CAPABILITIES = 64, MAX_SHADER_EXTENSIONS = 32, MAX_FEATURES = 64 };
+enum { MAX_DEVICE_EXTENSIONS = 16 };
 
 // Best first.
 typedef enum DeviceKind {
@@ -41,8 +42,24 @@ typedef struct DeviceInfo {
   const char *features[MAX_FEATURES];
 } DeviceInfo;
 
-// A device by part of its name, or else by its place among the usable ones.
+// The Vulkan handles of a host that has its own device.
+typedef struct HostDevice {
+  void *instance, *physical_device, *device, *queue;
+  uint64_t queue_family;
+  // The features and extensions that it enabled, between spaces. Null stands for the required ones.
+  const char *enabled;
+} HostDevice;
+
+// What a host is to enable. Each list ends with a null.
+typedef struct Requirements {
+  const char *features[MAX_FEATURES];
+  const char *optional_features[MAX_FEATURES];
+  const char *optional_extensions[MAX_DEVICE_EXTENSIONS];
+} Requirements;
+
+// A host's device, or else one by part of its name, or else by its place among the usable ones.
 typedef struct DeviceChoice {
+  const HostDevice *host;
   const char *name;
   int64_t index;
 } DeviceChoice;
@@ -54,9 +71,12 @@ Status devices_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count);
 Status devices_choose(const DeviceInfo *infos, uint32_t count, const DeviceChoice *choice,
                       uint32_t *index);
 
+void device_requirements(Requirements *requirements);
+
 Status device_open(const DeviceChoice *choice, Device **opened);
 const DeviceInfo *device_info(const Device *device);
 uint32_t device_queue_count(const Device *device);
+// Waits for all that we have submitted.
 void device_wait_idle(Device *device);
 // Whether any call has found the device lost.
 bool device_is_lost(const Device *device);

@@ -2,6 +2,7 @@
 #ifndef GPU_VULKAN_INTERNAL_H
 #define GPU_VULKAN_INTERNAL_H
 
+#include "core/list.h"
 #include "vulkan/adapter.h"
 #include "vulkan/memory.h"
 #include "vulkan/program.h"
@@ -14,6 +15,8 @@ struct Device {
   VkQueue queues[MAX_QUEUES];
   VkCommandPool command_pool;
   bool lost;
+  bool borrowed; // the instance, the device and the queue are a host's
+  Link timelines, memories;
   Adapter adapter;
   DeviceInfo info;
 };
@@ -22,6 +25,8 @@ struct Memory {
   VkDeviceMemory allocation; // null in a window, which borrows another's
   VkBuffer buffer;
   bool imported;
+  bool adopted; // the buffer is a host's
+  Link link;
 };
 
 struct Program {
@@ -33,6 +38,8 @@ struct Program {
 
 // Turns a result into a status; `action` completes "cannot ...".
 Status device_check(Device *device, VkResult result, const char *action);
+// Waits until every timeline has reached what was submitted to it.
+VkResult timelines_wait(Device *device);
 VkCommandBuffer recorder_commands(const Recorder *recorder);
 
 #endif

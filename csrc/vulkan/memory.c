@@ -64,7 +64,14 @@ static Status create_buffer(Device *device, uint64_t bytes, bool imported, Memor
     return out_of_host_memory();
   }
   **made = (Memory){.buffer = buffer, .imported = imported};
+  list_append(&device->memories, &(*made)->link);
   return OK;
+}
+
+static uint64_t address_of(Device *device, VkBuffer buffer) {
+  VkBufferDeviceAddressInfo which = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                     .buffer = buffer};
+  return device->vk.GetBufferDeviceAddress(device->handle, &which);
 }
 
 static Status back_buffer(Device *device, const Order *order, Region *region) {
@@ -93,9 +100,7 @@ static Status back_buffer(Device *device, const Order *order, Region *region) {
   memory->allocation = allocation;
   TRY(device_check(device, vk->BindBufferMemory(device->handle, memory->buffer, allocation, 0),
                    "allocate"));
-  VkBufferDeviceAddressInfo which = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                     .buffer = memory->buffer};
-  region->address = vk->GetBufferDeviceAddress(device->handle, &which);
+  region->address = address_of(device, memory->buffer);
   if (order->kind == MEMORY_DEVICE || memory->imported) {
     return OK;
   }
@@ -157,6 +162,33 @@ Status memory_import(Device *device, void *data, uint64_t bytes, Region *region)
   return OK;
 }
 
+Status memory_adopt(Device *device, void *buffer, uint64_t offset, uint64_t bytes, Region *region) {
+  for (Link *link = device->memories.next; link != &device->memories; link = link->next) {
+    if (CONTAINER(link, Memory, link)->buffer == buffer) {
+      return fail(ERROR_OVERLAP, "this VkBuffer is the context's own, and not the host's");
+    }
+  }
+  // Vulkan does not tell a buffer's size, but this is no less.
+  VkMemoryRequirements needs;
+  device->vk.GetBufferMemoryRequirements(device->handle, buffer, &needs);
+  if (offset > needs.size || bytes > needs.size - offset) {
+    return fail(ERROR_BOUNDS,
+                "%" PRIu64 " bytes at the offset %" PRIu64 " leave a VkBuffer of at most %" PRIu64,
+                bytes, offset, (uint64_t)needs.size);
+  }
+  Memory *memory = malloc(sizeof *memory);
+  if (!memory) {
+    return out_of_host_memory();
+  }
+  *memory = (Memory){.buffer = buffer, .adopted = true};
+  *region = (Region){memory, offset, address_of(device, buffer) + offset, NULL};
+  return OK;
+}
+
+void *memory_native(const Memory *memory) {
+  return memory->buffer;
+}
+
 Status memory_window(Device *device, const Region *region, uint64_t bytes, Memory **window) {
   Memory *made;
   TRY(create_buffer(device, bytes, false, &made));
@@ -177,9 +209,10 @@ Status memory_window(Device *device, const Region *region, uint64_t bytes, Memor
 }
 
 void memory_free(Device *device, Memory *memory) {
-  if (memory) {
+  if (memory && !memory->adopted) {
+    list_remove(&memory->link);
     device->vk.DestroyBuffer(device->handle, memory->buffer, NULL);
     device->vk.FreeMemory(device->handle, memory->allocation, NULL);
-    free(memory);
   }
+  free(memory);
 }

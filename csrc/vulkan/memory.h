@@ -24,6 +24,10 @@ Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool fav
                        Region *region);
 // The caller's own memory, at any address.
 Status memory_import(Device *device, void *data, uint64_t bytes, Region *region);
+// Some bytes of a host's VkBuffer, which memory_free leaves to the host.
+Status memory_adopt(Device *device, void *buffer, uint64_t offset, uint64_t bytes, Region *region);
+// The VkBuffer.
+void *memory_native(const Memory *memory);
 // Part of an allocation under a buffer of its own, which robust access will not leave.
 Status memory_window(Device *device, const Region *region, uint64_t bytes, Memory **window);
 void memory_free(Device *device, Memory *memory);

@@ -74,6 +74,19 @@ VkCommandBuffer recorder_commands(const Recorder *recorder) {
   return recorder->commands;
 }
 
+// A host's work on the same queue may be of any kind, and it records no barrier for ours.
+static void write_barrier_for_host(Recorder *recorder) {
+  const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                             .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                             .dstAccessMask =
+                                 VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+  if (recorder->device->borrowed) {
+    recorder->device->vk.CmdPipelineBarrier(recorder->commands, stages, stages, 0, 1, &barrier, 0,
+                                            NULL, 0, NULL);
+  }
+}
+
 Status recorder_begin(Recorder *recorder, bool replayed) {
   Device *device = recorder->device;
   *recorder = (Recorder){.device = device,
@@ -84,7 +97,9 @@ Status recorder_begin(Recorder *recorder, bool replayed) {
                                       .flags = replayed
                                                    ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
                                                    : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  return device_check(device, device->vk.BeginCommandBuffer(recorder->commands, &request), ACTION);
+  TRY(device_check(device, device->vk.BeginCommandBuffer(recorder->commands, &request), ACTION));
+  write_barrier_for_host(recorder);
+  return OK;
 }
 
 static void write_barrier(Recorder *recorder, VkPipelineStageFlags stages, VkAccessFlags access) {
@@ -97,6 +112,7 @@ static void write_barrier(Recorder *recorder, VkPipelineStageFlags stages, VkAcc
 }
 
 Status recorder_end(Recorder *recorder) {
+  write_barrier_for_host(recorder);
   write_barrier(recorder, ALL_STAGES | VK_PIPELINE_STAGE_HOST_BIT,
                 ALL_ACCESS | VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
   return device_check(recorder->device, recorder->device->vk.EndCommandBuffer(recorder->commands),

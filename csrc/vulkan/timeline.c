@@ -8,6 +8,8 @@ struct Timeline {
   Device *device;
   VkQueue queue;
   VkSemaphore semaphore;
+  uint64_t submitted;
+  Link link;
 };
 
 Status timeline_new(Device *device, uint32_t queue, Timeline **made) {
@@ -23,13 +25,15 @@ Status timeline_new(Device *device, uint32_t queue, Timeline **made) {
     device->vk.DestroySemaphore(device->handle, semaphore, NULL);
     return out_of_host_memory();
   }
-  **made = (Timeline){device, device->queues[queue], semaphore};
+  **made = (Timeline){.device = device, .queue = device->queues[queue], .semaphore = semaphore};
+  list_append(&device->timelines, &(*made)->link);
   return OK;
 }
 
 void timeline_free(Timeline *timeline) {
   if (timeline) {
     timeline->device->vk.DestroySemaphore(timeline->device->handle, timeline->semaphore, NULL);
+    list_remove(&timeline->link);
     free(timeline);
   }
 }
@@ -61,8 +65,10 @@ Status timeline_submit(Timeline *timeline, const Submission *submission) {
                           .signalSemaphoreCount = 1,
                           .pSignalSemaphores = &timeline->semaphore};
   Device *device = timeline->device;
-  return device_check(device, device->vk.QueueSubmit(timeline->queue, 1, &request, VK_NULL_HANDLE),
-                      "submit work");
+  TRY(device_check(device, device->vk.QueueSubmit(timeline->queue, 1, &request, VK_NULL_HANDLE),
+                   "submit work"));
+  timeline->submitted = submission->value;
+  return OK;
 }
 
 Status timeline_read(Timeline *timeline, uint64_t *value) {
@@ -71,12 +77,25 @@ Status timeline_read(Timeline *timeline, uint64_t *value) {
   return device_check(device, result, "ask what has finished");
 }
 
-Status timeline_wait(Timeline *timeline, uint64_t value, uint64_t nanoseconds) {
+static VkResult wait_for_value(const Timeline *timeline, uint64_t value, uint64_t nanoseconds) {
   Device *device = timeline->device;
   VkSemaphoreWaitInfo request = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
                                  .pSemaphores = &timeline->semaphore,
                                  .pValues = &value};
-  return device_check(device, device->vk.WaitSemaphores(device->handle, &request, nanoseconds),
-                      "wait");
+  return device->vk.WaitSemaphores(device->handle, &request, nanoseconds);
+}
+
+Status timeline_wait(Timeline *timeline, uint64_t value, uint64_t nanoseconds) {
+  return device_check(timeline->device, wait_for_value(timeline, value, nanoseconds), "wait");
+}
+
+VkResult timelines_wait(Device *device) {
+  VkResult result = VK_SUCCESS;
+  for (Link *link = device->timelines.next; link != &device->timelines && result == VK_SUCCESS;
+       link = link->next) {
+    const Timeline *timeline = CONTAINER(link, Timeline, link);
+    result = wait_for_value(timeline, timeline->submitted, UINT64_MAX);
+  }
+  return result;
 }

@@ -21,6 +21,7 @@ local MODULES = {
   ["gpu.kernel.registry"] = { Context = "define pipeline" },
   ["gpu.kernel.methods"] = { Kernel = "parameters spirv typeOf launchAndSynchronize" },
   ["gpu.stream"] = { Context = "stream" },
+  ["gpu.hosts"] = { Context = "adopt" },
   ["gpu.profile"] = { Context = "profile" },
   ["gpu.npy"] = { Context = "load", Buffer = "save" },
   ["gpu.primitives.sort"] = { both = "sort argsort" },

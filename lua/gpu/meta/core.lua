@@ -133,6 +133,27 @@ function core.cache(object) end
 ---@return T
 function core.keep(object) end
 
+---A context on a host's device.
+---@param instance gpu.NativeHandle
+---@param physicalDevice gpu.NativeHandle
+---@param device gpu.NativeHandle
+---@param queue gpu.NativeHandle
+---@param queueFamily integer
+---@param enabled string? the names of what the host enabled, each between spaces
+---@return gpu.Context
+function core.borrow(instance, physicalDevice, device, queue, queueFamily, enabled) end
+
+---@param context gpu.Context
+---@param type any
+---@param buffer gpu.NativeHandle
+---@param offset integer
+---@param count integer|integer[]
+---@return gpu.Buffer
+function core.adopt(context, type, buffer, offset, count) end
+
+---@return gpu.Requirements
+function core.requirements() end
+
 ---@param context gpu.Context
 ---@return gpu.core.Traits
 function core.traits(context) end

@@ -4,7 +4,7 @@ local core = require "gpu.core"
 
 local vulkan = {}
 
-local OPTIONS = { device = "any", memoryLimit = "number" }
+local OPTIONS = { device = "any", memoryLimit = "number", vulkan = "table" }
 
 ---@type integer?
 local selected
@@ -42,7 +42,11 @@ function vulkan.open(options)
   options = check.options(options, OPTIONS, "gpu.open")
   local limit, device = options.memoryLimit, options.device
   limit = limit and check.integer(limit, "memoryLimit", 0, 2 ^ 53)
-  local ctx = core.open(device == nil and defaultDevice() or device)
+  if options.vulkan and device ~= nil then
+    check.fail("argument", "gpu.open takes the option 'device' or 'vulkan', not both")
+  end
+  local ctx = options.vulkan and require("gpu.hosts").borrow(options.vulkan)
+    or core.open(device == nil and defaultDevice() or device)
   if limit then
     ctx:setMemoryLimit(limit)
   end
@@ -53,6 +57,8 @@ function vulkan.open(options)
   end
   return ctx
 end
+
+vulkan.requirements = core.requirements
 
 ---@return gpu.DeviceInfo[]
 function vulkan.devices()
