@@ -15,7 +15,7 @@ LIBDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 
-include csrc/build/modules.mk csrc/build/specs.mk csrc/build/lint.mk
+include csrc/build/modules.mk csrc/build/specs.mk csrc/build/static.mk csrc/build/lint.mk
 
 LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),$(notdir $(LUA)) lib$(notdir $(LUA))-dev,\
   luajit libluajit-5.1-dev)
