@@ -10,6 +10,10 @@ local function same(answer, actual, label)
   numpy.same(answer, actual, label, arrays.TOLERANCES[actual.type.name])
 end
 
+local function apply(operation, ...)
+  return operation.run(helper.unpack({ ... }, 1, operation.count))
+end
+
 describe("array math, beside NumPy,", function()
   local ctx
   setup(function()
@@ -55,66 +59,52 @@ def report(call, *operands):
     assert.equal(#cases, place)
   end)
 
-  for _, name in ipairs(TYPES) do
-    it("agrees on every pair of the edges of " .. name, function()
-      local grid = "tuple(axis.ravel() for axis in np.meshgrid(edges(t), edges(t)))"
-      local cases, chosen = { { grid, t = name } }, {}
-      for _, operation in ipairs(OPERATIONS) do
-        local empty = ctx:zeros(name, 0)
-        local ok, result =
-          pcall(operation.run, helper.unpack({ empty, empty, empty }, 1, operation.count))
-        -- The functions of floats have a spec of their own, and are slow to compile.
-        local isCheap = ok
-          and not (result.type.name:find "^f" and name:find "^[^f]")
-          and not operation.name:find "^[elstc][xoia][pgns]"
-        if ok and (isCheap or arrays.isThorough()) then
-          -- NumPy refuses an integer's negative power.
-          local isCut = operation.name == "a^b" and name:find "^i"
-          local call = isCut and "np.power(a, np.maximum(b, 0))" or operation.python
-          cases[#cases + 1] =
-            { ("(lambda a, b: (lambda c: %s)(b[::-1]))(*%s)"):format(call, grid), t = name }
-          chosen[#chosen + 1] = isCut
-              and {
-                name = "a^b",
-                count = 2,
-                run = function(a, b)
-                  return a ^ b:maximum(0)
-                end,
-              }
-            or operation
+  it("agrees on every pair of the edges of each type", function()
+    local names, cases = arrays.isThorough() and TYPES or { "bool", "i8", "u32", "i64", "f32" }, {}
+    for place, name in ipairs(names) do
+      cases[place] = { "tuple(x.ravel() for x in meshgrid(edges(t), edges(t)))", t = name }
+    end
+    local batches, grids = {}, numpy.answers(cases, arrays.DEFINITIONS)
+    cases = {}
+    for place, name in ipairs(names) do
+      local a, b = helper.unpack(grids[place])
+      local operands, empty =
+        { a, b, ctx:buffer(name, b:slice(0, 1):toBytes() .. a:slice(0, 0, 1):toBytes()) },
+        ctx:zeros(name, 0)
+      for number, operation in ipairs(OPERATIONS) do
+        -- A kernel takes only so many results.
+        if number % 20 == 1 then
+          table.insert(batches, { operands = operands, first = #cases })
+        end
+        local ok, result = pcall(apply, operation, empty, empty, empty)
+        if
+          ok and (arrays.isThorough() or not result.type.name:find "^f" or result.type == a.type)
+        then
+          table.insert(batches[#batches], operation)
+          table.insert(cases, { operation.python, a = a, b = b, c = operands[3] })
         end
       end
-      cases[#cases + 1] = { grid .. "[1][::-1]", t = name }
-      local answers = numpy.answers(cases, arrays.DEFINITIONS)
-      local a, b, c = answers[1][1], answers[1][2], answers[#answers]
-      local function runAll(first, last, ...)
-        local results = {}
-        for place = first, last do
-          results[#results + 1] = chosen[place].run(helper.unpack({ ... }, 1, chosen[place].count))
-        end
-        return helper.unpack(results)
+    end
+    local answers = numpy.answers(cases, arrays.DEFINITIONS)
+    for _, batch in ipairs(batches) do
+      local function unfused(a, b, c)
+        return helper.unpack(helper.sequence(#batch, function(place)
+          return apply(batch[place + 1], a, b, c)
+        end))
       end
-      for first = 1, #chosen, 20 do
-        local last = math.min(first + 19, #chosen)
-        local fused = gpu.fuse(function(...)
-          local results = { runAll(first, last, ...) }
-          return helper.unpack(results)
-        end)
-        for _, results in ipairs {
-          { fused(a, b, c) },
-          arrays.isThorough() and { runAll(first, last, a, b, c) } or nil,
-        } do
-          for place, result in ipairs(results) do
-            same(answers[first + place], result, chosen[first + place - 1].name)
-          end
+      for _, run in ipairs { gpu.fuse(unfused), arrays.isThorough() and unfused or nil } do
+        for place, result in ipairs { run(helper.unpack(batch.operands)) } do
+          local label = batch[place].name .. " of " .. batch.operands[1].type.name
+          same(answers[batch.first + place], result, label)
         end
       end
-    end)
-  end
+    end
+  end)
 
-  it("converts the edges of every type to every other", function()
-    local cases = {}
-    for place, from in ipairs(TYPES) do
+  it("converts the edges of a type to every other", function()
+    local sources, cases =
+      arrays.isThorough() and TYPES or { "bool", "i16", "u64", "f32", "f64" }, {}
+    for place, from in ipairs(sources) do
       cases[place] =
         { "(hard(t), *(convert(hard(t), dtype(to)) for to in all))", t = from, all = TYPES }
     end
@@ -136,7 +126,7 @@ def convert(x, to):
         return x:astype(TYPES[place + 1])
       end))
     end)
-    for place, from in ipairs(TYPES) do
+    for place, from in ipairs(sources) do
       for to, result in ipairs { convert(answers[place][1]) } do
         numpy.same(answers[place][to + 1], result, from .. " as " .. TYPES[to])
       end
@@ -145,8 +135,9 @@ def convert(x, to):
 
   it("compares integers exactly, whatever their types", function()
     local cases = { { "(edges('i64')[:, None], edges('u64'), edges('u8'))" } }
-    for place, pair in ipairs { "a, b", "b, a", "b, -1", "c, 300", "-1, c", "a, 2**63" } do
-      local call = "(lambda a, b, c: (np.less(%s), np.equal(%s)))(*%s)"
+    local PAIRS = { "a, b", "b, a", "b, -1", "c, 300", "-1, c", "a, 9223372036854775808" }
+    for place, pair in ipairs(PAIRS) do
+      local call = "(lambda a, b, c: (less(%s), equal(%s)))(*%s)"
       cases[place + 1] = { call:format(pair, pair, cases[1][1]) }
     end
     local answers = numpy.answers(cases, arrays.DEFINITIONS)
@@ -154,16 +145,17 @@ def convert(x, to):
     local compare = gpu.fuse(function(x, y)
       return gpu.lt(x, y), gpu.eq(x, y)
     end)
-    for place, pair in ipairs { { a, b }, { b, a }, { b, -1 }, { c, 300 }, { -1, c }, { a, 2 ^ 63 } } do
-      for which, result in ipairs { compare(pair[1], pair[2]) } do
-        numpy.same(answers[place + 1][which], result, cases[place + 1][1])
+    for place, pair in ipairs(PAIRS) do
+      local operands = helper.load("local a, b, c = ... return " .. pair)
+      for which, result in ipairs { compare(operands(a, b, c)) } do
+        numpy.same(answers[place + 1][which], result, pair)
       end
     end
   end)
 
   it("agrees on random operations, types, broadcasts and views", function()
     local random, cases, results = helper.random(2024), {}, {}
-    while #cases < (arrays.isThorough() and 400 or 24) do
+    while #cases < (arrays.isThorough() and 400 or 16) do
       local operation, shape =
         helper.pick(random, OPERATIONS), model.randomShape(random, random(4), 5)
       local values = {}
@@ -174,9 +166,6 @@ def convert(x, to):
             helper.pick(random, TYPES),
             arrays.shapeWithin(random, shape)
           )
-      end
-      if operation.name == "a^b" and type(values[2]) ~= "number" then
-        values[2] = values[2]:abs()
       end
       local ok, result = pcall(operation.run, helper.unpack(values))
       assert(ok or result:find "is not defined on", result)

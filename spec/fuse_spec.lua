@@ -103,6 +103,13 @@ describe("a fused function", function()
     assert.same({ 0, 0, 0 }, { results[1]:item(), results[2]:item(), results[3]:item() })
   end)
 
+  it("compares a widened integer with a constant", function()
+    local below, remainder = gpu.fuse(function(a)
+      return a:lt(0), a:astype "i64" % 4
+    end)(ctx:buffer("i32", { -9, 9 }))
+    assert.same({ { true, false }, { 3, 1 } }, { below:toTable(), remainder:toTable() })
+  end)
+
   it("gives each result its own shape, and ignores what it does not use", function()
     agrees(function(a, b)
       return a + a, a + b, b

@@ -18,13 +18,13 @@ arrays.TOLERANCES = { f16 = 2 ^ -9, f32 = 2 ^ -21, f64 = 2 ^ -50 }
 -- Each has `name`, `count` of operands, `run`, and `python`, a call on a, b and c.
 arrays.OPERATIONS = {}
 for count, list in ipairs {
-  "-a:negative abs sqrt exp log log1p sin cos tan tanh floor:floor2 ceil:ceil2 round:round2 "
+  "-a:negative abs:absolute sqrt exp log log1p sin cos tan tanh floor ceil round "
     .. "isnan bnot:invert",
   "a+b:add a-b:subtract a*b:multiply a/b:true_divide a%b:mod a^b:power floorDivide:floor_divide "
     .. "atan2:arctan2 minimum maximum lt:less le:less_equal gt:greater ge:greater_equal eq:equal "
     .. "ne:not_equal band:bitwise_and bor:bitwise_or bxor:bitwise_xor lshift:left_shift "
     .. "rshift:right_shift",
-  "clamp:clip2 where",
+  "clamp:clip where",
 } do
   for name, theirs in list:gmatch "([^%s:]+):?(%S*)" do
     local operands = ("a, b, c"):sub(1, 3 * count - 2)
@@ -32,24 +32,36 @@ for count, list in ipairs {
       name = name,
       count = count,
       run = name:find "^%w+$" and gpu[name] or helper.load("local a, b = ... return " .. name),
-      python = ("np.%s(%s)"):format(theirs == "" and name or theirs, operands),
+      python = ("%s(%s)"):format(theirs == "" and name or theirs, operands),
     })
   end
 end
 
--- NumPy 2's answers from any NumPy since 1.24, and `edges(dtype)`, the hard values of a type.
+-- NumPy 2's functions, from any NumPy since 1.24. `power` and `round` also give the answers that
+-- docs/arrays.md adds to NumPy's. `edges(name)` gives the hard values of a type.
 arrays.DEFINITIONS = [[
+from numpy import *
+from builtins import any, bool, max, min
 def whole(fn): return lambda a: fn(a) if a.dtype.kind == "f" else a
-np.floor2, np.ceil2, np.round2 = whole(np.floor), whole(np.ceil), whole(np.round)
-np.clip2 = lambda a, b, c: np.clip(*(np.asarray(x, np.result_type(a, b, c)) for x in (a, b, c)))
+floor, ceil, round = whole(np.floor), whole(np.ceil), whole(np.round)
+def promote(*operands):
+    t = np.result_type(bool, *(x for x in operands if not np.isscalar(x)))
+    for x in filter(np.isscalar, operands): t = (np.zeros(0, t) + x).dtype
+    return [np.asarray(x, t) for x in operands]
+def clip(a, b, c): return np.clip(*promote(a, b, c))
+def power(a, b):
+    if np.isscalar(b) or np.result_type(b, a).kind != "i": return np.power(a, b)
+    result = np.power(a, np.where(b < 0, b & True, b))
+    return result * ((b >= 0) | (np.abs(a) == 1))
 def exact(fn):
     def compare(a, b):
         if any(np.asarray(x).dtype.kind == "f" for x in (a, b)): return fn(a, b)
         return fn(np.asarray(a).astype(object), np.asarray(b).astype(object)).astype(bool)
     return compare
 if np.__version__ < "2":
+    def where(a, b, c): return np.where(a, *promote(b, c))
     for name in "less less_equal greater greater_equal equal not_equal".split():
-        setattr(np, name, exact(getattr(np, name)))
+        globals()[name] = exact(getattr(np, name))
 def dtype(name): return np.dtype(name if name == "bool" else name[0] + str(int(name[1:]) // 8))
 def edges(name):
     t = dtype(name)

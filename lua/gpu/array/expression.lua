@@ -112,6 +112,9 @@ local function convert(value, from, to)
     return saturate(value, from, to)
   elseif from.class == "float" and to.size == 2 then
     return narrow(value, to)
+  elseif from.class == "signed" and from.size < 8 and to.size == 8 and to.class ~= "float" then
+    -- Mesa 22 miscompiles a comparison of `int64_t(anInt)` with a constant.
+    return ("%s(packInt2x32(ivec2(%s, %s >> 31)))"):format(to.seen, value, value)
   end
   return narrow(("%s(%s)"):format(to.seen, value), to)
 end
