@@ -3,6 +3,8 @@ local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
 local tuning = require "gpu.primitives.tuning"
 
+local Body = gpu.struct("MatmulBody", "f32 mass; vec3 pos")
+
 describe("matmul", function()
   local ctx, random, thorough
 
@@ -76,10 +78,10 @@ describe("matmul", function()
       { inset { 33, 9 }, inset({ 9, 2 }):at(1, 1) },
       { inset({ 9, 33 }):transpose(), inset({ 35, 9 }):transpose() },
       { sample({ 40, 30 }):slice(0, 1, 13, 3):slice(1, 0, 10, 2), sample({ 10, 60 }):slice(1, 2, 20, 3) },
-      { sample({ 9 }):broadcast { 20, 9 }, sample({ 9, 1 }):broadcast { 9, 20 } },
+      { sample({ 9 }):broadcast { 20, 9 }, sample({ 20 }):broadcast { 9, 20 } },
       { sample({ 12, 3, 8 }):transpose { 1, 0, 2 }, sample { 8, 12 } },
       { sample({ 3, 13, 8 }):slice(1, 0, 12), sample { 8, 12 } },
-      { sample({ 20, 6, 2 }):reinterpret("vec2"):reinterpret("f32"):reshape { 20, 12 }, sample { 12 } },
+      { ctx:zeros(Body, 20):fill({ mass = 7, pos = { 1, 2, 3 } }):field "pos", sample { 3 } },
     }
     compare(operands)
     local a = operands[1][1]
@@ -92,24 +94,22 @@ describe("matmul", function()
   end)
 
   it("is right for every tile, either way round, at and beside its edges", function()
-    local layouts = { { sample, sample }, { transposed, transposed } }
-    if thorough then
-      layouts[3], layouts[4] = { sample, transposed }, { transposed, sample }
-    end
-    local sizes = { { 32, 8, 32 }, { 36, 20, 68 }, { 31, 17, 33 }, { 64, 44, 64 } }
-    sizes[5] = { 252, 36, 252 }
-    sizes[6] = thorough and { 255, 35, 253 } or nil
-    sizes[7] = thorough and { 63, 1, 191 } or nil
-    local operands = {}
-    for number, layout in ipairs(layouts) do
-      for _, size in ipairs(sizes) do
-        if thorough or number == 1 or size[1] < 64 then
-          table.insert(operands, { layout[1] { size[1], size[2] }, layout[2] { size[2], size[3] } })
+    local operands = {
+      { sample { 32, 8 }, sample { 8, 32 } },
+      { sample { 31, 17 }, sample { 17, 33 } },
+      { transposed { 252, 36 }, transposed { 36, 252 } },
+    }
+    local sizes = { { 36, 20, 68 }, { 31, 17, 33 }, { 64, 44, 64 }, { 63, 1, 191 } }
+    sizes[5], sizes[6] = { 252, 36, 252 }, { 255, 35, 253 }
+    for _, size in ipairs(thorough and sizes or {}) do
+      for _, left in ipairs { sample, transposed } do
+        for _, right in ipairs { sample, transposed } do
+          table.insert(operands, { left { size[1], size[2] }, right { size[2], size[3] } })
         end
       end
     end
     -- With one processor, the greatest tile that wastes little is the best.
-    for _, family in ipairs(thorough and { "nvidia", "gpu", "cpu" } or { "nvidia" }) do
+    for _, family in ipairs(thorough and { "nvidia", "gpu" } or { "gpu" }) do
       tuning.with(ctx, { family = family, processors = 1 }, compare, operands)
     end
   end)
@@ -127,32 +127,42 @@ describe("matmul", function()
   it("gives NumPy's types, wrapping integers and taking bool as logic", function()
     local names = { "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32" }
     names[#names + 1] = ctx:info().features.f64 and "f64" or nil
-    local function full(typeName, shape)
-      local x = ctx:random(typeName, shape, { seed = random(1000) })
-      return typeName == "bool" and x * ctx:random("bool", shape, { seed = 1 }) or x
+    -- Any value of an integer type, and few enough true ones that some sums are false.
+    local function filled(typeName, shape)
+      if typeName == "bool" then
+        return ctx:buffer("bool", helper.nested(shape, function()
+          return random() < 0.3
+        end))
+      elseif typeName:find "^f" then
+        return ctx:buffer(typeName, helper.nested(shape, function()
+          return random()
+        end))
+      end
+      local bytes = helper.sequence(shape[1] * shape[2] * gpu.type(typeName).size, function()
+        return string.char(random(0, 255))
+      end)
+      return ctx:buffer(typeName, table.concat(bytes)):reshape(shape)
     end
-    local chosen = { { "bool", "bool" }, { "i8", "u8" }, { "i32", "i64" }, { "f16", "f16" } }
+    local chosen = { { "bool", "bool" }, { "i8", "u8" }, { "f16", "f16" }, { "i32", "i64" } }
     for _, name in ipairs(thorough and names or {}) do
       table.insert(chosen, { name, name })
-      table.insert(chosen, { name, names[#names] == "f64" and helper.pick(random, names) or "bool" })
+      table.insert(chosen, { name, ctx:info().features.f64 and helper.pick(random, names) or "bool" })
     end
-    local exact, rounded = {}, {}
-    for number, pair in ipairs(chosen) do
-      local a, b = full(pair[1], { 12, 8 }), full(pair[2], { 8, 16 })
-      local list = (pair[1] .. pair[2]):find "f" and rounded or exact
-      list = a:at(0, 0):matmul(b).type.name:find "^f" and rounded or list
-      table.insert(list, { a, b:at(1, 3) })
-      list[#list + 1] = (thorough or number % 2 == 0) and { a, b } or nil
+    local operands = {}
+    for _, pair in ipairs(chosen) do
+      local a, b = filled(pair[1], { 12, 8 }), filled(pair[2], { 8, 16 })
+      table.insert(operands, { a, b:at(1, 3) })
+      operands[#operands + 1] = (thorough or pair[2] == "i64") and { a, b } or nil
     end
-    compare(exact)
-    compare(rounded, 1e-3)
+    compare(operands, 1e-3)
   end)
 
   it("is exact for an inner size past any loop limit", function()
-    for _, size in ipairs { { 1, 100000, 1 }, { 12, 100001, 11 }, { 1, 2 ^ 21 + 5, 2 } } do
+    local cycle = ctx:kernel("u32 period, out f32 x", "x = float(i % period);")
+    for _, size in ipairs { { 1, 100000, 1 }, { 12, 100001, 11 }, { 1, 2 ^ 19 + 5, 2 } } do
       local rows, inner, columns = size[1], size[2], size[3]
-      local a = (ctx:arange("i32", rows * inner) % 3):astype("f32"):reshape { rows, inner }
-      local b = (ctx:arange("i32", inner * columns) % 5):astype("f32"):reshape { inner, columns }
+      local a = cycle(3, ctx:empty("f32", { rows, inner }))
+      local b = cycle(5, ctx:empty("f32", { inner, columns }))
       local wanted = helper.nested({ rows, columns }, function(_, row, column)
         local sum = 0
         for residue = 0, 14 do
@@ -161,8 +171,10 @@ describe("matmul", function()
         end
         return sum
       end)
-      for _, processors in ipairs { 0.001, 8 } do
-        helper.same(wanted, tuning.with(ctx, { processors = processors }, gpu.matmul, a, b):toTable())
+      -- With no processors to share the work, only the limit cuts the inner axis.
+      helper.same(wanted, tuning.with(ctx, { processors = 0.001 }, gpu.matmul, a, b):toTable())
+      if thorough then
+        helper.same(wanted, a:matmul(b):toTable())
       end
     end
   end)

@@ -71,7 +71,9 @@ void store(uint first, Value made[PER_BLOCK]) {
   }
 }
 
-void makeBlock(uint number) {
+void main() {
+  uint number = groupNumber() * THREADS + gl_LocalInvocationID.x;
+  if (number >= divideUp(count, PER_BLOCK)) return;
   uvec4 block = philox(uvec4(number, 0u, 0u, 0u), unpackUint2x32(seed));
   Value made[PER_BLOCK];
 #if NORMAL
@@ -89,11 +91,4 @@ void makeBlock(uint number) {
   }
 #endif
   store(number * PER_BLOCK, made);
-}
-
-void main() {
-  [[unroll]] for (uint item = 0u; item < ITEMS; item++) {
-    uint number = (groupNumber() * ITEMS + item) * THREADS + gl_LocalInvocationID.x;
-    if (number < divideUp(count, PER_BLOCK)) makeBlock(number);
-  }
 }

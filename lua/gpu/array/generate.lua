@@ -5,14 +5,13 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local prelude = require "gpu.primitives.prelude"
-local tuning = require "gpu.primitives.tuning"
 local types = require "gpu.types"
 
 local generate = {}
 
 local U64 = types.get "u64"
 local RANDOM_OPTIONS = { seed = "any", normal = "boolean" }
-local THREADS, ITEMS = 128, 4
+local THREADS = 128
 
 ---@param ctx any
 ---@param t any
@@ -82,8 +81,7 @@ end
 ---@param normal boolean?
 ---@return gpu.kernel.LibraryShader
 local function describeRandom(ctx, t, normal)
-  local x = tuning.of(ctx)
-  local macros = { THREADS = x.xThreads or THREADS, ITEMS = x.xItems or ITEMS, NORMAL = normal or false }
+  local macros = { THREADS = THREADS, NORMAL = normal or false }
   return { file = "array/random.comp", prelude = prelude.new(ctx, { Value = t }, macros) }
 end
 
@@ -94,8 +92,7 @@ end
 ---@return gpu.Buffer
 local function random(ctx, t, shape, options)
   local result = call.result(ctx:empty(t, shape))
-  local x = tuning.of(ctx)
-  local span = (x.xThreads or THREADS) * (x.xItems or ITEMS) * (t.size == 8 and 2 or 4)
+  local span = THREADS * (t.size == 8 and 2 or 4)
   local grid, seed = common.fold(math.ceil(result.count / span)), options.seed or freshSeed(ctx)
   common.kernel(ctx, describeRandom, t, options.normal):dispatch(grid, result, seed, result.count)
   return result

@@ -5,10 +5,12 @@ local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local products = require "gpu.array.products"
 local promotion = require "gpu.array.promotion"
+local tuning = require "gpu.primitives.tuning"
 
 local matmul = {}
 
 local MAX_COUNT = 2 ^ 32 - 1
+local MAX_REMEMBERED = 256
 
 ---An argument as a batch of matrices. A vector is one row on the left, one column on the right.
 ---@class gpu.array.Matrices: gpu.array.Side
@@ -21,10 +23,6 @@ local MAX_COUNT = 2 ^ 32 - 1
 ---@param name "a"|"b"
 ---@return gpu.array.Matrices
 local function asMatrices(x, name)
-  if core.counting(x) then
-    check.fail("unsupported", "matmul does not take a counted view, and %s is one", name)
-  end
-  common.scalarType(x, name)
   local shape, strides = x.shape, x:strides()
   local rank = #shape
   for axis = 1, rank do
@@ -33,7 +31,8 @@ local function asMatrices(x, name)
   local inner = name == "a" and rank or math.max(rank - 1, 1)
   local outer = name == "a" and rank - 1 or inner + 1
   local matrices = {
-    buffer = x,
+    type = common.scalarType(x, name),
+    alignment = core.alignment(x),
     isVector = rank == 1,
     outer = shape[outer] or 1,
     outerStride = strides[outer] or 0,
@@ -98,30 +97,78 @@ local function refuseShapes(a, b, reason)
   check.fail("argument", "matmul cannot multiply the shapes %s and %s: %s", first, second, reason)
 end
 
+---What follows from how two arguments look.
+---@class gpu.array.Multiplication: gpu.array.Product
+---@field shape integer[] of the result
+---@field plan gpu.array.Plan?
+
 ---@param a gpu.Buffer
 ---@param b gpu.Buffer
----@return gpu.Buffer
-local function multiply(a, b)
-  local ctx, left, right = a.context, asMatrices(a, "a"), asMatrices(b, "b")
+---@return gpu.array.Multiplication
+local function analyse(a, b)
+  local left, right = asMatrices(a, "a"), asMatrices(b, "b")
   if left.inner ~= right.inner then
     refuseShapes(a, b, ("the inner sizes %.0f and %.0f differ"):format(left.inner, right.inner))
   end
   local shape = promotion.broadcast(left.batchShape, right.batchShape)
-  if not shape then
-    return refuseShapes(a, b, "the axes before the last two do not broadcast") --[[@as any]]
-  end
+    or refuseShapes(a, b, "the axes before the last two do not broadcast")
+  ---@cast shape integer[]
   local batch = mergeBatch(shape, left, right)
   shape[#shape + 1] = not left.isVector and left.outer or nil
   shape[#shape + 1] = not right.isVector and right.outer or nil
   shape[1] = shape[1] or 1
-
-  local result = call.result(ctx:empty(promotion.common { a.type, b.type }, shape))
-  if result.count == 0 or left.inner == 0 then
-    return result:fill(result.type.name ~= "bool" and 0)
-  end
   stackRows(batch, left)
-  left.buffer, right.buffer = underlying(a), underlying(b)
-  products.queue(ctx, { left = left, right = right, inner = left.inner, batch = batch }, result)
+  local t = promotion.common { left.type, right.type }
+  return { left = left, right = right, inner = left.inner, batch = batch, type = t, shape = shape }
+end
+
+---Goes down a tree of tables by all that `analyse` sees of a view.
+---@param node table
+---@param x gpu.Buffer
+---@param name string
+---@return table
+local function descend(node, x, name)
+  if core.counting(x) then
+    check.fail("unsupported", "matmul does not take a counted view, and %s is one", name)
+  end
+  local shape, strides = x.shape, x:strides()
+  node = common.branch(common.branch(node, x.type), math.min(core.alignment(x), 16))
+  for axis = 1, #shape do
+    node = common.branch(common.branch(node, shape[axis]), strides[axis])
+  end
+  return node
+end
+
+---Planning takes longer than a small product does, so it is remembered.
+---@param ctx gpu.Context
+---@param a gpu.Buffer
+---@param b gpu.Buffer
+---@return gpu.array.Multiplication
+local function recall(ctx, a, b)
+  local memory = common.branch(tuning.of(ctx).kernels, matmul)
+  if not memory.tree or memory.count == MAX_REMEMBERED then
+    memory.tree, memory.count = {}, 0
+  end
+  local node = descend(descend(memory.tree, a, "a"), b, "b")
+  if not node.found then
+    memory.count = memory.count + 1
+    node.found = analyse(a, b)
+  end
+  return node.found
+end
+
+---@param ctx gpu.Context
+---@param a gpu.Buffer
+---@param b gpu.Buffer
+---@return gpu.Buffer
+local function multiply(ctx, a, b)
+  local product = recall(ctx, a, b)
+  local result = call.result(ctx:empty(product.type, product.shape))
+  if product.inner == 0 or result.count == 0 then
+    return result:fill(product.type.name ~= "bool" and 0)
+  end
+  product.plan = product.plan or products.plan(ctx, product, result.count)
+  products.queue(ctx, product.plan, underlying(a), underlying(b), result)
   return result
 end
 
@@ -129,8 +176,8 @@ end
 ---@param b gpu.Buffer
 ---@return gpu.Buffer
 function matmul.matmul(a, b)
-  check.buffer(b, "b", check.buffer(a, "a").context)
-  return call.run(multiply, a, b)
+  local ctx = check.buffer(a, "a").context
+  return call.run(multiply, ctx, a, check.buffer(b, "b", ctx))
 end
 
 return matmul

@@ -1,6 +1,5 @@
 -- Chooses and queues the kernels of a batch of matrix products. shaders/array/matmul/ has them.
 local common = require "gpu.primitives.common"
-local core = require "gpu.core"
 local prelude = require "gpu.primitives.prelude"
 local tuning = require "gpu.primitives.tuning"
 local types = require "gpu.types"
@@ -9,7 +8,8 @@ local products = {}
 
 ---One operand. Strides are in elements, and 0 on an axis of length 1.
 ---@class gpu.array.Side
----@field buffer gpu.Buffer dense, and starting at the first element
+---@field type gpu.Type
+---@field alignment integer of its first element, in bytes
 ---@field outer integer the left's rows, or the right's columns
 ---@field outerStride integer
 ---@field innerStride integer
@@ -24,6 +24,7 @@ local products = {}
 ---@field right gpu.array.Side
 ---@field inner integer
 ---@field batch gpu.array.BatchAxis[] the fastest first
+---@field type gpu.Type of the result
 
 ---@class gpu.array.Tile
 ---@field macros table<string, integer>
@@ -36,6 +37,7 @@ local function newTile(rows, columns, depth, ownRows, ownColumns, speed, extra)
   local macros = { ROWS = rows, COLUMNS = columns, DEPTH = depth }
   macros.OWN_ROWS, macros.OWN_COLUMNS = ownRows, ownColumns
   macros.X_SCALAR, macros.X_ACROSS, macros.X_ZORDER, macros.X_ORDER, macros.X_BAND, macros.X_PIPE = 0, 2, 1, 0, 8, 1
+  macros.X_EARLY, macros.X_PEEL = 0, 0
   for k, v in pairs(extra or {}) do macros[k] = v end
   return {
     macros = macros,
@@ -114,7 +116,7 @@ local function loadsQuads(product, name, alongInner)
       return false
     end
   end
-  if core.alignment(side.buffer) < math.min(16, 4 * side.buffer.type.size) then
+  if side.alignment < math.min(16, 4 * side.type.size) then
     return false
   elseif alongInner then
     return side.innerStride == 1 and product.inner % 4 == 0 and side.outerStride % 4 == 0
@@ -153,13 +155,13 @@ end
 
 ---@param device gpu.primitives.Tuning
 ---@param product gpu.array.Product
----@param result gpu.Buffer
+---@param count integer
 ---@return gpu.array.Form form
 ---@return integer span
 ---@return integer groups
-local function planTiles(device, product, result)
-  local bytes = result.type.size == 8 and 8 or 4
-  local matrices = result.count / (product.left.outer * product.right.outer)
+local function planTiles(device, product, count)
+  local bytes = product.type.size == 8 and 8 or 4
+  local matrices = count / (product.left.outer * product.right.outer)
   local best, least = SMALL, math.huge
   for _, tile in ipairs(TILES[device.family][bytes]) do
     local cost = weigh(device, product, tile, matrices)
@@ -186,11 +188,11 @@ end
 
 ---@param device gpu.primitives.Tuning
 ---@param product gpu.array.Product
----@param result gpu.Buffer
+---@param count integer
 ---@return gpu.array.Form form
 ---@return integer span
 ---@return integer groups
-local function planDots(device, product, result)
+local function planDots(device, product, count)
   local left, right, inner = product.left, product.right, product.inner
   local alongInner = runsAlongInner(left.outer >= right.outer and left or right)
   local levels = inner < 32 and 0 or (inner < 512 or not alongInner) and 2 or 5
@@ -204,9 +206,9 @@ local function planDots(device, product, result)
     form.macros.ALONG_INNER, form.macros.VECTORS = alongInner, vectors
     form.file = "array/matmul/dots.comp"
   end
-  local wanted = device.processors * (device.xBusy or BUSY_DOTS) / (result.count * lanes)
+  local wanted = device.processors * (device.xBusy or BUSY_DOTS) / (count * lanes)
   local span, parts = cut(inner, wanted, MIN_DOT_TERMS * lanes, MAX_TERMS * lanes)
-  return form, span, math.ceil(result.count * parts * lanes / threads)
+  return form, span, math.ceil(count * parts * lanes / threads)
 end
 
 ---@param batch gpu.array.BatchAxis[]
@@ -219,49 +221,77 @@ local function packBatch(batch)
   return words
 end
 
----Adding up the parts is a product too: a row of ones by a matrix with a row for each part.
----@param ctx gpu.Context
----@param partial gpu.Buffer
+---One launch, and what follows it.
+---@class gpu.array.Plan
+---@field product gpu.array.Product
+---@field kernel gpu.Kernel
+---@field grid integer|integer[]
+---@field span integer the length of a part of the inner axis
+---@field batch integer[] as the shaders take it
+---@field addition gpu.array.Plan? adds up the parts, if there are several
+
+---Adding up parts is a product too: a row of ones by a matrix with a row for each part.
+---@param t gpu.Type
 ---@param parts integer
----@param result gpu.Buffer
-local function addParts(ctx, partial, parts, result)
-  local one, count = common.scratch(ctx, partial.type, 1):fill(1), result.count
-  products.queue(ctx, {
-    left = { buffer = one, outer = 1, outerStride = 0, innerStride = 0 },
-    right = { buffer = partial, outer = count, outerStride = count > 1 and 1 or 0, innerStride = count },
-    inner = parts,
-    batch = {},
-  }, result)
+---@param count integer
+---@return gpu.array.Product
+local function additionOf(t, parts, count)
+  local ones = { type = sumType(t), alignment = 16, outer = 1, outerStride = 0, innerStride = 0 }
+  local rows = { type = sumType(t), alignment = 16, outer = count, innerStride = count }
+  rows.outerStride = count > 1 and 1 or 0
+  return { left = ones, right = rows, inner = parts, batch = {}, type = t }
 end
 
----Queues a product, none of whose sizes is 0, inside a call of gpu.primitives.call.
 ---@param ctx gpu.Context
----@param product gpu.array.Product
----@param result gpu.Buffer dense, and aligned to 16 bytes
-function products.queue(ctx, product, result)
+---@param product gpu.array.Product none of whose sizes is 0
+---@param count integer the elements of its result
+---@return gpu.array.Plan
+function products.plan(ctx, product, count)
   local device, left, right = tuning.of(ctx), product.left, product.right
   local thin = math.min(left.outer, right.outer) <= 2 or left.outer * right.outer <= 100
-  if device.xThin ~= nil and left.outer > 1 then thin = device.xThin end
-  local form, span, groups = (thin and planDots or planTiles)(device, product, result)
+  if device.xThin ~= nil and left.innerStride > 0 then thin = device.xThin end
+  local form, span, groups = (thin and planDots or planTiles)(device, product, count)
   local parts = math.ceil(product.inner / span)
-  local sums = parts > 1 and common.scratch(ctx, sumType(result.type), parts * result.count) or result
-  common.kernel(ctx, describe, form, left.buffer.type, right.buffer.type, sums.type):dispatch(
-    common.fold(groups),
-    left.buffer,
-    right.buffer,
+  local stored = parts > 1 and sumType(product.type) or product.type
+  return {
+    product = product,
+    kernel = common.kernel(ctx, describe, form, left.type, right.type, stored),
+    grid = common.fold(groups),
+    span = span,
+    batch = packBatch(product.batch),
+    addition = parts > 1 and products.plan(ctx, additionOf(product.type, parts, count), count) or nil,
+  }
+end
+
+---It must run inside a call of gpu.primitives.call.
+---@param ctx gpu.Context
+---@param plan gpu.array.Plan
+---@param a gpu.Buffer dense, and starting at the left side's first element
+---@param b gpu.Buffer likewise
+---@param result gpu.Buffer dense, and aligned to 16 bytes
+function products.queue(ctx, plan, a, b, result)
+  local left, right, addition = plan.product.left, plan.product.right, plan.addition
+  local sums = result
+  if addition then
+    sums = common.scratch(ctx, addition.product.right.type, addition.product.inner * result.count)
+  end
+  plan.kernel:dispatch(
+    plan.grid,
+    a,
+    b,
     sums,
     left.outer,
     right.outer,
-    product.inner,
-    span,
+    plan.product.inner,
+    plan.span,
     left.outerStride,
     right.outerStride,
     left.innerStride,
     right.innerStride,
-    packBatch(product.batch)
+    plan.batch
   )
-  if parts > 1 then
-    addParts(ctx, sums, parts, result)
+  if addition then
+    products.queue(ctx, addition, common.scratch(ctx, sums.type, 1):fill(1), sums, result)
   end
 end
 

@@ -195,17 +195,17 @@ void main() {
 #if X_PIPE
   readFactors(slab, 0u);
 #endif
-  for (uint remaining = divideUp(terms, DEPTH); remaining > 0u; remaining--) {
-    if (remaining > 1u) {
+  for (uint remaining = divideUp(terms, DEPTH); remaining > X_PEEL; remaining--) {
+    if (X_PEEL == 1 || remaining > 1u) {
       fetchSlab(LEFT, DEPTH, true);
       fetchSlab(RIGHT, DEPTH, true);
     }
 #if X_PIPE
     [[unroll]] for (uint position = 0u; position < DEPTH; position++) {
+      if (position == DEPTH - 1u - X_EARLY) shareSlab(LEFT, slab ^ SLAB);
+      if (position == DEPTH - 1u - X_EARLY / 2u) shareSlab(RIGHT, slab ^ SLAB);
       if (position == DEPTH - 1u) {
         slab ^= SLAB;
-        shareSlab(LEFT, slab);
-        shareSlab(RIGHT, slab);
         barrier();
       }
       readFactors(slab, (position + 1u) % DEPTH);
@@ -222,5 +222,11 @@ void main() {
     barrier();
 #endif
   }
+#if X_PEEL
+  [[unroll]] for (uint position = 0u; position < DEPTH; position++) {
+    readFactors(slab, (position + 1u) % DEPTH);
+    multiplyFactors(position);
+  }
+#endif
   storeSums(matrix, corner);
 }
