@@ -16,6 +16,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 
 include csrc/build/modules.mk csrc/build/specs.mk csrc/build/static.mk csrc/build/lint.mk
+include csrc/build/wgpu.mk
 
 LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),$(notdir $(LUA)) lib$(notdir $(LUA))-dev,\
   luajit libluajit-5.1-dev)

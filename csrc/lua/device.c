@@ -3,6 +3,7 @@
 #include "lua/collector.h"
 #include "lua/open.h"
 #include "lua/sharing.h"
+#include "runtime/delegate.h"
 
 static void set_triple(lua_State *L, const char *key, const uint32_t values[3]) {
   push_axes(L, (Axes){3, {values[0], values[1], values[2]}});
@@ -107,8 +108,10 @@ static int core_traits(lua_State *L) {
 }
 
 static int method_driver(lua_State *L) {
-  DeviceInfo info = *check_context(L, 1)->info;
-  lua_pushfstring(L, "vulkan: %s", info.name);
+  const Context *context = check_context(L, 1);
+  DeviceInfo info = *context->info;
+  const char *provider = context->delegate ? context->delegate->backend->name : "vulkan";
+  lua_pushfstring(L, "%s: %s", provider, info.name);
   return 1;
 }
 
@@ -143,7 +146,7 @@ static int core_devices(lua_State *L) {
   return 3;
 }
 
-static int open_context(lua_State *L, const DeviceChoice *choice) {
+static Handle *push_context_handle(lua_State *L) {
   Handle *handle = push_userdata(L, KIND_CONTEXT, sizeof *handle);
   lua_createtable(L, ANCHOR_DATA, 0);
   lua_pushvalue(L, -2);
@@ -151,6 +154,11 @@ static int open_context(lua_State *L, const DeviceChoice *choice) {
   lua_newtable(L);
   lua_rawseti(L, -2, ANCHOR_DATA);
   lua_setuservalue(L, -2);
+  return handle;
+}
+
+static int open_context(lua_State *L, const DeviceChoice *choice) {
+  Handle *handle = push_context_handle(L);
   Context *context;
   PERSIST(L, context_open(choice, &context));
   handle->object = &context->object;
@@ -160,6 +168,17 @@ static int open_context(lua_State *L, const DeviceChoice *choice) {
 static int core_open(lua_State *L) {
   DeviceChoice choice = check_choice(L);
   return open_context(L, &choice);
+}
+
+static int core_open_backend(lua_State *L) {
+  DeviceChoice choice = check_choice(L);
+  luaL_checktype(L, 2, LUA_TLIGHTUSERDATA);
+  Handle *handle = push_context_handle(L);
+  Context *context;
+  PERSIST(L, delegate_open(lua_touserdata(L, 2), &choice, &context));
+  handle->object = &context->object;
+  push_info(L, context->info);
+  return 2;
 }
 
 static int core_borrow(lua_State *L) {
@@ -176,11 +195,9 @@ void open_devices(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"info", method_info}, {"driver", method_driver}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__detail", method_driver}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"devices", core_devices},
-                                       {"open", core_open},
-                                       {"borrow", core_borrow},
-                                       {"traits", core_traits},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"devices", core_devices}, {"open", core_open},     {"openBackend", core_open_backend},
+      {"borrow", core_borrow},   {"traits", core_traits}, {NULL, NULL}};
   register_functions(L, state_of(L)->methods[KIND_CONTEXT], methods);
   register_functions(L, state_of(L)->metatables[KIND_CONTEXT], metamethods);
   set_functions(L, functions);

@@ -4,6 +4,7 @@
 
 #include "lua/lease.h"
 #include "lua/open.h"
+#include "runtime/delegate.h"
 
 const char *const KIND_NAMES[KIND_COUNT] = {"Context", "Buffer", "Kernel", "Binding", "Stream",
                                             "Graph",   "Future", "Layout", "Type"};
@@ -33,6 +34,13 @@ Object *live_object(lua_State *L, const Handle *handle, const char *name, const 
   }
   demand(L, object_check(handle->object, name));
   demand(L, context ? object_check_context(handle->object, name, context) : OK);
+  // Only a function with a second upvalue may see a backend's object: `index_handle`, for the
+  // fields, and those that delegate.c lists.
+  const Delegate *delegate = handle->object->context->delegate;
+  if (delegate && lua_isnone(L, lua_upvalueindex(2))) {
+    raise_status(L, fail(ERROR_UNSUPPORTED, "this call needs the Vulkan provider, but %s is %s's",
+                         name, delegate->backend->name));
+  }
   return handle->object;
 }
 

@@ -20,7 +20,8 @@ typedef struct Order {
 static Status fill_order(Context *context, const Order *order, Buffer **made) {
   TRY(buffer_new(context, order->pool, order->type, &order->data.shape, made));
   Status status = OK;
-  if (order->contents == CONTENTS_ZERO) {
+  // The memory of a backend comes zeroed.
+  if (order->contents == CONTENTS_ZERO && !context->delegate) {
     status = transfer_fill(*made, NULL);
   } else if (order->contents == CONTENTS_DATA) {
     status = transfer_write(*made, (Range){0, order->data.count}, order->data.bytes);

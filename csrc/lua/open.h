@@ -25,4 +25,7 @@ void open_sharing(lua_State *L);
 void open_transfers(lua_State *L);
 void open_types(lua_State *L);
 
+// This one comes last, since it marks functions of the others.
+void open_delegates(lua_State *L);
+
 #endif

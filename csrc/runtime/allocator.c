@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
-#include "runtime/context.h"
+#include "runtime/delegate.h"
 
 // A class's first slab is small, and each later one as large as those before together.
 #define FIRST_SLAB_BYTES (256 * KIB)
@@ -308,7 +308,8 @@ Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
   TRY(check_size(context, bytes));
   TRY(check_limit(allocator, is_scratch(pool) ? 0 : bytes));
   Block *block;
-  TRY(find_block(context, pool, bytes, &block));
+  TRY(context->delegate ? delegate_take(context, pool, bytes, &block)
+                        : find_block(context, pool, bytes, &block));
   block->bytes = bytes;
   block->references = 1;
   if (!is_scratch(pool)) {
@@ -411,6 +412,10 @@ void block_release(Block *block) {
     return;
   }
   Slab *slab = block->slab;
+  if (!slab) {
+    delegate_release(block);
+    return;
+  }
   Context *context = slab->context;
   block->shared = false;
   if (block->exposed) {
@@ -434,7 +439,7 @@ void block_release(Block *block) {
 }
 
 Pool block_pool(const Block *block) {
-  return block->slab->pool;
+  return block->slab ? block->slab->pool : POOL_DEVICE;
 }
 
 // Uses from before count as reads of the exposed memory, so the next kernel follows them.

@@ -38,9 +38,9 @@ struct Block {
   bool exposed;        // its address was given out
   bool lent;           // to a function of the user's, by `map`
   bool shared;         // a host has its VkBuffer, and may use it in work of its own
-  Slab *slab;
-  Link in_class; // when free; among the imports, for one of those
-  Link by_age;   // when cached
+  Slab *slab;          // null in a context on a backend
+  Link in_class;       // when free; among the imports, for one of those
+  Link by_age;         // when cached
   Memory *window;
   Block *sibling; // in the slab
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/arithmetic.h"
+#include "runtime/delegate.h"
 #include "runtime/launch.h"
 
 static void end_binding(Object *object) {
@@ -96,7 +97,7 @@ uint32_t binding_header_words(const Binding *binding) {
   return 1 + 2 * binding->object.other_count;
 }
 
-static const Buffer *buffer_in(const Binding *binding, uint32_t place) {
+const Buffer *binding_buffer(const Binding *binding, uint32_t place) {
   return CONTAINER(binding->slots[place].owner, Buffer, object);
 }
 
@@ -114,9 +115,9 @@ static Status check_slots(const Binding *binding) {
     }
   }
   for (uint32_t place = binding->reads; place < count; place++) {
-    const View *written = &buffer_in(binding, place)->view;
+    const View *written = &binding_buffer(binding, place)->view;
     for (uint32_t other = 0; other < place; other++) {
-      const View *view = &buffer_in(binding, other)->view;
+      const View *view = &binding_buffer(binding, other)->view;
       if (view->block == written->block && overlap_of_extents(&written->layout, written->type->size,
                                                               &view->layout, view->type->size)) {
         return fail(ERROR_OVERLAP, "'%s' is written, and its extent meets that of '%s'",
@@ -127,16 +128,23 @@ static Status check_slots(const Binding *binding) {
   return OK;
 }
 
-static Status assemble(const Binding *binding, uint32_t *words, Work *work) {
-  const Signature *signature = &binding->kernel->signature;
-  uint32_t count = signature->parameter_count;
+static void fill_header(const Binding *binding, uint32_t *words) {
+  uint32_t count = binding->object.other_count;
   words[0] = binding->count;
   for (uint32_t place = 0; place < count; place++) {
-    const Buffer *buffer = buffer_in(binding, place);
+    const Buffer *buffer = binding_buffer(binding, place);
+    const View *view = &buffer->view;
+    words[1 + place] = (uint32_t)layout_extent(&view->layout);
+    words[1 + count + place] = (uint32_t)(view->layout.offset + lead_of(buffer) / view->type->size);
+  }
+}
+
+static Status assemble(const Binding *binding, const uint32_t *words, Work *work) {
+  const Signature *signature = &binding->kernel->signature;
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    const Buffer *buffer = binding_buffer(binding, place);
     const View *view = &buffer->view;
     uint64_t lead = lead_of(buffer);
-    words[1 + place] = (uint32_t)layout_extent(&view->layout);
-    words[1 + count + place] = (uint32_t)(view->layout.offset + lead / view->type->size);
     work_use(work, view->block, place >= binding->reads);
     work->command.bytes += view_bytes(view);
     TRY(work_describe(work, signature->parameters[place].slot, view->block, 0 - lead,
@@ -158,6 +166,10 @@ Status binding_dispatch(Binding *binding, uint32_t *words) {
   if (divide_up(binding->count, threads) > (uint64_t)GRID_WIDTH * GRID_WIDTH) {
     return fail(ERROR_ARGUMENT, "%" PRIu32 " groups pass the limit of 65535 rows of 65535",
                 binding->count);
+  }
+  fill_header(binding, words);
+  if (binding->object.context->delegate) {
+    return delegate_dispatch(binding, words);
   }
   Work work;
   work_begin(&work, binding->object.context);

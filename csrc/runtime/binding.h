@@ -5,8 +5,6 @@
 #include "runtime/buffer.h"
 #include "runtime/kernel.h"
 
-enum { MAX_SLOTS = 32, MAX_UNIFORM_BYTES = 1024 };
-
 // Slots are numbered as the kernel's parameters are: reads, then writes.
 typedef struct Binding {
   Object object;
@@ -21,6 +19,8 @@ Status binding_new(Kernel *kernel, uint32_t count, Binding **made);
 Status binding_place(const Binding *binding, bool writes, int64_t slot, uint32_t *place);
 Status binding_set(Binding *binding, uint32_t place, Buffer *buffer, bool match_count);
 
+// The slot must be set.
+const Buffer *binding_buffer(const Binding *binding, uint32_t place);
 uint32_t binding_uniform_bytes(const Binding *binding);
 uint32_t binding_header_words(const Binding *binding);
 // `words` is the whole uniform block, whose header is filled in here.

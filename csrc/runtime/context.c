@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "os/process.h"
+#include "runtime/delegate.h"
 #include "runtime/fault.h"
 
 static void tear_down(Context *context) {
@@ -21,12 +22,27 @@ static void tear_down(Context *context) {
 }
 
 static void end_context(Object *object) {
-  if (object->context->holds == 0) {
+  if (object->context->delegate) {
+    delegate_close(object->context);
+  } else if (object->context->holds == 0) {
     tear_down(object->context);
   }
 }
 
 static const Class CONTEXT_CLASS = {"context", end_context};
+
+void context_init(Context *context, const DeviceInfo *info) {
+  object_open(&context->object, &CONTEXT_CLASS, NULL);
+  context->object.context = context;
+  context->info = info;
+  context->generation = process_generation();
+  list_init(&context->objects);
+  list_init(&context->faults);
+  list_init(&context->pipelines);
+  lanes_init(context);
+  trace_init(&context->trace);
+  allocator_init(context);
+}
 
 Status context_open(const DeviceChoice *choice, Context **opened) {
   Device *device;
@@ -36,18 +52,9 @@ Status context_open(const DeviceChoice *choice, Context **opened) {
     device_close(device);
     return out_of_host_memory();
   }
-  object_open(&context->object, &CONTEXT_CLASS, NULL);
-  context->object.context = context;
   context->device = device;
   context->borrowed = choice->host != NULL;
-  context->info = device_info(device);
-  context->generation = process_generation();
-  list_init(&context->objects);
-  list_init(&context->faults);
-  list_init(&context->pipelines);
-  lanes_init(context);
-  trace_init(&context->trace);
-  allocator_init(context);
+  context_init(context, device_info(device));
   *opened = context;
   return OK;
 }
@@ -66,7 +73,7 @@ void context_let_go(Context *context) {
 }
 
 Status context_check_device(Context *context) {
-  if (context->lost || device_is_lost(context->device)) {
+  if (context->lost || (context->device && device_is_lost(context->device))) {
     return fail(ERROR_LOST, "%s is lost; close this context and open another", context->info->name);
   }
   return OK;
@@ -89,5 +96,5 @@ Status context_synchronize(Context *context, uint32_t lanes, const char *action)
   Steps now = lanes_now(context, lanes);
   TRY(context_check_may_wait(context, action));
   context->synchronizations += lanes == EVERY_LANE;
-  return context_wait(context, &now, action);
+  return context->delegate ? delegate_synchronize(context) : context_wait(context, &now, action);
 }

@@ -9,6 +9,7 @@
 #include "runtime/pipeline.h"
 #include "runtime/trace.h"
 
+typedef struct Delegate Delegate;
 typedef struct Stream Stream;
 typedef struct Tape Tape;
 
@@ -20,6 +21,7 @@ typedef struct Pacing {
 struct Context {
   Object object;
   Device *device;
+  Delegate *delegate; // in place of the device, for a context on a backend
   const DeviceInfo *info;
   uint32_t generation; // of the process that opened it
   uint32_t holds;
@@ -50,6 +52,8 @@ struct Context {
   Allocator allocator;
 };
 
+// Starts a zeroed context that has its device or delegate.
+void context_init(Context *context, const DeviceInfo *info);
 Status context_open(const DeviceChoice *choice, Context **opened);
 
 // A held context may be closed, but its device and memory stay until it is let go.

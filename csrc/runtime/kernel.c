@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/arithmetic.h"
+#include "runtime/delegate.h"
 #include "runtime/work.h"
 
 // Longer arguments of a body are spilled, since drivers copy push constants at every launch.
@@ -23,6 +24,9 @@ static void end_kernel(Object *object) {
     kernel->builds = build->next;
     pipeline_release(build->pipeline);
     free(build);
+  }
+  if (kernel->delegated) {
+    delegate_end_kernel(kernel);
   }
   label_release(kernel->label);
 }

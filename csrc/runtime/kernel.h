@@ -3,6 +3,7 @@
 #define GPU_RUNTIME_KERNEL_H
 
 #include "core/type.h"
+#include "runtime/backend.h"
 #include "runtime/context.h"
 
 enum { MAX_PARAMETERS = 64, MAX_UNIFORMS = 32 };
@@ -50,7 +51,8 @@ typedef struct Kernel {
   Object object;
   Signature signature;
   Label *label;
-  Build *builds; // the latest used comes first
+  Build *builds;             // the latest used comes first
+  BackendProgram *delegated; // in their place, in a context on a backend
 } Kernel;
 
 Status kernel_new(Context *context, const Signature *signature, const char *name,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/copy.h"
+#include "runtime/delegate.h"
 
 static Status queue_snapshot(Buffer *buffer, uint32_t count, Snapshot *snapshot) {
   Context *context = buffer->object.context;
@@ -12,7 +13,9 @@ static Status queue_snapshot(Buffer *buffer, uint32_t count, Snapshot *snapshot)
   bool whole = count == view->layout.count || length.counter;
   Shape shape = whole ? view->layout.shape : (Shape){1, {count}};
   TRY(view_take(context, POOL_PINNED, view->type, &shape, &snapshot->elements));
-  if (length.counter) {
+  if (context->delegate) {
+    TRY(delegate_stage(context, view, snapshot->elements.block));
+  } else if (length.counter) {
     TRY(view_take(context, POOL_PINNED, length.counter->type, &(Shape){1, {1}}, &snapshot->length));
     TRY(copy_counted(context, &snapshot->elements, view, &length, &snapshot->length));
   } else {
@@ -73,7 +76,11 @@ Status snapshot_dequeue(Buffer *buffer, void *data, uint32_t *count) {
   Shape shape;
   const void *contents = snapshot_contents(snapshot, &shape);
   *count = shape_count(&shape);
-  copiers_copy(&context->copiers, data, contents, (size_t)*count * taken->type->size);
+  if (context->delegate) {
+    TRY(delegate_fetch(context, taken->block, data));
+  } else {
+    copiers_copy(&context->copiers, data, contents, (size_t)*count * taken->type->size);
+  }
   snapshot_free(snapshot);
   buffer->root->download = NULL;
   return OK;

@@ -6,6 +6,7 @@
 #include "core/arithmetic.h"
 #include "runtime/command.h"
 #include "runtime/copy.h"
+#include "runtime/delegate.h"
 
 // A large transfer goes through staging in pieces, so that the host copies one while the device
 // moves another.
@@ -51,6 +52,9 @@ Status transfer_write(Buffer *buffer, Range range, const void *data) {
   TRY(buffer_check_uncounted(buffer, "write"));
   TRY(buffer_check_writable(buffer, "the buffer"));
   TRY(check_range(buffer, range));
+  if (context->delegate) {
+    return delegate_write(context, view, range, data);
+  }
   TRY(gather(context, view, true, &needed));
   uint32_t size = view->type->size;
   uint8_t *host = host_address(context, view, range.first);
@@ -126,6 +130,9 @@ static Status read_pieces(Context *context, const View *view, Range range, char 
 static Status read_view(Context *context, const View *view, Range range, void *data) {
   Steps needed;
   TRY(context_check_may_wait(context, "a read"));
+  if (context->delegate) {
+    return delegate_read(context, view, range, data);
+  }
   TRY(gather(context, view, false, &needed));
   const uint8_t *host = host_address(context, view, range.first);
   if (host && range.count > 0) {

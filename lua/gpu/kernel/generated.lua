@@ -107,17 +107,42 @@ function generated.checkRequest(artifacts, reads, writes, uniformBytes, threads)
 end
 
 ---A caller may count the padding that rounds a uniform block up to 16 bytes.
----@param view gpu.compile.View
----@param slot gpu.compile.Slot
 ---@param request gpu.kernel.Request
-local function checkUniforms(view, slot, request)
-  for _, alias in ipairs(slot.variables) do
-    local bytes = types.info(blocks.type(view, alias.block.id)).size
-    if request.uniformBytes < bytes or request.uniformBytes > bytes + -bytes % 16 then
-      local message = "uniformBytes is %d, but the uniform block of %s has %d"
-      check.fail("argument", message, request.uniformBytes, request.name, bytes)
-    end
+---@param bytes integer of the shader's block
+function generated.checkUniformBytes(request, bytes)
+  if request.uniformBytes < bytes or request.uniformBytes > bytes + -bytes % 16 then
+    local message = "uniformBytes is %d, but the uniform block of %s has %d"
+    check.fail("argument", message, request.uniformBytes, request.name, bytes)
   end
+end
+
+---A description whose parameters lack only what the shader says of their elements.
+---@param request gpu.kernel.Request
+---@param threads integer[] the shader's workgroup, which must be the request's
+---@return gpu.core.Description
+function generated.describe(request, threads)
+  local x, y, z = threads[1], threads[2], threads[3]
+  if x ~= request.threads or y ~= 1 or z ~= 1 then
+    local message = "threads is %d, but the workgroup of %s is %d by %d by %d"
+    check.fail("argument", message, request.threads, request.name, x, y, z)
+  end
+  local list, listing = {}, {}
+  for place, name in ipairs(request.slotNames) do
+    local writes = place > request.reads
+    list[place] = { name = name, role = "storage", index = 0, reads = true, writes = writes }
+    list[place].set = writes and WRITE_SET or READ_SET
+    list[place].binding = place - 1 - (writes and request.reads or 0)
+    listing[place] = parameters.listed(list[place])
+  end
+  return {
+    kind = "generated",
+    name = request.name,
+    identity = request.identity,
+    threads = threads,
+    parameters = list,
+    uniforms = { { set = UNIFORM_SET, binding = 0, bytes = request.uniformBytes } },
+    listing = listing,
+  }
 end
 
 ---@param view gpu.compile.View
@@ -142,26 +167,30 @@ local function placeOf(view, slot, request)
   return slot.binding + 1 + (slot.set == WRITE_SET and request.reads or 0)
 end
 
----@param view gpu.compile.View
----@param request gpu.kernel.Request
----@return gpu.core.Parameter[]
-local function describeSlots(view, request)
-  local list = {}
-  for place, name in ipairs(request.slotNames) do
-    local writes = place > request.reads
-    list[place] = { name = name, role = "storage", index = 0, reads = true, writes = writes }
-    list[place].set = writes and WRITE_SET or READ_SET
-    list[place].binding = place - 1 - (writes and request.reads or 0)
+---Makes a kernel from the form of the artifacts that a provider runs.
+---@alias gpu.kernel.Compiler fun(ctx: gpu.Context, artifacts: gpu.Artifacts, request: gpu.kernel.Request): gpu.Kernel
+
+---@type gpu.kernel.Compiler
+local function compileSpirv(ctx, artifacts, request)
+  local name = request.name
+  if not artifacts.spirv then
+    check.fail("unsupported", "the Vulkan provider runs SPIR-V, and the artifacts have none")
   end
+  local module = compile.spirv(ctx, artifacts.spirv, { name = name, entrypoint = name })
+  local view, description = module.view, generated.describe(request, module.threads)
+  description.spirv = module.spirv
   for _, slot in ipairs(parameters.slots(view)) do
     if slot.kind == "uniform" and slot.set == UNIFORM_SET and slot.binding == 0 then
-      checkUniforms(view, slot, request)
+      for _, alias in ipairs(slot.variables) do
+        generated.checkUniformBytes(request, types.info(blocks.type(view, alias.block.id)).size)
+      end
     else
-      local place = placeOf(view, slot, request)
-      list[place].stride = parameters.storage(view, slot).parameter.stride
+      local parameter = description.parameters[placeOf(view, slot, request)]
+      parameter.stride = parameters.storage(view, slot).parameter.stride
     end
   end
-  return list
+  parameters.checkLimits(ctx, description)
+  return compile.kernel(ctx, description, module)
 end
 
 ---@param ctx gpu.Context
@@ -172,34 +201,9 @@ end
 ---@param threads integer?
 ---@return gpu.Kernel
 function generated.compileGenerated(ctx, artifacts, reads, writes, uniformBytes, threads)
-  check.context(ctx)
+  local compiler = core.compilerOf(ctx) or compileSpirv
   local request = generated.checkRequest(artifacts, reads, writes, uniformBytes, threads)
-  local name = request.name
-  if not artifacts.spirv then
-    check.fail("unsupported", "the Vulkan provider runs SPIR-V, and the artifacts have none")
-  end
-  local module = compile.spirv(ctx, artifacts.spirv, { name = name, entrypoint = name })
-  local x, y, z = module.threads[1], module.threads[2], module.threads[3]
-  if x ~= request.threads or y ~= 1 or z ~= 1 then
-    local message = "threads is %d, but the workgroup of %s is %d by %d by %d"
-    check.fail("argument", message, request.threads, name, x, y, z)
-  end
-  ---@type gpu.core.Description
-  local description = {
-    kind = "generated",
-    name = name,
-    identity = request.identity,
-    threads = module.threads,
-    spirv = module.spirv,
-    parameters = describeSlots(module.view, request),
-    uniforms = { { set = UNIFORM_SET, binding = 0, bytes = request.uniformBytes } },
-    listing = {},
-  }
-  for place, parameter in ipairs(description.parameters) do
-    description.listing[place] = parameters.listed(parameter)
-  end
-  parameters.checkLimits(ctx, description)
-  return compile.kernel(ctx, description, module)
+  return compiler(ctx, artifacts, request)
 end
 
 return generated

@@ -229,6 +229,30 @@ function core.uncounted(view) end
 ---@param ... gpu.Buffer
 function core.measure(plan, span, counter, ...) end
 
+---A context on a backend, which takes only the calls that csrc/lua/delegate.c lists.
+---@param device integer|string
+---@param backend lightuserdata a `Backend` of csrc/runtime/backend.h
+---@return gpu.Context
+---@return gpu.DeviceInfo
+function core.openBackend(device, backend) end
+
+---Checks a context of any provider, and gives the field `compiler` of its cache.
+---@param context gpu.Context
+---@return gpu.kernel.Compiler?
+function core.compilerOf(context) end
+
+---Has a backend check a shader.
+---@param context gpu.Context
+---@param code string
+---@return string? refusal
+function core.checkCode(context, code) end
+
+---What `addPipeline` is to a kernel of a backend.
+---@param kernel gpu.Kernel
+---@param code string
+---@return string? refusal
+function core.addCode(kernel, code) end
+
 ---Seconds on a clock that never steps back.
 ---@return number
 function core.now() end

@@ -1,5 +1,6 @@
 -- The default provider: choosing a Vulkan device, and opening it.
 local check = require "gpu.check"
+local common = require "gpu.provider.common"
 local core = require "gpu.core"
 
 local vulkan = {}
@@ -12,28 +13,15 @@ local selected
 ---@type table<integer, gpu.Context>
 local shared = {}
 
----@param name string
----@return string?
-local function setting(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
-end
-
 ---@return integer|string device an index, or part of a name
 local function defaultDevice()
-  local named = setting "LUA_GPU_DEVICE"
-  return selected or named and (named:find "^%d%d?$" and tonumber(named) or named) or 0
+  return selected or common.defaultDevice()
 end
 
 ---@return boolean
 ---@return string? reason
 function vulkan.available()
-  local ok, result = pcall(core.open, defaultDevice())
-  if not ok then
-    return false, tostring(result):match "gpu: %a+: (.*)" or tostring(result)
-  end
-  result:close()
-  return true
+  return common.canOpen(core.open, defaultDevice())
 end
 
 ---@param options gpu.OpenOptions?
@@ -50,7 +38,7 @@ function vulkan.open(options)
   if limit then
     ctx:setMemoryLimit(limit)
   end
-  local ok, problem = pcall(ctx.costs, ctx, setting "LUA_GPU_COSTS")
+  local ok, problem = pcall(ctx.costs, ctx, common.setting "LUA_GPU_COSTS")
   if not ok then
     ctx:close()
     error(problem, 0)
