@@ -4,7 +4,7 @@
 //
 // A workgroup is a rectangle of threads: 2^laneBits lanes share the elements of one result, and the
 // other side spans results. Neighbouring threads run along whichever side is nearer in memory, and
-// so do the VECTOR elements of a load. A thread joins each tile's ITEMS loads as a tree and keeps a
+// so do the VECTOR elements of a load. A thread joins its ITEMS loads of each tile and keeps a
 // running total; the lanes' totals then meet as a tree in shared memory. The order depends on the
 // shape alone, so every run gives the same bits.
 //
@@ -55,6 +55,13 @@ Partial join(Partial a, Partial b) {
   return Partial(takesA ? a.value : b.value, takesA ? a.position : b.position);
 }
 
+// Within a vector, positions rise, unless they come from an earlier pass.
+Partial joinNext(Partial a, Partial next) {
+  if (HAS_POSITIONS != 0) return join(a, next);
+  bool wins = beats(next.value, a.value);
+  return Partial(wins ? next.value : a.value, wins ? next.position : a.position);
+}
+
 void store(uint64_t index, Partial total) {
   if (uint64_t(results) != 0ul) storeResult(results, index, total.value);
   storePosition(positions, index, total.position);
@@ -64,14 +71,15 @@ void store(uint64_t index, Partial total) {
 #define PARTIAL(value, position) (value)
 #define NOTHING IDENTITY
 #define join combine
+#define joinNext combine
 
 void store(uint64_t index, Partial total) {
   storeResult(results, index, Result(FINISH(total, LENGTH * scale)));
 }
 #endif
 
-// A running total is the one step that is not a tree. For a sum of floats, Kahan's compensation
-// (CACM 8(1), 1965) keeps its error from growing with the number of tiles.
+// For a sum of floats, Kahan's compensation (CACM 8(1), 1965) keeps the error of a running total
+// from growing with the number of tiles.
 void accumulate(inout Partial total, inout Value excess, Partial term) {
 #if OPERATION == SUM && VALUE_IS_FLOAT
   precise Value corrected = term - excess;
@@ -98,32 +106,36 @@ void advance(inout uint64_t offsets[VIEWS], uint index, uint first, uint count) 
   }
 }
 
-const uint LEAVES = ITEMS * ALONG_VECTOR;
-
-// Past the end, a thread loads the last vector again and drops it. With no branch around them, all
-// of its loads are in flight at once. That vector may pass the end of a view, but being aligned it
-// stays on the same page.
-void reduceTile(uint64_t origins[VIEWS], uint firstVector, uint length,
-                out Partial terms[ACROSS_VECTOR]) {
-  Partial leaves[ACROSS_VECTOR][LEAVES];
-  [[unroll]] for (uint item = 0u; item < ITEMS; item++) {
-    uint first = (firstVector + (item << laneBits)) * ALONG_VECTOR;
-    uint64_t offsets[VIEWS] = origins;
-    advance(offsets, min(first, (length - 1u) & ~(ALONG_VECTOR - 1u)), KEPT_RANK, REDUCED_RANK);
-    SOURCE_LOADS(offsets)
-    [[unroll]] for (uint place = 0u; place < VECTOR; place++) {
-      uint along = place % ALONG_VECTOR, position = first + along;
-      Partial leaf = PARTIAL(SOURCE_VALUE(place), SOURCE_POSITION(place, position));
-      leaves[place % ACROSS_VECTOR][item * ALONG_VECTOR + along] = position < length ? leaf : NOTHING;
+// Loads the vector that starts at element `first`, and joins its first `count` elements. A load
+// that passes the end of a view is aligned, so it stays on the same page.
+void reduceVector(uint64_t offsets[VIEWS], uint first, uint count,
+                  out Partial terms[ACROSS_VECTOR]) {
+  advance(offsets, first, KEPT_RANK, REDUCED_RANK);
+  SOURCE_LOADS(offsets)
+  [[unroll]] for (uint place = 0u; place < VECTOR; place++) {
+    uint along = place % ALONG_VECTOR, across = place % ACROSS_VECTOR;
+    Partial leaf = PARTIAL(SOURCE_VALUE(place), SOURCE_POSITION(place, first + along));
+    if (along == 0u) {
+      terms[across] = leaf;
+    } else if (along < count) {
+      terms[across] = joinNext(terms[across], leaf);
     }
   }
-  [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
-    [[unroll]] for (uint pair = LEAVES - 1u; pair > 0u; pair--) {
-      // Each leaf joins the one whose number lacks its highest bit.
-      uint partner = pair - (1u << findMSB(pair));
-      leaves[across][partner] = join(leaves[across][partner], leaves[across][pair]);
+}
+
+// Past the end, a thread loads the last vector again and drops it. With no branch around them, all
+// of its loads are in flight at once.
+void reduceTile(uint64_t origins[VIEWS], uint firstVector, uint vectors,
+                out Partial sums[ACROSS_VECTOR]) {
+  [[unroll]] for (uint item = 0u; item < ITEMS; item++) {
+    uint vector = firstVector + (item << laneBits);
+    Partial terms[ACROSS_VECTOR];
+    reduceVector(origins, min(vector, vectors - 1u) * ALONG_VECTOR, ALONG_VECTOR, terms);
+    [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
+      Partial term = terms[across], nothing = NOTHING;
+      term = vector < vectors ? term : nothing;
+      sums[across] = item == 0u ? term : join(sums[across], term);
     }
-    terms[across] = leaves[across][0];
   }
 }
 
@@ -151,7 +163,8 @@ void main() {
   uint firstOutput = ((groupNumber() - part * columns) * width + slot) * ACROSS_VECTOR;
 
   uint length = partials != 0u ? partials : LENGTH * scale;
-  uint tiles = firstOutput < outputs ? divideUp(length, LEAVES << laneBits) : 0u;
+  if (firstOutput >= outputs) length = 0u;
+  uint vectors = length / ALONG_VECTOR, tiles = divideUp(vectors, ITEMS << laneBits);
   uint64_t origins[VIEWS];
   [[unroll]] for (uint view = 0u; view < VIEWS; view++) origins[view] = 0ul;
   advance(origins, firstOutput, 0u, KEPT_RANK);
@@ -163,10 +176,15 @@ void main() {
     excesses[across] = Value(0);
   }
   for (uint tile = part; tile < tiles; tile += parts) {
-    reduceTile(origins, (tile * ITEMS << laneBits) + lane, length, terms);
+    reduceTile(origins, (tile * ITEMS << laneBits) + lane, vectors, terms);
     [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
       accumulate(totals[across], excesses[across], terms[across]);
     }
+  }
+  uint rest = length % ALONG_VECTOR;
+  if (rest > 0u && part == 0u && lane == 0u) {
+    reduceVector(origins, length - rest, rest, terms);
+    accumulate(totals[0], excesses[0], terms[0]);
   }
 
   [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {

@@ -64,6 +64,7 @@ local function write(ctx, source, method, variant)
     REDUCED_RANK = variant.reducedRank,
     VIEWS = views,
     FINDS_POSITION = method.findsPosition or false,
+    HAS_POSITIONS = source.hasPositions or false,
     ARGUMENTS_BLOCK = bytes <= core.traits(ctx).pushBytes and "push_constant" or "binding = 0",
     SOURCE_ARGUMENTS = table.concat(pieces.members, " "),
     ["SOURCE_LOADS(offsets)"] = table.concat(pieces.loads, " "),

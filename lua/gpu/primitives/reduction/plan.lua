@@ -13,8 +13,8 @@ local plan = {}
 -- lavapipe ends a thread's loops after 65,535 iterations in all.
 ---@type table<string, gpu.reduction.Tiles>
 local TILES = {
-  nvidia = { threads = 512, loads = 4, groups = 4, rounds = 65536, pass = 4 },
-  gpu = { threads = 256, loads = 4, groups = 8, rounds = 65536, pass = 4 },
+  nvidia = { threads = 256, loads = 4, groups = 4, rounds = 65536, pass = 4 },
+  gpu = { threads = 256, loads = 4, groups = 4, rounds = 65536, pass = 4 },
   cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096, pass = 32 },
 }
 
