@@ -234,7 +234,8 @@ end
 ---@param groups integer
 ---@return integer|integer[]
 function common.fold(groups)
-  return groups <= GRID_WIDTH and groups or { GRID_WIDTH, math.ceil(groups / GRID_WIDTH), 1 }
+  local rows = math.ceil(groups / GRID_WIDTH)
+  return rows > 1 and { math.ceil(groups / rows), rows, 1 } or groups
 end
 
 ---A grid with at least one group for every `span` elements, for `kernel:dispatch`. The shader must
