@@ -43,12 +43,13 @@ uint inputLength, tileCount, tile;
 #if PASS == LOOK_BACK || PASS == TICKETS
 #include "primitives/lookback.glsl"
 #else
-// Of all that precedes the workgroup's tile. Only the first team keeps it.
-Total carried;
+// Only the first team keeps these. They stay apart so that floats are not rounded against the
+// larger one for each tile.
+Total earlierShares, earlierTiles;
 
 Total totalBeforeTile(Total own) {
-  Total before = carried;
-  carried = join(before, own);
+  Total before = join(earlierShares, earlierTiles);
+  earlierTiles = join(earlierTiles, own);
   return before;
 }
 #endif
@@ -120,13 +121,15 @@ void runTiles() {
 
 layout(buffer_reference, buffer_reference_align = 16) buffer ShareTotals { Total at[]; };
 
-void carryEarlierShares(uint shares) {
+void addEarlierShares(uint shares) {
   uint each = divideUp(shares, THREADS), first = (TEAM * LANES + LANE) * each;
   Total total = nothing();
   for (uint share = first; share < min(first + each, shares); share++) {
     total = join(total, ShareTotals(board).at[share]);
   }
   totalBefore(scanLanes(total));
+  earlierShares = earlierTiles;
+  earlierTiles = nothing();
 }
 
 void runTiles() {
@@ -134,10 +137,10 @@ void runTiles() {
   uint first = share * each, end = min(first + each, tileCount);
   // No share needs the total of the last one.
   if ((PASS == TOTALS ? end : first) >= tileCount) return;
-  carried = nothing();
-  if (PASS == SHARES && share > 0u) carryEarlierShares(share);
+  earlierShares = earlierTiles = nothing();
+  if (PASS == SHARES && share > 0u) addEarlierShares(share);
   for (tile = first; tile < end; tile++) runTile();
-  if (PASS == TOTALS && TEAM == 0u && LANE == 0u) ShareTotals(board).at[share] = carried;
+  if (PASS == TOTALS && TEAM == 0u && LANE == 0u) ShareTotals(board).at[share] = earlierTiles;
 }
 
 #endif

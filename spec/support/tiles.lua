@@ -68,7 +68,7 @@ function tiles.random(ctx, name, count, op, random)
       elseif op == "product" then
         return sign * (name:find "^f" and 1 or 2 * random(9) + 1)
       elseif op == "sum" then
-        return sign * random(0, 9)
+        return random(signed and -9 or 0, 9)
       end
       return random(0, 60) + (op == "max" and rise or 60 - rise) - (signed and 55 or 0)
     end)

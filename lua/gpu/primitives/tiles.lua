@@ -50,7 +50,7 @@ local SMALL_TILES = 2
 
 -- Enough shares to keep a device busy to the end. A share's loop stays short whatever the length,
 -- since lavapipe cuts long loops off and a float's error grows with it.
-local SHARES_PER_PROCESSOR, LONGEST_SHARE = 16, 128
+local SHARES_PER_PROCESSOR, LONGEST_SHARE = 16, 32
 
 -- Enough to fill a processor.
 local TICKET_GROUPS_PER_PROCESSOR = 4
