@@ -30,11 +30,12 @@ function common.checkRank1(x, name)
   end
 end
 
----@param x gpu.Buffer
+---Raises unless `x` is a buffer of scalars.
+---@param x any
 ---@param name string
 ---@return gpu.Type
 function common.scalarType(x, name)
-  local t = x.type
+  local t = core.typeOf(x) or check.buffer(x, name).type
   if types.info(t).kind ~= "scalar" then
     check.fail("argument", "%s must hold a scalar type, got %s", name, t.name)
   end
@@ -60,7 +61,7 @@ function common.combinedType(op, t, out, outName)
   elseif out == nil then
     return types.get(WIDER[types.info(t).name] or t)
   end
-  local wanted = common.scalarType(check.buffer(out, outName), outName)
+  local wanted = common.scalarType(out, outName)
   if KINDS[types.info(wanted).class] < KINDS[types.info(t).class] then
     check.fail("argument", "%s of %s cannot hold a %s of %s", outName, wanted.name, op, t.name)
   end
@@ -110,7 +111,7 @@ function common.output(ctx, out, name, t, shape)
     return call.result(ctx:empty(t, shape))
   end
   common.checkShape(ctx, out, name, shape)
-  if out.type ~= t then
+  if core.typeOf(out) ~= t then
     check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
   end
   core.checkWritable(out, name)

@@ -178,7 +178,8 @@ end
 ---@param source gpu.reduction.Source
 ---@param arguments any[] gets the bits of each narrow number
 local function encodeNumbers(source, arguments)
-  for place, parameter in ipairs(source.parameters) do
+  for place = 1, #arguments do
+    local parameter = source.parameters[place]
     if not parameter.isBuffer then
       local low, high = core.encode(parameter.type, arguments[place], parameter.name):byte(1, 2)
       arguments[place] = parameter.type.size < 4 and low + 256 * (high or 0) or arguments[place]
@@ -195,7 +196,8 @@ end
 ---@return gpu.Buffer
 local function outputFor(ctx, method, source, arguments, out, shape)
   local output = common.output(ctx, out, "out", method.output, shape)
-  for place, parameter in ipairs(source.parameters) do
+  for place = 1, out and #arguments or 0 do
+    local parameter = source.parameters[place]
     common.checkApart(out, "out", parameter.isBuffer and arguments[place] or nil, parameter.name)
   end
   return output
@@ -238,8 +240,8 @@ end
 ---@return gpu.Buffer
 function reduction.run(method, source, arguments, options)
   encodeNumbers(source, arguments)
-  local flat = not (options.axis or options.keep) and views.flat(source, arguments)
-  if not flat then
+  local flat, counter, skip, step = views.flat(source, arguments)
+  if not flat or options.axis or options.keep then
     return (planAndRun(method, source, arguments, options))
   end
   local ctx, count = flat.context, flat.count
@@ -250,7 +252,7 @@ function reduction.run(method, source, arguments, options)
     return output
   end
   local output = outputFor(ctx, method, source, arguments, options.out, 1)
-  local counter, skip, step = common.length(flat)
+  counter, skip, step = counter or 0, skip or 0, step or 1
   runPasses(kept.passes, method, output, counter, skip, step, count, 1, unpack(arguments))
   return output
 end

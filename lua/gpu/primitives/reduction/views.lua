@@ -10,6 +10,7 @@ local walks = require "gpu.primitives.reduction.walk"
 local views = {}
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local isDense = core.classes.Buffer.isDense
 
 ---@class gpu.reduction.Views
 ---@field context gpu.Context
@@ -24,20 +25,28 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@param source gpu.reduction.Source
 ---@param arguments any[]
 ---@return gpu.Buffer?
+---@return gpu.Buffer? counter as `core.counting` gives it
+---@return integer? skip
+---@return integer? step
 function views.flat(source, arguments)
-  local first
-  for place, parameter in ipairs(source.parameters) do
-    if parameter.isBuffer then
-      local buffer = check.buffer(arguments[place], parameter.name, first and first.context)
-      local differs = first and not common.hasShape(buffer, first.shape)
-      differs = differs or common.isCounted(buffer, first) and (first or #buffer.shape > 1)
-      if differs or not buffer:isDense() or core.alignment(buffer) < 16 then
+  local parameters, first, counter, skip, step = source.parameters, nil, nil, nil, nil
+  for place = 1, #parameters do
+    if parameters[place].isBuffer then
+      local buffer = arguments[place]
+      if first then
+        check.buffer(buffer, parameters[place].name, first.context)
+        if counter or core.counting(buffer) or not common.hasShape(buffer, first.shape) then
+          return nil
+        end
+      else
+        first, counter, skip, step = buffer, core.counting(buffer)
+      end
+      if not isDense(buffer) or core.alignment(buffer) < 16 or counter and #buffer.shape > 1 then
         return nil
       end
-      first = first or buffer
     end
   end
-  return first
+  return first, counter, skip, step
 end
 
 ---@param found gpu.reduction.Views
