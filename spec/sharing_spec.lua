@@ -64,7 +64,11 @@ describe("a context on a host's device", function()
       local ctx, random = open { features = false }, helper.random(5)
       local keys, total = helper.sequence(30000, function() return random(0, 255) end), 0
       local x = ctx:buffer("u8", keys)
-      local sums = helper.sequence(#keys, function(at) total = total + keys[at + 1] return total end)
+      local sums = {}
+      for at, key in ipairs(keys) do
+        total = total + key
+        sums[at] = total
+      end
       helper.same(sums, x:scan():toTable())
       helper.same(total, x:sum():item())
       helper.same(total / 2, (x:astype "f32" * 0.5):sum():item())
