@@ -28,7 +28,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfor
   -Wvla -Wpointer-arith -Wwrite-strings $(if $(WERROR),-Werror)
 LANGUAGE = -std=c11 -D_GNU_SOURCE= -Icsrc -I$(BUILD) $(CPPFLAGS)
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-CODE = -fPIC -pthread $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS))
+CODE = -fPIC -fno-plt -pthread $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS))
 COMPILE = $(CC) $(LANGUAGE) $(call found,cflags) $(WARNINGS) $(CODE)
 LTO ?= $(if $(SANITIZE),,$(call found,lto))
 

@@ -5,7 +5,7 @@
 
 #define LEAST_BUDGET (64 * MIB)
 // What an object costs beside its elements, on the host and in rounding.
-enum { OBJECT_BYTES = 1024 };
+enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 1000 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
 // The budget doubles while collecting takes more than one part in SLOW of the time, and shrinks
@@ -27,12 +27,16 @@ static uint64_t pressure_of(const Context *context) {
          (uint64_t)context->object.borrower_count * OBJECT_BYTES;
 }
 
-static void set_budget(Context *context, uint64_t began) {
+static void set_budget(Context *context, uint64_t began, uint32_t objects_before) {
   Pacing *pacing = &context->pacing;
   uint64_t now = clock_now();
-  uint64_t spent = now - began;
+  // Finalizers take as long in all, however seldom they are run.
+  uint64_t finalized = objects_before - least(objects_before, context->object.borrower_count);
+  uint64_t spent = now - began - least(now - began, finalized * FINALIZER_NANOSECONDS);
   uint64_t period = now - pacing->collected_at;
-  if (spent * SLOW > period) {
+  // New memory from the driver is dear, and a collection that queued work outlasts has cost
+  // nothing.
+  if (spent * SLOW > period && lanes_in_flight(context) == 0) {
     pacing->budget *= 2;
   } else if (spent * QUICK < period) {
     pacing->budget -= pacing->budget / 4;
@@ -46,6 +50,18 @@ static void set_budget(Context *context, uint64_t began) {
 
 static Context *open_context_of(const Handle *handle) {
   return handle->object && !handle->object->closed ? handle->object->context : NULL;
+}
+
+// In Lua 5.4's generational mode, a step frees recent garbage without walking the old heap. Tells
+// whether no more collecting is needed.
+static bool collect_young(lua_State *L, const Handle *handle) {
+#ifdef LUA_GCGEN
+  lua_gc(L, LUA_GCSTEP, 0);
+#else
+  (void)L;
+#endif
+  const Context *context = open_context_of(handle);
+  return !context || pressure_of(context) <= context->pacing.floor + context->pacing.budget / 2;
 }
 
 void collector_pace(lua_State *L, const Handle *handle) {
@@ -64,10 +80,14 @@ void collector_pace(lua_State *L, const Handle *handle) {
   if (object_check(handle->object, "self") == OK) {
     (void)lanes_flush(context, EVERY_LANE);
   }
+  if (collect_young(L, handle)) {
+    return;
+  }
   uint64_t began = clock_now();
+  uint32_t objects = context->object.borrower_count;
   lua_gc(L, LUA_GCCOLLECT, 0);
-  if (open_context_of(handle)) {
-    set_budget(context, began);
+  if (open_context_of(handle) && object_check(handle->object, "self") == OK) {
+    set_budget(context, began, objects);
   }
 }
 

@@ -33,6 +33,7 @@ static int build_module(lua_State *L) {
     state->methods[kind] = new_table_reference(L);
     state->fields[kind] = new_table_reference(L);
   }
+  state->closed_buffer = new_table_reference(L);
   state->types = new_table_reference(L);
   state->hooks = new_table_reference(L);
   state->library_source = new_text_reference(L);

@@ -45,10 +45,10 @@ static void *prepare_destination(lua_State *L, const View *view) {
 }
 
 // A table becomes a flat list of just the elements.
-static int deliver(lua_State *L, const Type *type, uint32_t count, const void *bytes) {
+static int deliver(lua_State *L, const Type *type, uint32_t count, void *bytes) {
   lua_pushvalue(L, 3);
   if (lua_istable(L, 3)) {
-    set_values(L, type, count, type->size, bytes);
+    set_values(L, type, count, bytes);
     for (size_t place = lua_rawlen(L, 3); place > count; place--) {
       lua_pushnil(L);
       lua_rawseti(L, 3, (int)place);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/arithmetic.h"
 #include "lua/lease.h"
 #include "lua/open.h"
 #include "runtime/delegate.h"
@@ -30,7 +31,7 @@ Handle *check_handle(lua_State *L, int index, Kind kind, const char *name) {
 
 Object *live_object(lua_State *L, const Handle *handle, const char *name, const Context *context) {
   if (!handle->object) {
-    raise_status(L, fail(ERROR_CLOSED, "%s is a %s that was collected", name, *handle->tag));
+    raise_status(L, fail(ERROR_CLOSED, "%s is a closed %s", name, *handle->tag));
   }
   demand(L, object_check(handle->object, name));
   demand(L, context ? object_check_context(handle->object, name, context) : OK);
@@ -70,7 +71,7 @@ void set_anchor(lua_State *L, int index, int anchor) {
 }
 
 Handle *push_handle(lua_State *L, Kind kind, int relative) {
-  bool is_context = to_handle(L, relative, KIND_CONTEXT);
+  bool is_context = ((Handle *)lua_touserdata(L, relative))->tag == &KIND_NAMES[KIND_CONTEXT];
   Handle *handle = push_userdata(L, kind, sizeof *handle);
   if (is_context) {
     lua_getuservalue(L, relative);
@@ -122,24 +123,33 @@ static Handle *check_any_object(lua_State *L) {
   return handle;
 }
 
+static void end_handle(lua_State *L, Handle *handle, void (*close)(Object *)) {
+  if (handle->object) {
+    close(handle->object);
+    object_release(handle->object);
+    handle->object = NULL;
+    leases_end_returned(L);
+  }
+}
+
+// Without its finalizer a closed buffer costs the collector half as much.
 static int method_close(lua_State *L) {
   Handle *handle = check_any_object(L);
-  if (handle->object) {
-    object_close(handle->object);
-    leases_end_returned(L);
+  end_handle(L, handle, object_close);
+  if (handle->tag == &KIND_NAMES[KIND_BUFFER]) {
+    push_reference(L, state_of(L)->closed_buffer);
+    lua_setmetatable(L, 1);
   }
   return 0;
 }
 
 static int method_finalize(lua_State *L) {
-  Handle *handle = check_any_object(L);
-  if (handle->object) {
-    object_finalize(handle->object);
-    object_release(handle->object);
-    handle->object = NULL;
-    leases_end_returned(L);
-  }
+  end_handle(L, check_any_object(L), object_finalize);
   return 0;
+}
+
+static int refuse_closed(lua_State *L) {
+  raise_status(L, fail(ERROR_CLOSED, "an operand is a closed Buffer"));
 }
 
 static int method_is_closed(lua_State *L) {
@@ -263,6 +273,24 @@ static void open_class(lua_State *L, Kind kind) {
   lua_pop(L, 1);
 }
 
+static void open_closed_buffers(lua_State *L) {
+  static const char *const kept[] = {"__name",     "__metatable", "__index",
+                                     "__newindex", "__close",     "__tostring"};
+  static const char *const refused[] = {"__len", "__add", "__sub", "__mul",
+                                        "__div", "__mod", "__pow", "__unm"};
+  push_reference(L, state_of(L)->metatables[KIND_BUFFER]);
+  push_reference(L, state_of(L)->closed_buffer);
+  for (size_t place = 0; place < LENGTH(kept); place++) {
+    lua_getfield(L, -2, kept[place]);
+    lua_setfield(L, -2, kept[place]);
+  }
+  for (size_t place = 0; place < LENGTH(refused); place++) {
+    push_function(L, refuse_closed);
+    lua_setfield(L, -2, refused[place]);
+  }
+  lua_pop(L, 2);
+}
+
 void open_handles(lua_State *L) {
   static const luaL_Reg functions[] = {{"kind", core_kind},
                                        {"check", core_check},
@@ -277,6 +305,7 @@ void open_handles(lua_State *L) {
     lua_setfield(L, -2, KIND_NAMES[kind]);
   }
   lua_setfield(L, -2, "classes");
+  open_closed_buffers(L);
   push_reference(L, state_of(L)->metatables[KIND_BUFFER]);
   lua_setfield(L, -2, "operators");
 }

@@ -6,7 +6,8 @@
 #include "lua/error.h"
 #include "runtime/buffer.h"
 
-// Every userdata of ours starts so. `object` is null until it is made, and after its finalizer.
+// Every userdata of ours starts so. `object` is null until it is made, and once it is closed by
+// hand or finalized.
 typedef struct Handle {
   const char *const *tag; // its kind's place in KIND_NAMES, which no other userdata can hold
   Object *object;

@@ -38,6 +38,7 @@ typedef enum Kind {
 // The ints are references into the registry.
 typedef struct State {
   int metatables[KIND_COUNT], methods[KIND_COUNT], fields[KIND_COUNT];
+  int closed_buffer; // a metatable with no finalizer
   int types, hooks, library_source, last_message;
   Status last_status;
   Link returned_leases;

@@ -61,7 +61,7 @@ static int method_read(lua_State *L) {
 }
 
 // Pushes scratch that holds all of the elements.
-static const void *read_all(lua_State *L, const Type *type, Shape *shape) {
+static void *read_all(lua_State *L, const Type *type, Shape *shape) {
   PERSIST(L, transfer_shape(check_self(L), shape));
   void *bytes = push_scratch(L, (uint64_t)shape_count(shape) * type->size);
   PERSIST(L, transfer_read(check_self(L), (Range){0, shape_count(shape)}, bytes));
@@ -71,7 +71,7 @@ static const void *read_all(lua_State *L, const Type *type, Shape *shape) {
 static int method_to_table(lua_State *L) {
   const Type *type = check_self(L)->view.type;
   Shape shape;
-  const void *bytes = read_all(L, type, &shape);
+  void *bytes = read_all(L, type, &shape);
   push_nested(L, type, &shape, bytes);
   return 1;
 }

@@ -20,7 +20,8 @@ const Type *check_type(lua_State *L, int index) {
   push_reference(L, state_of(L)->types);
   lua_pushvalue(L, index);
   lua_rawget(L, -2);
-  const Type *type = to_type(L, -1);
+  const TypeHandle *known = lua_touserdata(L, -1);
+  const Type *type = known ? &known->type : NULL;
   lua_pop(L, 2);
   if (!type) {
     push_hook(L, "resolveType");

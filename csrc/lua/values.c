@@ -5,9 +5,12 @@
 #include <string.h>
 
 #include "lua/error.h"
+#include "lua/types.h"
 
 // Each level of nesting takes a few slots of the Lua stack.
 enum { NESTING_SLOTS = 8 };
+// A shorter list is not worth a call of a hook.
+enum { HOOKED_COUNT = 64 };
 
 // Any integer from -2^63 to 2^64 - 1, in two's complement.
 typedef struct Integer {
@@ -91,6 +94,35 @@ static inline bool store_scalar(lua_State *L, int index, const Type *type, void 
   return given == TYPE_CDATA && store_cdata(L, index, type, bytes);
 }
 
+// LuaJIT compiles a loop over a table to a tenth of the time that its C interface takes. The hook
+// gets a table, the elements, their count and their type, and gives nil if it did not do the job.
+static bool try_hook(lua_State *L, const char *hook, int list, const Type *type, uint32_t count,
+                     uint8_t *bytes) {
+  if (count < HOOKED_COUNT || !type_is_scalar(type)) {
+    return false;
+  }
+  push_hook(L, hook);
+  if (!lua_isnil(L, -1)) {
+    lua_pushvalue(L, list);
+    lua_pushlightuserdata(L, bytes);
+    push_count(L, count);
+    push_type(L, type);
+    lua_call(L, 4, 1);
+  }
+  bool done = !lua_isnil(L, -1);
+  lua_pop(L, 1);
+  return done;
+}
+
+// LuaJIT keeps its other values in the payloads of NaN, and its FFI loads floats unchecked.
+static void make_nans_plain(const Type *type, uint32_t count, uint8_t *bytes) {
+  for (size_t place = 0; type->kind == TYPE_FLOAT && place < count; place++) {
+    if (isnan(scalar_load_float(type, bytes + place * type->size))) {
+      scalar_store_float(type, NAN, bytes + place * type->size);
+    }
+  }
+}
+
 // NOLINTBEGIN(misc-no-recursion): types nest to a bounded depth
 
 // It leaves padding alone, since the columns of a row-major matrix lie in each other's.
@@ -170,7 +202,9 @@ void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint
     memset(bytes, 0, (size_t)count * type->size);
   }
   luaL_checkstack(L, NESTING_SLOTS, NULL);
-  store_list(L, index, type, count, type->size, bytes, name);
+  if (!try_hook(L, "storeNumbers", index, type, count, bytes)) {
+    store_list(L, index, type, count, type->size, bytes, name);
+  }
 }
 
 static void push_integer(lua_State *L, const Type *type, uint64_t bits) {
@@ -199,9 +233,7 @@ static void push_integer(lua_State *L, const Type *type, uint64_t bits) {
 
 static inline void push_scalar(lua_State *L, const Type *type, const void *bytes) {
   if (type->kind == TYPE_FLOAT) {
-    // LuaJIT keeps its other values in the payloads of NaN.
-    double number = scalar_load_float(type, bytes);
-    lua_pushnumber(L, isnan(number) ? NAN : number);
+    lua_pushnumber(L, scalar_load_float(type, bytes));
   } else if (type->kind == TYPE_BOOL) {
     lua_pushboolean(L, *(const uint8_t *)bytes);
   } else {
@@ -217,8 +249,8 @@ static void push_list(lua_State *L, uint32_t count) {
   lua_createtable(L, (int)count, 0);
 }
 
-void set_values(lua_State *L, const Type *type, uint32_t count, uint32_t stride,
-                const uint8_t *bytes) {
+static void set_items(lua_State *L, const Type *type, uint32_t count, uint32_t stride,
+                      const uint8_t *bytes) {
   bool scalar = type_is_scalar(type);
   for (uint32_t place = 0; place < count; place++, bytes += stride) {
     if (scalar) {
@@ -237,7 +269,7 @@ void push_value(lua_State *L, const Type *type, const void *bytes) {
     lua_pushlstring(L, bytes, type->size);
   } else if (type->kind == TYPE_ARRAY) {
     push_list(L, type->count);
-    set_values(L, type->element, type->count, type->stride, bytes);
+    set_items(L, type->element, type->count, type->stride, bytes);
   } else {
     luaL_checkstack(L, NESTING_SLOTS, NULL);
     lua_createtable(L, 0, (int)type->count);
@@ -248,10 +280,17 @@ void push_value(lua_State *L, const Type *type, const void *bytes) {
   }
 }
 
-void push_nested(lua_State *L, const Type *type, const Shape *shape, const uint8_t *bytes) {
+void set_values(lua_State *L, const Type *type, uint32_t count, uint8_t *bytes) {
+  make_nans_plain(type, LUA_VERSION_NUM == 501 ? count : 0, bytes);
+  if (!try_hook(L, "loadNumbers", lua_gettop(L), type, count, bytes)) {
+    set_items(L, type, count, type->size, bytes);
+  }
+}
+
+void push_nested(lua_State *L, const Type *type, const Shape *shape, uint8_t *bytes) {
   push_list(L, shape->dims[0]);
   if (shape->rank == 1) {
-    set_values(L, type, shape->dims[0], type->size, bytes);
+    set_values(L, type, shape->dims[0], bytes);
     return;
   }
   Shape inner = {.rank = shape->rank - 1};

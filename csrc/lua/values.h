@@ -13,10 +13,10 @@ void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint
                  const char *name);
 
 void push_value(lua_State *L, const Type *type, const void *bytes);
-// Sets the first `count` items of the table on top of the stack.
-void set_values(lua_State *L, const Type *type, uint32_t count, uint32_t stride,
-                const uint8_t *bytes);
+// Sets the first `count` items of the table on top of the stack. This and the next take scratch, in
+// which they may change the payloads of NaN.
+void set_values(lua_State *L, const Type *type, uint32_t count, uint8_t *bytes);
 // Pushes dense elements as nested tables.
-void push_nested(lua_State *L, const Type *type, const Shape *shape, const uint8_t *bytes);
+void push_nested(lua_State *L, const Type *type, const Shape *shape, uint8_t *bytes);
 
 #endif

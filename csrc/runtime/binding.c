@@ -156,7 +156,9 @@ static Status assemble(const Binding *binding, const uint32_t *words, Work *work
   memcpy(block->region.host, words, binding_uniform_bytes(binding));
   TRY(work_describe(work, signature->uniforms[0].slot, block, 0, bytes));
   work_set_pipeline(work, kernel_pipeline(binding->kernel, "", 0), NULL, 0);
-  work_set_groups(work, divide_up(binding->count, signature->threads[0]));
+  uint64_t groups = divide_up(binding->count, signature->threads[0]);
+  // The protocol promises full rows.
+  work_set_groups(work, groups > GRID_WIDTH ? divide_up(groups, GRID_WIDTH) * GRID_WIDTH : groups);
   return OK;
 }
 

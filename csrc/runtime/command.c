@@ -17,15 +17,19 @@ Status accesses_gather(Context *context, const Access *accesses, uint32_t count,
   return OK;
 }
 
-void accesses_note(Context *context, const Access *accesses, uint32_t count) {
-  unsigned lane = lanes_current(context);
-  uint64_t step = context->lanes[lane].step;
+static void note_at(Context *context, const Access *accesses, uint32_t count, unsigned lane,
+                    uint64_t step) {
   for (const Access *access = accesses; access < accesses + count; access++) {
     hazard_note(&access->block->hazard, access->writes, lane, step);
     if (access->block->exposed) {
       hazard_note(&context->exposed, false, lane, step);
     }
   }
+}
+
+void accesses_note(Context *context, const Access *accesses, uint32_t count) {
+  unsigned lane = lanes_current(context);
+  note_at(context, accesses, count, lane, context->lanes[lane].step);
 }
 
 Status command_encode(Context *context, Command *command, Recorder *recorder,
@@ -79,6 +83,25 @@ static uint64_t weigh(const Command *command) {
   return 1 + command->bytes / (ours ? 8 * MIB : 32 * KIB);
 }
 
+// On a compute queue, NVIDIA's copies do not overlap the kernels of other queues. On a queue that
+// only copies they do, which for a large one is worth the semaphores there and back.
+static bool is_large_copy(const Context *context, const Command *command) {
+  return command->copy.bytes >= 2 * MIB && !trace_is_on(&context->trace) &&
+         device_queue_count(context->device, QUEUE_COPY) > 0;
+}
+
+// The current lane then waits for it, and so stands for it in a mark or a wait.
+static Status queue_large_copy(Context *context, const Command *command, const Steps *needed) {
+  unsigned lane = block_pool(command->accesses[0].block) == POOL_DEVICE ? LANE_UP : LANE_DOWN;
+  TRY(lanes_submit_copy(context, lane, &command->copy, needed));
+  Steps copied = lanes_now(context, 1U << lane);
+  note_at(context, command->accesses, command->access_count, lane, copied.at[lane]);
+  Batch *batch;
+  TRY(lanes_order(context, &copied, &batch));
+  accesses_note(context, command->accesses, command->access_count);
+  return lanes_advance(context, weigh(command));
+}
+
 Status command_queue(Context *context, Command *command) {
   Pipeline *pipeline = command->pipeline;
   Steps needed;
@@ -86,6 +109,9 @@ Status command_queue(Context *context, Command *command) {
   TRY(accesses_gather(context, command->accesses, command->access_count, &needed));
   if (context->recording) {
     return tape_append(context->recording, command);
+  }
+  if (is_large_copy(context, command)) {
+    return queue_large_copy(context, command, &needed);
   }
   bool writes_exposed = context->exposed_count > 0 && pipeline && !pipeline->library;
   if (writes_exposed) {

@@ -10,7 +10,7 @@ typedef struct Access {
 } Access;
 
 typedef struct Command {
-  Pipeline *pipeline; // null for a copy by the device's copy engine
+  Pipeline *pipeline; // null for a copy by the copy engine, whose first access is its target
   Dispatch dispatch;
   uint8_t *push; // the same as the dispatch's; a fault record's address is written into it
   Copy copy;

@@ -142,7 +142,7 @@ void graph_abandon(Context *context) {
 }
 
 static Status encode_tape(Context *context, Tape *tape) {
-  TRY(recorder_new(context->device, &tape->recorder));
+  TRY(recorder_new(context->device, QUEUE_COMPUTE, &tape->recorder));
   TRY(recorder_begin(tape->recorder, true));
   for (Link *link = tape->commands.next; link != &tape->commands; link = link->next) {
     Saved *saved = CONTAINER(link, Saved, link);

@@ -227,14 +227,16 @@ Status lanes_wait_for_capacity(Context *context, uint32_t most) {
 
 static Status add_spare_batch(Context *context, unsigned index) {
   Lane *lane = &context->lanes[index];
+  QueueKind kind = index >= LANE_UP ? QUEUE_COPY : QUEUE_COMPUTE;
   if (!lane->timeline) {
     // The first queue is the context's own, and streams share the others.
-    uint32_t queues = device_queue_count(context->device);
+    uint32_t queues = device_queue_count(context->device, kind);
     uint32_t queue = index == 0 || queues == 1 ? 0 : 1 + (index - 1) % (queues - 1);
-    TRY(timeline_new(context->device, queue, &lane->timeline));
+    TRY(timeline_new(context->device, kind, kind == QUEUE_COPY ? index % queues : queue,
+                     &lane->timeline));
   }
   Recorder *recorder;
-  TRY(recorder_new(context->device, &recorder));
+  TRY(recorder_new(context->device, kind, &recorder));
   Batch *batch = calloc(1, sizeof *batch);
   if (!batch) {
     recorder_free(recorder);
@@ -273,8 +275,9 @@ Status lanes_admit(Context *context, const Steps *needed) {
     return OK;
   }
   TRY(object_check(&stream->object, "the current stream"));
+  // A large copy also counts as work of the lane that asked for it.
   Steps elsewhere = *needed;
-  elsewhere.lanes &= ~(1U << stream->lane);
+  elsewhere.lanes &= ~(1U << stream->lane | 1U << LANE_UP | 1U << LANE_DOWN);
   if (!stream->ordered && !lanes_reached(context, &elsewhere)) {
     return fail(ERROR_BUSY, "this work on an unordered stream touches a buffer that another stream "
                             "still uses; synchronize that one first");
@@ -320,6 +323,18 @@ Status lanes_order(Context *context, const Steps *needed, Batch **batch) {
   }
   *batch = lane->open;
   return OK;
+}
+
+Status lanes_submit_copy(Context *context, unsigned index, const Copy *copy, const Steps *needed) {
+  Lane *lane = &context->lanes[index];
+  Steps waits = {0};
+  TRY(lanes_admit(context, needed));
+  TRY(await_other_lanes(context, index, needed, &waits));
+  TRY(open_batch(context, index));
+  lane->open->waits = waits;
+  lane->open->commands = 1;
+  recorder_copy(lane->open->recorder, copy);
+  return flush_lane(context, index);
 }
 
 Status lanes_advance(Context *context, uint64_t weight) {

@@ -6,7 +6,9 @@
 #include "vulkan/timeline.h"
 
 #define FOREVER UINT64_MAX
-enum { EVERY_LANE = (1U << LANE_COUNT) - 1 };
+// Lane 0 is the context's own, streams share those that follow, and the last two carry large
+// copies.
+enum { LANE_UP = LANE_COUNT - 2, LANE_DOWN, EVERY_LANE = (1U << LANE_COUNT) - 1 };
 
 typedef struct Block Block;
 typedef struct Event Event;
@@ -54,6 +56,8 @@ unsigned lanes_current(const Context *context);
 Status lanes_admit(Context *context, const Steps *needed);
 // Opens the current lane's batch so that its next command follows `needed`.
 Status lanes_order(Context *context, const Steps *needed, Batch **batch);
+// Submits a copy in LANE_UP or LANE_DOWN, after `needed`.
+Status lanes_submit_copy(Context *context, unsigned index, const Copy *copy, const Steps *needed);
 // Counts a recorded command, and submits the batch if it is worth it. `weight` is about its
 // microseconds.
 Status lanes_advance(Context *context, uint64_t weight);

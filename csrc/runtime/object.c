@@ -23,7 +23,17 @@ void borrow_end(Borrow *borrow) {
 }
 
 void object_open(Object *object, const Class *class, Object *owner) {
-  *object = (Object){.class = class, .references = 1};
+  // Clearing the whole struct would compile to a string instruction that takes longer than these.
+  object->class = class;
+  object->context = NULL;
+  object->closed = false;
+  object->references = 1;
+  object->borrower_count = object->other_count = 0;
+  object->owner = (Borrow){0};
+  object->others = NULL;
+  object->serial = object->spared_by = 0;
+  object->ended_by = NULL;
+  object->closing_for = NULL;
   list_init(&object->borrowers);
   list_init(&object->by_age);
   if (owner) {

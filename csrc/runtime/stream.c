@@ -15,9 +15,8 @@ Status stream_new(Context *context, bool ordered, Stream **made) {
   }
   object_open(&stream->object, &STREAM_CLASS, &context->object);
   stream->ordered = ordered;
-  // Lane 0 is the context's own.
   stream->lane = 1;
-  for (unsigned lane = 2; lane < LANE_COUNT; lane++) {
+  for (unsigned lane = 2; lane < LANE_UP; lane++) {
     if (context->lanes[lane].streams < context->lanes[stream->lane].streams) {
       stream->lane = lane;
     }

@@ -47,9 +47,11 @@ Status work_set_builtin(Work *work, Builtin builtin, const void *push, size_t pu
 
 void work_set_groups(Work *work, uint64_t groups) {
   uint32_t *grid = work->command.dispatch.groups;
-  grid[0] = (uint32_t)least(groups, GRID_WIDTH);
-  grid[1] = (uint32_t)least(divide_up(groups, GRID_WIDTH), GRID_WIDTH);
-  grid[2] = (uint32_t)divide_up(groups, (uint64_t)GRID_WIDTH * GRID_WIDTH);
+  uint64_t rows = divide_up(groups, GRID_WIDTH);
+  grid[0] = (uint32_t)(rows > 1 && rows <= GRID_WIDTH ? divide_up(groups, rows)
+                                                      : least(groups, GRID_WIDTH));
+  grid[1] = (uint32_t)least(rows, GRID_WIDTH);
+  grid[2] = (uint32_t)divide_up(rows, GRID_WIDTH);
 }
 
 void work_set_indirect(Work *work, Block *block) {

@@ -23,7 +23,7 @@ Status work_end(Work *work, Status status);
 // `push` may be null if the caller fills the work's own.
 void work_set_pipeline(Work *work, Pipeline *pipeline, const void *push, size_t push_bytes);
 Status work_set_builtin(Work *work, Builtin builtin, const void *push, size_t push_bytes);
-// At least `groups` groups, in rows of GRID_WIDTH.
+// At least `groups` groups, in rows of at most GRID_WIDTH. They are even, since idle groups cost.
 void work_set_groups(Work *work, uint64_t groups);
 // Three words of a block give the grid.
 void work_set_indirect(Work *work, Block *block);

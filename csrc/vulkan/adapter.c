@@ -247,6 +247,13 @@ static Status find_queues(const Functions *vk, const HostDevice *host, Adapter *
       break;
     }
   }
+  for (uint32_t family = 0; !host && family < count && !adapter->copy_queue_count; family++) {
+    const VkQueueFlags unused = VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT;
+    if ((families[family].queueFlags & ~unused) == VK_QUEUE_TRANSFER_BIT) {
+      adapter->copy_family = family;
+      adapter->copy_queue_count = (uint32_t)least(families[family].queueCount, MAX_COPY_QUEUES);
+    }
+  }
   if (host && !adapter->queue_count) {
     return fail(ERROR_ARGUMENT, "queueFamily must be a family of %s that can compute, got %" PRIu64,
                 info->name, host->queue_family);

@@ -5,7 +5,7 @@
 #include "vulkan/device.h"
 #include "vulkan/functions.h"
 
-enum { MAX_QUEUES = 4 };
+enum { MAX_QUEUES = 4, MAX_COPY_QUEUES = 2 };
 
 typedef struct Features {
   VkPhysicalDeviceFeatures2 base;
@@ -26,6 +26,7 @@ typedef struct Adapter {
   uint32_t extensions; // a bit for each of ours that it has
   Features features;   // those that we know and may use, not chained
   uint32_t queue_family, queue_count, timestamp_bits;
+  uint32_t copy_family, copy_queue_count; // of queues that can only copy
   float timestamp_period;
 } Adapter;
 

@@ -196,14 +196,20 @@ static void use_device(Device *device, VkDevice handle) {
 #undef LOAD
 }
 
-static Status create_command_pool(Device *device) {
-  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                  .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-                                  .queueFamilyIndex = device->adapter.queue_family};
-  VkCommandPool made;
-  TRY(device_check(device, device->vk.CreateCommandPool(device->handle, &pool, NULL, &made),
-                   "open the device"));
-  device->command_pool = made;
+static uint32_t family_of(const Device *device, QueueKind kind) {
+  return kind == QUEUE_COPY ? device->adapter.copy_family : device->adapter.queue_family;
+}
+
+static Status create_command_pools(Device *device) {
+  for (QueueKind kind = 0; kind < QUEUE_KINDS && device_queue_count(device, kind) > 0; kind++) {
+    VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                    .queueFamilyIndex = family_of(device, kind)};
+    VkCommandPool made;
+    TRY(device_check(device, device->vk.CreateCommandPool(device->handle, &pool, NULL, &made),
+                     "open the device"));
+    device->command_pools[kind] = made;
+  }
   return OK;
 }
 
@@ -211,13 +217,16 @@ static Status create_device(Device *device) {
   static const float priorities[MAX_QUEUES] = {1, 1, 1, 1};
   Functions *vk = &device->vk;
   const Adapter *adapter = &device->adapter;
-  VkDeviceQueueCreateInfo queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                    .queueFamilyIndex = adapter->queue_family,
-                                    .queueCount = adapter->queue_count,
-                                    .pQueuePriorities = priorities};
+  VkDeviceQueueCreateInfo queues[QUEUE_KINDS];
+  for (QueueKind kind = 0; kind < QUEUE_KINDS; kind++) {
+    queues[kind] = (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                             .queueFamilyIndex = family_of(device, kind),
+                                             .queueCount = device_queue_count(device, kind),
+                                             .pQueuePriorities = priorities};
+  }
   VkDeviceCreateInfo request = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                .queueCreateInfoCount = 1,
-                                .pQueueCreateInfos = &queues};
+                                .queueCreateInfoCount = adapter->copy_queue_count ? 2 : 1,
+                                .pQueueCreateInfos = queues};
   Features features;
   const char *extensions[MAX_DEVICE_EXTENSIONS];
   adapter_request(adapter, &features, extensions, &request);
@@ -228,10 +237,12 @@ static Status create_device(Device *device) {
                 (int)result);
   }
   use_device(device, handle);
-  for (uint32_t queue = 0; queue < adapter->queue_count; queue++) {
-    vk->GetDeviceQueue(handle, adapter->queue_family, queue, &device->queues[queue]);
+  for (QueueKind kind = 0; kind < QUEUE_KINDS; kind++) {
+    for (uint32_t queue = 0; queue < queues[kind].queueCount; queue++) {
+      vk->GetDeviceQueue(handle, family_of(device, kind), queue, &device->queues[kind][queue]);
+    }
   }
-  return create_command_pool(device);
+  return create_command_pools(device);
 }
 
 static Status borrow_device(Device *device, Survey *survey, const HostDevice *host) {
@@ -254,8 +265,8 @@ static Status borrow_device(Device *device, Survey *survey, const HostDevice *ho
     return fail(ERROR_UNAVAILABLE, "the host's instance must be made with an apiVersion of 1.2");
   }
   device->info.host_import &= device->vk.GetMemoryHostPointerPropertiesEXT != NULL;
-  device->queues[0] = host->queue;
-  return create_command_pool(device);
+  device->queues[QUEUE_COMPUTE][0] = host->queue;
+  return create_command_pools(device);
 }
 
 static Status open_chosen(Device *device, Survey *survey, const DeviceChoice *choice) {
@@ -307,8 +318,8 @@ const DeviceInfo *device_info(const Device *device) {
   return &device->info;
 }
 
-uint32_t device_queue_count(const Device *device) {
-  return device->adapter.queue_count;
+uint32_t device_queue_count(const Device *device, QueueKind kind) {
+  return kind == QUEUE_COPY ? device->adapter.copy_queue_count : device->adapter.queue_count;
 }
 
 // Nothing can go on before the device is done, so a lack of memory is worth a few more tries.
@@ -332,8 +343,8 @@ void device_close(Device *device) {
     return;
   }
   process_lock();
-  if (device->command_pool) {
-    device->vk.DestroyCommandPool(device->handle, device->command_pool, NULL);
+  for (QueueKind kind = 0; kind < QUEUE_KINDS && device->command_pools[kind]; kind++) {
+    device->vk.DestroyCommandPool(device->handle, device->command_pools[kind], NULL);
   }
   if (device->handle && !device->borrowed) {
     device->vk.DestroyDevice(device->handle, NULL);

@@ -64,6 +64,8 @@ typedef struct DeviceChoice {
   int64_t index;
 } DeviceChoice;
 
+typedef enum QueueKind { QUEUE_COMPUTE, QUEUE_COPY, QUEUE_KINDS } QueueKind;
+
 typedef struct Device Device;
 
 // Describes the usable devices, best first, and leaves nothing open. With none, it says why.
@@ -75,7 +77,8 @@ void device_requirements(Requirements *requirements);
 
 Status device_open(const DeviceChoice *choice, Device **opened);
 const DeviceInfo *device_info(const Device *device);
-uint32_t device_queue_count(const Device *device);
+// It may be 0 for QUEUE_COPY.
+uint32_t device_queue_count(const Device *device, QueueKind kind);
 // Waits for all that we have submitted.
 void device_wait_idle(Device *device);
 // Whether any call has found the device lost.

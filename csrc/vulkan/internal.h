@@ -12,8 +12,8 @@ struct Device {
   Functions vk;
   VkInstance instance;
   VkDevice handle;
-  VkQueue queues[MAX_QUEUES];
-  VkCommandPool command_pool;
+  VkQueue queues[QUEUE_KINDS][MAX_QUEUES];
+  VkCommandPool command_pools[QUEUE_KINDS];
   bool lost;
   bool borrowed; // the instance, the device and the queue are a host's
   Link timelines, memories;

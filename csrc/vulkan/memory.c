@@ -48,8 +48,13 @@ static int best_type(const Device *device, MemoryKind kind, uint32_t allowed) {
 static Status create_buffer(Device *device, uint64_t bytes, bool imported, Memory **made) {
   VkExternalMemoryBufferCreateInfo external = {
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = HOST_POINTER};
+  uint32_t families[] = {device->adapter.queue_family, device->adapter.copy_family};
   VkBufferCreateInfo request = {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .sharingMode =
+          device->adapter.copy_queue_count ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+      .queueFamilyIndexCount = LENGTH(families),
+      .pQueueFamilyIndices = families,
       .pNext = imported ? &external : NULL,
       .size = bytes,
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |

@@ -9,10 +9,12 @@ enum { POOL_SETS = 8 * MAX_SETS, POOL_DESCRIPTORS = 8 * MAX_DESCRIPTORS };
 
 enum {
   COMPUTE = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-  ALL_STAGES = COMPUTE | VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT,
+  TRANSFER = VK_PIPELINE_STAGE_TRANSFER_BIT,
+  ALL_STAGES = COMPUTE | TRANSFER | VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT,
   SHADER_ACCESS = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT,
-  ALL_ACCESS = SHADER_ACCESS | VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT |
-               VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT
+  TRANSFER_ACCESS = VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
+  ALL_ACCESS = SHADER_ACCESS | TRANSFER_ACCESS | VK_ACCESS_UNIFORM_READ_BIT |
+               VK_ACCESS_INDIRECT_COMMAND_READ_BIT
 };
 
 typedef struct Pool {
@@ -24,6 +26,7 @@ typedef struct Pool {
 // indirect grids and uniform blocks are special: they need a wide barrier on either side.
 struct Recorder {
   Device *device;
+  QueueKind kind;
   VkCommandBuffer commands;
   const Program *bound;
   bool barrier_due;
@@ -35,14 +38,15 @@ struct Recorder {
   uint32_t stamp_count;
 };
 
-Status recorder_new(Device *device, Recorder **made) {
+Status recorder_new(Device *device, QueueKind kind, Recorder **made) {
   Recorder *recorder = calloc(1, sizeof *recorder);
   if (!recorder) {
     return out_of_host_memory();
   }
   recorder->device = device;
+  recorder->kind = kind;
   VkCommandBufferAllocateInfo request = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                         .commandPool = device->command_pool,
+                                         .commandPool = device->command_pools[kind],
                                          .commandBufferCount = 1};
   VkResult result =
       device->vk.AllocateCommandBuffers(device->handle, &request, &recorder->commands);
@@ -59,7 +63,8 @@ void recorder_free(Recorder *recorder) {
     return;
   }
   Device *device = recorder->device;
-  device->vk.FreeCommandBuffers(device->handle, device->command_pool, 1, &recorder->commands);
+  device->vk.FreeCommandBuffers(device->handle, device->command_pools[recorder->kind], 1,
+                                &recorder->commands);
   device->vk.DestroyQueryPool(device->handle, recorder->stamps, NULL);
   while (recorder->pools) {
     Pool *pool = recorder->pools;
@@ -90,6 +95,7 @@ static void write_barrier_for_host(Recorder *recorder) {
 Status recorder_begin(Recorder *recorder, bool replayed) {
   Device *device = recorder->device;
   *recorder = (Recorder){.device = device,
+                         .kind = recorder->kind,
                          .commands = recorder->commands,
                          .pools = recorder->pools,
                          .stamps = recorder->stamps};
@@ -113,8 +119,10 @@ static void write_barrier(Recorder *recorder, VkPipelineStageFlags stages, VkAcc
 
 Status recorder_end(Recorder *recorder) {
   write_barrier_for_host(recorder);
-  write_barrier(recorder, ALL_STAGES | VK_PIPELINE_STAGE_HOST_BIT,
-                ALL_ACCESS | VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+  bool copies = recorder->kind == QUEUE_COPY;
+  write_barrier(recorder, (copies ? TRANSFER : ALL_STAGES) | VK_PIPELINE_STAGE_HOST_BIT,
+                (copies ? TRANSFER_ACCESS : ALL_ACCESS) | VK_ACCESS_HOST_READ_BIT |
+                    VK_ACCESS_HOST_WRITE_BIT);
   return device_check(recorder->device, recorder->device->vk.EndCommandBuffer(recorder->commands),
                       ACTION);
 }

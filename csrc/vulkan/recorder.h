@@ -31,7 +31,8 @@ typedef struct Copy {
 
 typedef struct Recorder Recorder;
 
-Status recorder_new(Device *device, Recorder **made);
+// One for QUEUE_COPY takes a single copy.
+Status recorder_new(Device *device, QueueKind kind, Recorder **made);
 void recorder_free(Recorder *recorder);
 
 // Forgets the earlier commands, which must have finished. `replayed` lets the new ones be submitted

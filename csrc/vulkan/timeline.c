@@ -12,7 +12,7 @@ struct Timeline {
   Link link;
 };
 
-Status timeline_new(Device *device, uint32_t queue, Timeline **made) {
+Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **made) {
   VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                     .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
   VkSemaphoreCreateInfo request = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
@@ -25,7 +25,8 @@ Status timeline_new(Device *device, uint32_t queue, Timeline **made) {
     device->vk.DestroySemaphore(device->handle, semaphore, NULL);
     return out_of_host_memory();
   }
-  **made = (Timeline){.device = device, .queue = device->queues[queue], .semaphore = semaphore};
+  **made =
+      (Timeline){.device = device, .queue = device->queues[kind][queue], .semaphore = semaphore};
   list_append(&device->timelines, &(*made)->link);
   return OK;
 }

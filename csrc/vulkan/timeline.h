@@ -15,7 +15,7 @@ typedef struct Submission {
   uint64_t value; // what the timeline reaches when the work is done
 } Submission;
 
-Status timeline_new(Device *device, uint32_t queue, Timeline **made);
+Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **made);
 void timeline_free(Timeline *timeline);
 Status timeline_submit(Timeline *timeline, const Submission *submission);
 Status timeline_read(Timeline *timeline, uint64_t *value);

@@ -205,4 +205,58 @@ function core.hooks.makePointer(address, t)
   return ffi.cast(pointers[t], address)
 end
 
+-- The types whose every value is a Lua number. A float takes any number, rounded.
+local EXACT = { i8 = true, u8 = true, i16 = true, u16 = true, i32 = true, u32 = true }
+EXACT.f32, EXACT.f64 = false, false
+
+---The interpreter would take longer over these loops than the core does.
+---@param address lightuserdata
+---@param t gpu.Type
+---@return any? elements
+---@return boolean? exact
+local function numbersAt(address, t)
+  local exact = EXACT[types.info(t).name]
+  return exact ~= nil and jit.status() and core.hooks.makePointer(address, t) or nil, exact
+end
+
+---At anything but a number that fits it gives up, and the core says what is wrong.
+---@param list table
+---@param address lightuserdata
+---@param count integer
+---@param t gpu.Type
+---@return true?
+function core.hooks.storeNumbers(list, address, count, t)
+  local elements, exact = numbersAt(address, t)
+  if not elements then
+    return nil
+  end
+  for place = 1, count do
+    local value = rawget(list, place)
+    if type(value) ~= "number" then
+      return nil
+    end
+    elements[place - 1] = value
+    if exact and elements[place - 1] ~= value then
+      return nil
+    end
+  end
+  return true
+end
+
+---@param list table
+---@param address lightuserdata
+---@param count integer
+---@param t gpu.Type
+---@return true?
+function core.hooks.loadNumbers(list, address, count, t)
+  local elements = numbersAt(address, t)
+  if not elements then
+    return nil
+  end
+  for place = 1, count do
+    rawset(list, place, elements[place - 1])
+  end
+  return true
+end
+
 return bridge

@@ -8,6 +8,14 @@ if jit and pcall(require, "ffi") then
   require "gpu.ffi"
 end
 
+-- LuaJIT compiles a method's lookup in a Lua function, but gives up on a loop with one in C.
+if jit then
+  local methods, index = core.classes.Buffer, core.operators.__index
+  function core.operators.__index(buffer, key)
+    return methods[key] or index(buffer, key)
+  end
+end
+
 local providerName, provider = spi.choose()
 
 ---@class gpu

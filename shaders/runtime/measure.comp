@@ -28,7 +28,9 @@ void main() {
   }
   uint64_t groups = (length * scale + span - 1ul) / span;
   uint rows = uint((groups + GRID_WIDTH - 1ul) / GRID_WIDTH);
-  plan.grid = uvec3(uint(min(groups, uint64_t(GRID_WIDTH))), clamp(rows, 1u, GRID_WIDTH),
+  // Rows are even, since idle groups cost.
+  uint width = rows > GRID_WIDTH ? GRID_WIDTH : (uint(groups) + rows - 1u) / max(rows, 1u);
+  plan.grid = uvec3(rows > 0u ? width : 0u, clamp(rows, 1u, GRID_WIDTH),
                     rows > GRID_WIDTH ? 2u : 1u);
   plan.least = length;
   if (copy != 0ul) Bytes4(copy).value = length;

@@ -7,7 +7,7 @@ local arguments = require "gpu.kernel.arguments"
 
 local walks = {}
 
-local GRID_WIDTH, TILE = 65535, 32
+local TILE = 32
 
 ---@class gpu.kernel.Walker: gpu.kernel.Arguments
 ---@field elements gpu.kernel.Elements
@@ -157,7 +157,7 @@ local function itemAt(walker, position, rank, tag)
   return item
 end
 
-local GROUP = ("uint gpu_group = gl_WorkGroupID.y * %du + gl_WorkGroupID.x;"):format(GRID_WIDTH)
+local GROUP = "uint gpu_group = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;"
 
 -- Only groups of one element can number more than a square grid holds.
 local LAYER = [[

@@ -72,6 +72,7 @@
 ---@field rank integer
 ---@field counted boolean
 ---@field wide boolean
+---@field aligned boolean
 ---@field spills boolean
 ---@field modes ("value"|"dense"|"single"|"strided")[]
 ---@field types gpu.Type[]
@@ -91,6 +92,7 @@
 ---@field operators table Buffer's metatable
 ---@field hooks table<string, function> what the core calls back
 ---@field layout gpu.LayoutModule
+---@field types table<string|gpu.Type, gpu.Type> every known type, by its names and by itself
 local core = {}
 
 ---Raises a coded error that blames the first caller outside the library.
@@ -105,6 +107,10 @@ function core.setLibrarySource(prefix) end
 ---@return string? message
 ---@return gpu.ErrorCode? code
 function core.lastError() end
+
+---@param message any
+---@return gpu.ErrorCode?
+function core.errorCode(message) end
 
 ---A short account of any value, for a message.
 ---@param value any
@@ -177,6 +183,27 @@ function core.description(kernel) end
 ---@param code gpu.core.Code
 ---@return string? driverCache the driver's data, if `code.driverCache` was ""
 function core.addPipeline(kernel, code) end
+
+---@param info gpu.types.Info which the type keeps, and nothing may change
+---@return gpu.Type
+---@return integer id
+function core.newType(info) end
+
+---@param value any
+---@return gpu.Type? type of a Buffer, which must be open
+function core.typeOf(value) end
+
+---@param context gpu.Context
+---@param ordered boolean
+---@return gpu.Stream
+function core.newStream(context, ordered) end
+
+---Runs `fn` and waits for its work. Starts are counted from that of the first span.
+---@param context gpu.Context
+---@param fn function
+---@return gpu.Span[]
+---@return any ...
+function core.profile(context, fn) end
 
 ---A value as the bytes of a type; raises `argument` if it does not fit.
 ---@param type gpu.Type
