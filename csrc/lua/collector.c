@@ -8,7 +8,7 @@
 enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 1000 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
-// The budget doubles while collecting takes more than one part in SLOW of the time, and shrinks
+// The budget grows while collecting takes more than one part in SLOW of the time, and shrinks
 // while it takes less than one in QUICK.
 enum { SLOW = 16, QUICK = 64 };
 
@@ -37,12 +37,14 @@ static void set_budget(Context *context, uint64_t began, uint32_t objects_before
   // New memory from the driver is dear, and a collection that queued work outlasts has cost
   // nothing.
   if (spent * SLOW > period && lanes_in_flight(context) == 0) {
-    pacing->budget *= 2;
+    pacing->budget *= spent * SLOW > 4 * period ? 4 : 2;
   } else if (spent * QUICK < period) {
     pacing->budget -= pacing->budget / 4;
   }
   pacing->floor = pressure_of(context);
   uint64_t room = context->allocator.limit - least(context->allocator.limit, pacing->floor);
+  // A backend does not tell how much memory it has.
+  room = context->delegate ? 16 * LEAST_BUDGET : room;
   // A growing set of live buffers is walked only each time that it has grown by half.
   pacing->budget = least(greatest(pacing->budget, pacing->floor / 2), room / 4);
   pacing->collected_at = now;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
+#include "os/child.h"
+#include "wgpu/trial.h"
 
 // Work waits for older work at each MOST_LOAD, so a loop that never reads runs in bounded memory.
 #define MOST_LOAD (64 * MIB)
@@ -153,7 +155,13 @@ Status adapter_open(uint32_t index, BackendDevice **opened) {
     free(device);
     return status;
   }
+  device->index = index;
   device->queue = wgpuDeviceGetQueue(device->device);
+  status = child_find(TRIAL_PROGRAM, &device->trial_path);
+  if (status != OK) {
+    device_free(device);
+    return status;
+  }
   *opened = device;
   return OK;
 }
@@ -161,6 +169,7 @@ Status adapter_open(uint32_t index, BackendDevice **opened) {
 void device_free(BackendDevice *device) {
   wgpuQueueRelease(device->queue);
   wgpuDeviceRelease(device->device);
+  free(device->trial_path);
   free(device);
 }
 

@@ -15,6 +15,8 @@ enum { WORD_BYTES = 4 };
 struct BackendDevice {
   WGPUDevice device;
   WGPUQueue queue;
+  uint32_t index;
+  char *trial_path;
   Status error; // the first since device_check; its message is the thread's
   WGPUSubmissionIndex submitted, marked;
   uint64_t load; // about how many bytes the work since `marked` holds

@@ -3,6 +3,7 @@
 
 #include "wgpu/memory.h"
 #include "wgpu/program.h"
+#include "wgpu/trial.h"
 
 static const Backend BACKEND = {.name = "wgpu",
                                 .message = status_message,
@@ -16,7 +17,7 @@ static const Backend BACKEND = {.name = "wgpu",
                                 .read = storage_read,
                                 .stage = storage_stage,
                                 .fetch = storage_fetch,
-                                .compile = wgsl_compile,
+                                .compile = trial_compile,
                                 .free_program = wgsl_free,
                                 .dispatch = wgsl_dispatch};
 

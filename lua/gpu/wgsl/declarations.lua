@@ -1,5 +1,5 @@
--- Reads the declarations of a WGSL module that wgpu's compiler has accepted, since wgpu-native tells
--- nothing of a module. The grammar is that of https://www.w3.org/TR/WGSL/.
+-- Reads the declarations of a WGSL module, since wgpu-native tells nothing of one. It checks no
+-- syntax: given a module that is not valid, it ends, with any result or error.
 local declarations = {}
 
 ---@alias gpu.wgsl.Phrase string[] the tokens of an expression or a type

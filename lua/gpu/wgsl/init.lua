@@ -14,8 +14,9 @@ local wgsl = {}
 local function raiseRefusal(refusal)
   if refusal then
     local reason = refusal:match "In wgpu%a+%s*(.*)" or refusal
-    reason = reason:gsub("^Shader '' ", ""):gsub("%s+$", "")
-    check.fail("compile", "%s: %s", reason:match "\226\148\128 (wgsl:%d+)" or "wgsl", reason)
+    reason = reason:gsub("^Shader ?'?'? ", ""):gsub("%s+$", "")
+    local line = reason:match "\n +\226\148\140\226\148\128 %a*(:%d+)"
+    check.fail("compile", "wgsl%s: %s", line or "", reason)
   end
 end
 
@@ -99,11 +100,29 @@ local function describeBinding(variable, request, measure, parameters)
   end
 end
 
+---Those that an entry point uses come last, and so decide a binding that several share.
 ---@param module gpu.wgsl.Module
+---@param used table<gpu.wgsl.Declaration, true>
+---@param isOnly boolean with no other entry point, the buffers that it leaves unused count too
+---@return gpu.wgsl.Declaration[]
+local function variablesOf(module, used, isOnly)
+  local list = {}
+  for _, variable in ipairs(module.list) do
+    local isBuffer = variable.space == "storage" or variable.space == "uniform"
+    list[#list + 1] = isOnly and isBuffer and not used[variable] and variable or nil
+  end
+  for _, variable in ipairs(module.list) do
+    list[#list + 1] = variable.keyword == "var" and used[variable] and variable or nil
+  end
+  return list
+end
+
+---@param list string[] the module's tokens
 ---@param request gpu.kernel.Request
 ---@param limits table<string, integer>
 ---@return gpu.core.Description
-local function describe(module, request, limits)
+local function describe(list, request, limits)
+  local module = declarations.read(list)
   local entry, isOnly = findEntry(module, request.name)
   local measure, used, threads = newMeasure(module), declarations.usedBy(module, entry), { 1, 1, 1 }
   for axis, size in ipairs(entry.attributes.workgroup_size) do
@@ -111,20 +130,11 @@ local function describe(module, request, limits)
   end
   local description, shared = generated.describe(request, threads), 0
   device.checkLimit(request.name, request.threads, limits.threads, "threads in a workgroup")
-  -- Variables that are used come last, and so decide a binding that several share.
-  for _, isUsed in ipairs { false, true } do
-    for _, variable in ipairs(module.list) do
-      local space = variable.keyword == "var"
-        and (used[variable] or false) == isUsed
-        and (variable.space or "handle")
-      if isUsed and space == "workgroup" then
-        shared = shared + measure:layout(variable.type).size
-      elseif
-        isUsed and space and space ~= "private"
-        or isOnly and (space == "storage" or space == "uniform")
-      then
-        describeBinding(variable, request, measure, description.parameters)
-      end
+  for _, variable in ipairs(variablesOf(module, used, isOnly)) do
+    if variable.space == "workgroup" then
+      shared = shared + measure:layout(variable.type).size
+    elseif variable.space ~= "private" then
+      describeBinding(variable, request, measure, description.parameters)
     end
   end
   device.checkLimit(request.name, shared, limits.sharedBytes, "bytes of shared memory")
@@ -138,8 +148,14 @@ end
 ---@return gpu.Kernel
 function wgsl.compile(ctx, text, request, limits)
   local list = tokens.split(text)
-  raiseRefusal(core.checkCode(ctx, text))
-  local kernel = core.newKernel(ctx, describe(declarations.read(list), request, limits))
+  local described, kernel = pcall(function()
+    return core.newKernel(ctx, describe(list, request, limits))
+  end)
+  if not described then
+    -- A mistake in the code comes first, since it may be the cause.
+    raiseRefusal(core.checkCode(ctx, text))
+    error(kernel, 0)
+  end
   local ok, problem = pcall(core.addCode, kernel, text)
   if problem then
     kernel:close()
