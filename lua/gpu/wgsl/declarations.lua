@@ -56,8 +56,11 @@ local ANGLES = { ["<"] = 1, [">"] = -1 }
 ---@return gpu.wgsl.Phrase
 function Reader:upTo(marks, isType)
   local phrase, depth, angles = {}, 0, 0
-  while self:peek() and not (depth == 0 and angles == 0 and marks:find(self:peek(), 1, true)) do
-    local token = self:take()
+  for token in self.peek, self do
+    if depth == 0 and angles == 0 and marks:find(token, 1, true) then
+      break
+    end
+    self:take()
     depth = depth + (BRACKETS[token] or 0)
     angles = angles + (isType and depth == 0 and ANGLES[token] or 0)
     phrase[#phrase + 1] = token
