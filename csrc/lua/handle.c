@@ -251,6 +251,8 @@ static void open_class(lua_State *L, Kind kind) {
   if (kind < KIND_LAYOUT) {
     register_functions(L, state->methods[kind], methods);
     register_functions(L, state->metatables[kind], metamethods);
+  }
+  if (kind < KIND_LAYOUT && kind != KIND_CONTEXT) {
     register_functions(L, state->fields[kind], fields);
   }
   push_reference(L, state->metatables[kind]);
@@ -291,6 +293,15 @@ static void open_closed_buffers(lua_State *L) {
   lua_pop(L, 2);
 }
 
+static void set_by_kind(lua_State *L, const char *key, const int references[KIND_COUNT]) {
+  lua_newtable(L);
+  for (Kind kind = 0; kind < KIND_COUNT; kind++) {
+    push_reference(L, references[kind]);
+    lua_setfield(L, -2, KIND_NAMES[kind]);
+  }
+  lua_setfield(L, -2, key);
+}
+
 void open_handles(lua_State *L) {
   static const luaL_Reg functions[] = {{"kind", core_kind},
                                        {"check", core_check},
@@ -298,13 +309,11 @@ void open_handles(lua_State *L) {
                                        {"keep", core_keep},
                                        {NULL, NULL}};
   set_functions(L, functions);
-  lua_newtable(L);
   for (Kind kind = 0; kind < KIND_COUNT; kind++) {
     open_class(L, kind);
-    push_reference(L, state_of(L)->methods[kind]);
-    lua_setfield(L, -2, KIND_NAMES[kind]);
   }
-  lua_setfield(L, -2, "classes");
+  set_by_kind(L, "classes", state_of(L)->methods);
+  set_by_kind(L, "fields", state_of(L)->fields);
   open_closed_buffers(L);
   push_reference(L, state_of(L)->metatables[KIND_BUFFER]);
   lua_setfield(L, -2, "operators");

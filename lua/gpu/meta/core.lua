@@ -1,8 +1,6 @@
 ---@meta gpu.core
 -- What the C core offers the Lua layer. None of it is public.
 
----@alias gpu.ErrorCode "argument"|"bounds"|"closed"|"foreign"|"overlap"|"readonly"|"compile"|"unavailable"|"unsupported"|"memory"|"io"|"lost"|"busy"|"state"
-
 ---What shaders must know of a device beyond `ctx:info()`.
 ---@class gpu.core.Traits
 ---@field vendor integer the PCI vendor id
@@ -89,6 +87,7 @@
 
 ---@class gpu.core
 ---@field classes table<"Context"|"Buffer"|"Kernel"|"Binding"|"Stream"|"Graph"|"Future"|"Layout", table> the methods of each type, which the Lua layer adds to
+---@field fields table<string, table<string, function>> what gives each field of each type
 ---@field operators table Buffer's metatable
 ---@field hooks table<string, function> what the core calls back
 ---@field layout gpu.LayoutModule

@@ -1,0 +1,133 @@
+---@meta
+-- Buffers and their views, for editors. docs/reference.md describes them.
+
+---Typed elements on a device, or a view of another buffer's. `#` gives the length of its first
+---axis, and for a counted view waits for it.
+---@class gpu.Buffer: gpu.Object
+---@field type gpu.Type
+---@field shape integer[]
+---@field count integer of its elements; a counted view's capacity
+---@field bytes integer
+---@field context gpu.Context
+---@field location "device"|"host"|"wrapped"
+---@field counter gpu.Buffer? of a counted view
+---@operator len: integer
+local Buffer = {}
+
+---@return integer[]
+function Buffer:dimensions() end
+
+---@return integer[]
+function Buffer:strides() end
+
+---@return gpu.Layout
+function Buffer:layout() end
+
+---@return boolean
+function Buffer:isDense() end
+
+---@return boolean
+function Buffer:isInjective() end
+
+---@param origin integer[] relative to this view
+---@param shape gpu.Shape
+---@return gpu.Buffer
+function Buffer:subview(origin, shape) end
+
+---@param layout gpu.Layout whose offset is absolute in the root allocation
+---@return gpu.Buffer
+function Buffer:view(layout) end
+
+---@param order integer[]? the axes, reversed by default
+---@return gpu.Buffer
+function Buffer:transpose(order) end
+
+---@param shape gpu.Shape
+---@return gpu.Buffer
+function Buffer:broadcast(shape) end
+
+---It never copies.
+---@param shape gpu.Shape one entry may be -1
+---@return gpu.Buffer
+function Buffer:reshape(shape) end
+
+---@param axis integer
+---@param first integer
+---@param count integer? all that are left by default
+---@param step integer?
+---@return gpu.Buffer
+function Buffer:slice(axis, first, count, step) end
+
+---One place along an axis, which is dropped.
+---@param axis integer
+---@param index integer
+---@return gpu.Buffer
+function Buffer:at(axis, index) end
+
+---One member of a struct. A vector or array adds a last axis.
+---@param name string
+---@return gpu.Buffer
+function Buffer:field(name) end
+
+---The same dense bytes as another type.
+---@param t gpu.TypeLike
+---@return gpu.Buffer
+function Buffer:reinterpret(t) end
+
+---A view whose length is read on the device, from one `u32`.
+---@param counter gpu.Buffer
+---@return gpu.Buffer
+function Buffer:counted(counter) end
+
+---The device address, for a `u64` argument. Every later kernel is ordered as if it wrote here.
+---@return integer|ffi.cdata*
+function Buffer:address() end
+
+---Whether queued work still touches it.
+---@return boolean
+function Buffer:inUse() end
+
+---@param data gpu.HostData|gpu.Buffer
+---@param first integer? in this buffer, in row-major order
+---@param count integer?
+---@return gpu.Buffer self
+function Buffer:write(data, first, count) end
+
+---@generic T
+---@param dest T an FFI array, or a pointer
+---@param first integer?
+---@param count integer?
+---@return T
+function Buffer:read(dest, first, count) end
+
+---The contents at this point in the order, without waiting.
+---@param dest gpu.Memory? written only inside `ready` or `wait`
+---@param count integer?
+---@return gpu.Future
+function Buffer:readAsync(dest, count) end
+
+---@return table nested one level for each axis
+function Buffer:toTable() end
+
+---@return string
+function Buffer:toBytes() end
+
+---@param ... integer an index for each axis; none if there is only one element
+---@return any
+function Buffer:item(...) end
+
+---@param value any
+---@return gpu.Buffer self
+function Buffer:fill(value) end
+
+---@return gpu.Buffer copy dense
+function Buffer:clone() end
+
+---@param context gpu.Context
+---@return gpu.Buffer copy dense
+function Buffer:to(context) end
+
+---Waits for queued uses of a buffer in host memory, and lends that memory to `fn`.
+---@param fn fun(pointer: any, count: integer): ...
+---@return any ...
+function Buffer:map(fn) end

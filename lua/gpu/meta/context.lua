@@ -1,0 +1,213 @@
+---@meta
+-- Contexts, streams, graphs and futures, for editors. docs/reference.md describes them.
+
+---@class gpu.Object
+local Object = {}
+
+---Ends it, and all that borrows from it. It may be called twice, and never raises.
+function Object:close() end
+
+---@return boolean
+function Object:isClosed() end
+
+---How many live objects borrow from it directly.
+---@return integer
+function Object:borrowers() end
+
+---@alias gpu.Memory ffi.cdata*|lightuserdata an FFI array, or a pointer that comes with a count
+---@alias gpu.HostData table|string|gpu.Memory
+
+---All in bytes, but for the last.
+---@class gpu.MemoryUse
+---@field active integer of live buffers
+---@field peak integer
+---@field cached integer
+---@field mapped integer of wrapped memory and files
+---@field peakWithMapped integer
+---@field wired integer
+---@field limit integer
+---@field cacheLimit integer
+---@field wiredLimit integer
+---@field driverAllocations integer how many times the driver was asked for buffers' memory
+
+---An open device.
+---@class gpu.Context: gpu.Object
+local Context = {}
+
+---Such as "vulkan: NVIDIA H100 80GB HBM3".
+---@return string
+function Context:driver() end
+
+---@return gpu.DeviceInfo
+function Context:info() end
+
+---A copy of host data, or with a number, that many zeros.
+---@param t gpu.TypeLike
+---@param data gpu.HostData|integer nested tables give the shape
+---@param count integer?
+---@return gpu.Buffer
+function Context:buffer(t, data, count) end
+
+---@param t gpu.TypeLike
+---@param shape gpu.Shape
+---@return gpu.Buffer
+function Context:zeros(t, shape) end
+
+---As `zeros`.
+---@param t gpu.TypeLike
+---@param shape gpu.Shape
+---@return gpu.Buffer
+function Context:tensor(t, shape) end
+
+---A buffer whose contents are unspecified.
+---@param t gpu.TypeLike
+---@param shape gpu.Shape
+---@return gpu.Buffer
+function Context:empty(t, shape) end
+
+---Zeroed host memory that the device reaches directly.
+---@param t gpu.TypeLike
+---@param shape gpu.Shape
+---@return gpu.Buffer
+function Context:pinned(t, shape) end
+
+---A buffer over the caller's own memory. A string or `const` data gives a read-only one.
+---@param t gpu.TypeLike
+---@param data gpu.Memory|string
+---@param count integer?
+---@return gpu.Buffer
+function Context:wrap(t, data, count) end
+
+---A read-only buffer of a file, which must not change meanwhile.
+---@param path string
+---@param t gpu.TypeLike? `u8` by default
+---@return gpu.Buffer
+function Context:mapFile(path, t) end
+
+---Writes all of a dense buffer.
+---@param buffer gpu.Buffer
+---@param data table|string|ffi.cdata*
+function Context:upload(buffer, data) end
+
+---Reads all of a dense buffer, into an FFI array or as a flat list.
+---@generic T
+---@param buffer gpu.Buffer
+---@param dest T
+---@return T
+function Context:download(buffer, dest) end
+
+---Takes a snapshot, which `readDownloaded` reads once after `synchronize`.
+---@param buffer gpu.Buffer
+function Context:enqueueDownload(buffer) end
+
+---@generic T
+---@param buffer gpu.Buffer
+---@param dest T
+---@return T
+function Context:readDownloaded(buffer, dest) end
+
+---Calls `fn`, and closes what it made on this context and does not return.
+---@param fn function
+---@param ... any
+---@return any ...
+function Context:scope(fn, ...) end
+
+---@param options { ordered: boolean? }? an unordered stream raises `busy` where it would wait
+---@return gpu.Stream
+function Context:stream(options) end
+
+---Starts the queued work of all streams.
+function Context:flush() end
+
+---Waits for all streams.
+function Context:synchronize() end
+
+---@return gpu.Future future of all the work so far
+function Context:mark() end
+
+---@return integer batches submitted and not finished
+function Context:inFlight() end
+
+---Waits until fewer than `max` batches are in flight.
+---@param max integer
+function Context:waitForCapacity(max) end
+
+---Collects what `fn` queues, without running it.
+---@param fn function
+---@return gpu.Graph
+---@return any ... the results of `fn`
+function Context:record(fn) end
+
+---@return gpu.MemoryUse
+function Context:memory() end
+
+---Bounds `active + mapped`.
+---@param bytes integer
+---@return integer old
+function Context:setMemoryLimit(bytes) end
+
+---@param bytes integer
+---@return integer old
+function Context:setCacheLimit(bytes) end
+
+---Asks the driver to favour that much for residency.
+---@param bytes integer
+---@return integer old
+function Context:setWiredLimit(bytes) end
+
+---Whether the wired limit has any effect.
+---@return boolean
+function Context:canWire() end
+
+---Gives cached memory back to the driver.
+function Context:clearCache() end
+
+function Context:resetPeak() end
+
+---Times what `fn` queues on the device, and waits for it.
+---@param fn function
+---@return gpu.Profile
+---@return any ... the results of `fn`
+function Context:profile(fn) end
+
+---Appends a JSON line to a file for each allocation, compile, transfer and dispatch.
+---@param path string? nil stops
+function Context:costs(path) end
+
+---A queue of work that may overlap others.
+---@class gpu.Stream: gpu.Object
+---@field context gpu.Context
+local Stream = {}
+
+---Sends all that `fn` queues to this stream.
+---@param fn function
+---@param ... any
+---@return any ...
+function Stream:run(fn, ...) end
+
+function Stream:flush() end
+
+function Stream:synchronize() end
+
+---@return gpu.Future future of this stream's work so far
+function Stream:mark() end
+
+---@class gpu.Graph: gpu.Object
+---@field context gpu.Context
+local Graph = {}
+
+---Queues all of the recorded work.
+function Graph:replay() end
+
+---@class gpu.Future: gpu.Object
+---@field context gpu.Context
+local Future = {}
+
+---It never blocks, and calling it is enough to make progress.
+---@return boolean
+function Future:ready() end
+
+---@param seconds number? for ever by default
+---@return any result a table, the destination, or true for a mark; nil when the time is up
+---@return "timeout"?
+function Future:wait(seconds) end

@@ -1,0 +1,170 @@
+---@meta
+-- The module `gpu`, its types and its layouts, for editors. docs/reference.md describes them.
+
+---@alias gpu.ErrorCode "argument"|"bounds"|"closed"|"foreign"|"overlap"|"readonly"|"compile"|"unavailable"|"unsupported"|"memory"|"io"|"lost"|"busy"|"state"
+
+---@alias gpu.Scalar "bool"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"f16"|"f32"|"f64"
+
+---A scalar, a GLSL name such as "vec3", a struct's name, a type object or an FFI ctype.
+---@alias gpu.TypeLike gpu.Scalar|string|gpu.Type|ffi.ctype*
+
+---A count, or the length of each axis.
+---@alias gpu.Shape integer|integer[]
+
+---@class gpu.Type
+---@field name string
+---@field size integer in bytes
+---@field fields { name: string, type: gpu.Type, offset: integer }[]? of a struct
+---@field ctype ffi.ctype*? under LuaJIT
+
+---@class gpu.Features
+---@field f16 boolean arithmetic in `float16_t`; every device can store it
+---@field f64 boolean
+---@field floatAtomics boolean
+---@field hostImport boolean whether `ctx:wrap` works
+---@field timestamps boolean whether `ctx:profile` works
+
+---@class gpu.Limits
+---@field threads integer in a workgroup
+---@field groups integer[] along x, y and z
+---@field sharedBytes integer
+---@field allocationBytes integer
+---@field descriptorBytes integer the largest buffer that a whole shader's block can take
+---@field loopIterations integer? after which the driver ends an invocation's loops, if it does
+
+---@class gpu.DeviceInfo
+---@field index integer
+---@field name string
+---@field kind "discrete"|"integrated"|"virtual"|"cpu"
+---@field memory integer in bytes
+---@field subgroupSize integer
+---@field features gpu.Features
+---@field limits gpu.Limits
+
+---@class gpu.OpenOptions
+---@field device integer|string|nil an index, or part of a name
+---@field memoryLimit integer? in bytes
+---@field vulkan gpu.HostDevice? a host's own device
+
+---@class gpu
+---@field providerName string
+---@field layout gpu.LayoutModule
+---@field KeyValue gpu.Type the struct `u32 key; u32 value`
+local gpu = {}
+
+---Whether `open` would work now. It never raises, and leaves nothing open.
+---@return boolean
+---@return string? reason which says what to install
+function gpu.available() end
+
+---@param options gpu.OpenOptions?
+---@return gpu.Context
+function gpu.open(options) end
+
+---This Lua state's one context for the current device.
+---@return gpu.Context
+function gpu.shared() end
+
+---Every usable device, best first.
+---@return gpu.DeviceInfo[]
+function gpu.devices() end
+
+---@return integer
+function gpu.deviceCount() end
+
+---Sets the default device of `open` and `shared`.
+---@param index integer from 0
+function gpu.selectDevice(index) end
+
+---@return integer index -1 if there is no device
+function gpu.currentDevice() end
+
+---@param message any
+---@return gpu.ErrorCode? code nil if the error is not the library's
+function gpu.errorCode(message) end
+
+---The latest error in this Lua state.
+---@return string? message
+---@return gpu.ErrorCode? code
+function gpu.lastError() end
+
+---@param t gpu.TypeLike
+---@return gpu.Type
+function gpu.type(t) end
+
+---Defines a struct for this Lua state, laid out as C lays it out.
+---@param name string
+---@param members string such as "vec3 pos; f32 mass; u32 cell[2]"
+---@return gpu.Type
+function gpu.struct(name, members) end
+
+---An element that is only moved. Its host value is a string.
+---@param bytes integer
+---@return gpu.Type
+function gpu.opaque(bytes) end
+
+---@class gpu.LayoutModule
+local layout = {}
+
+---@param shape gpu.Shape
+---@param strides integer[]? in elements; row-major by default
+---@param offset integer?
+---@return gpu.Layout
+function layout.new(shape, strides, offset) end
+
+---An immutable shape, strides and offset, in elements.
+---@class gpu.Layout
+---@field count integer
+local Layout = {}
+
+---@return integer[]
+function Layout:dimensions() end
+
+---@return integer[]
+function Layout:strides() end
+
+---@return integer
+function Layout:offset() end
+
+---The elements from its first to its last; 0 when it is empty.
+---@return integer
+function Layout:extent() end
+
+---Whether every axis longer than 1 has its row-major stride.
+---@return boolean
+function Layout:isDense() end
+
+---Whether a cautious proof shows that it names no element twice.
+---@return boolean
+function Layout:isInjective() end
+
+---@param origin integer[]
+---@param shape gpu.Shape
+---@return gpu.Layout
+function Layout:subview(origin, shape) end
+
+---@param order integer[]? the axes, reversed by default
+---@return gpu.Layout
+function Layout:transpose(order) end
+
+---@param shape gpu.Shape
+---@return gpu.Layout
+function Layout:broadcast(shape) end
+
+---@param shape gpu.Shape one entry may be -1
+---@return gpu.Layout
+function Layout:reshape(shape) end
+
+---@param axis integer
+---@param first integer
+---@param count integer? all that are left by default
+---@param step integer?
+---@return gpu.Layout
+function Layout:slice(axis, first, count, step) end
+
+---Any other layout inside this one's extent.
+---@param shape gpu.Shape
+---@param strides integer[]
+---@param relativeOffset integer?
+---@return gpu.Layout
+function Layout:asStrided(shape, strides, relativeOffset) end
