@@ -21,13 +21,13 @@ local OPTIONS = { out = "any", min = "number", max = "number" }
 
 ---@type table<string, gpu.primitives.HistogramShape>
 local SHAPES = {
-  nvidia = { threads = 1024, vectors = 2, groups = 2, rounds = 2 ^ 20 },
+  nvidia = { threads = 1024, vectors = 4, groups = 1, rounds = 2 ^ 20 },
   gpu = { threads = 256, vectors = 4, groups = 8, rounds = 2 ^ 20 },
   cpu = { threads = 128, vectors = 4, groups = 1, rounds = 16 },
 }
 
 -- Up to this many bins, the host works out the edges sooner than it could queue a launch to do it.
-local FEW_BINS = 512
+local FEW_BINS = 32
 
 -- Beyond every integer of 32 bits, and exact in a double.
 local FAR = 2 ^ 33

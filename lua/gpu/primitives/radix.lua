@@ -1,8 +1,8 @@
--- The launches of a radix sort, and the sizes of their tiles. The algorithms are in
--- shaders/primitives/sort.
+-- The launches of a radix sort, and the memory between them. shaders/primitives/sort has the
+-- algorithms: small.comp, and for more than one tile totals.comp and then pass.comp for each digit.
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
-local prelude = require "gpu.primitives.prelude"
+local radixPlan = require "gpu.primitives.radix_plan"
 local tiles = require "gpu.primitives.tiles"
 local tuning = require "gpu.primitives.tuning"
 local types = require "gpu.types"
@@ -10,163 +10,134 @@ local types = require "gpu.types"
 local radix = {}
 
 local U32, U64 = types.get "u32", types.get "u64"
-local DIGIT_BITS, RADIX = 8, 256
+local DIGIT_BITS, RADIX, STATE_WORDS = radixPlan.DIGIT_BITS, radixPlan.RADIX, radixPlan.STATE_WORDS
 
-local SHAPES = {
-  nvidia = {
-    threads = 256, rows = { 42, 22, 14, 10 }, windows = { 1, 1, 1, 1 }, groups = 2,
-    smallThreads = 256, smallWords = 32,
-    totalThreads = 1024, totalRows = 8, totalGroups = 2, columns = 32,
-    patience = 2048, stride = 4, rounds = 65536,
-  },
-  gpu = {
-    threads = 256, rows = { 20, 10, 6, 5 }, windows = { 1, 1, 1, 1 }, groups = 4,
-    smallThreads = 256, smallWords = 16,
-    totalThreads = 256, totalRows = 8, totalGroups = 4, columns = 16,
-    patience = 64, stride = 4, rounds = 65536,
-  },
-  cpu = {
-    threads = 64, rows = { 84, 42, 28, 21 }, windows = { 1, 1, 1, 1 }, groups = 1,
-    smallThreads = 64, smallWords = 32,
-    totalThreads = 64, totalRows = 64, totalGroups = 1, columns = 8,
-    patience = 4, stride = 1, rounds = 4,
-  },
-}
+-- Up to this many items, half of the board's codes can hold any prefix (see lookback.glsl). A
+-- longer sort needs them all, and so clears the board between passes.
+local HALF_CODES_SERVE = 2 ^ 31 - 2 ^ 17
 
-local function planOf(ctx, elementBytes, keyType, keyOffset, valueBytes, strided)
-  local device = tuning.of(ctx)
-  local node = common.branch(common.branch(device.kernels, SHAPES), keyType)
-  local code = ((elementBytes * 16 + keyOffset) * 16 + valueBytes) * 2 + (strided and 1 or 0)
-  if node[code] then
-    return node[code]
-  end
-  local shape = setmetatable({}, { __index = function(_, name)
-    local value = device["sort_" .. name]
-    if value == nil then value = SHAPES[device.family][name] end
-    return value
-  end })
-  local words = math.ceil(elementBytes / 4) + math.ceil(valueBytes / 4)
-  local class = types.info(keyType).class
-  local function pick(value) return type(value) == "table" and value[words] or value end
-  local plan = {
-    shape = shape, rows = pick(shape.rows), windows = pick(shape.windows),
-    smallRows = math.floor(shape.smallWords / words),
-    joins = elementBytes == 4 and valueBytes == 4 and not shape.split,
-    processors = device.processors,
-    threads = shape.threads, groups = shape.groups, rounds = shape.rounds,
-    chunk = shape.totalThreads * shape.totalRows, totalGroups = shape.totalGroups,
-  }
-  plan.tile, plan.small = shape.threads * plan.rows, shape.smallThreads * plan.smallRows
-  plan.macros = {
-    ELEMENT_BYTES = elementBytes, VALUE_BYTES = valueBytes, VALUE_ALIGNMENT = math.max(valueBytes, 1),
-    KEY_BYTES = keyType.size, KEY_OFFSET = keyOffset,
-    KEY_IS_FLOAT = class == "float", KEY_IS_BOOL = class == "bool", IS_STRIDED = strided,
-    UNROLLS = device.family ~= "cpu", SMALL = plan.small,
-    LEAST_LANES = device.subgroupSize or device.leastSubgroupSize, MOST_LANES = device.subgroupSize or 128,
-  }
-  node[code] = plan
-  return plan
-end
+---Elements and values have 1, 2, 4 or 8 bytes. All views have rank 1 and the same capacity.
+---@class gpu.primitives.SortJob
+---@field elements gpu.Buffer which hold the keys
+---@field values gpu.Buffer? with none, `outValues` gets positions
+---@field outElements gpu.Buffer?
+---@field outValues gpu.Buffer?
+---@field inPlace boolean whether an output is an input
+---@field keyType gpu.Type
+---@field keyOffset integer in an element, in bytes
+---@field bits integer
+---@field descending boolean
+---@field lengthOf gpu.Buffer a view whose length bounds the sort
+---@field otherLengthOf gpu.Buffer?
+---@field firstCounter gpu.Buffer|0 gets the length
+---@field secondCounter gpu.Buffer|0
 
-local function describe(ctx, name, plan, macros)
-  return {
-    file = "primitives/sort/" .. name .. ".comp",
-    name = "sort " .. name,
-    prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
-    subgroupSize = tuning.of(ctx).subgroupSize,
-  }
-end
+---Where items lie before or after a pass: elements, their stride, values, and their stride.
+---@alias gpu.primitives.SortStop { [1]: gpu.Buffer|0, [2]: integer, [3]: gpu.Buffer|0, [4]: integer }
 
-local function describeSmall(ctx, plan)
-  return describe(ctx, "small", plan, { THREADS = plan.shape.smallThreads, ROWS = plan.smallRows, WINDOWS = 1 })
-end
+---@type gpu.primitives.SortStop
+local NOWHERE = { 0, 1, 0, 1 }
 
-local function describeTotals(ctx, plan)
-  local shape = plan.shape
-  return describe(ctx, "totals", plan, { THREADS = shape.totalThreads, ROWS = shape.totalRows, COLUMNS = shape.columns })
-end
-
-local function describePass(ctx, plan, fromJoined, toJoined)
-  local shape = plan.shape
-  return describe(ctx, "pass", plan, {
-    THREADS = shape.threads, ROWS = plan.rows, WINDOWS = plan.windows, ROUNDS = shape.rounds,
-    X_BARRIER = shape.barrier or 0, X_RANK = shape.rank or 0, X_MATCH = shape.match or 0,
-    X_TICKETS = not shape.noTickets, X_PREFETCH = shape.prefetch or false, X_LINEAR = shape.linear or false,
-    PATIENCE = shape.patience, STRIDE = shape.stride,
-    SOURCE_IS_JOINED = fromJoined or false, TARGET_IS_JOINED = toJoined or false,
-  })
-end
-
+---@param view gpu.Buffer?
+---@return gpu.Buffer|0 start
+---@return integer stride
 local function column(view)
   if not view then
     return 0, 1
-  elseif core.alignment(view) < view.type.size then
+  elseif view:isDense() or core.alignment(view) < view.type.size then
+    -- A launch makes a dense copy of misaligned memory, which only `ctx:wrap` can give.
     return view, 1
   end
   return tiles.strided(view)
 end
 
-local function side(elements, values)
-  local made = {}
-  made.elements, made.elementStride = column(elements)
-  made.values, made.valueStride = column(values)
-  return made
+---@param elements gpu.Buffer?
+---@param values gpu.Buffer?
+---@return gpu.primitives.SortStop
+local function stopAt(elements, values)
+  local start, stride = column(elements)
+  return { start, stride, column(values) }
 end
 
-local function launch(kernel, groups, job, from, to, ...)
-  -- stylua: ignore
-  kernel:dispatch(groups, job.state, job.counter, job.skip, job.step, job.capacity,
-    job.bits, job.isSigned, job.descending,
-    from.elements, from.values, to.elements, to.values,
-    from.elementStride, from.valueStride, to.elementStride, to.valueStride, ...)
-end
-
-local function route(ctx, job, plan, source, target)
-  local passes, count = math.max(1, math.ceil(job.bits / DIGIT_BITS)), job.capacity
-  if job.inPlace and (passes == 1 or passes % 2 == 1 and not plan.joins) then
-    passes = passes + 1
+---The two stops that the passes take turns to write, counting back from the target.
+---@param ctx gpu.Context
+---@param job gpu.primitives.SortJob
+---@param joins boolean
+---@param passes integer
+---@param target gpu.primitives.SortStop
+---@return gpu.primitives.SortStop odd
+---@return gpu.primitives.SortStop even
+local function scratchStops(ctx, job, joins, passes, target)
+  local t, count, values = joins and U64 or job.elements.type, job.elements.count, job.outValues
+  local odd, even = NOWHERE, target
+  if passes > 1 then
+    local separate = values and not joins and common.scratch(ctx, values.type, count)
+    odd = { common.scratch(ctx, t, count), 1, separate or 0, 1 }
   end
-  local odd, even
-  if plan.joins then
-    odd = passes > 1 and side(common.scratch(ctx, U64, count))
-    even = passes > 2 and side(common.scratch(ctx, U64, count))
-  elseif passes > 1 then
-    local t, values = job.elements.type, job.outValues
-    odd = side(common.scratch(ctx, t, count), values and common.scratch(ctx, values.type, count))
-    even = passes > 2 and not job.outElements and side(common.scratch(ctx, t, count), values) or target
+  if passes > 2 and (joins or not job.outElements) then
+    even = { common.scratch(ctx, t, count), 1, joins and 0 or target[3], target[4] }
   end
-  local stops = { [0] = source, [passes] = target }
-  for stop = 1, passes - 1 do
-    stops[stop] = (passes - stop) % 2 == 1 and odd or even
-  end
-  return stops, passes
+  return odd, even
 end
 
-local function gridOf(plan, pieces, perProcessor, rounds)
-  return math.max(math.min(pieces, plan.processors * perProcessor), math.ceil(pieces / rounds))
+---@param job gpu.primitives.SortJob
+---@param joins boolean
+---@return integer
+local function countPasses(job, joins)
+  local passes = math.max(1, math.ceil(job.bits / DIGIT_BITS))
+  -- The first pass must not write the input. One more, on a digit of no bits, only copies.
+  local firstWritesTarget = passes == 1 or passes % 2 == 1 and not joins
+  return job.inPlace and firstWritesTarget and passes + 1 or passes
 end
 
+---Queues a sort. Whatever can run out of memory comes before the first write to an output.
+---@param job gpu.primitives.SortJob
 function radix.run(job)
-  local ctx, keyType = job.elements.context, job.keyType
-  local source, target = side(job.elements, job.values), side(job.outElements, job.outValues)
-  local strided = source.elementStride ~= 1 or source.valueStride ~= 1 or target.elementStride ~= 1 or target.valueStride ~= 1
+  local ctx, x, y = job.elements.context, job.lengthOf, job.otherLengthOf
+  local source, target = stopAt(job.elements, job.values), stopAt(job.outElements, job.outValues)
+  local strided = source[2] ~= 1 or source[4] ~= 1 or target[2] ~= 1 or target[4] ~= 1
   local valueBytes = job.outValues and job.outValues.type.size or 0
-  local plan = planOf(ctx, job.elements.type.size, keyType, job.keyOffset, valueBytes, strided)
-  local small = common.kernel(ctx, describeSmall, plan)
-  job.state, job.isSigned = 0, types.info(keyType).class == "signed"
-  if job.capacity <= plan.small then
-    return launch(small, 1, job, source, target, job.firstCounter or 0, job.secondCounter or 0)
+  local plan = radixPlan.of(ctx, job.keyType, job.keyOffset, job.elements.type.size, valueBytes, strided)
+  local counter, skip, step, capacity = common.length(x, y)
+  local state = 0 ---@type gpu.Buffer|0
+
+  local function launch(kernel, groups, from, to, ...)
+    -- stylua: ignore
+    kernel:dispatch(groups, state, counter, skip, step, capacity,
+      job.bits, plan.isSigned, job.descending,
+      from[1], from[3], to[1], to[3], from[2], from[4], to[2], to[4], ...)
   end
-  local tileCount = math.ceil(job.capacity / plan.tile)
-  local stops, passes = route(ctx, job, plan, source, target)
-  job.state = common.scratch(ctx, U32, (1 + keyType.size + tileCount) * RADIX)
-  launch(small, 1, job, source, target, job.firstCounter or 0, job.secondCounter or 0)
-  local totalGroups = gridOf(plan, math.ceil(job.capacity / plan.chunk), plan.totalGroups, plan.macros.UNROLLS and 65536 or 32)
-  launch(common.kernel(ctx, describeTotals, plan), totalGroups, job, source, side(), plan.tile)
-  local groups = common.fold(gridOf(plan, tileCount, plan.groups, plan.rounds))
+
+  local small = common.kernel(ctx, radixPlan.small, plan)
+  if capacity <= plan.small.items then
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+    return
+  end
+
+  local joins, shape = plan.joins, plan.shape
+  local passes = countPasses(job, joins)
+  local odd, even = scratchStops(ctx, job, joins, passes, target)
+  local memory = common.scratch(ctx, U32, STATE_WORDS + math.ceil(capacity / plan.middle.items) * RADIX)
+  local chunks = math.ceil(capacity / plan.totals.items)
+  local totalsGroups = math.min(chunks, tuning.of(ctx).processors * shape.totalsGroups)
+  totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
+  local groups = common.grid(ctx, plan.middle.items, x, y)
+  local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
+  state = memory
+
+  launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+  launch(common.kernel(ctx, radixPlan.totals, plan), totalsGroups, source, NOWHERE, plan.middle.items)
+  local from = source
   for place = 0, passes - 1 do
-    local kernel = common.kernel(ctx, describePass, plan, plan.joins and place > 0, plan.joins and place < passes - 1)
-    launch(kernel, groups, job, stops[place], stops[place + 1], place, place % 2 == 0 and 1 or 2 ^ 31, 2 ^ 31 - 1)
+    local left = passes - 1 - place
+    local to = left == 0 and target or left % 2 == 1 and odd or even
+    if place > 0 and not halves then
+      memory:slice(0, STATE_WORDS):fill(0)
+    end
+    local kernel = common.kernel(ctx, radixPlan.pass, plan, joins and place > 0, joins and left > 0)
+    local firstCode = halves and place % 2 == 1 and 2 ^ 31 or 1
+    launch(kernel, groups, from, to, place, firstCode, (halves and 2 ^ 31 or 2 ^ 32) - 1)
+    from = to
   end
 end
 

@@ -120,8 +120,11 @@ local function run(keys, options, wantsPositions)
     keyOffset = field and field.offset or 0,
     bits = bits,
     descending = options.descending or false,
+    lengthOf = keys,
+    otherLengthOf = values,
+    firstCounter = 0,
+    secondCounter = 0,
   }
-  job.counter, job.skip, job.step, job.capacity = common.length(keys, values)
   local first, second = out, outValues
   if common.isCounted(keys, values) then
     first, job.firstCounter = common.counted(out, options.out)

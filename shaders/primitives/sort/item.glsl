@@ -10,6 +10,8 @@
 #define Item uvec4
 #define DIGIT_BITS 8u
 #define RADIX 256u
+#define MOST_PLACES 8u
+#define THREAD gl_LocalInvocationIndex
 
 // A GPU keeps an array in registers only if the loops over it are unrolled. A CPU driver would
 // take seconds to compile the result.
@@ -19,17 +21,21 @@
 #define UNROLL [[dont_unroll]]
 #endif
 
-layout(buffer_reference, buffer_reference_align = ELEMENT_BYTES) readonly buffer ElementsIn { uint8_t at[]; };
-layout(buffer_reference, buffer_reference_align = ELEMENT_BYTES) writeonly buffer ElementsOut { uint8_t at[]; };
-layout(buffer_reference, buffer_reference_align = VALUE_ALIGNMENT) readonly buffer ValuesIn { uint8_t at[]; };
-layout(buffer_reference, buffer_reference_align = VALUE_ALIGNMENT) writeonly buffer ValuesOut { uint8_t at[]; };
+#define COLUMN(bytes) layout(buffer_reference, buffer_reference_align = bytes)
+COLUMN(ELEMENT_BYTES) readonly buffer ElementsIn { uint8_t at[]; };
+COLUMN(ELEMENT_BYTES) writeonly buffer ElementsOut { uint8_t at[]; };
+COLUMN(VALUE_ALIGNMENT) readonly buffer ValuesIn { uint8_t at[]; };
+COLUMN(VALUE_ALIGNMENT) writeonly buffer ValuesOut { uint8_t at[]; };
 
-// What the launches of one sort hand on to each other.
+// What the launches of one sort hand on to each other. The board of lookback.glsl follows it.
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer State {
-  uint tickets[RADIX];            // one is used for each place
-  uint totals[KEY_BYTES * RADIX]; // for each place, how many keys have each digit there
-  uint board[];                   // for each tile, a word for each digit
+  uint tickets[MOST_PLACES];        // for each place, how many tiles have been taken
+  uint hasLookalikes;               // whether some key `isLookalike`
+  uint totals[MOST_PLACES * RADIX]; // for each place, how many keys have each digit there
 };
+
+#define STATE_WORD(word) Bytes4(uint64_t(state) + (word) * 4ul).value
+#define BOARD_WORD(word) STATE_WORD(STATE_WORDS + uint64_t(word))
 
 layout(push_constant, scalar) uniform Arguments {
   State state;
@@ -51,7 +57,9 @@ layout(push_constant, scalar) uniform Arguments {
 #endif
 
 const Key SIGN = Key(1) << (8 * KEY_BYTES - 1);
-const Key INFINITY = Key(KEY_BYTES == 8 ? 0x7fful << 52 : KEY_BYTES == 4 ? 0xfful << 23 : 0x1ful << 10);
+#if KEY_IS_FLOAT
+const Key INFINITY = SIGN - (Key(1) << (KEY_BYTES == 8 ? 52 : KEY_BYTES == 4 ? 23 : 10));
+#endif
 
 // The bits to invert so that keys rise as unsigned integers.
 Key inverted() {
@@ -75,23 +83,38 @@ Place placeAt(uint number, uint step) {
   return Place(shift, uint(inverted() >> shift), (1u << bits) - 1u, SIGN - 1u + zero);
 }
 
+Key keyOf(Item item) {
+#if KEY_BYTES == 8
+  return packUint2x32(item.xy);
+#elif KEY_BYTES == ELEMENT_BYTES
+  return item.x;
+#else
+  return bitfieldExtract(item[KEY_OFFSET / 4], KEY_OFFSET % 4 * 8, KEY_BYTES * 8);
+#endif
+}
+
 // Keys that sort as equal get equal results, which rise once the `inverted` bits are.
 Key ordinalOf(Item item, Place place) {
-#if KEY_BYTES == 8
-  Key key = packUint2x32(item.xy);
-#elif KEY_BYTES == ELEMENT_BYTES
-  Key key = item.x;
-#else
-  Key key = bitfieldExtract(item[KEY_OFFSET / 4], KEY_OFFSET % 4 * 8, KEY_BYTES * 8);
-#endif
+  Key key = keyOf(item);
 #if KEY_IS_FLOAT
   // The distance from minus infinity, which is the same for both zeros. Every NaN is furthest.
   Key magnitude = key & place.magnitude;
-  key = magnitude > INFINITY ? ~Key(0) : magnitude == key ? INFINITY + magnitude : INFINITY - magnitude;
+  Key distance = magnitude == key ? INFINITY + magnitude : INFINITY - magnitude;
+  return magnitude > INFINITY ? ~Key(0) : distance;
 #elif KEY_IS_BOOL
-  key = min(key, 1u);
-#endif
+  return min(key, 1u);
+#else
   return key;
+#endif
+}
+
+// Whether a key is one of those that sort as equal to a key with other bits.
+bool isLookalike(Key key) {
+#if KEY_IS_FLOAT
+  return key == SIGN || (key & ~SIGN) > INFINITY;
+#else
+  return KEY_IS_BOOL != 0 && key > 1u;
+#endif
 }
 
 uint digitOf(Item item, Place place) {
@@ -114,30 +137,39 @@ uint64_t addressOf(uint64_t base, uint index, uint offset, uint64_t stride, uint
   return base + index * step + offset * step;
 }
 
-// Between passes, a 4-byte element and a 4-byte value travel joined as one 8-byte pair. That halves
-// the number of runs that a tile writes, and doubles their length.
+uvec2 load(uint64_t base, uint index, uint offset, uint64_t stride, uint bytes) {
+  return loadUnit(addressOf(base, index, offset, stride, bytes), bytes).xy;
+}
+
+void store(uint64_t base, uint index, uint64_t stride, uint bytes, uvec2 bits) {
+  storeUnit(addressOf(base, index, 0u, stride, bytes), bytes, bits.xyxy);
+}
+
+// Between passes, a 4-byte element and a 4-byte value travel joined, as 8 bytes. That halves the
+// number of runs that a tile writes, and short runs are what slows a pass.
 Item loadItem(uint index, uint offset) {
   uint64_t elements = uint64_t(sourceElements), values = uint64_t(sourceValues);
+  Item item = Item(0u);
 #if SOURCE_IS_JOINED
-  return loadUnit(addressOf(elements, index, offset, 1ul, 8u), 8u).xzyw;
+  item.xz = load(elements, index, offset, 1ul, 8u);
 #else
-  Item item = loadUnit(addressOf(elements, index, offset, sourceElementStride, ELEMENT_BYTES), ELEMENT_BYTES);
+  item.xy = load(elements, index, offset, sourceElementStride, ELEMENT_BYTES);
 #if VALUE_BYTES
   item.z = index + offset;
-  if (values != 0ul) item.zw = loadUnit(addressOf(values, index, offset, sourceValueStride, VALUE_BYTES), VALUE_BYTES).xy;
+  if (values != 0ul) item.zw = load(values, index, offset, sourceValueStride, VALUE_BYTES);
+#endif
 #endif
   return item;
-#endif
 }
 
 void storeItem(uint index, Item item) {
   uint64_t elements = uint64_t(targetElements), values = uint64_t(targetValues);
 #if TARGET_IS_JOINED
-  storeUnit(addressOf(elements, index, 0u, 1ul, 8u), 8u, item.xzyw);
+  store(elements, index, 1ul, 8u, item.xz);
+#elif VALUE_BYTES
+  if (elements != 0ul) store(elements, index, targetElementStride, ELEMENT_BYTES, item.xy);
+  store(values, index, targetValueStride, VALUE_BYTES, item.zw);
 #else
-  if (VALUE_BYTES == 0 || elements != 0ul) storeUnit(addressOf(elements, index, 0u, targetElementStride, ELEMENT_BYTES), ELEMENT_BYTES, item);
-#if VALUE_BYTES
-  storeUnit(addressOf(values, index, 0u, targetValueStride, VALUE_BYTES), VALUE_BYTES, item.zwxy);
-#endif
+  store(elements, index, targetElementStride, ELEMENT_BYTES, item.xy);
 #endif
 }

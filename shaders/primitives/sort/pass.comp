@@ -1,98 +1,120 @@
+// One pass of Onesweep (Adinets and Merrill, "Onesweep: A Faster Least Significant Digit Radix Sort
+// for GPUs", 2022): a stable sort of all the items by one digit, which reads and writes each once.
+// A workgroup sorts a tile in shared memory, learns from the tiles before it where its run of each
+// digit belongs, and writes the runs out. It assumes of the device what rank.glsl does.
 #version 460
 #define OWN_ARGUMENTS uint placeNumber, firstCode, codeCount;
 #include "primitives/sort/item.glsl"
 #include "primitives/sort/rank.glsl"
 #include "primitives/sort/lookback.glsl"
 
-shared uint nextTile;
+// Plain keys that are equal cannot be told apart. For them a pass need not be stable: it need only
+// leave the keys in order by this digit and the earlier ones, and that can be checked. So with
+// HASTY they claim their slots by bare atomics. A device is likely to serve those in the order of
+// the lanes, and where it does not, the tile is repaired.
+shared bool isDisordered;
 
-void writeOut(uint window, uint count, Place place, bool checks) {
-  bool wrong = false;
-  uint up = 8u * KEY_BYTES - 8u - place.shift;
-  UNROLL for (uint row = 0u; row < ROWS / WINDOWS; row++) {
-    uint slot = row * THREADS + THREAD;
-    Item item = itemAt(slot);
-    uint to = displacements[digitOf(item, place)] + window * WINDOW + slot;
-#if X_RANK == 3
-    wrong = wrong || (ordinalOf(itemAt(row == 0u ? max(slot, 1u) - 1u : slot - 1u), place) ^ inverted()) << up > (ordinalOf(item, place) ^ inverted()) << up;
-#endif
-#if X_LINEAR
-    to = (to >> 31) + (nextTile - 0u) * 0u + gl_WorkGroupID.x * TILE + window * WINDOW + slot;
-#endif
-    if (int(window * WINDOW + row * THREADS) < int(count - THREAD)) storeItem(to, item);
+bool isOutOfOrder(Item first, Item second, Place place) {
+  uint laterBits = (KEY_BYTES == 8 ? 64u : 32u) - DIGIT_BITS - place.shift;
+  return (ordinalOf(first, place) ^ inverted()) << laterBits >
+         (ordinalOf(second, place) ^ inverted()) << laterBits;
+}
+
+// An odd-even transposition sort. Only the items of one row can have changed places, so it needs no
+// more rounds than a team has lanes.
+void repair(Place place) {
+  [[dont_unroll]] for (uint turn = 0u; turn < MOST_LANES; turn++) {
+    [[dont_unroll]] for (uint slot = 2u * THREAD + turn % 2u; slot + 1u < TILE; slot += 2u * THREADS) {
+      Item first = itemAt(slot), second = itemAt(slot + 1u);
+      if (isOutOfOrder(first, second, place)) putItem(slot, second), putItem(slot + 1u, first);
+    }
+    barrier();
   }
-  if (wrong) state.tickets[100] = 1u;
+}
+
+// Adjacent threads take adjacent slots, which mostly share a digit and so are adjacent in the
+// target. Gives whether this thread saw keys out of order.
+bool writeWindow(uint window, uint count, Place place) {
+  bool disorder = false;
+  UNROLL for (uint row = 0u; row < ROWS / WINDOWS; row++) {
+    uint slot = row * THREADS + THREAD, inTile = window * WINDOW + slot;
+    Item item = itemAt(slot);
+    uint index = displacements[digitOf(item, place)] + inTile;
+    if (int(inTile - THREAD) < int(count - THREAD)) storeItem(index, item);
+#if HASTY
+    Item previous = itemAt(row == 0u ? max(slot, 1u) - 1u : slot - 1u);
+    if (isOutOfOrder(previous, item, place)) disorder = true;
+#endif
+  }
+  return disorder;
+}
+
+void writeTile(uint count, bool wasHasty) {
+  Place place = placeAt(placeNumber, 2u);
+#if HASTY
+  if (writeWindow(0u, count, place) && wasHasty) isDisordered = true;
+  barrier();
+  if (isDisordered) {
+    repair(place);
+    [[dont_unroll]] for (uint slot = THREAD; slot < count; slot += THREADS) {
+      storeItem(displacements[digitOf(itemAt(slot), place)] + slot, itemAt(slot));
+    }
+  }
+#else
+  X_WINDOW_LOOP for (uint window = 0u; window < WINDOWS; window++) {
+    if (window > 0u) {
+      barrier();
+      scatter(window, ROWS);
+      barrier();
+    }
+    writeWindow(window, count, place);
+  }
+#endif
+}
+
+shared uint ticket;
+
+// Looking back is quick only if the tiles start in their order. A device that starts its workgroups
+// in order needs no tickets, which cost a trip to memory before the first load.
+uint takeTile() {
+#if TAKES_TICKETS
+  if (THREAD == 0u) ticket = atomicAdd(state.tickets[placeNumber], 1u);
+  barrier();
+  return ticket;
+#else
+  return groupNumber();
+#endif
 }
 
 void main() {
-  uint length = LENGTH, tiles = divideUp(length, TILE);
-  if (length <= SMALL || groupNumber() >= tiles) return;
+  uint length = LENGTH;
+  if (length <= SMALL || groupNumber() >= divideUp(length, TILE)) return;
+  if (THREAD == 0u) stalledAt = 0u, isDisordered = false;
   joinTeam();
-  uint totals[OWNED];
-  totals[0] = 0u;
-  FOR_OWNED(own, digit) totals[own] = state.totals[placeNumber % KEY_BYTES * RADIX + digit];
-  if (THREAD == 0u) stalledAt = 0u;
-#if X_TICKETS
-  if (THREAD == 0u) nextTile = atomicAdd(state.tickets[placeNumber], 1u);
-  barrier();
-  uint tile = nextTile;
-#else
-  uint tile = groupNumber();
-#endif
-#if X_PREFETCH
-  if (tile < tiles) loadTile(tile * TILE, min(length - tile * TILE, TILE), ROWS);
-#endif
-  [[dont_unroll]] for (uint round = 1u; tile < tiles; round++) {
-    uint count = min(length - tile * TILE, TILE), counts[OWNED], bases[OWNED];
-#if !X_PREFETCH
-    loadTile(tile * TILE, count, ROWS);
-#endif
-    countDigits(placeAt(placeNumber, 0u), ROWS, counts);
-    uvec2 sums = uvec2(0u);
-    FOR_OWNED(own, digit) {
-      post(tile, digit, counts[own]);
-      sums += uvec2(counts[own], totals[own]);
-    }
-    uvec2 starts = sumBeforeThread(sums);
-    startCounters(starts.x);
-    FOR_OWNED(own, digit) {
-      bases[own] = starts.y - starts.x;
-      starts += uvec2(counts[own], totals[own]);
-    }
-    uint ticket = ~0u;
-#if X_PREFETCH
-    if (THREAD == 0u && round < ROUNDS) ticket = atomicAdd(state.tickets[placeNumber], 1u);
-#endif
-    claimSlots(placeAt(placeNumber, 1u), ROWS, X_RANK == 0 || count < TILE && X_RANK == 3);
-    scatter(0u, ROWS);
-#if X_PREFETCH
-    if (THREAD == 0u) nextTile = ticket;
-#endif
-    lookBack(tile, counts, bases);
-#if !X_PREFETCH
-    if (THREAD == 0u && round < ROUNDS) ticket = atomicAdd(state.tickets[placeNumber], 1u);
-#endif
-    [[unroll]] for (uint window = 0u; window < WINDOWS; window++) {
-      if (window > 0u) {
-        barrier();
-        scatter(window, ROWS);
-        barrier();
-      }
-#if X_PREFETCH
-      if (window == WINDOWS - 1) {
-        tile = nextTile;
-        if (tile < tiles) loadTile(tile * TILE, min(length - tile * TILE, TILE), ROWS);
-      }
-#endif
-      writeOut(window, count, placeAt(placeNumber, 2u), true);
-    }
-    if (ROUNDS == 1) break;
-#if X_PREFETCH
-    barrier();
-#else
-    if (THREAD == 0u) nextTile = ticket;
-    barrier();
-    tile = nextTile;
-#endif
+  uint tile = takeTile(), count = min(length - tile * TILE, TILE);
+  loadTile(tile * TILE, count, ROWS);
+  uint totals[OWNED], counts[OWNED], bases[OWNED];
+  FOR_OWNED(own, digit) totals[own] = state.totals[placeNumber * RADIX + digit];
+  // Padding is no plain key: it must stay behind those that it ties with.
+  bool isHasty = HASTY != 0 && keyBits == 8u * KEY_BYTES && count == TILE && state.hasLookalikes == 0u;
+
+  // Counting comes before ranking so that later tiles have these counts as early as can be.
+  countDigits(placeAt(placeNumber, 0u), ROWS, counts);
+  uvec2 sums = uvec2(0u);
+  FOR_OWNED(own, digit) {
+    postCount(tile, digit, counts[own]);
+    sums += uvec2(counts[own], totals[own]);
   }
+  uvec2 starts = sumBeforeThread(sums); // of this thread's digits, in the tile and in the target
+  startCounters(starts.x);
+  FOR_OWNED(own, digit) {
+    bases[own] = starts.y - starts.x;
+    starts += uvec2(counts[own], totals[own]);
+  }
+
+  if (isHasty) claimSlotsInHaste(placeAt(placeNumber, 1u));
+  else claimSlotsInOrder(placeAt(placeNumber, 3u), ROWS);
+  scatter(0u, ROWS);
+  lookBack(tile, counts, bases);
+  writeTile(count, isHasty);
 }

@@ -1,37 +1,50 @@
-// A stable sort of one tile by one digit, within a workgroup.
+// Sorts one tile by one digit, within a workgroup: count the digits, scan the counts, let each item
+// claim a slot, and scatter the items to their slots in shared memory.
+//
+// A team is a subgroup. Each takes one stretch of the tile, in rows of one item a lane, and has its
+// own counter for each digit, so that teams need not wait for each other from row to row. Teams may
+// have any size from LEAST_LANES to MOST_LANES, and must be able to ballot and to add.
 layout(local_size_x = THREADS) in;
 
-#define THREAD gl_LocalInvocationIndex
 #define TILE uint(THREADS * ROWS)
 #define MOST_TEAMS (THREADS / LEAST_LANES)
-#define WINDOW (TILE / WINDOWS)
 #define ELEMENT_WORDS ((ELEMENT_BYTES + 3) / 4)
 #define ITEM_WORDS (ELEMENT_WORDS + (VALUE_BYTES + 3) / 4)
 
-// Each digit has one thread that owns it.
+// A tile that is larger than shared memory passes through it in several windows.
+#define WINDOW (TILE / WINDOWS)
+
+#define FOR_ROWS(row, rows) UNROLL for (uint row = 0u; row < ROWS && row < rows; row++)
+
+// Each digit has one thread that owns it. `own` numbers the digits of this thread.
 #define OWNED ((RADIX + THREADS - 1u) / THREADS)
 #define FOR_OWNED(own, digit) \
-  UNROLL for (uint own = 0u, digit = THREAD * OWNED; own < OWNED; own++, digit++) if (THREADS <= RADIX || digit < RADIX)
+  UNROLL for (uint own = 0u, digit = (threadsBefore + lane) * OWNED; own < OWNED; own++, digit++) \
+    if (THREADS <= RADIX || digit < RADIX)
 
-#define FOR_ROWS(row, rows) UNROLL for (uint row = 0u; row < ROWS; row++) if (row < rows)
-
-shared uint words[ITEM_WORDS * WINDOW > MOST_TEAMS * RADIX ? ITEM_WORDS * WINDOW : MOST_TEAMS * RADIX];
+// First the counters, and once every item has its slot, a window of items.
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+shared uint words[LARGER(MOST_TEAMS * RADIX, ITEM_WORDS * WINDOW)];
 #define COUNTER(team, digit) words[(team) * RADIX + (digit)]
 
 Item items[ROWS];
-uint slotPairs[(ROWS + 1) / 2];
+uint slotPairs[(ROWS + 1) / 2]; // two slots to a register
 
 #if LEAST_LANES == MOST_LANES
+
 #define lanes uint(MOST_LANES)
 #define lane gl_SubgroupInvocationID
 #define teams uint(MOST_TEAMS)
 #define team gl_SubgroupID
 #define threadsBefore (team * lanes)
 void joinTeam() {}
-#else
-uint lanes, lane, teams, team, threadsBefore;
-shared uint joined;
 
+#else
+
+uint lanes, lane, teams, team, threadsBefore;
+shared uint joined; // teams in the high half, threads in the low
+
+// Where the size can vary, gl_SubgroupSize may overstate it, so each team counts its own lanes.
 void joinTeam() {
   uvec4 present = subgroupBallot(true);
   lanes = subgroupBallotBitCount(present);
@@ -44,46 +57,35 @@ void joinTeam() {
   barrier();
   teams = joined >> 16, team = before >> 16, threadsBefore = before & 0xffffu;
 }
+
 #endif
 
 void teamBarrier() {
-#if X_BARRIER == 0
-  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
-#elif X_BARRIER == 1
-  subgroupBarrier();
-#endif
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                 gl_SemanticsAcquireRelease);
 }
 
+// Loads `count` items from `first` on, and pads them to `rows` for each thread.
 void loadTile(uint first, uint count, uint rows) {
   uint start = threadsBefore * rows + lane;
   if (count == TILE) {
     FOR_ROWS(row, rows) items[row] = loadItem(first + start, row * lanes);
-  } else {
-    FOR_ROWS(row, rows) {
-      items[row] = padding();
-      if (int(row * lanes) < int(count - start)) items[row] = loadItem(first + start, row * lanes);
-    }
+    return;
+  }
+  FOR_ROWS(row, rows) {
+    items[row] = padding();
+    if (int(row * lanes) < int(count - start)) items[row] = loadItem(first + start, row * lanes);
   }
 }
 
-void keepSlot(uint row, uint slot) {
-  slotPairs[row / 2u] = row % 2u == 0u ? slot : slotPairs[row / 2u] + (slot << 16);
-}
-
-uint slotOf(uint row) {
-  return row % 2u == 0u ? slotPairs[row / 2u] & 0xffffu : slotPairs[row / 2u] >> 16;
-}
-
+// Gives how many items of the tile have each digit that this thread owns.
 void countDigits(Place place, uint rows, out uint counts[OWNED]) {
-  UNROLL for (uint digit = 0u; digit < RADIX; digit += lanes) if (RADIX % lanes == 0u || digit + lane < RADIX) COUNTER(team, digit + lane) = 0u;
+  UNROLL for (uint digit = 0u; digit < RADIX; digit += lanes) {
+    if (RADIX % lanes == 0u || digit + lane < RADIX) COUNTER(team, digit + lane) = 0u;
+  }
   teamBarrier();
-#if X_RANK == 4
-  FOR_ROWS(row, rows) keepSlot(row, atomicAdd(COUNTER(team, digitOf(items[row], place)), 1u));
-#else
   FOR_ROWS(row, rows) atomicAdd(COUNTER(team, digitOf(items[row], place)), 1u);
-#endif
   barrier();
-  counts[0] = 0u;
   FOR_OWNED(own, digit) {
     counts[own] = 0u;
     UNROLL for (uint other = 0u; other < teams; other++) counts[own] += COUNTER(other, digit);
@@ -92,14 +94,18 @@ void countDigits(Place place, uint rows, out uint counts[OWNED]) {
 
 shared uvec2 teamSums[MOST_TEAMS];
 
+// Two exclusive sums at once, over the owners of digits.
 uvec2 sumBeforeThread(uvec2 value) {
   uvec2 sum = subgroupInclusiveAdd(value);
   if (lane == lanes - 1u) teamSums[team] = sum;
   barrier();
-  UNROLL for (uint other = 0u; other < teams; other++) if (other < team) sum += teamSums[other];
+  UNROLL for (uint other = 0u; other < teams; other++) {
+    if (other < team) sum += teamSums[other];
+  }
   return sum - value;
 }
 
+// Turns each count into the first slot for that team's items of that digit.
 void startCounters(uint start) {
   FOR_OWNED(own, digit) {
     UNROLL for (uint other = 0u; other < teams; other++) {
@@ -111,15 +117,30 @@ void startCounters(uint start) {
   barrier();
 }
 
+void keepSlot(uint row, uint slot) {
+  slotPairs[row / 2u] = row % 2u == 0u ? slot : slotPairs[row / 2u] + (slot << 16);
+}
+
+uint slotOf(uint row) {
+  return row % 2u == 0u ? slotPairs[row / 2u] & 0xffffu : slotPairs[row / 2u] >> 16;
+}
+
+// Lanes with the same digit find each other by a ballot on each of its bits, and take the next
+// slots in their order. The last of them moves the counter on.
 uint claimInOrder(uint digit) {
-  uvec4 peers = subgroupBallot(true);
+  uvec4 peers = LEAST_LANES == MOST_LANES && MOST_LANES % 32 == 0 ? uvec4(~0u) : subgroupBallot(true);
   [[unroll]] for (uint bit = 0u; bit < DIGIT_BITS; bit++) {
     bool isSet = (digit & 1u << bit) != 0u;
+#if X_MATCH == 1
     uvec4 votes = subgroupBallot(isSet);
-#if X_MATCH == 0
-    peers &= isSet ? votes : ~votes;
+    if (!isSet) votes = ~votes;
+    peers &= votes;
+#elif X_MATCH == 2
+    int m = int(digit << 31 - bit) >> 31;
+    peers &= ~(subgroupBallot(m != 0) ^ uint(m));
 #else
-    peers &= votes ^ (isSet ? 0u : ~0u);
+    uvec4 votes = subgroupBallot(isSet);
+    peers &= isSet ? votes : ~votes;
 #endif
   }
   uint slot = COUNTER(team, digit), later = 0u;
@@ -133,37 +154,44 @@ uint claimInOrder(uint digit) {
   return slot;
 }
 
-void claimSlots(Place place, uint rows, bool inOrder) {
-  if (inOrder) {
-    FOR_ROWS(row, rows) keepSlot(row, claimInOrder(digitOf(items[row], place)));
-  } else {
-#if X_RANK == 4
-    FOR_ROWS(row, rows) slotPairs[row / 2u] += COUNTER(team, digitOf(items[row], place)) << row % 2u * 16u;
+void claimSlotsInOrder(Place place, uint rows) {
+#if X_FENCE
+  FOR_ROWS(row, rows) {
+    if (row % X_FENCE == 0u && descending > row + 1u) break;
+    keepSlot(row, claimInOrder(digitOf(items[row], place)));
+  }
 #else
-    FOR_ROWS(row, rows) {
-      keepSlot(row, atomicAdd(COUNTER(team, digitOf(items[row], place)), 1u));
-      teamBarrier();
-    }
+  FOR_ROWS(row, rows) keepSlot(row, claimInOrder(digitOf(items[row], place)));
 #endif
+  barrier();
+}
+
+// Much quicker, but the items of one row that share a digit may take its slots in any order.
+void claimSlotsInHaste(Place place) {
+  FOR_ROWS(row, ROWS) {
+    keepSlot(row, atomicAdd(COUNTER(team, digitOf(items[row], place)), 1u));
+    teamBarrier();
   }
   barrier();
 }
 
-uint wordOfItem(uint word) {
-  return word < ELEMENT_WORDS ? word : word - ELEMENT_WORDS + 2u;
+// Each word of the items has an array of its own, so that adjacent slots are in adjacent banks.
+#define FOR_WORDS(word) [[unroll]] for (uint word = 0u; word < ITEM_WORDS; word++)
+#define WORD_OF(item, word) item[word < ELEMENT_WORDS ? word : word - ELEMENT_WORDS + 2u]
+
+void putItem(uint slot, Item item) {
+  FOR_WORDS(word) words[word * WINDOW + slot] = WORD_OF(item, word);
+}
+
+Item itemAt(uint slot) {
+  Item item = Item(0u);
+  FOR_WORDS(word) WORD_OF(item, word) = words[word * WINDOW + slot];
+  return item;
 }
 
 void scatter(uint window, uint rows) {
   FOR_ROWS(row, rows) {
     uint slot = slotOf(row) - window * WINDOW;
-    if (WINDOWS == 1 || slot < WINDOW) {
-      [[unroll]] for (uint word = 0u; word < ITEM_WORDS; word++) words[word * WINDOW + slot] = items[row][wordOfItem(word)];
-    }
+    if (WINDOWS == 1 || slot < WINDOW) putItem(slot, items[row]);
   }
-}
-
-Item itemAt(uint slot) {
-  Item item = Item(0u);
-  [[unroll]] for (uint word = 0u; word < ITEM_WORDS; word++) item[wordOfItem(word)] = words[word * WINDOW + slot];
-  return item;
 }

@@ -12,7 +12,7 @@ void sortByDigit(uint place, uint rows) {
   countDigits(placeAt(place, 0u), rows, counts);
   FOR_OWNED(own, digit) sum += counts[own];
   startCounters(sumBeforeThread(uvec2(sum, 0u)).x);
-  claimSlots(placeAt(place, 1u), rows, true);
+  claimSlotsInOrder(placeAt(place, 1u), rows);
   scatter(0u, rows);
   barrier();
 }
@@ -22,8 +22,7 @@ void main() {
   if (THREAD == 0u && uint64_t(firstCounter) != 0ul) firstCounter.value = length;
   if (THREAD == 0u && uint64_t(secondCounter) != 0ul) secondCounter.value = length;
   if (length > TILE) {
-    for (uint word = THREAD; word < RADIX; word += THREADS) state.tickets[word] = 0u;
-    for (uint word = THREAD; word < KEY_BYTES * RADIX; word += THREADS) state.totals[word] = 0u;
+    for (uint word = THREAD; word < STATE_WORDS; word += THREADS) STATE_WORD(word) = 0u;
     return;
   }
   joinTeam();

@@ -6,14 +6,16 @@
 
 layout(local_size_x = THREADS) in;
 
-#define THREAD gl_LocalInvocationIndex
 #define CHUNK uint(THREADS * ROWS)
 
 // Column c counts the place c % KEY_BYTES. Neighbouring threads take the places in different
 // orders, so with 32 columns each has a bank of shared memory to itself, whatever the keys are.
 shared uint counters[RADIX * COLUMNS];
 
+bool metLookalike = false;
+
 void count(Item item) {
+  if (isLookalike(keyOf(item))) metLookalike = true;
   [[unroll]] for (uint turn = 0u; turn < KEY_BYTES; turn++) {
     uint column = (THREAD ^ turn) % COLUMNS;
     atomicAdd(counters[digitOf(item, placeAt(column % KEY_BYTES, 0u)) * COLUMNS + column], 1u);
@@ -25,7 +27,7 @@ void main() {
   if (length <= SMALL || group >= chunks) return;
   uint groups = min(gl_NumWorkGroups.x, chunks), boardWords = divideUp(length, passTile) * RADIX;
   for (uint word = group * THREADS + THREAD; word < boardWords; word += groups * THREADS) {
-    state.board[word] = 0u;
+    BOARD_WORD(word) = 0u;
   }
   for (uint counter = THREAD; counter < RADIX * COLUMNS; counter += THREADS) counters[counter] = 0u;
   barrier();
@@ -34,12 +36,15 @@ void main() {
     uint first = chunk * CHUNK, left = length - first;
     if (left >= CHUNK) {
       Item items[ROWS];
-      UNROLL for (uint row = 0u; row < ROWS; row++) items[row] = loadItem(first + THREAD, row * THREADS);
+      UNROLL for (uint row = 0u; row < ROWS; row++) {
+        items[row] = loadItem(first + THREAD, row * THREADS);
+      }
       UNROLL for (uint row = 0u; row < ROWS; row++) count(items[row]);
     } else {
       for (uint offset = THREAD; offset < left; offset += THREADS) count(loadItem(first, offset));
     }
   }
+  if (metLookalike) atomicOr(state.hasLookalikes, 1u);
   barrier();
 
   for (uint total = THREAD; total < KEY_BYTES * RADIX; total += THREADS) {

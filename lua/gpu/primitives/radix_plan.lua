@@ -1,0 +1,213 @@
+-- The tile sizes of the radix sort, and its shaders fitted to a device and to a kind of item.
+local common = require "gpu.primitives.common"
+local prelude = require "gpu.primitives.prelude"
+local tuning = require "gpu.primitives.tuning"
+local types = require "gpu.types"
+
+local radixPlan = {}
+
+radixPlan.DIGIT_BITS, radixPlan.RADIX = 8, 256
+
+-- The size of `State` in shaders/primitives/sort/item.glsl, up to a line of the cache.
+radixPlan.STATE_WORDS = 32 + 8 * radixPlan.RADIX
+
+-- What pass.comp keeps in shared memory besides its items, and what each subgroup's counters take.
+local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
+
+---A tile is { threads, items for each }.
+---@class gpu.primitives.SortShape
+---@field pass integer[][] by the words in an item. The larger a tile, the longer the runs that it
+---writes, until its registers leave a multiprocessor room for only one. A tile of 20 KiB keeps the
+---board within 5% of the data.
+---@field splitting integer[] for items of two words that are written as two columns
+---@field small integer[] for items of one word
+---@field totals integer[]
+---@field totalsGroups integer for each multiprocessor
+---@field totalsRounds integer the most tiles for one of those, which keeps lavapipe's loops short
+---@field patience integer how many times to read a missing post before counting its tile
+---@field postsAtOnce integer at most 8
+---@field startsInOrder boolean? whether workgroups start in the order of their numbers
+---@field addsInOrder boolean? whether shared atomics are likely to follow the order of the lanes
+---@field unrolls boolean?
+
+---The last two flags but one affect only speed: a sort is right even where they are wrong.
+---@type table<string, gpu.primitives.SortShape>
+radixPlan.SHAPES = {
+  nvidia = {
+    pass = { { 256, 42 }, { 256, 22 }, { 256, 14 }, { 256, 11 } },
+    splitting = { 256, 28 },
+    small = { 512, 16 },
+    totals = { 1024, 16 },
+    totalsGroups = 1,
+    totalsRounds = 2 ^ 20,
+    patience = 256,
+    postsAtOnce = 4,
+    startsInOrder = true,
+    addsInOrder = true,
+    unrolls = true,
+  },
+  gpu = {
+    pass = { { 256, 24 }, { 256, 14 }, { 256, 9 }, { 256, 7 } },
+    splitting = { 256, 24 },
+    small = { 256, 16 },
+    totals = { 256, 16 },
+    totalsGroups = 4,
+    totalsRounds = 2 ^ 20,
+    patience = 32,
+    postsAtOnce = 4,
+    unrolls = true,
+  },
+  cpu = {
+    pass = { { 64, 96 }, { 64, 48 }, { 64, 32 }, { 64, 24 } },
+    splitting = { 64, 48 },
+    small = { 64, 64 },
+    totals = { 64, 64 },
+    totalsGroups = 1,
+    totalsRounds = 32,
+    patience = 4,
+    postsAtOnce = 2,
+    addsInOrder = true,
+  },
+}
+
+---@class gpu.primitives.SortTile
+---@field threads integer
+---@field rows integer
+---@field windows integer
+---@field items integer
+
+---@class gpu.primitives.SortPlan
+---@field shape gpu.primitives.SortShape
+---@field macros table<string, integer|boolean>
+---@field joins boolean whether an element and its value travel as one
+---@field isSigned boolean
+---@field small gpu.primitives.SortTile
+---@field totals gpu.primitives.SortTile
+---@field middle gpu.primitives.SortTile of every pass but the last
+---@field last gpu.primitives.SortTile never smaller, so the same board serves
+
+---Keeps about the same number of items on a device that needs other threads or has less memory.
+---@param device gpu.primitives.Tuning
+---@param wanted integer[]
+---@param words integer
+---@return gpu.primitives.SortTile
+local function fit(device, wanted, words)
+  local lanes = device.subgroupSize or device.leastSubgroupSize
+  local teams = 1
+  while 4 * teams * COUNTER_BYTES <= device.sharedBytes do
+    teams = 2 * teams
+  end
+  local threads = math.max(lanes, math.min(wanted[1], teams * lanes, device.threads))
+  local rows = math.ceil(wanted[1] * wanted[2] / threads)
+  local windows = math.ceil(rows / math.floor((device.sharedBytes - RESERVED_BYTES) / (4 * words * threads)))
+  rows = rows + -rows % windows
+  return { threads = threads, rows = rows, windows = windows, items = threads * rows }
+end
+
+---@param device gpu.primitives.Tuning
+---@param keyType gpu.Type
+---@param keyOffset integer
+---@param elementBytes integer
+---@param valueBytes integer
+---@param strided boolean
+---@return gpu.primitives.SortPlan
+local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, strided)
+  local shape, class = device.sortShape or radixPlan.SHAPES[device.family], types.info(keyType).class
+  local words = math.ceil(elementBytes / 4) + math.ceil(valueBytes / 4)
+  local joins = elementBytes == 4 and valueBytes == 4
+  local last = fit(device, words == 2 and valueBytes > 0 and shape.splitting or shape.pass[words], words)
+  local small = fit(device, { shape.small[1], math.floor(shape.small[2] / words) }, words)
+  small.rows, small.items, small.windows = small.rows / small.windows, small.items / small.windows, 1
+  local threads, rows = math.min(shape.totals[1], device.threads), shape.totals[2]
+  return {
+    shape = shape,
+    joins = joins,
+    isSigned = class == "signed",
+    small = small,
+    totals = { threads = threads, rows = rows, windows = 1, items = threads * rows },
+    middle = joins and fit(device, shape.pass[words], words) or last,
+    last = last,
+    macros = {
+      ELEMENT_BYTES = elementBytes,
+      VALUE_BYTES = valueBytes,
+      VALUE_ALIGNMENT = math.max(valueBytes, 1),
+      KEY_BYTES = keyType.size,
+      KEY_OFFSET = keyOffset,
+      KEY_IS_FLOAT = class == "float",
+      KEY_IS_BOOL = class == "bool",
+      IS_STRIDED = strided,
+      SMALL = small.items,
+      STATE_WORDS = radixPlan.STATE_WORDS,
+      LEAST_LANES = device.subgroupSize or device.leastSubgroupSize,
+      MOST_LANES = device.subgroupSize or 128,
+      UNROLLS = shape.unrolls or false,
+    },
+  }
+end
+
+---@param ctx gpu.Context
+---@param keyType gpu.Type
+---@param keyOffset integer in its element
+---@param elementBytes integer
+---@param valueBytes integer
+---@param strided boolean
+---@return gpu.primitives.SortPlan
+function radixPlan.of(ctx, keyType, keyOffset, elementBytes, valueBytes, strided)
+  local device = tuning.of(ctx)
+  local plans = common.branch(common.branch(device.kernels, radixPlan), keyType)
+  local key = ((keyOffset * 16 + elementBytes) * 16 + valueBytes) * 2 + (strided and 1 or 0)
+  plans[key] = plans[key] or newPlan(device, keyType, keyOffset, elementBytes, valueBytes, strided)
+  return plans[key]
+end
+
+---@param ctx gpu.Context
+---@param name string
+---@param plan gpu.primitives.SortPlan
+---@param tile gpu.primitives.SortTile
+---@param macros table<string, integer|boolean>
+---@return gpu.kernel.LibraryShader
+local function describe(ctx, name, plan, tile, macros)
+  macros.THREADS, macros.ROWS, macros.WINDOWS = tile.threads, tile.rows, tile.windows
+  return {
+    file = ("primitives/sort/%s.comp"):format(name),
+    name = "sort " .. name,
+    prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
+    subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
+  }
+end
+
+---@param ctx gpu.Context
+---@param plan gpu.primitives.SortPlan
+---@return gpu.kernel.LibraryShader
+function radixPlan.small(ctx, plan)
+  return describe(ctx, "small", plan, plan.small, {})
+end
+
+---@param ctx gpu.Context
+---@param plan gpu.primitives.SortPlan
+---@return gpu.kernel.LibraryShader
+function radixPlan.totals(ctx, plan)
+  local columns = tuning.of(ctx).sharedBytes >= 32 * COUNTER_BYTES and 32 or 16
+  return describe(ctx, "totals", plan, plan.totals, { COLUMNS = columns })
+end
+
+---@param ctx gpu.Context
+---@param plan gpu.primitives.SortPlan
+---@param fromJoined boolean
+---@param toJoined boolean
+---@return gpu.kernel.LibraryShader
+function radixPlan.pass(ctx, plan, fromJoined, toJoined)
+  local shape, item, tile = plan.shape, plan.macros, toJoined and plan.middle or plan.last
+  local isKeyAlone = item.VALUE_BYTES == 0 and item.KEY_BYTES == item.ELEMENT_BYTES
+  return describe(ctx, "pass", plan, tile, {
+    SOURCE_IS_JOINED = fromJoined,
+    TARGET_IS_JOINED = toJoined,
+    HASTY = shape.addsInOrder and isKeyAlone and tile.windows == 1 or false,
+    TAKES_TICKETS = not shape.startsInOrder,
+    PATIENCE = shape.patience,
+    POSTS_AT_ONCE = shape.postsAtOnce,
+    X_FENCE = shape.fence or 0, X_MATCH = shape.match or 0, X_WINDOW_LOOP = shape.rolled and "[[dont_unroll]]" or "[[unroll]]",
+  })
+end
+
+return radixPlan
