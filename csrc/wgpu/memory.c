@@ -16,7 +16,9 @@ Status buffer_create(BackendDevice *device, uint64_t bytes, WGPUBufferUsage usag
   Status status = device_check(device, ERROR_MEMORY);
   if (status != OK) {
     wgpuBufferRelease(buffer);
-    return status;
+    return status == ERROR_MEMORY
+               ? fail(status, "the device has no room for %" PRIu64 " more bytes", bytes)
+               : status;
   }
   device->load += bytes;
   *made = buffer;

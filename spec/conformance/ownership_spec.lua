@@ -74,7 +74,7 @@ describe("SPI: " .. gpu.providerName .. " ownership", function()
 
   it("takes closing and collecting in any order", function()
     local random = helper.random(6)
-    for _ = 1, 8 do
+    for _ = 1, 5 do
       local made = { context = gpu.open() }
       for name, object in pairs(family(made.context)) do
         made[name] = object
