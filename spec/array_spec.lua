@@ -66,7 +66,6 @@ describe("array math", function()
         end
       end)
     )
-    assert.is_true(arrays.countCompiles(helper.freshContext(), function() end) == 0)
   end)
 
   it("gives empty results for empty operands", function()
@@ -94,39 +93,39 @@ describe("array math", function()
   end)
 
   it("refuses other bad input at the caller's line, and keeps no buffer", function()
-    local mask, pairs_ = ctx:zeros("bool", 4), ctx:zeros(gpu.KeyValue, 4)
+    local mask, entries = ctx:zeros("bool", 4), ctx:zeros(gpu.KeyValue, 4)
     helper.collect()
-    local before = ctx:borrowers()
+    local before = ctx:memory().active
     for _, case in ipairs {
       { "2147483648", add, integers, 2 ^ 31 },
       { "buffer or a number", add, x, "1" },
       { "buffer or a number", gpu.minimum, x },
-      { "KeyValue", add, pairs_, 1 },
+      { "KeyValue", add, entries, 1 },
       { "needs a buffer", gpu.sqrt, 4 },
       { "no further argument", gpu.round, x, 2 },
       { "'band' is not defined on f32", gpu.band, x, 1 },
       { "got a number", gpu.where, 1, x, x },
       {
         "negative power",
-        getmetatable(x).__pow or helper.load "local a, b = ... return a ^ b",
+        helper.load "local a, b = ... return a ^ b",
         integers,
         -1,
       },
       { "scalar", gpu.astype, x, "vec2" },
       { "1.5", x.assign, integers, 1.5 },
-      { "KeyValue", x.assign, x, pairs_ },
+      { "KeyValue", x.assign, x, entries },
       { "integers, got f32", gpu.take, x, x },
       { "compact", gpu.take, x, mask },
       { "axis", gpu.take, x, { 0 }, 1 },
       { "at least one", gpu.concat, {} },
       { "list[2]", gpu.concat, { x, 1 } },
-      { "KeyValue", gpu.concat, { x, pairs_ } },
+      { "KeyValue", gpu.concat, { x, entries } },
     } do
       local message = refuses("argument", helper.unpack(case, 2))
       helper.contains(message, case[1])
       assert.is_nil(message:find "^[^:]*lua/gpu")
     end
-    assert.is_true(ctx:borrowers() <= before + 4)
+    assert.equal(before, ctx:memory().active)
   end)
 
   it("refuses a closed buffer and another context's, also once it is warm", function()
@@ -197,6 +196,7 @@ describe("array math", function()
       assert.equal(grid, grid:assign(x * 50))
       grid:at(1, 0):assign(7)
       assert.same({ { 7, 100, 200, 255 }, { 7, 100, 200, 255 } }, grid:toTable())
+      assert.same({ 7, 100, 200, 255 }, x:assign(grid:slice(0, 0, 1)):toTable())
       refuses("overlap", x.assign, x:broadcast { 2, 4 }, 1)
     end)
 

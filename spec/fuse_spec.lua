@@ -248,6 +248,7 @@ describe("a fused function", function()
   it("refuses what it cannot trace, at the line that asked", function()
     for source, cause in pairs {
       ["return a:sort()"] = "sort",
+      ["return require('gpu').sort(a)"] = "primitive",
       ["return a.shape"] = "shape",
       ["return require('gpu').take(a, { 0 })"] = "take",
       ["a:band(b)"] = "fused:1: gpu: argument: 'band'",

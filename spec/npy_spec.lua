@@ -24,6 +24,8 @@ describe("a .npy file", function()
   end
 
   local function loadBytes(bytes)
+    -- Some file systems flush a file that is written over.
+    os.remove(folder .. "/made.npy")
     return ctx:load(helper.writeFile(folder .. "/made.npy", bytes))
   end
 

@@ -21,7 +21,8 @@ local NONE = {}
 ---@param target gpu.Type?
 ---@return gpu.Kernel
 local function prepare(operation, values, target)
-  local names, owner = operation == operations.where and WHERE_NAMES or NAMES, operation.name
+  local names, owner =
+    operation == operations.where and WHERE_NAMES or NAMES, assert(operation.name)
   local node, keys, ctx = { operation = operation, operands = {}, target = target }, {}, nil
   for place = 1, operation[1] do
     local name, value = names[place], values[place]
@@ -87,9 +88,9 @@ local FORMS = {
   function(operation)
     return function(a, b, c, extra)
       local A, B, C = typeOf(a), typeOf(b), typeOf(c)
-      local kernels = (A or B or C) and extra == nil and cache(A and a or B and b or c)[operation]
-      kernels = ((kernels or NONE)[A or weakKind(a)] or NONE)[B or weakKind(b)] or NONE
-      local kernel = kernels[C or weakKind(c)]
+      local buffer = extra == nil and (A and a or B and b or C and c)
+      local kernels = (buffer and cache(buffer)[operation] or NONE)[A or weakKind(a)] or NONE
+      local kernel = (kernels[B or weakKind(b)] or NONE)[C or weakKind(c)]
       return kernel and kernel(a, b, c) or runCold(operation, { a, b, c, extra })
     end
   end,
@@ -134,37 +135,39 @@ function elementwise.astype(a, t, extra)
 end
 
 ---@param x gpu.Buffer
----@param source gpu.Buffer|number|boolean|table a table only as one vector or struct
+---@param source any
+---@return gpu.Kernel
+local function findAssignment(x, source)
+  local from, t, kernels = typeOf(source), x.type, cache(x)
+  if from and from ~= t then
+    if types.info(t).kind ~= "scalar" or types.info(from).kind ~= "scalar" then
+      check.fail("argument", "a buffer of %s cannot be assigned one of %s", t.name, from.name)
+    end
+    return findConversion(source, t) or prepare(operations.astype, { source }, t)
+  elseif not kernels.assign then
+    local library, options = require("gpu.kernel.body").library, { name = "assign", moves = true }
+    kernels.assign = library(x.context, "in T source, out T x", "x = source;", options)
+  end
+  return kernels.assign
+end
+
+---@param x gpu.Buffer
+---@param source any a buffer, or one element
 ---@return gpu.Buffer x
 function elementwise.assign(x, source)
-  local ctx, t = check.buffer(x, "self").context, x.type
+  local ctx = check.buffer(x, "self").context
   tracing.refuse(source, "assign")
-  local from, kernel = typeOf(source), nil
-  if from then
-    check.buffer(source, "source", ctx)
+  if typeOf(source) then
+    local shape = check.buffer(source, "source", ctx).shape
+    -- As in NumPy, the source may have further leading axes of length 1.
+    local hasSpareAxis = shape[1] == 1 and #shape > #x.shape
+    if hasSpareAxis or core.overlap(x, source) ~= "none" then
+      return ctx:scope(function()
+        return elementwise.assign(x, hasSpareAxis and source:at(0, 0) or source:clone())
+      end)
+    end
   end
-  if not from or from == t then
-    local own = cache(ctx)
-    own.assign = own.assign
-      or require("gpu.kernel.body").library(
-        ctx,
-        "in T source, out T x",
-        "x = source;",
-        { name = "assign", moves = true }
-      )
-    kernel = own.assign
-  elseif types.info(t).kind == "scalar" and types.info(from).kind == "scalar" then
-    kernel = findConversion(source, t) or prepare(operations.astype, { source }, t)
-  else
-    check.fail("argument", "a buffer of %s cannot be assigned one of %s", t.name, from.name)
-  end
-  ---@cast source gpu.Buffer
-  if from and core.overlap(x, source) ~= "none" then
-    return ctx:scope(function()
-      return kernel(source:clone(), x)
-    end)
-  end
-  return kernel(source, x)
+  return findAssignment(x, source)(source, x)
 end
 
 return elementwise

@@ -8,7 +8,7 @@ local expression = {}
 
 ---An operation on other nodes, or else an input: a buffer, a number, or a constant.
 ---@class gpu.array.Node
----@field kind gpu.array.Kind
+---@field kind gpu.array.Kind? an operation gets one from `resolve`
 ---@field name string? of an input, for messages
 ---@field constant any compiled in, if not nil
 ---@field operation gpu.array.Operation?

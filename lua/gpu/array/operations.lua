@@ -64,7 +64,7 @@ end
 ---@class gpu.array.Operation
 ---@field [1] integer the number of operands
 ---@field [2] gpu.array.Rule
----@field name string
+---@field name string? every row gains one
 ---@field symbol string? of an operator, whose row is named as its metamethod
 ---@field host function? what it does in a fused function to numbers alone, which stay numbers
 ---@field bool string|false|nil

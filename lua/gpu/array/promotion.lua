@@ -61,9 +61,7 @@ local function survey(kinds)
     if type(kind) == "string" then
       most.weak = math.max(most.weak, LEVELS[kind])
     else
-      local class, size =
-        types.info(kind).class, --[[@as string]]
-        kind.size
+      local class, size = assert(types.info(kind).class), kind.size
       most[class] = math.max(most[class], size)
       most.holder = math.max(most.holder, class == "float" and size or math.min(2 * size, 8))
       most.strong = math.max(most.strong, LEVELS[class])

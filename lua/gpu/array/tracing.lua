@@ -73,7 +73,7 @@ end
 ---@return gpu.array.TracedNode node
 local function add(trace, node)
   node.trace, node.slot = trace, #trace.nodes + 1
-  node.name = node.name or "value" .. node.slot
+  node.name = node.name or ("value" .. node.slot)
   trace.nodes[node.slot] = node
   for _, operand in ipairs(node.operands or {}) do
     operand.isUsed = true
@@ -88,20 +88,26 @@ local function standIn(node)
 end
 
 ---@param trace gpu.array.Trace
+---@param traced table
+---@return gpu.array.TracedNode
+local function ownNode(trace, traced)
+  if traced[NODE].trace ~= trace and openNode(traced) then
+    check.fail(
+      "state",
+      "a traced value of one fused function met another's; pass it as an argument"
+    )
+  end
+  return traced[NODE]
+end
+
+---@param trace gpu.array.Trace
 ---@param value any
 ---@param name string
 ---@param owner string
 ---@return gpu.array.TracedNode
 local function nodeOf(trace, value, name, owner)
   if tracing.isTraced(value) then
-    if openNode(value).trace ~= trace then
-      check.fail(
-        "state",
-        "%s got traced values of two fused functions; pass them as arguments",
-        owner
-      )
-    end
-    return value[NODE]
+    return ownNode(trace, value)
   end
   local kind = expression.kindOf(value, name, owner)
   if promotion.isWeak(kind) then
@@ -196,7 +202,9 @@ function Traced.__index(traced, key)
     local kind = traced[NODE].kind
     return not promotion.isWeak(kind) and kind or nil
   end
-  return tracing.methods[key] or tracing.refuse(traced, check.describe(key))
+  -- A primitive takes a stand-in for a Lua table of data, and so asks for its first item.
+  local asked = type(key) == "string" and check.describe(key) or "indexing or a primitive"
+  return tracing.methods[key] or tracing.refuse(traced, asked)
 end
 
 function Traced.__lt()
@@ -213,6 +221,19 @@ function Traced.__tostring(traced)
 end
 
 ---@param trace gpu.array.Trace
+---@param value any
+---@param place integer
+---@return gpu.array.TracedNode
+local function resultNode(trace, value, place)
+  local isTraced = tracing.isTraced(value)
+  if not isTraced or promotion.isWeak(value[NODE].kind) then
+    local format = "result %d of a fused function must be computed from a buffer argument, got %s"
+    check.fail("argument", format, place, isTraced and "a number" or check.describe(value))
+  end
+  return ownNode(trace, value)
+end
+
+---@param trace gpu.array.Trace
 ---@param ok boolean
 ---@param ... any what the function returned or raised
 local function finish(trace, ok, ...)
@@ -226,26 +247,14 @@ local function finish(trace, ok, ...)
   end
   local results = { ... }
   for place = 1, math.max(select("#", ...), 1) do
-    local node = tracing.isTraced(results[place]) and results[place][NODE]
-    if node and node.trace ~= trace then
-      openNode(results[place])
-    end
-    if not node or node.trace ~= trace or promotion.isWeak(node.kind) then
-      local name = ("result %d of a fused function"):format(place)
-      check.refuse(name, "computed from a buffer that it was passed", node and 0 or results[place])
-    end
-    trace.results[place], node.isUsed = node, true
+    trace.results[place] = resultNode(trace, results[place], place)
+    trace.results[place].isUsed = true
   end
   -- `if` takes any table as true, and leaves no mark but a condition that nothing uses.
   for _, node in ipairs(trace.nodes) do
     if node.operands and node.kind == types.get "bool" and not node.isUsed then
-      local name = node.reduction or node.operation.name
-      check.fail(
-        "argument",
-        "the result of %s is not used, as if it were given to `if`: %s",
-        name,
-        BRANCH
-      )
+      local format = "the result of %s is not used, as if it were given to `if`: %s"
+      check.fail("argument", format, node.reduction or node.operation.name, BRANCH)
     end
   end
 end

@@ -43,14 +43,15 @@ local function describePlain(info)
   return letter and ("'%s%s%d'"):format(order, letter, info.size)
 end
 
----@param info gpu.types.Info
+---@param fields gpu.types.Field[]
+---@param size integer
 ---@return string? description of a struct whose members are plain or arrays
-local function describeStruct(info)
+local function describeStruct(fields, size)
   local entries, reached = {}, 0
   local function padTo(offset)
     entries[#entries + 1] = offset > reached and ("('', '|V%d')"):format(offset - reached) or nil
   end
-  for _, field in ipairs(info.fields) do
+  for _, field in ipairs(fields) do
     local axes = {}
     local member = describePlain(unwrap(field.type, axes))
     if not member or field.offset < reached then
@@ -61,7 +62,7 @@ local function describeStruct(info)
     entries[#entries + 1] = ("(%s, %s)"):format(literal.quote(field.name), member)
     reached = field.offset + field.type.size
   end
-  padTo(info.size)
+  padTo(size)
   return "[" .. table.concat(entries, ", ") .. "]"
 end
 
@@ -71,7 +72,7 @@ end
 ---@return string
 function dtype.describe(t, shape)
   local info = unwrap(t, shape)
-  local description = info.kind == "struct" and describeStruct(info) or describePlain(info)
+  local description = info.fields and describeStruct(info.fields, info.size) or describePlain(info)
   if not description then
     check.fail("argument", "cannot save %s: it has a nested struct or a padded array", t.name)
   end
@@ -140,6 +141,7 @@ local function readMember(entry, fail)
   if type(name) ~= "string" or name:find "%z" then
     fail "a member of its type is not a name, a type and perhaps a shape"
   end
+  ---@cast name string
   local member, swapped = readPlain(entry[2], fail)
   local unit = swapped and member.size or 1
   if entry[3] ~= nil then
@@ -173,13 +175,13 @@ end
 ---@param size integer
 ---@return gpu.Type
 local function findStruct(fields, size)
-  local description = describeStruct { fields = fields, size = size } --[[@as string]]
+  local description = assert(describeStruct(fields, size))
   local ownName = "Record_" .. core.hash(description):sub(1, 12)
   local found
   for name, t in pairs(core.types) do
     local info = types.info(t)
     local fits = type(name) == "string" and name ~= ownName and info.fields and info.size == size
-    if fits and describeStruct(info) == description then
+    if fits and describeStruct(info.fields, size) == description then
       found = found and types.info(found).id < info.id and found or t
     end
   end

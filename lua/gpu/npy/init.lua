@@ -34,7 +34,7 @@ local KEYS = { "descr", "fortran_order", "shape" }
 local function read(input, bytes, part)
   local text, cause = input.file:read(bytes)
   if #(text or "") < bytes then
-    input.fail("%s", cause or "it is truncated in its " .. part)
+    input.fail("%s", cause or ("it is truncated in its " .. part))
   end
   return text or ""
 end
@@ -160,17 +160,13 @@ function npy.load(ctx, path)
     check.fail("io", "cannot load '%s': %s", path, format:format(...))
   end
   local bytes, cause = core.inspectFile(files.checkPath(path, "the path"))
-  local file
-  if bytes then
-    file, cause = io.open(path, "rb")
-  end
-  if not file then
+  if not bytes then
     fail("%s", cause)
   end
-  ---@cast file file*
-  local ok, result =
-    pcall(ctx.scope, ctx, readArray, ctx, { file = file, bytes = bytes, fail = fail })
-  file:close()
+  local file, problem = io.open(path, "rb")
+  local input = { file = file or fail("%s", problem), bytes = bytes, fail = fail }
+  local ok, result = pcall(ctx.scope, ctx, readArray, ctx, input)
+  input.file:close()
   return ok and result or error(result, 0)
 end
 

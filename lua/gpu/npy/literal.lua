@@ -66,7 +66,10 @@ local function readString(reader, quote)
   local parts = {}
   repeat
     local stop = reader.text:find("[\\" .. quote .. "]", reader.at)
-      or expected(reader, "a closing quote")
+    if not stop then
+      expected(reader, "a closing quote")
+    end
+    ---@cast stop integer
     local escapes = reader.text:sub(stop, stop) ~= quote
     parts[#parts + 1], reader.at = reader.text:sub(reader.at, stop - 1), stop + 1
     parts[#parts + 1] = escapes and readEscape(reader) or nil
