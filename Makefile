@@ -1,6 +1,6 @@
 # Builds, tests and installs the gpu module. docs/installing.md lists the targets and variables.
-# Nothing here runs a tool while the file is read: `make demo` and `make test` may have to install
-# those tools first.
+# Nothing here runs a build tool while the file is read: `make demo` and `make test` may have to
+# install those tools first.
 
 LUA ?= luajit
 BUILD ?= build/$(notdir $(LUA))$(if $(SANITIZE),-sanitized)
@@ -16,7 +16,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 
 include csrc/build/modules.mk csrc/build/specs.mk csrc/build/static.mk csrc/build/lint.mk
-include csrc/build/wgpu.mk
+include csrc/build/wgpu.mk csrc/build/windows.mk
 
 LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),$(notdir $(LUA)) lib$(notdir $(LUA))-dev,\
   luajit libluajit-5.1-dev)

@@ -15,7 +15,8 @@ PUBLISH = mv -f $(DRAFT) $@ || { rm -f $(DRAFT) $(DRAFT).d; false; }
 PUBLISH_CHANGE = if cmp -s $(DRAFT) $@; then rm $(DRAFT); else $(PUBLISH); fi
 
 CORE_SOURCES := $(wildcard $(patsubst %,csrc/%/*.c,core os vulkan runtime lua))
-COMPILER_SOURCES := $(wildcard csrc/compiler/*.c) csrc/core/status.c csrc/os/stack.c
+COMPILER_SOURCES := $(wildcard csrc/compiler/*.c) csrc/core/status.c csrc/os/stack.c \
+  csrc/os/module.c
 KERNEL_SOURCES := $(wildcard shaders/runtime/*.comp)
 KERNELS := $(KERNEL_SOURCES:shaders/runtime/%.comp=$(BUILD)/spirv/%.inc)
 SHADERS := $(filter-out $(KERNEL_SOURCES),$(call files,shaders,*))
@@ -32,9 +33,13 @@ CODE = -fPIC -fno-plt -pthread $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS))
 COMPILE = $(CC) $(LANGUAGE) $(call found,cflags) $(WARNINGS) $(CODE)
 LTO ?= $(if $(SANITIZE),,$(call found,lto))
 
-# Hosts bundle their own glslang, so a module exports only its entry. It is never unloaded, because
-# Lua 5.1 and LuaJIT run some finalizers after they have closed their libraries.
+# Hosts bundle their own glslang, so a module exports only its entry. csrc/os/module.c says why it
+# is never unloaded.
+ifeq ($(shell uname -s),Darwin)
+MODULE_LDFLAGS ?= -bundle -undefined dynamic_lookup -Wl,-exported_symbol,_luaopen_\*
+else
 MODULE_LDFLAGS ?= -shared -Wl,--version-script=csrc/build/exports.map -Wl,-z,nodelete
+endif
 
 SETTINGS = CC CPPFLAGS CFLAGS LDFLAGS PKG_CONFIG LUA LUA_INCDIR LUA_LIBS COMPILER_CFLAGS \
   COMPILER_LIBS

@@ -13,7 +13,7 @@ typedef struct Bytes {
 
 void bytes_append(Bytes *bytes, const void *data, size_t size);
 // Appends at most 255 characters.
-__attribute__((format(printf, 2, 3))) void bytes_print(Bytes *bytes, const char *format, ...);
+FORMATS(2, 3) void bytes_print(Bytes *bytes, const char *format, ...);
 Status bytes_status(const Bytes *bytes);
 void bytes_free(Bytes *bytes);
 

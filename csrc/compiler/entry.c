@@ -1,17 +1,12 @@
 // The module gpu.compiler. lua/gpu/meta/compiler.lua describes its functions.
 #include "compiler/glsl.h"
 #include "compiler/reflect.h"
+#include "os/module.h"
 #include "os/stack.h"
 
 #include <lauxlib.h>
 #include <lua.h>
 #include <string.h>
-
-#ifdef _WIN32
-#define EXPORT __declspec(dllexport)
-#else
-#define EXPORT __attribute__((visibility("default")))
-#endif
 
 // The compilers recurse as deep as their input nests. This holds the deepest that the limits allow.
 enum { STACK_BYTES = 256 << 20 };

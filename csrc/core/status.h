@@ -25,10 +25,17 @@ typedef enum Status {
   STATUS_COUNT
 } Status;
 
+// Has the compiler check a format. To MinGW, `printf` alone means Microsoft's, which lacks %zu.
+#ifdef __MINGW32__
+#define FORMATS(format_at, values_at) __attribute__((format(gnu_printf, format_at, values_at)))
+#else
+#define FORMATS(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
+#endif
+
 enum { MESSAGE_BYTES = 1024 };
 
 // Sets this thread's message. The arguments may include the message before it.
-__attribute__((cold, format(printf, 1, 2))) void status_explain(const char *format, ...);
+__attribute__((cold)) FORMATS(1, 2) void status_explain(const char *format, ...);
 const char *status_message(void);
 const char *status_name(Status status);
 

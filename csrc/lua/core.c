@@ -1,5 +1,6 @@
 // The entry of the module gpu.core. lua/gpu/meta/core.lua describes what it returns.
 #include "lua/open.h"
+#include "os/module.h"
 #include "os/process.h"
 
 static const char LOADED[] = "gpu.core";
@@ -50,12 +51,7 @@ static int build_module(lua_State *L) {
   return 1;
 }
 
-#ifdef _WIN32
-__declspec(dllexport)
-#else
-__attribute__((visibility("default")))
-#endif
-    int luaopen_gpu_core(lua_State *L);
+EXPORT int luaopen_gpu_core(lua_State *L);
 
 // A host that reloads its modules gets the same one again, so its older objects keep working.
 int luaopen_gpu_core(lua_State *L) {

@@ -1,3 +1,5 @@
+#include "os/system.h"
+
 #include "os/file.h"
 
 #include <errno.h>
@@ -13,9 +15,6 @@
 #include <io.h>
 #include <process.h>
 #include <sys/utime.h>
-#include <windows.h>
-
-enum { PATH_UNITS = 4096 };
 
 typedef struct _stat64 Metadata;
 
@@ -26,18 +25,12 @@ struct Folder {
   char name[3 * MAX_PATH];
 };
 
-// A path that cannot be converted becomes the empty one, which names nothing.
-static const wchar_t *widen(const char *path, wchar_t *wide) {
-  return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, PATH_UNITS) ? wide
-                                                                                        : L"";
-}
-
-#define WIDE(path) widen(path, (wchar_t[PATH_UNITS]){0})
 #define SEPARATORS "/\\:"
 #define is_regular(metadata) (((metadata).st_mode & _S_IFMT) == _S_IFREG)
 #define system_inspect(path, metadata) _wstat64(WIDE(path), metadata)
 #define system_inspect_stream(stream, metadata) _fstat64(_fileno(stream), metadata)
 #define system_open(path) _wfopen(WIDE(path), L"rbN")
+#define system_append(path) _wfopen(WIDE(path), L"abN")
 #define system_create(path) _wfopen(WIDE(path), L"wbxN")
 #define system_copy_mode(stream, metadata) ((void)0)
 #define system_remove(path) _wunlink(WIDE(path))
@@ -95,6 +88,7 @@ typedef struct stat Metadata;
 #define is_regular(metadata) S_ISREG((metadata).st_mode)
 #define system_inspect(path, metadata) stat(path, metadata)
 #define system_inspect_stream(stream, metadata) fstat(fileno(stream), metadata)
+#define system_append(path) fopen(path, "abe")
 #define system_create(path) fopen(path, "wbxe")
 #define system_copy_mode(stream, metadata) fchmod(fileno(stream), (metadata).st_mode & 0777)
 #define system_remove(path) unlink(path)
@@ -236,6 +230,10 @@ void file_close(File *file) {
   free(file->draft);
   free(file->target);
   *file = (File){0};
+}
+
+FILE *file_append(const char *path) {
+  return system_append(path);
 }
 
 Status file_remove(const char *path) {

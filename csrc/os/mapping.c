@@ -6,7 +6,8 @@
 
 Status mapping_open(const char *path, Mapping *mapping) {
   *mapping = (Mapping){0};
-  HANDLE file = CreateFileA(path, GENERIC_READ, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
+  HANDLE file =
+      CreateFileW(WIDE(path), GENERIC_READ, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
   LARGE_INTEGER size;
   bool mapped = file != INVALID_HANDLE_VALUE && GetFileSizeEx(file, &size);
   if (mapped && size.QuadPart > 0) {

@@ -1,10 +1,10 @@
+#include "os/system.h"
+
 #include "os/stack.h"
 
 #include <stdio.h>
 
-#ifdef _WIN32
-#include <windows.h>
-#else
+#ifndef _WIN32
 #include <pthread.h>
 #include <signal.h>
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/file.h"
 #include "os/process.h"
 
 void trace_init(Trace *trace) {
@@ -101,7 +102,7 @@ Status trace_collect(Trace *trace, const Batch *batch) {
 }
 
 Status trace_set_costs(Trace *trace, const char *path) {
-  FILE *file = path ? fopen(path, "ab") : NULL;
+  FILE *file = path ? file_append(path) : NULL;
   if (path && !file) {
     return fail(ERROR_IO, "cannot open %s: %s", path, strerror(errno));
   }

@@ -1,6 +1,7 @@
 // The entry of the module gpu.wgpu, which is a light userdata: the backend for `core.openBackend`.
 #include <lua.h>
 
+#include "os/module.h"
 #include "wgpu/memory.h"
 #include "wgpu/program.h"
 #include "wgpu/trial.h"
@@ -21,12 +22,7 @@ static const Backend BACKEND = {.name = "wgpu",
                                 .free_program = wgsl_free,
                                 .dispatch = wgsl_dispatch};
 
-#ifdef _WIN32
-__declspec(dllexport)
-#else
-__attribute__((visibility("default")))
-#endif
-    int luaopen_gpu_wgpu(lua_State *L);
+EXPORT int luaopen_gpu_wgpu(lua_State *L);
 
 int luaopen_gpu_wgpu(lua_State *L) {
   lua_pushlightuserdata(L, (void *)&BACKEND);
