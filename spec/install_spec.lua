@@ -30,7 +30,7 @@ describe("the build", function()
     assert.same(expected, (require "gpu.shaders"))
   end)
 
-  it("names what is missing", function()
+  it("names what is missing #slow", function()
     local _, make = checkout()
     for setting, named in pairs {
       ["CC=no-such-cc"] = "a C compiler, no-such-cc",
@@ -41,6 +41,25 @@ describe("the build", function()
       local output, status = make(setting)
       assert.not_equal(0, status)
       helper.contains(output, "gpu: the build needs:", named)
+    end
+  end)
+
+  it("refuses a dependency that runs the wrong way", function()
+    local folder, make = checkout()
+    local wrongs = {
+      ["csrc/core/up.c"] = { '#include "runtime/buffer.h"', "include runtime/buffer.h" },
+      ["csrc/runtime/call.c"] = { "#include <unistd.h>", "include unistd.h" },
+      ["csrc/runtime/far.c"] = { '#include "vulkan/functions.h"', "see vulkan/vulkan.h" },
+      ["csrc/os/raise.c"] = { "#include <lua.h>", "see lua.h" },
+      ["lua/gpu/kernel/up.lua"] = { 'require "gpu.array.fuse"', "require gpu.array.fuse" },
+    }
+    for path, wrong in pairs(wrongs) do
+      helper.writeFile(folder .. "/" .. path, wrong[1])
+    end
+    local output, status = make "lint-layers"
+    assert.not_equal(0, status)
+    for path, wrong in pairs(wrongs) do
+      helper.contains(output, path .. ": may not " .. wrong[2])
     end
   end)
 

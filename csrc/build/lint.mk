@@ -1,9 +1,9 @@
 # The formatters, the linters and the type check.
 
-C_FILES = $(foreach folder,csrc spec bench,$(call files,$(folder),*.c *.h *.cu *.cuh))
+C_FILES = $(foreach folder,csrc spec bench examples,$(call files,$(folder),*.c *.h *.cu *.cuh))
 LUA_FILES = $(foreach folder,lua csrc spec bench examples .ci,$(call files,$(folder),*.lua))
 TIDY_FILES = $(filter-out bench/%,$(filter %.c,$(C_FILES)))
-LINTERS = lint-clang-format lint-clang-tidy lint-luacheck lint-stylua lint-types
+LINTERS = lint-clang-format lint-clang-tidy lint-luacheck lint-stylua lint-types lint-layers
 
 .PHONY: lint format $(LINTERS)
 
@@ -25,6 +25,9 @@ lint-stylua:
 lint-types:
 	@lua-language-server --check=lua --checklevel=Warning --configpath="$(CURDIR)/.luarc.json" \
 	  --logpath="$(abspath $(BUILD))/types/log" --metapath="$(abspath $(BUILD))/types/meta"
+
+lint-layers:
+	@$(LUA) csrc/build/layers.lua $(filter-out csrc/build/%,$(filter csrc/% lua/%,$(C_FILES) $(LUA_FILES)))
 
 format:
 	@clang-format -i $(C_FILES)
