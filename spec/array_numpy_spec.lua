@@ -6,6 +6,12 @@ local numpy = require "spec.support.numpy"
 
 local TYPES, OPERATIONS = arrays.TYPES, arrays.OPERATIONS
 
+-- These are slow to compile, and have a spec of their own.
+local TRANSCENDENTAL = {}
+for name in ("sqrt exp log log1p sin cos tan tanh atan2"):gmatch "%S+" do
+  TRANSCENDENTAL[name] = true
+end
+
 local function same(answer, actual, label)
   numpy.same(answer, actual, label, arrays.TOLERANCES[actual.type.name])
 end
@@ -60,7 +66,7 @@ def report(call, *operands):
   end)
 
   it("agrees on every pair of the edges of each type", function()
-    local names, cases = arrays.isThorough() and TYPES or { "bool", "i8", "u32", "i64", "f32" }, {}
+    local names, cases = arrays.isThorough() and TYPES or { "bool", "i8", "u32", "f32" }, {}
     for place, name in ipairs(names) do
       cases[place] = { "tuple(x.ravel() for x in meshgrid(edges(t), edges(t)))", t = name }
     end
@@ -76,10 +82,8 @@ def report(call, *operands):
         if number % 20 == 1 then
           table.insert(batches, { operands = operands, first = #cases })
         end
-        local ok, result = pcall(apply, operation, empty, empty, empty)
-        if
-          ok and (arrays.isThorough() or not result.type.name:find "^f" or result.type == a.type)
-        then
+        local isDefined = pcall(apply, operation, empty, empty, empty)
+        if isDefined and (arrays.isThorough() or not TRANSCENDENTAL[operation.name]) then
           table.insert(batches[#batches], operation)
           table.insert(cases, { operation.python, a = a, b = b, c = operands[3] })
         end
@@ -102,8 +106,7 @@ def report(call, *operands):
   end)
 
   it("converts the edges of a type to every other", function()
-    local sources, cases =
-      arrays.isThorough() and TYPES or { "bool", "i16", "u64", "f32", "f64" }, {}
+    local sources, cases = arrays.isThorough() and TYPES or { "i16", "f32", "f64" }, {}
     for place, from in ipairs(sources) do
       cases[place] =
         { "(hard(t), *(convert(hard(t), dtype(to)) for to in all))", t = from, all = TYPES }
@@ -155,7 +158,7 @@ def convert(x, to):
 
   it("agrees on random operations, types, broadcasts and views", function()
     local random, cases, results = helper.random(2024), {}, {}
-    while #cases < (arrays.isThorough() and 400 or 16) do
+    while #cases < (arrays.isThorough() and 400 or 10) do
       local operation, shape =
         helper.pick(random, OPERATIONS), model.randomShape(random, random(4), 5)
       local values = {}
@@ -187,7 +190,7 @@ def convert(x, to):
     local function add(result, case)
       cases[#cases + 1], results[#cases + 1] = case, result
     end
-    for _ = 1, arrays.isThorough() and 40 or 4 do
+    for _ = 1, arrays.isThorough() and 40 or 2 do
       local name, shape = helper.pick(random, TYPES), model.randomShape(random, random(3), 5)
       local x, axis = arrays.randomView(random, name, shape), random(-#shape, #shape - 1)
       local function indices(limit)

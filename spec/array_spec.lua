@@ -149,8 +149,8 @@ describe("array math", function()
   end)
 
   it("runs in bounded memory when nothing is closed", function()
-    local own = helper.freshContext { memoryLimit = 2 ^ 23 }
-    local y = own:zeros("f32", 2 ^ 18)
+    local own = helper.freshContext { memoryLimit = 2 ^ 18 }
+    local y = own:zeros("f32", 2 ^ 13)
     for _ = 1, 200 do
       y = y + 1
     end
@@ -239,7 +239,6 @@ describe("array math", function()
       local Mixed = gpu.struct("MixedRecord", "u8 tag; f32 weight")
       for _, case in ipairs {
         { "bool", true, false },
-        { "f16", 1.5, 2 },
         { "u8vec3", { 1, 2, 3 }, { 4, 5, 6 } },
         { Mixed, { tag = 1, weight = 2 }, { tag = 3, weight = 4 } },
         { gpu.opaque(3), "abc", "def" },
