@@ -39,7 +39,7 @@ function hosts.borrow(host)
 end
 
 ---@param ctx gpu.Context
----@param elementType any
+---@param elementType gpu.TypeLike
 ---@param range gpu.HostRange
 ---@return gpu.Buffer
 function hosts.adopt(ctx, elementType, range)

@@ -37,7 +37,7 @@ function gpu.requirements() end
 local Context = {}
 
 ---A Buffer over a host's VkBuffer, with no copy. Close it before the host destroys that.
----@param type any
+---@param type gpu.TypeLike
 ---@param range gpu.HostRange
 ---@return gpu.Buffer
 function Context:adopt(type, range) end
