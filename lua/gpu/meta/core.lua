@@ -159,6 +159,17 @@ function core.adopt(context, type, buffer, offset, count) end
 ---@return gpu.Requirements
 function core.requirements() end
 
+---@param device integer|string an index, or part of a name
+---@return gpu.Context
+function core.open(device) end
+
+---Lists the devices, and finds one among them.
+---@param device integer|string
+---@return gpu.DeviceInfo[]
+---@return integer? index
+---@return string? reason why there is none such
+function core.devices(device) end
+
 ---@param context gpu.Context
 ---@return gpu.core.Traits
 function core.traits(context) end
