@@ -270,6 +270,29 @@ describe("ctx:adopt", function()
 end)
 
 describe("buffer:native", function()
+  it("may be closed or dropped as soon as the host has submitted its work", function()
+    inHost [[
+      local ctx, seen = open(), engine.newBuffer(4)
+      local ballast = ctx:empty("u32", 2 ^ 23)
+      local endings = {
+        function(x) x:close() ctx:pinned("u32", 2 ^ 20) end,
+        function() end,
+        function() ctx:close() end,
+      }
+      for word, ending in ipairs(endings) do
+        local held = { ctx:pinned("u32", 2 ^ 20):fill(word) }
+        local buffer, offset = held[1]:native()
+        ctx:setCacheLimit(word == 1 and 2 ^ 30 or 0)
+        ctx:synchronize()
+        for _ = 1, 8 do engine.fill(0, ballast:native()) end
+        engine.copy(seen, 0, buffer, offset, 4)
+        ending(table.remove(held))
+        helper.collect()
+        assert(engine.contents(seen) == words(word))
+      end
+    ]]
+  end)
+
   it("follows a dense view, and refuses a strided, counted or closed one", function()
     local ctx = helper.context()
     local x = ctx:zeros("f32", 10)

@@ -417,7 +417,11 @@ void block_release(Block *block) {
     return;
   }
   Context *context = slab->context;
-  block->shared = false;
+  if (block->shared) {
+    // A release cannot fail, and this does only without memory or without a device.
+    (void)lanes_follow_host(context, &block->hazard.used);
+    block->shared = false;
+  }
   if (block->exposed) {
     steps_merge(&block->hazard.used, &context->exposed.written);
     steps_merge(&block->hazard.written, &context->exposed.written);

@@ -100,16 +100,6 @@ Status host_share(Buffer *buffer, void **native, uint64_t *offset) {
   return OK;
 }
 
-// Any batch follows all that a host has submitted, so an empty one stands for that work.
-static Status follow_host(Context *context, Steps *steps) {
-  Batch *batch;
-  TRY(context_check_may_wait(context, "map"));
-  TRY(lanes_order(context, &(Steps){0}, &batch));
-  unsigned lane = lanes_current(context);
-  steps_add(steps, lane, context->lanes[lane].step);
-  return lanes_advance(context, 0);
-}
-
 Status host_borrow(Buffer *buffer, Block **block) {
   Context *context = buffer->object.context;
   TRY(buffer_check_uncounted(buffer, "map"));
@@ -122,7 +112,7 @@ Status host_borrow(Buffer *buffer, Block **block) {
   }
   Steps uses = {0};
   TRY(accesses_gather(context, &(Access){buffer->view.block, true}, 1, &uses));
-  TRY(buffer->view.block->shared ? follow_host(context, &uses) : OK);
+  TRY(buffer->view.block->shared ? lanes_follow_host(context, &uses) : OK);
   TRY(context_wait(context, &uses, "map"));
   *block = buffer->view.block;
   block_retain(*block);

@@ -265,6 +265,17 @@ static Status open_batch(Context *context, unsigned index) {
   return OK;
 }
 
+// Every batch starts with a barrier against the host's work, so even an empty one will do.
+Status lanes_follow_host(Context *context, Steps *steps) {
+  Lane *lane = &context->lanes[0];
+  if (!lane->open) {
+    TRY(open_batch(context, 0));
+  }
+  lane->open->commands += lane->open->commands == 0;
+  steps_add(steps, 0, lane->step);
+  return OK;
+}
+
 unsigned lanes_current(const Context *context) {
   return context->stream ? context->stream->lane : 0;
 }

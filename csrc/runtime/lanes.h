@@ -62,6 +62,9 @@ Status lanes_submit_copy(Context *context, unsigned index, const Copy *copy, con
 // microseconds.
 Status lanes_advance(Context *context, uint64_t weight);
 
+// Adds a step that follows all that a host has submitted to its queue. It never submits.
+Status lanes_follow_host(Context *context, Steps *steps);
+
 // The work queued so far in some lanes.
 Steps lanes_now(const Context *context, uint32_t lanes);
 Status lanes_flush(Context *context, uint32_t lanes);

@@ -26,6 +26,5 @@ bool script_run(lua_State *L, const char *path) {
   if (!ran) {
     (void)fprintf(stderr, "%s\n", lua_tostring(L, -1));
   }
-  lua_close(L);
   return ran;
 }

@@ -8,7 +8,7 @@
 
 // A state in which `require "gpu"` works.
 lua_State *script_new_state(void);
-// Calls the file with the value on top of the stack, reports an error, and closes the state.
+// Calls the file with the value on top of the stack, and reports an error.
 bool script_run(lua_State *L, const char *path);
 
 #endif

@@ -86,8 +86,10 @@ int main(int argc, char **argv) {
   }
   push_vulkan(L);
   lua_setfield(L, -2, "vulkan");
-  // The state is closed first, and with it every context, which still needs the device.
   bool ran = script_run(L, argc > 1 ? argv[1] : "share.lua");
+  // Our work may use a context's buffers, which end with the state. Contexts need the device.
+  engine_wait(&engine);
+  lua_close(L);
   engine_close(&engine);
   return ran ? EXIT_SUCCESS : EXIT_FAILURE;
 }

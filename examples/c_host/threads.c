@@ -18,7 +18,9 @@ static void *work(void *argument) {
   const Worker *worker = argument;
   lua_State *L = script_new_state();
   lua_pushinteger(L, worker->number);
-  return script_run(L, worker->path) ? argument : NULL;
+  bool ran = script_run(L, worker->path);
+  lua_close(L);
+  return ran ? argument : NULL;
 }
 
 int main(int argc, char **argv) {

@@ -15,6 +15,9 @@ local BUSY_WORKER = [[
     local graph = ctx:record(function() step(number, x) end)
     ctx:stream():run(function() for _ = 1, 20 do graph:replay() end end)
     assert(x:readAsync():wait()[1000] == 20 * number)
+    for index = 1000 * number, 1000 * number + 999 do
+      assert(select(2, pcall(x.at, x, 0, index)):find(index))
+    end
     local bytes = tostring(number):rep(2 ^ 24)
     assert(ctx:buffer("u8", bytes):toBytes() == bytes)
     step(1, x)
@@ -77,7 +80,8 @@ describe("a C host", function()
   end)
 
   it("runs states on several threads, and ThreadSanitizer finds no race", function()
-    local flags = "-O1 -g -fsanitize=thread"
+    -- The compiler's own copies of memcpy and its like would go unseen.
+    local flags = "-O1 -g -fsanitize=thread -fno-builtin"
     -- A library that a suppression names must stay loaded, which preload.c sees to.
     local settings = "BUILD=build/threads LTO= CFLAGS='" .. flags .. "'"
     local folder =

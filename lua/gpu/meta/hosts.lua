@@ -45,7 +45,7 @@ function Context:adopt(type, range) end
 ---@class gpu.Buffer
 local Buffer = {}
 
----Where a dense buffer lies, for a host's own work. Keep it open until that work has finished.
+---Where a dense buffer lies, for a host's own work. Keep it open until that work is submitted.
 ---@return lightuserdata buffer a VkBuffer, which other buffers may share
 ---@return integer offset in bytes
 ---@return integer size in bytes
