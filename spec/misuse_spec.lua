@@ -1,4 +1,6 @@
 -- Whatever a call is given, it either works or raises a coded error.
+local calls = require "spec.support.calls"
+local core = require "gpu.core"
 local generated = require "spec.support.generated"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
@@ -6,96 +8,6 @@ local helper = require "spec.support.helper"
 local LIMIT = 16 * 2 ^ 20
 
 local function nothing() end
-
--- Each gives a name, a function and arguments with which that works.
-local function goodCalls(ctx, kernels)
-  local calls = {}
-  local function call(name, fn, ...)
-    calls[#calls + 1] = { name = name, fn = fn, arguments = { ... } }
-  end
-  local function method(object, name, ...)
-    call(name, object[name], object, ...)
-  end
-  local x, y, list = ctx:zeros("u32", { 2, 3 }), ctx:zeros("u32", { 2, 3 }), ctx:zeros("u32", 6)
-  local layout, binding = x:layout(), generated.bind(kernels.add, x, y)
-  local data = { 1, 2, 3, 4, 5, 6 }
-
-  call("type", gpu.type, "f32")
-  call("struct", gpu.struct, "Misused", "f32 a")
-  call("opaque", gpu.opaque, 3)
-  call("errorCode", gpu.errorCode, "text")
-  call("layout.new", gpu.layout.new, { 2, 3 }, { 3, 1 }, 0)
-  method(layout, "asStrided", { 2 }, { 2 }, 1)
-  method(layout, "offset")
-  method(layout, "extent")
-  for _, object in ipairs { layout, x } do
-    for name in ("dimensions strides isDense isInjective"):gmatch "%a+" do
-      method(object, name)
-    end
-    method(object, "subview", { 0, 1 }, { 2, 2 })
-    method(object, "transpose", { 1, 0 })
-    method(object, "broadcast", { 2, 2, 3 })
-    method(object, "reshape", { 3, -1 })
-    method(object, "slice", 1, 0, 2, 2)
-  end
-  for name in ("layout toTable toBytes clone inUse isClosed borrowers"):gmatch "%a+" do
-    method(x, name)
-  end
-  method(x, "view", layout)
-  method(x, "at", 0, 1)
-  method(x, "reinterpret", "u8")
-  method(x, "write", { 1, 2 }, 1, 2)
-  method(x, "write", list, 0, 6)
-  method(x, "item", 1, 2)
-  method(x, "fill", 7)
-  method(x, "to", ctx)
-  method(ctx:zeros("u32", 1), "address")
-  method(ctx:zeros(gpu.KeyValue, 2), "field", "key")
-  method(ctx:zeros(gpu.KeyValue, 2), "fill", { key = 1, value = 2 })
-  if helper.ffi then
-    method(x, "read", helper.ffi.new "uint32_t[2]", 1, 2)
-  end
-
-  for name in ("driver info memory resetPeak clearCache synchronize"):gmatch "%a+" do
-    method(ctx, name)
-  end
-  for name in ("zeros empty tensor"):gmatch "%a+" do
-    method(ctx, name, "f32", { 2, 3 })
-  end
-  method(ctx, "buffer", "f32", data, 2)
-  method(ctx, "upload", list, data)
-  method(ctx, "download", list, {})
-  method(ctx, "enqueueDownload", list)
-  ctx:enqueueDownload(y)
-  ctx:synchronize()
-  method(ctx, "readDownloaded", y, {})
-  method(ctx, "setMemoryLimit", LIMIT)
-  method(ctx, "setCacheLimit", LIMIT)
-  method(ctx, "scope", nothing)
-  method(ctx, "pipeline", "mark", { N = 1 })
-  method(
-    ctx,
-    "kernel",
-    "out T y",
-    "y = T(N);",
-    { constants = { N = 1 }, include = { "." }, name = "n" }
-  )
-  method(ctx, "compileGenerated", generated.addArtifacts(), 1, 1, 24, 256)
-  method(ctx, "bindKernel", kernels.add, 6)
-
-  call("kernel call", kernels.scale, 2, x, y)
-  call("kernel call by name", kernels.scale, { a = 2, x = x, y = y })
-  method(kernels.scale, "launch", { 2, 3 }, 2, x, y)
-  method(kernels.scale, "launchAndSynchronize", { 2, 3 }, 2, x, y)
-  method(kernels.scale, "parameters")
-  method(kernels.scale, "spirv")
-  method(kernels.mark, "dispatch", { 1, 1, 1 }, list)
-  method(binding, "dispatchWords", { 1 })
-  method(binding, "dispatchPacked", ("\0"):rep(24), 24)
-  method(binding, "setRead", 0, x, true)
-  method(binding, "setWrite", 0, y, true)
-  return calls
-end
 
 -- Values of every kind. The one pointer is null, since no call can tell where another one ends.
 local function oddValues(ctx, other, kernels)
@@ -145,20 +57,25 @@ local function shallowCopy(original)
 end
 
 describe("ill-fitting arguments", function()
-  local ctx, other, kernels, calls, values
+  local ctx, other, kernels, values
   before_each(function()
     ctx, other =
       helper.freshContext { memoryLimit = LIMIT }, helper.freshContext { memoryLimit = LIMIT }
-    kernels = {
-      add = generated.add(ctx),
-      scale = ctx:kernel("u32 a, in u32 x, out u32 y", "y = a * x;"),
-      mark = ctx:kernel("out u32 t[]", "if (i == 0u) { t(0) = 1u; }", { threads = 4 }),
-    }
-    ctx:define("mark", function()
-      return kernels.mark
-    end)
-    calls, values = goodCalls(ctx, kernels), oddValues(ctx, other, kernels)
+    kernels = calls.world(ctx, helper.folder())
+    values = oddValues(ctx, other, kernels)
   end)
+
+  -- Any text would do as the name of a file to write, or any object as one to close.
+  local function goodCalls()
+    local list = {}
+    for _, call in ipairs(calls.list) do
+      if call.name ~= "save" and call.name ~= "close" then
+        local fn, arguments = call.build(kernels)
+        list[#list + 1] = { name = call.name, fn = fn, arguments = arguments }
+      end
+    end
+    return list
+  end
 
   local function attempt(call, arguments, count)
     local ok, message = pcall(call.fn, helper.unpack(arguments, 1, count))
@@ -169,6 +86,8 @@ describe("ill-fitting arguments", function()
       error(("%s(%s): %s"):format(call.name, table.concat(given, ", "), tostring(message)))
     end
     ctx:setMemoryLimit(LIMIT)
+    -- An index that is out of range is a fault, which a later call would raise.
+    pcall(ctx.synchronize, ctx)
     other:setMemoryLimit(LIMIT)
     return ok
   end
@@ -179,8 +98,29 @@ describe("ill-fitting arguments", function()
     assert.same({ 3, 6 }, kernels.scale(3, ctx:buffer("u32", { 1, 2 })):toTable())
   end
 
-  it("start from calls that work", function()
-    for _, call in ipairs(calls) do
+  it("are tried on every public function", function()
+    local tried, missing = {}, {}
+    for _, call in ipairs(calls.list) do
+      tried[call.name] = true
+    end
+    -- These take nothing, or have a test below; `adopt` takes only a raw handle.
+    local APART = " available devices deviceCount currentDevice shared lastError"
+      .. " open selectDevice define costs adopt "
+    local owners = { gpu, gpu.layout }
+    for _, methods in pairs(core.classes) do
+      owners[#owners + 1] = methods
+    end
+    for _, owner in ipairs(owners) do
+      for name, member in pairs(owner) do
+        local known = tried[name] or APART:find(" " .. name .. " ", 1, true)
+        missing[#missing + 1] = type(member) == "function" and not known and name or nil
+      end
+    end
+    assert.same({}, missing)
+  end)
+
+  it("start from calls that work #slow", function()
+    for _, call in ipairs(goodCalls()) do
       assert(pcall(call.fn, helper.unpack(call.arguments)))
     end
     assertStillWorks()
@@ -188,7 +128,7 @@ describe("ill-fitting arguments", function()
 
   it("get a coded error in each place of each call #slow", function()
     local refused = 0
-    for _, call in ipairs(calls) do
+    for _, call in ipairs(goodCalls()) do
       -- One place past the arguments, and one value past the list, which is nil.
       for place = 1, #call.arguments + 1 do
         local count = math.max(place, #call.arguments)
@@ -196,7 +136,9 @@ describe("ill-fitting arguments", function()
           local arguments = shallowCopy(call.arguments)
           arguments[place] = values[choice]
           -- A surplus argument would only have the same kernel compiled again and again.
-          local compiles = call.name == "kernel" or call.name == "compileGenerated"
+          local compiles = call.name == "kernel"
+            or call.name == "shader"
+            or call.name == "compileGenerated"
           if not (compiles and place > #call.arguments) and not attempt(call, arguments, count) then
             refused = refused + 1
           end
@@ -208,9 +150,9 @@ describe("ill-fitting arguments", function()
   end)
 
   it("get a coded error in random places, inside tables too #slow", function()
-    local random, refused = helper.random(1301), 0
+    local random, refused, list = helper.random(1301), 0, goodCalls()
     for _ = 1, 6000 do
-      local call = helper.pick(random, calls)
+      local call = helper.pick(random, list)
       local arguments, count = shallowCopy(call.arguments), #call.arguments
       for _ = 1, random(3) do
         local place, value = random(math.min(2, count), count), values[random(#values + 1)]
@@ -220,7 +162,9 @@ describe("ill-fitting arguments", function()
           for key in pairs(original) do
             keys[#keys + 1] = key
           end
-          table.sort(keys)
+          table.sort(keys, function(a, b)
+            return tostring(a) < tostring(b)
+          end)
           arguments[place] = shallowCopy(original)
           arguments[place][helper.pick(random, keys)] = value
         else
@@ -239,6 +183,7 @@ describe("ill-fitting arguments", function()
       for _, call in ipairs {
         { name = "open", fn = gpu.open, { device = "no such device", memoryLimit = value } },
         { name = "selectDevice", fn = gpu.selectDevice, value },
+        { name = "costs", fn = ctx.costs, ctx, type(value) ~= "string" and value },
         { name = "define", fn = ctx.define, ctx, value, value },
       } do
         refused = refused + (attempt(call, call, #call) and 0 or 1)
@@ -249,12 +194,13 @@ describe("ill-fitting arguments", function()
   end)
 
   it("get `closed` from every call that does work, once the context has ended", function()
+    local list = goodCalls()
     ctx:close()
     local WORK = " toTable toBytes clone write item fill to read address zeros empty tensor buffer"
       .. " upload download enqueueDownload readDownloaded synchronize clearCache kernel pipeline"
       .. " compileGenerated bindKernel launch dispatch dispatchWords dispatchPacked"
       .. " setRead setWrite "
-    for _, call in ipairs(calls) do
+    for _, call in ipairs(list) do
       local ok, message = pcall(call.fn, helper.unpack(call.arguments))
       if not ok or WORK:find(" " .. call.name .. " ", 1, true) then
         assert.equal("closed", not ok and gpu.errorCode(message), call.name)

@@ -6,22 +6,26 @@ SUPPORT_MODULES := $(patsubst spec/support/module_%.c,$(BUILD)/spec/%.so,\
   $(filter spec/support/module_%,$(SUPPORT_SOURCES)))
 SUPPORT_PROGRAMS := $(patsubst spec/support/%.c,$(BUILD)/spec/%,\
   $(filter-out %/loader.c spec/support/module_%,$(SUPPORT_SOURCES)))
+FAILING_CORE := $(BUILD)/spec/failing/gpu/core.so
 UNIT_TESTS := $(patsubst spec/core/%.c,$(BUILD)/spec/%,$(wildcard spec/core/*_test.c))
 SPEC_INPUTS := $(call files,spec,*.h) $(wildcard csrc/core/*.h) $(CONFIG)/done
 PRELOAD := $(if $(SANITIZE),$(abspath $(BUILD))/preload.so)
 
 BUSTED ?= "$$(command -v busted)"
+# Where the interpreter finds busted's modules. A semicolon stands for its default path.
+BUSTED_PATH ?= ;
+BUSTED_CPATH ?= ;
 RUN_LUA = $(if $(SANITIZE),$(abspath $(BUILD))/lua,$(LUA))
 LUA_ROOTS = $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(abspath $(BUILD))/?.lua
-VARIABLES = LUA_PATH=$(call quote,$(LUA_ROOTS);./?.lua;$(CURDIR)/?.lua;;) \
-  LUA_CPATH=$(call quote,$(abspath $(BUILD))/?.so;$(abspath $(BUILD))/spec/?.so;;) \
+VARIABLES = LUA_PATH=$(call quote,$(LUA_ROOTS);./?.lua;$(CURDIR)/?.lua;$(BUSTED_PATH)) \
+  LUA_CPATH=$(call quote,$(abspath $(BUILD))/?.so;$(abspath $(BUILD))/spec/?.so;$(BUSTED_CPATH)) \
   LUA_GPU_CACHE=$(call quote,$(abspath $(BUILD))/cache) \
   GPU_TEST_LUA=$(call quote,$(RUN_LUA)) GPU_TEST_BUILD=$(call quote,$(abspath $(BUILD)))
 ENVIRONMENT = export $(VARIABLES);
 
 .PHONY: test-build env
 
-test-build: all $(SUPPORT_LOADER) $(SUPPORT_MODULES) $(SUPPORT_PROGRAMS) $(UNIT_TESTS)
+test-build: all $(SUPPORT_LOADER) $(SUPPORT_MODULES) $(SUPPORT_PROGRAMS) $(UNIT_TESTS) $(FAILING_CORE)
 
 env:
 	@printf 'export %s\n' $(call quote,$(VARIABLES))
@@ -30,6 +34,11 @@ $(SUPPORT_LOADER): spec/support/loader.c $(SPEC_INPUTS)
 	$(call say,link)
 	$(Q)$(COMPILE) -shared -Wl,-z,nodelete,-soname,$(@F) $(LDFLAGS) $< -ldl -o $(DRAFT) \
 	  && $(PUBLISH)
+
+$(FAILING_CORE): spec/support/failing/failing.c $(call objects,$(CORE_SOURCES)) $(CONFIG)/core.list
+	$(call say,link)
+	$(Q)$(COMPILE) $(MODULE_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free \
+	  $(LDFLAGS) $< $(filter %.o,$^) -ldl -lm -o $(DRAFT) && $(PUBLISH)
 
 $(SUPPORT_MODULES): $(BUILD)/spec/%.so: spec/support/module_%.c $(SPEC_INPUTS)
 	$(call say,link)

@@ -270,7 +270,7 @@ function tracing.trace(fn, arguments, count)
   local trace, passed = { nodes = {}, results = {}, captured = {}, isOpen = true }, {}
   for place = 1, count do
     local value, node = arguments[place], add(trace, { name = "argument" .. place })
-    if value ~= nil and type(value) ~= "boolean" then
+    if type(value) ~= "nil" and type(value) ~= "boolean" then
       local kind = expression.kindOf(value, node.name, "a fused function")
       node.kind, value = core.typeOf(value) or kind, standIn(node)
     end

@@ -1,0 +1,246 @@
+-- A call that works of every public function, for the specs that spoil them in turn.
+local generated = require "spec.support.generated"
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+
+local calls = {}
+
+local SHADER = [[
+  #version 450
+  layout(local_size_x = 1) in;
+  layout(binding = 0) buffer Data { uint data[]; };
+  layout(binding = 1) uniform Settings { uint factor; };
+  void main() { data[gl_WorkGroupID.x] *= factor; }
+]]
+
+local function nothing() end
+
+-- What the calls on one context share. `folder` takes their files.
+function calls.world(ctx, folder)
+  local world = { ctx = ctx, folder = folder, add = generated.add(ctx) }
+  world.scale = ctx:kernel("u32 a, in u32 x, out u32 y", "y = a * x;")
+  world.mark = ctx:kernel("out u32 t[]", "if (i == 0u) { t(0) = 1u; }", { threads = 4 })
+  world.shader = ctx:shader { glsl = SHADER }
+  world.fused = gpu.fuse(function(a, x)
+    return (a * x + 1):sum()
+  end)
+  ctx:define("mark", function()
+    return world.mark
+  end)
+  ctx:buffer("u32", { 1, 2 }):save(folder .. "/given.npy")
+  return world
+end
+
+local DATA = { 4, 1, 1, 6, 2, 3 }
+
+-- An argument of a call is named here if it is made anew for each use.
+local MAKERS = {
+  grid = function(w)
+    return w.ctx:buffer("u32", { { 4, 1, 1 }, { 6, 2, 3 } })
+  end,
+  list = function(w)
+    return w.ctx:buffer("u32", DATA)
+  end,
+  reals = function(w)
+    return w.ctx:buffer("f32", DATA)
+  end,
+  word = function(w)
+    return w.ctx:buffer("u32", { 2 })
+  end,
+  pairs = function(w)
+    return w.ctx:buffer(gpu.KeyValue, { { key = 2, value = 1 }, { key = 1, value = 2 } })
+  end,
+  counted = function(w)
+    return w.ctx:buffer("u32", DATA):counted(w.ctx:buffer("u32", { 4 }))
+  end,
+  pinned = function(w)
+    return w.ctx:pinned("u32", 6)
+  end,
+  downloaded = function(w)
+    local list = w.ctx:buffer("u32", DATA)
+    w.ctx:enqueueDownload(list)
+    w.ctx:synchronize()
+    return list
+  end,
+  layout = function()
+    return gpu.layout.new { 2, 3 }
+  end,
+  binding = function(w)
+    return generated.bind(w.add, w.ctx:buffer("u32", DATA), w.ctx:zeros("u32", 6))
+  end,
+  stream = function(w)
+    return w.ctx:stream()
+  end,
+  future = function(w)
+    return w.ctx:buffer("u32", DATA):readAsync()
+  end,
+  work = function(w)
+    local list = w.ctx:buffer("u32", DATA)
+    return function()
+      return w.scale(2, list)
+    end
+  end,
+  graph = function(w)
+    local list = w.ctx:buffer("u32", DATA)
+    return (w.ctx:record(function()
+      w.scale(2, list)
+    end))
+  end,
+  named = function(w)
+    return { a = 2, x = w.ctx:buffer("u32", DATA) }
+  end,
+  bound = function(w)
+    return { data = w.ctx:buffer("u32", DATA):slice(0, 0, 3, 2), factor = 3 }
+  end,
+  both = function(w)
+    return { w.ctx:buffer("u32", DATA), w.ctx:buffer("u32", DATA) }
+  end,
+  artifacts = generated.addArtifacts,
+  table = function()
+    return {}
+  end,
+  array = function()
+    return helper.ffi.new("uint32_t[2]", 7, 8)
+  end,
+  saved = function(w)
+    return w.folder .. "/given.npy"
+  end,
+  path = function(w)
+    return w.folder .. "/written"
+  end,
+}
+
+-- Each has a name, and the function and arguments that `build` gives for a world.
+calls.list = {}
+
+local function make(world, value)
+  local name = type(value) == "string" and value:match "^@(%a+)$"
+  return name and (world[name] or MAKERS[name](world)) or value
+end
+
+-- `owner` is a table of functions, or an argument that has the method. With no name it is called.
+local function add(owner, names, ...)
+  local given = { ... }
+  for name in names:gmatch "%S+" do
+    local function build(world)
+      local object, arguments = make(world, owner), {}
+      arguments[1] = name ~= "()" and type(object) == "userdata" and object or nil
+      for _, value in ipairs(given) do
+        arguments[#arguments + 1] = make(world, value)
+      end
+      return name == "()" and object or object[name], arguments
+    end
+    calls.list[#calls.list + 1] = { name = name == "()" and owner or name, build = build }
+  end
+end
+
+add(gpu, "type", "f32")
+add(gpu, "struct", "Misused", "f32 a")
+add(gpu, "opaque", 3)
+add(gpu, "errorCode", "text")
+add(gpu, "requirements")
+add(gpu.layout, "new", { 2, 3 }, { 3, 1 }, 0)
+add("@layout", "asStrided", { 2 }, { 2 }, 1)
+add("@layout", "offset extent")
+for _, owner in ipairs { "@layout", "@grid" } do
+  add(owner, "dimensions strides isDense isInjective")
+  add(owner, "subview", { 0, 1 }, { 2, 2 })
+  add(owner, "transpose", { 1, 0 })
+  add(owner, "broadcast", { 2, 2, 3 })
+  add(owner, "reshape", { 3, -1 })
+  add(owner, "slice", 1, 0, 2, 2)
+end
+
+add("@grid", "layout toTable toBytes clone readAsync inUse isClosed borrowers close native")
+add("@counted", "toTable clone readAsync")
+add("@grid", "view", "@layout")
+add("@grid", "at", 0, 1)
+add("@grid", "reinterpret", "u8")
+add("@grid", "write", { 1, 2 }, 1, 2)
+add("@grid", "write", "@list", 0, 6)
+add("@grid", "item", 1, 2)
+add("@grid", "fill", 7)
+add("@grid", "to", "@ctx")
+add("@grid", "save", "@path")
+add("@list", "counted", "@word")
+add("@word", "address")
+add("@pairs", "field", "key")
+add("@pairs", "fill", { key = 1, value = 2 })
+add("@pinned", "map", nothing)
+if helper.ffi then
+  add("@grid", "read", "@array", 1, 2)
+  add("@grid", "readAsync", "@array", 2)
+  add("@ctx", "wrap", "u32", "@array", 2)
+end
+
+add("@ctx", "driver info memory resetPeak clearCache canWire synchronize flush mark inFlight")
+add("@ctx", "zeros empty tensor pinned", "f32", { 2, 3 })
+add("@ctx", "buffer", "f32", DATA, 2)
+add("@ctx", "mapFile", "@saved", "u8")
+add("@ctx", "load", "@saved")
+add("@ctx", "upload", "@list", DATA)
+add("@ctx", "download", "@list", "@table")
+add("@ctx", "enqueueDownload", "@list")
+add("@ctx", "readDownloaded", "@downloaded", "@table")
+add("@ctx", "setMemoryLimit setCacheLimit setWiredLimit waitForCapacity", 2 ^ 24)
+add("@ctx", "scope record profile", "@work")
+add("@ctx", "stream", { ordered = false })
+add("@stream", "run", "@work")
+add("@stream", "flush synchronize mark")
+add("@future", "ready")
+add("@future", "wait", 60)
+add("@graph", "replay")
+
+add("@ctx", "pipeline", "mark", { N = 1 })
+add("@ctx", "kernel", "out T y", "y = T(N);", { constants = { N = 1 }, include = { "." } })
+add("@ctx", "shader", { glsl = SHADER, name = "n" })
+add("@ctx", "compileGenerated", "@artifacts", 1, 1, 24, 256)
+add("@ctx", "bindKernel", "@add", 6)
+add("@scale", "()", 2, "@grid", "@grid")
+add("@scale", "()", 2, "@counted")
+add("@scale", "()", "@named")
+add("@scale", "launch launchAndSynchronize", { 2, 3 }, 2, "@grid", "@grid")
+add("@scale", "parameters spirv")
+add("@mark", "dispatch", { 1, 1, 1 }, "@list")
+add("@shader", "dispatch", 3, "@bound")
+add("@shader", "typeOf", "data")
+add("@binding", "dispatchWords", { 1 })
+add("@binding", "dispatchPacked", ("\0"):rep(24), 24)
+add("@binding", "setRead setWrite", 0, "@list", true)
+
+add("@list", "mask filter", "between", 2, 4)
+add("@list", "compact", "@list")
+add("@list", "sort", { descending = true, bits = 8 })
+add("@list", "argsort scan runLengthEncode argmin argmax sum min max mean any all show")
+add("@counted", "sort scan")
+add("@grid", "reduce", "sum", { axis = 0, keep = true })
+add("@pairs", "argminByKey")
+add("@list", "reduceByKey", "@list", "max")
+add("@list", "histogram", 7)
+add("@reals", "abs sqrt exp log log1p sin cos tan tanh floor ceil round isnan")
+add("@reals", "atan2 minimum maximum lt le gt ge eq ne floorDivide dot matmul assign", "@reals")
+add("@list", "band bor bxor lshift rshift", 1)
+add("@list", "bnot")
+add("@list", "clamp where", 2, 4)
+add("@list", "astype", "f32")
+add("@list", "take", "@word", 0)
+add("@list", "put", "@word", "@word")
+add(gpu, "concat", "@both", 0)
+add(gpu, "fuse", nothing)
+add("@fused", "()", 2, "@list")
+add("@ctx", "arange", "u32", 5)
+add("@ctx", "random", "f32", 5, { seed = 1 })
+
+-- What a result holds, as text, or "" where two right ones may differ.
+function calls.digest(call, result)
+  if (" empty address inUse ready inFlight "):find(" " .. call.name .. " ", 1, true) then
+    return ""
+  elseif tostring(result):find "^gpu%.Buffer" then
+    return tostring(result) .. result:toBytes()
+  elseif type(result) == "table" then
+    return type(result[1]) == "number" and table.concat(result, " ") or ""
+  end
+  return type(result) == "boolean" and tostring(result) or ""
+end
+
+return calls
