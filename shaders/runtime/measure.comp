@@ -22,10 +22,8 @@ layout(push_constant, scalar) uniform Arguments {
 
 void main() {
   uint length = chained != 0u ? plan.least : capacity;
-  if (counter != 0ul) {
-    uint value = Bytes4(counter).value;
-    length = min(length, value > skip ? (value - skip - 1u) / step + 1u : 0u);
-  }
+  uint value = loadOptional(counter, uint64_t(plan), 0u);
+  if (counter != 0ul) length = min(length, value > skip ? (value - skip - 1u) / step + 1u : 0u);
   uint64_t groups = (length * scale + span - 1ul) / span;
   uint rows = uint((groups + GRID_WIDTH - 1ul) / GRID_WIDTH);
   // Rows are even, since idle groups cost.

@@ -20,6 +20,13 @@ uvec4 loadUnit(uint64_t address, uint unit) {
   return uvec4(uint(Bytes1(address).value), 0u, 0u, 0u);
 }
 
+// The word at an address that may be 0, and `absent` if it is. A short `if` would not do: current
+// lavapipe runs one that no invocation takes, and with it a load whose address is the same for all.
+uint loadOptional(uint64_t address, uint64_t readable, uint absent) {
+  uint value = Bytes4(address != 0ul ? address : readable).value;
+  return address != 0ul ? value : absent;
+}
+
 void storeUnit(uint64_t address, uint unit, uvec4 value) {
   if (unit == 4u) Bytes4(address).value = value.x;
   else if (unit == 8u) Bytes8(address).value = value.xy;

@@ -46,7 +46,7 @@ void locate(Side side, uint elements[ITEMS], inout uint64_t addresses[ITEMS]) {
 
 void main() {
   const uint threads = gl_WorkGroupSize.x;
-  uint64_t total = length != 0ul ? scale * Bytes4(length).value : scale;
+  uint64_t total = scale * loadOptional(length, sides, 1u);
   uint64_t start = uint64_t(groupNumber()) * (threads * ITEMS) + gl_LocalInvocationID.x;
   uint elements[ITEMS];
   uint64_t to[ITEMS], from[ITEMS];
