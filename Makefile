@@ -18,8 +18,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 include csrc/build/modules.mk csrc/build/specs.mk csrc/build/static.mk csrc/build/lint.mk
 include csrc/build/wgpu.mk csrc/build/windows.mk
 
-LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),$(notdir $(LUA)) lib$(notdir $(LUA))-dev,\
-  luajit libluajit-5.1-dev)
+LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),\
+  $(notdir $(LUA)) lib$(subst 5.1,5.1-0,$(notdir $(LUA)))-dev,luajit libluajit-5.1-dev)
 DEMO_PACKAGES = build-essential pkg-config $(LUA_PACKAGES) libvulkan-dev mesa-vulkan-drivers \
   libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev libxxhash-dev
 TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted python3-numpy locales

@@ -85,7 +85,7 @@ done
 # Other people's headers are not held to our warnings.
 cflags=$(echo " $cflags" | sed 's| -I/usr/include | |g; s| -I| -isystem |g')
 
-has_header lauxlib.h || lack "the headers of $LUA" "lib$(echo "$lua" | sed 's/jit/jit-5.1/')-dev"
+has_header lauxlib.h || lack "the headers of $LUA" "lib$(echo "$lua" | sed 's/5.1/5.1-0/; s/jit/jit-5.1/')-dev"
 has_header vulkan/vulkan_core.h || lack "the Vulkan headers" libvulkan-dev
 has_header xxhash.h || lack "the xxHash header" libxxhash-dev
 has_header shaderc/shaderc.h || lack shaderc "libshaderc-dev glslang-dev"

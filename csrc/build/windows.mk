@@ -4,7 +4,7 @@ MINGW ?= x86_64-w64-mingw32
 WINDOWS := $(BUILD)/windows
 SYSTEM_HEADERS = vulkan vk_video xxhash.h shaderc spirv-tools
 WINDOWS_COMPILE = $(MINGW)-gcc $(LANGUAGE) $(call found,cflags) -isystem $(WINDOWS)/include \
-  $(WARNINGS) $(CFLAGS)
+  $(WARNINGS) -O1
 
 .PHONY: windows
 

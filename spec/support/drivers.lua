@@ -17,7 +17,8 @@ local PRELUDE = table.concat({
 }, " ")
 
 local function lavapipes(count)
-  local manifest, status = helper.shell "cat /usr/share/vulkan/icd.d/lvp_icd.$(uname -m).json"
+  local manifest, status =
+    helper.shell 'cat "${GPU_TEST_LAVAPIPE:-/usr/share/vulkan/icd.d/lvp_icd.$(uname -m).json}"'
   if status ~= 0 and helper.context():info().kind ~= "cpu" then
     helper.skip "lavapipe is not installed beside this GPU"
   end

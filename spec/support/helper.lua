@@ -142,7 +142,8 @@ function helper.shell(command, options)
   local pipe = assert(io.popen(script))
   local output, status = pipe:read("*a"):match "^(.*)\n(%d+)$"
   pipe:close()
-  return output, tonumber(status)
+  -- Newer validation layers greet on standard output, even when they log to a file.
+  return output:gsub("Validation Layer Info %- Logging [^\n]*\n", ""), tonumber(status)
 end
 
 -- A new, empty folder, which is removed when the running test ends.
