@@ -180,7 +180,7 @@ describe("random", function()
 
   it("refuses bad options, types and shapes", function()
     for _, case in ipairs {
-      { "f32", 4, { seed = -1 }, "seed" },
+      { "f32", 4, { seed = 2 ^ 64 }, "seed" },
       { "f32", 4, { seed = 0.5 }, "seed" },
       { "f32", 4, { seed = "1" }, "seed" },
       { "f32", 4, { sead = 1 }, "sead" },
