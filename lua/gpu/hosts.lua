@@ -45,7 +45,7 @@ end
 function hosts.adopt(ctx, elementType, range)
   check.context(ctx)
   check.options(check.type(range, "table", "the range to adopt"), RANGE, "adopt")
-  local offset = range.offset == nil and 0 or range.offset
+  local offset = range.offset == nil and 0 or range.offset --[[@as integer]]
   return core.adopt(ctx, elementType, range.buffer, offset, range.count)
 end
 
