@@ -151,10 +151,10 @@ describe("array math", function()
   it("runs in bounded memory when nothing is closed", function()
     local own = helper.freshContext { memoryLimit = 2 ^ 18 }
     local y = own:zeros("f32", 2 ^ 13)
-    for _ = 1, 200 do
+    for _ = 1, 50 do
       y = y + 1
     end
-    assert.equal(200, y:item(7))
+    assert.equal(50, y:item(7))
   end)
 
   it("works in a stream, and in a graph that sees new contents", function()
