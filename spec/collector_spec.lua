@@ -31,12 +31,13 @@ describe("the collector", function()
   end)
 
   it("feels device bytes when there is no limit", function()
-    local peak = measure [[
+    local share = measure [[
       local ctx = gpu.open()
-      for _ = 1, 2000 do ctx:empty("u8", 8 * MIB) end
-      print(ctx:memory().peak)
+      local limit = ctx:memory().limit
+      for _ = 1, 2000 + math.ceil(limit / (8 * MIB)) do ctx:empty("u8", 8 * MIB) end
+      print(ctx:memory().peak / limit)
     ]]
-    assert.is_true(peak <= 1024 * MIB, ("of 16,000 MiB, %g were live at once"):format(peak / MIB))
+    assert.is_true(share <= 0.3, ("%g of the device's memory was live at once"):format(share))
   end)
 
   it("runs before `memory` is raised, even when it was stopped", function()
