@@ -3,6 +3,7 @@
 //
 //   no-barriers, no-waits  drop pipeline barriers; drop the semaphore waits of submissions
 //   separate-memory        a discrete device with device-only, uncached and cached memory types
+//   copy-queues            a family that only copies, and does so as late as it may
 //   small-limits           the least limits that Vulkan allows
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
@@ -12,6 +13,7 @@
 //
 // It reports on standard output, in lines that start with "loader: ". Those that start with
 // "loader: misuse" mean that the caller used something that it was not offered. One thread only.
+#include "copy_queues.h"
 #include "real_loader.h"
 
 #include <stdbool.h>
@@ -39,6 +41,7 @@ static const char *changes = "";
 static VkPhysicalDevice listed[MOST_DEVICES];
 static VkDevice devices[MOST_DEVICES];
 static VkDeviceMemory unmappable[MOST_ALLOCATIONS];
+static long allocations;
 static struct {
   VkResult result;
   long at, calls;
@@ -117,7 +120,7 @@ static bool should_fail(const char *name) {
   FALLIBLE(vkReset##noun, (VkDevice device, Vk##noun pool, VkFlags flags), (device, pool, flags))
 
 // clang-format off
-CREATOR(Buffer) CREATOR(Semaphore) CREATOR(QueryPool) CREATOR(CommandPool)
+CREATOR(Semaphore) CREATOR(QueryPool)
 CREATOR(ShaderModule) CREATOR(PipelineCache) CREATOR(PipelineLayout) CREATOR(DescriptorSetLayout)
 CREATOR(DescriptorPool) RESETTER(CommandPool) RESETTER(DescriptorPool)
 FALLIBLE(vkCreateInstance, (const VkInstanceCreateInfo *info,
@@ -141,7 +144,6 @@ FALLIBLE(vkGetQueryPoolResults, (VkDevice device, VkQueryPool pool, uint32_t fir
   size_t size, void *data, VkDeviceSize stride, VkFlags flags),
   (device, pool, first, count, size, data, stride, flags))
 FALLIBLE(vkQueueWaitIdle, (VkQueue queue), (queue))
-FALLIBLE(vkDeviceWaitIdle, (VkDevice device), (device))
 
 static VkResult changed_vkEnumeratePhysicalDevices(VkInstance instance, uint32_t *count,
                                                    VkPhysicalDevice *found) {
@@ -286,6 +288,9 @@ static void changed_vkGetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice de
                                                              uint32_t *count,
                                                              VkQueueFamilyProperties *families) {
   REAL(vkGetPhysicalDeviceQueueFamilyProperties)(device, count, families);
+  if (wants("copy-queues")) {
+    copy_queues_offer(count, families);
+  }
   for (uint32_t index = 0; families && wants("no-timestamps") && index < *count; index++) {
     families[index].timestampValidBits = 0;
   }
@@ -344,6 +349,10 @@ static VkResult changed_vkAllocateMemory(VkDevice device, const VkMemoryAllocate
                                          VkDeviceMemory *made) {
   static const char *const NAMES[] = {"device-only", "uncached", "cached"};
   MAY_FAIL(vkAllocateMemory)
+  if (wants("small-limits") && allocations >= MOST_ALLOCATIONS) {
+    report("misuse:", "there are too many allocations");
+  }
+  allocations++;
   if (!wants("separate-memory")) {
     return REAL(vkAllocateMemory)(device, info, allocator, made);
   }
@@ -360,6 +369,7 @@ static VkResult changed_vkAllocateMemory(VkDevice device, const VkMemoryAllocate
 static void changed_vkFreeMemory(VkDevice device, VkDeviceMemory memory,
                                  const VkAllocationCallbacks *allocator) {
   REPLACE(unmappable, memory, VK_NULL_HANDLE)
+  allocations -= memory != VK_NULL_HANDLE;
   REAL(vkFreeMemory)(device, memory, allocator);
 }
 
@@ -386,7 +396,9 @@ static VkResult changed_vkCreateDevice(VkPhysicalDevice physical, const VkDevice
     report("misuse:", "a hidden feature or extension is enabled");
     return VK_ERROR_FEATURE_NOT_PRESENT;
   }
-  VkResult result = REAL(vkCreateDevice)(physical, info, allocator, made);
+  VkDeviceCreateInfo real_info = *info;
+  real_info.queueCreateInfoCount -= wants("copy-queues");
+  VkResult result = REAL(vkCreateDevice)(physical, &real_info, allocator, made);
   if (result == VK_SUCCESS) {
     REPLACE(devices, NULL, *made)
   }
@@ -396,6 +408,43 @@ static VkResult changed_vkCreateDevice(VkPhysicalDevice physical, const VkDevice
 static void changed_vkDestroyDevice(VkDevice device, const VkAllocationCallbacks *allocator) {
   REPLACE(devices, device, NULL)
   REAL(vkDestroyDevice)(device, allocator);
+}
+
+static void changed_vkGetDeviceQueue(VkDevice device, uint32_t family, uint32_t index,
+                                     VkQueue *queue) {
+  if (wants("copy-queues") && family == COPY_FAMILY) {
+    *queue = copy_queue(device);
+  } else {
+    REAL(vkGetDeviceQueue)(device, family, index, queue);
+  }
+}
+
+static VkResult changed_vkCreateCommandPool(VkDevice device, const VkCommandPoolCreateInfo *info,
+                                            const VkAllocationCallbacks *allocator,
+                                            VkCommandPool *made) {
+  MAY_FAIL(vkCreateCommandPool)
+  VkCommandPoolCreateInfo real_info = *info;
+  real_info.queueFamilyIndex = wants("copy-queues") ? 0 : info->queueFamilyIndex;
+  return REAL(vkCreateCommandPool)(device, &real_info, allocator, made);
+}
+
+static VkResult changed_vkCreateBuffer(VkDevice device, const VkBufferCreateInfo *info,
+                                       const VkAllocationCallbacks *allocator, VkBuffer *made) {
+  MAY_FAIL(vkCreateBuffer)
+  VkBufferCreateInfo real_info = *info;
+  if (wants("copy-queues")) {
+    if (info->sharingMode != VK_SHARING_MODE_CONCURRENT) {
+      report("misuse:", "a buffer is not shared between the families");
+    }
+    real_info.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
+  }
+  return REAL(vkCreateBuffer)(device, &real_info, allocator, made);
+}
+
+static VkResult changed_vkDeviceWaitIdle(VkDevice device) {
+  copy_queues_run();
+  MAY_FAIL(vkDeviceWaitIdle)
+  return REAL(vkDeviceWaitIdle)(device);
 }
 
 static VkResult changed_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *submits,
@@ -409,6 +458,11 @@ static VkResult changed_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSub
     }
     submits = changed;
   }
+  if (copy_queues_hold(queue, submits)) {
+    report("held", "a copy");
+    return VK_SUCCESS;
+  }
+  copy_queues_run_for(submits->waitSemaphoreCount, submits->pWaitSemaphores);
   return REAL(vkQueueSubmit)(queue, count, submits, fence);
 }
 
@@ -419,6 +473,7 @@ static bool is_stalled(void) {
 static VkResult changed_vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info,
                                          uint64_t timeout) {
   MAY_FAIL(vkWaitSemaphores)
+  copy_queues_run_for(info->semaphoreCount, info->pSemaphores);
   return is_stalled() ? VK_TIMEOUT : REAL(vkWaitSemaphores)(device, info, timeout);
 }
 
@@ -453,6 +508,7 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
     CHANGED(GetMemoryHostPointerPropertiesEXT), CHANGED(GetPhysicalDeviceFeatures2),
     CHANGED(GetPhysicalDeviceMemoryProperties), CHANGED(GetPhysicalDeviceProperties),
     CHANGED(GetPhysicalDeviceProperties2), CHANGED(GetPhysicalDeviceQueueFamilyProperties),
+    CHANGED(GetDeviceQueue),
     CHANGED(GetPipelineCacheData), CHANGED(GetQueryPoolResults), CHANGED(GetSemaphoreCounterValue),
     CHANGED(MapMemory), CHANGED(QueueSubmit), CHANGED(QueueWaitIdle), CHANGED(ResetCommandBuffer),
     CHANGED(ResetCommandPool), CHANGED(ResetDescriptorPool), CHANGED(WaitSemaphores),
