@@ -1,9 +1,12 @@
 local helper = require "spec.support.helper"
 
+-- The first launch is awaited: lavapipe compiles then, and os.exit would destroy LLVM under it.
 local QUEUE_WORK = [[
   local gpu = require "gpu"
   local ctx = gpu.open()
   local step, x = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 65536)
+  step(x)
+  ctx:synchronize()
   for _ = 1, 50 do step(x) end
 ]]
 
