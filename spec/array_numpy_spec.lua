@@ -6,6 +6,9 @@ local numpy = require "spec.support.numpy"
 
 local TYPES, OPERATIONS = arrays.TYPES, arrays.OPERATIONS
 
+-- It takes a thousand compiles.
+local EXHAUSTIVE = os.getenv "GPU_TEST_THOROUGH"
+
 -- These are slow to compile, and have a spec of their own.
 local TRANSCENDENTAL = {}
 for name in ("sqrt exp log log1p sin cos tan tanh atan2"):gmatch "%S+" do
@@ -96,7 +99,7 @@ def report(call, *operands):
           return apply(batch[place + 1], a, b, c)
         end))
       end
-      for _, run in ipairs { gpu.fuse(unfused), arrays.isThorough() and unfused or nil } do
+      for _, run in ipairs { gpu.fuse(unfused), EXHAUSTIVE and unfused or nil } do
         for place, result in ipairs { run(helper.unpack(batch.operands)) } do
           local label = batch[place].name .. " of " .. batch.operands[1].type.name
           same(answers[batch.first + place], result, label)
@@ -158,7 +161,7 @@ def convert(x, to):
 
   it("agrees on random operations, types, broadcasts and views", function()
     local random, cases, results = helper.random(2024), {}, {}
-    while #cases < (arrays.isThorough() and 400 or 10) do
+    while #cases < (EXHAUSTIVE and 400 or arrays.isThorough() and 40 or 10) do
       local operation, shape =
         helper.pick(random, OPERATIONS), model.randomShape(random, random(4), 5)
       local values = {}
@@ -190,7 +193,7 @@ def convert(x, to):
     local function add(result, case)
       cases[#cases + 1], results[#cases + 1] = case, result
     end
-    for _ = 1, arrays.isThorough() and 40 or 2 do
+    for _ = 1, EXHAUSTIVE and 40 or 2 do
       local name, shape = helper.pick(random, TYPES), model.randomShape(random, random(3), 5)
       local x, axis = arrays.randomView(random, name, shape), random(-#shape, #shape - 1)
       local function indices(limit)

@@ -5,7 +5,7 @@ local model = require "spec.support.model"
 
 local arrays = {}
 
--- Whether there is time to compile a kernel for every case.
+-- Whether there is time to compile kernels for every type.
 function arrays.isThorough()
   return os.getenv "GPU_TEST_THOROUGH" ~= nil or helper.context():info().kind ~= "cpu"
 end
