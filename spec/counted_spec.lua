@@ -73,6 +73,12 @@ describe("a counted view", function()
     assert.same({ 2, 3 }, { counter:item(), x:item(3) })
   end)
 
+  it("keeps alive the `out` that a primitive made it from", function()
+    local kept = ctx:buffer("i32", { 1, 2, 3 }):filter(">", 1, { out = ctx:empty("i32", 3) })
+    helper.collect()
+    assert.same({ 2, 3 }, kept:toTable())
+  end)
+
   it("leaves a scope together with its counter", function()
     local view, sum = ctx:scope(function()
       return (counting(2, 4)), add(counting(3, 4), 10)

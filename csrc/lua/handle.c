@@ -102,10 +102,13 @@ Handle *push_view_handle(lua_State *L, int parent) {
   return handle;
 }
 
+// The holder may be a view, which must go on keeping its parent.
 static void anchor_anew(lua_State *L, int holder, Anchor anchor, int held) {
+  push_anchor(L, holder, ANCHOR_OWNER);
   lua_pushvalue(L, holder);
   own_anchors(L, holder, anchor);
   lua_pop(L, 1);
+  set_anchor(L, holder, ANCHOR_OWNER);
   lua_pushvalue(L, held);
   set_anchor(L, holder, anchor);
 }
@@ -278,8 +281,8 @@ static void open_class(lua_State *L, Kind kind) {
 static void open_closed_buffers(lua_State *L) {
   static const char *const kept[] = {"__name",     "__metatable", "__index",
                                      "__newindex", "__close",     "__tostring"};
-  static const char *const refused[] = {"__len", "__add", "__sub", "__mul",
-                                        "__div", "__mod", "__pow", "__unm"};
+  static const char *const refused[] = {"__len", "__add", "__sub", "__mul", "__div",
+                                        "__mod", "__pow", "__unm", "__lt",  "__le"};
   push_reference(L, state_of(L)->metatables[KIND_BUFFER]);
   push_reference(L, state_of(L)->closed_buffer);
   for (size_t place = 0; place < LENGTH(kept); place++) {
