@@ -68,6 +68,33 @@ describe("a new buffer", function()
     end
   end)
 
+  it("refuses a table that counts from 0, whose first element would be lost", function()
+    for _, data in ipairs { { [0] = 1, 2, 3 }, { { 1, 2 }, { [0] = 3, 4, 5 } } } do
+      helper.raises("argument", function()
+        ctx:buffer("f32", data)
+      end, "index 0")
+    end
+  end)
+
+  it("refuses a shape that is given as several numbers, or is far too large", function()
+    local x = ctx:zeros("f32", 6)
+    for _, maker in ipairs { "zeros", "empty", "pinned", "tensor" } do
+      helper.raises("argument", function()
+        ctx[maker](ctx, "f32", 2, 3)
+      end, "one table")
+    end
+    for _, method in ipairs { "reshape", "broadcast", "transpose" } do
+      helper.raises("argument", function()
+        x[method](x, method == "reshape" and -1 or 6, 3)
+      end, "one table")
+    end
+    for _, shape in ipairs { 2 ^ 60, { 1, 2 ^ 60 } } do
+      helper.raises("argument", function()
+        ctx:zeros("f32", shape)
+      end, "limit")
+    end
+  end)
+
   it("refuses ragged, mixed and endless tables, and allocates nothing", function()
     local own, endless = helper.freshContext(), {}
     endless[1] = endless
@@ -101,6 +128,14 @@ describe("a new buffer", function()
       assert.same({ 3, 5 }, ctx:empty(name, { 3, 5 }):dimensions())
     end)
   end
+
+  it("raises `closed` from a comparison too, once it is closed", function()
+    local x = ctx:zeros("f32", 1)
+    x:close()
+    helper.raises("closed", function()
+      return x < x
+    end)
+  end)
 
   it("is no longer in use once its work is awaited", function()
     local x, idle = ctx:zeros("u32", 2 ^ 16), ctx:zeros("u32", 1)

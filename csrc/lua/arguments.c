@@ -1,20 +1,23 @@
 #include "lua/arguments.h"
 
+#include <math.h>
 #include <string.h>
 
-static bool to_integer(lua_State *L, int index, int64_t *integer) {
+static bool to_integer(lua_State *L, int index, const char *name, int64_t *integer) {
   if (lua_type(L, index) != LUA_TNUMBER) {
     return false;
   }
   double number = lua_tonumber(L, index);
-  bool exact = number >= -(double)MAX_OFFSET && number <= (double)MAX_OFFSET;
-  *integer = exact ? (int64_t)number : 0;
-  return exact && (double)*integer == number;
+  if (!(fabs(number) <= (double)MAX_OFFSET)) {
+    refuse(L, index, name, "an integer within the limit of 2^53");
+  }
+  *integer = (int64_t)number;
+  return (double)*integer == number;
 }
 
 int64_t check_integer(lua_State *L, int index, const char *name) {
   int64_t integer;
-  if (!to_integer(L, index, &integer)) {
+  if (!to_integer(L, index, name, &integer)) {
     refuse(L, index, name, "an integer");
   }
   return integer;
@@ -22,7 +25,7 @@ int64_t check_integer(lua_State *L, int index, const char *name) {
 
 uint64_t check_size(lua_State *L, int index, const char *name) {
   int64_t integer;
-  if (!to_integer(L, index, &integer) || integer < 0) {
+  if (!to_integer(L, index, name, &integer) || integer < 0) {
     refuse(L, index, name, "an integer of at least 0");
   }
   return (uint64_t)integer;
@@ -43,7 +46,7 @@ void check_function(lua_State *L, int index) {
 
 void check_axes(lua_State *L, int index, const char *name, Axes *axes) {
   axes->rank = 1;
-  if (to_integer(L, index, &axes->at[0])) {
+  if (to_integer(L, index, name, &axes->at[0])) {
     return;
   }
   if (!lua_istable(L, index)) {
@@ -56,11 +59,18 @@ void check_axes(lua_State *L, int index, const char *name, Axes *axes) {
   axes->rank = (int)rank;
   for (int axis = 0; axis < axes->rank; axis++) {
     lua_rawgeti(L, index, axis + 1);
-    if (!to_integer(L, -1, &axes->at[axis])) {
+    if (!to_integer(L, -1, name, &axes->at[axis])) {
       raise_status(L, fail(ERROR_ARGUMENT, "%s must hold integers, got %s for axis %d", name,
                            describe(L, -1).text, axis));
     }
     lua_pop(L, 1);
+  }
+}
+
+void check_alone(lua_State *L, int index, const char *name) {
+  if (lua_type(L, index + 1) == LUA_TNUMBER) {
+    raise_status(L, fail(ERROR_ARGUMENT, "%s must be one table, such as {2, 3}, but %s follows it",
+                         name, describe(L, index + 1).text));
   }
 }
 

@@ -56,11 +56,17 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
                          "there is %s",
                          shape_text(shape).text, axis, describe(L, index).text));
   }
+  luaL_checkstack(L, 2, NULL);
+  lua_rawgeti(L, index, 0);
+  if (!lua_isnil(L, -1)) {
+    raise_status(L, fail(ERROR_ARGUMENT, "the data must be a list that starts at 1, as Lua's do, "
+                                         "but it has an item at index 0"));
+  }
+  lua_pop(L, 1);
   if (axis == shape->rank - 1) {
     encode_list(L, index, type, length, bytes, "each element of the data");
     return bytes + (size_t)length * type->size;
   }
-  luaL_checkstack(L, 2, NULL);
   for (uint32_t row = 0; row < length; row++) {
     lua_rawgeti(L, index, (int)row + 1);
     bytes = encode_rows(L, lua_gettop(L), type, shape, axis + 1, bytes);

@@ -53,6 +53,7 @@ static int method_transpose(lua_State *L) {
   Axes order;
   Layout result;
   if (ordered) {
+    check_alone(L, 2, "the order");
     check_axes(L, 2, "the order", &order);
   }
   return derive(L, "transpose", layout_transpose(layout, ordered ? &order : NULL, &result),
@@ -63,6 +64,7 @@ static int method_broadcast(lua_State *L) {
   const Layout *layout = own_layout(L);
   Shape shape;
   Layout result;
+  check_alone(L, 2, "the shape");
   check_shape(L, 2, &shape);
   return derive(L, "broadcast", layout_broadcast(layout, &shape, &result), &result);
 }
@@ -71,6 +73,7 @@ static int method_reshape(lua_State *L) {
   const Layout *layout = own_layout(L);
   Axes shape;
   Layout result;
+  check_alone(L, 2, "the shape");
   check_axes(L, 2, "the shape", &shape);
   return derive(L, "reshape", layout_reshape(layout, &shape, &result), &result);
 }

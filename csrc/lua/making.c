@@ -42,6 +42,7 @@ static int make(lua_State *L, Pool pool, Contents contents) {
   if (contents == CONTENTS_DATA) {
     check_data(L, 3, 4, order.type, &order.data);
   } else {
+    check_alone(L, 3, "the shape");
     check_shape(L, 3, &order.data.shape);
   }
   collector_pace(L, self);
