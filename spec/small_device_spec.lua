@@ -104,6 +104,24 @@ describe("the least device that Vulkan allows", function()
   end)
 end)
 
+describe("a device that allows few allocations", function()
+  it("is not asked for more", function()
+    drivers.run(
+      { lavapipes = 1, changes = "small-limits" },
+      [[
+      local ctx, wrapped = gpu.open(), {}
+      helper.raises("memory", function()
+        for place = 1, 5000 do
+          wrapped[place] = ctx:wrap("u8", "text " .. place)
+        end
+      end, "4096")
+      wrapped[1]:close()
+      assert(ctx:wrap("u8", "more"):toBytes() == "more")
+    ]]
+    )
+  end)
+end)
+
 describe("a device with cached and uncached host memory", function()
   local function allocations(source)
     local options = { lavapipes = 1, changes = "separate-memory" }

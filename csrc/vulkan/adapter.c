@@ -205,6 +205,8 @@ static Status find_features(const Functions *vk, const HostDevice *host, Adapter
   Features offered = {0};
   chain_features(adapter, &offered);
   vk->GetPhysicalDeviceFeatures2(adapter->physical, &offered.base);
+  // Enabled alone, the model would forbid the device scope that GLSL's atomics have.
+  offered.v12.vulkanMemoryModel &= offered.v12.vulkanMemoryModelDeviceScope;
   const char **names = info->features;
   for (const struct Feature *feature = FEATURES; feature < FEATURES + LENGTH(FEATURES); feature++) {
     VkBool32 present;
@@ -405,6 +407,7 @@ Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const Hos
   TRY(find_queues(vk, host, adapter, info));
   find_properties(vk, adapter, &all);
   vk->GetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
+  adapter->most_allocations = all.base.properties.limits.maxMemoryAllocationCount;
   adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
   describe(adapter, host, &all, info);
   return OK;

@@ -27,6 +27,7 @@ typedef struct Adapter {
   Features features;   // those that we know and may use, not chained
   uint32_t queue_family, queue_count, timestamp_bits;
   uint32_t copy_family, copy_queue_count; // of queues that can only copy
+  uint32_t most_allocations;
   float timestamp_period;
 } Adapter;
 

@@ -17,6 +17,7 @@ struct Device {
   bool lost;
   bool borrowed; // the instance, the device and the queue are a host's
   Link timelines, memories;
+  uint32_t allocations;
   Adapter adapter;
   DeviceInfo info;
 };

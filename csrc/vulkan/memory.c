@@ -92,6 +92,10 @@ static Status back_buffer(Device *device, const Order *order, Region *region) {
   if (needs.size > kinds->memoryHeaps[kinds->memoryTypes[type].heapIndex].size) {
     return device_check(device, VK_ERROR_OUT_OF_DEVICE_MEMORY, "allocate");
   }
+  if (device->allocations >= device->adapter.most_allocations) {
+    return fail(ERROR_MEMORY, "cannot allocate: the driver's limit is %" PRIu32 " allocations",
+                device->adapter.most_allocations);
+  }
   VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                      .pNext = order->extra,
                                      .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
@@ -103,6 +107,7 @@ static Status back_buffer(Device *device, const Order *order, Region *region) {
   TRY(device_check(device, vk->AllocateMemory(device->handle, &request, NULL, &allocation),
                    "allocate"));
   memory->allocation = allocation;
+  device->allocations++;
   TRY(device_check(device, vk->BindBufferMemory(device->handle, memory->buffer, allocation, 0),
                    "allocate"));
   region->address = address_of(device, memory->buffer);
@@ -218,6 +223,7 @@ void memory_free(Device *device, Memory *memory) {
     list_remove(&memory->link);
     device->vk.DestroyBuffer(device->handle, memory->buffer, NULL);
     device->vk.FreeMemory(device->handle, memory->allocation, NULL);
+    device->allocations -= memory->allocation != VK_NULL_HANDLE;
   }
   free(memory);
 }
