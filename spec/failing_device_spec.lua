@@ -91,6 +91,28 @@ describe("a failing device", function()
     helper.contains(output, "failed vkAllocateMemory", "failed vkCreateComputePipelines")
   end)
 
+  it("never runs a kernel twice when the copy back to a strided view fails #slow", function()
+    run(
+      "memory=0",
+      [[
+      local advance, rest = loader "next", loader "rest"
+      repeat
+        rest()
+        local ctx = gpu.open()
+        local kernel = ctx:kernel("inout uvec2 v, inout u32 n", "v += 1u; n += 1u;")
+        local pairs, n = ctx:zeros("u32", { 2, 2 ^ 17 }):transpose(), ctx:zeros("u32", 2 ^ 17)
+        kernel(pairs, n)
+        ctx:synchronize()
+        advance()
+        local ok, message = pcall(kernel, pairs, n)
+        local reached = rest(true)
+        assert(ok and n:item(0) == 2 and pairs:item(0, 1) == 2 or gpu.errorCode(message) == "lost")
+        ctx:close()
+      until not reached
+    ]]
+    )
+  end)
+
   it("ends every kind of wait, and leaves a new context to work", function()
     run(
       "lost=0",

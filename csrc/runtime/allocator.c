@@ -1,5 +1,6 @@
 #include "runtime/allocator.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
@@ -57,7 +58,6 @@ void allocator_init(Context *context) {
   allocator->cache_limit = context->info->memory / 2;
   list_init(&allocator->buffers.by_age);
   list_init(&allocator->scratch.by_age);
-  list_init(&allocator->imports);
   for (Pool pool = 0; pool < POOL_COUNT; pool++) {
     for (unsigned class = 0; class < CLASS_COUNT; class ++) {
       list_init(&allocator->classes[pool][class].cached);
@@ -166,6 +166,11 @@ static Block *reuse(Context *context, Pool pool, SizeClass *class) {
   } else if ((block = find_reusable(context, pool, &class->vacant))) {
     list_remove(&block->in_class);
     block->slab->held++;
+  }
+  // Other lanes are done with it, and their faults are no concern of its next user.
+  if (block) {
+    block->hazard.used.lanes &= 1U << lanes_current(context);
+    block->hazard.written.lanes &= 1U << lanes_current(context);
   }
   return block;
 }
@@ -326,17 +331,22 @@ static uint64_t start_of(const Region *region) {
   return region->host ? (uintptr_t)region->host : region->address;
 }
 
+// Imports that share a byte are equal.
+static int compare_imports(const void *first, const void *second) {
+  const Block *a = first;
+  const Block *b = second;
+  if (!a->region.host != !b->region.host) {
+    return a->region.host ? 1 : -1;
+  }
+  return (start_of(&a->region) >= start_of(&b->region) + b->bytes) -
+         (start_of(&b->region) >= start_of(&a->region) + a->bytes);
+}
+
 static Status check_import(Context *context, const Region *region, uint64_t bytes) {
   const Allocator *allocator = &context->allocator;
-  uint64_t first = start_of(region);
   TRY(check_size(context, bytes));
-  for (Link *link = allocator->imports.next; link != &allocator->imports; link = link->next) {
-    const Block *other = CONTAINER(link, Block, in_class);
-    uint64_t others_first = start_of(&other->region);
-    if (!other->region.host == !region->host && first < others_first + other->bytes &&
-        others_first < first + bytes) {
-      return fail(ERROR_OVERLAP, "some of this memory is wrapped already, by a buffer or a graph");
-    }
+  if (tfind(&(Block){.region = *region, .bytes = bytes}, &allocator->imports, compare_imports)) {
+    return fail(ERROR_OVERLAP, "some of this memory is wrapped already, by a buffer or a graph");
   }
   TRY(check_limit(allocator, bytes));
   // A muted finalizer may have left work on the same memory, of which a new block knows nothing.
@@ -348,7 +358,10 @@ static Status add_import(Context *context, const Slab *imported, uint64_t began,
   Allocator *allocator = &context->allocator;
   Slab *slab = malloc(sizeof *slab);
   Block *block = malloc(sizeof *block);
-  if (!slab || !block) {
+  if (block) {
+    *block = (Block){.region = imported->region, .bytes = imported->bytes};
+  }
+  if (!slab || !block || !tsearch(block, &allocator->imports, compare_imports)) {
     memory_free(context->device, imported->region.memory);
     free(slab);
     free(block);
@@ -364,7 +377,6 @@ static Status add_import(Context *context, const Slab *imported, uint64_t began,
   carve(slab, block);
   block->bytes = slab->bytes;
   block->references = 1;
-  list_append(&allocator->imports, &block->in_class);
   allocator->mapped += slab->bytes;
   note_peak(allocator);
   trace_note(&context->trace, "allocation", NULL, slab->bytes, began);
@@ -399,6 +411,7 @@ void block_retain(Block *block) {
 static void end_import(Block *block) {
   Slab *slab = block->slab;
   slab->context->allocator.mapped -= block->bytes;
+  tdelete(block, &slab->context->allocator.imports, compare_imports);
   if (is_callers(slab)) {
     // The caller may free its memory next. If this fails, the device is lost and has stopped.
     (void)lanes_wait(slab->context, &block->hazard.used, FOREVER);

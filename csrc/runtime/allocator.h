@@ -39,7 +39,7 @@ struct Block {
   bool lent;           // to a function of the user's, by `map`
   bool shared;         // a host has its VkBuffer, and may use it in work of its own
   Slab *slab;          // null in a context on a backend
-  Link in_class;       // when free; among the imports, for one of those
+  Link in_class;       // when free
   Link by_age;         // when cached
   Memory *window;
   Block *sibling; // in the slab
@@ -65,7 +65,7 @@ typedef struct Allocator {
   uint64_t retiring;           // bytes that go back to the driver when their work is done
   uint32_t unfinished_imports; // of the caller's memory, that are released but still in use
   Cache buffers, scratch;
-  Link imports;
+  void *imports; // their blocks, in a tree of tsearch
   SizeClass classes[POOL_COUNT][CLASS_COUNT];
 } Allocator;
 

@@ -26,8 +26,7 @@ void lanes_init(Context *context) {
   }
 }
 
-// Work that was accepted cannot be run or awaited, so no later result could be trusted.
-static Status lose(Context *context) {
+Status lanes_lose(Context *context) {
   if (!context->lost) {
     context->lost = true;
     device_wait_idle(context->device);
@@ -77,7 +76,7 @@ static Status poll_lane(Context *context, unsigned index) {
   Lane *lane = &context->lanes[index];
   uint64_t value = 0;
   if (lane->in_flight > 0 && !context->lost && timeline_read(lane->timeline, &value) != OK) {
-    return lose(context);
+    return lanes_lose(context);
   }
   uint64_t before = lane->completed;
   while (lane->in_flight > 0 && oldest_batch(lane)->last_step <= value) {
@@ -88,7 +87,7 @@ static Status poll_lane(Context *context, unsigned index) {
     steps_merge(&lane->awaited, &batch->waits);
     faults_collect(context, index, batch);
     if (trace_collect(&context->trace, batch) != OK) {
-      return lose(context);
+      return lanes_lose(context);
     }
   }
   if (lane->completed != before) {
@@ -111,7 +110,7 @@ static Status flush_lane(Context *context, unsigned index) {
     submission.wait_values[submission.wait_count] = batch->waits.at[other];
   }
   if (recorder_end(batch->recorder) != OK || timeline_submit(lane->timeline, &submission) != OK) {
-    return lose(context);
+    return lanes_lose(context);
   }
   batch->last_step = lane->submitted = lane->step++;
   list_append(&lane->running, &batch->link);
@@ -147,7 +146,7 @@ static Status wait_for_step(Context *context, unsigned index, uint64_t step, uin
     uint64_t now = clock_now();
     if (now >= poll_until && now < deadline &&
         timeline_wait(lane->timeline, step, deadline == FOREVER ? FOREVER : deadline - now) != OK) {
-      return lose(context);
+      return lanes_lose(context);
     }
     TRY(poll_lane(context, index));
     if (now >= deadline) {
@@ -303,7 +302,9 @@ static Status await_other_lanes(Context *context, unsigned own, const Steps *nee
   bool adds_wait = false;
   for (uint32_t lanes = needed->lanes & ~(1U << own); lanes;) {
     unsigned other = lanes_take(&lanes);
-    if (!step_reached(context, other, needed->at[other])) {
+    if (step_reached(context, other, needed->at[other])) {
+      steps_add(&context->lanes[own].awaited, other, needed->at[other]);
+    } else {
       steps_add(waits, other, needed->at[other]);
       adds_wait |= open && needed->at[other] > steps_at(&open->waits, other);
     }

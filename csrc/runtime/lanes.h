@@ -35,7 +35,7 @@ typedef struct Lane {
   Link running, spare;
   uint32_t in_flight, streams;
   uint64_t patience; // the weight at which the open batch is submitted
-  Steps awaited;     // what its finished batches waited for
+  Steps awaited;     // finished work of other lanes that its own follows
 } Lane;
 
 // Something that queued work may still use, and that is destroyed once that work is done.
@@ -49,6 +49,9 @@ void lanes_init(Context *context);
 // Runs all queued work to its end, after which every step counts as reached.
 void lanes_finish(Context *context);
 void lanes_free(Context *context);
+// For work that was accepted and cannot be run or awaited, after which no result could be trusted.
+// It fails with `lost`, and quotes the message before it.
+Status lanes_lose(Context *context);
 
 // The lane that work goes to now.
 unsigned lanes_current(const Context *context);

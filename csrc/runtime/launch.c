@@ -123,8 +123,10 @@ Status launch_run(Launch *launch) {
   status = work_end(&launch->work, status);
   for (uint32_t place = 0; place < launch->stand_in_count; place++) {
     const StandIn *stand_in = &launch->stand_ins[place];
-    if (status == OK && !launch->missed && stand_in->written) {
-      status = copy_all(context, stand_in->original, &stand_in->dense);
+    // The kernel is queued by now, and another try would run it twice.
+    if (status == OK && !launch->missed && stand_in->written &&
+        copy_all(context, stand_in->original, &stand_in->dense) != OK) {
+      status = lanes_lose(context);
     }
     block_release(stand_in->dense.block);
   }
