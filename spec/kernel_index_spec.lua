@@ -103,6 +103,15 @@ describe("a whole buffer", function()
     assert.same({ { 3, 0, 0 }, { 0, 0, 10 } }, w:toTable())
   end)
 
+  it("survives a far index that all invocations share, also in a loop that never runs", function()
+    local read = ctx:kernel("in i32 t[], u32 at, out i32 y", "y = t(at);")
+    read:launch(3, t, 2 ^ 32 - 1)
+    faults "4294967295"
+    local body = "for (uint k = 0u; k < turns; k++) t(at) += 1;"
+    ctx:kernel("inout i32 t[], u32 at, u32 turns", body):launch(1, t, 2 ^ 32 - 1, 0)
+    assert.same({ 10, 11, 12, 13, 14 }, t:toTable())
+  end)
+
   -- The 64-bit ones would be good indices if they were cut to 32 bits.
   local BAD = { i32 = -1, u32 = 2 ^ 32 - 1, i64 = 1 - 2 ^ 32, u64 = 2 ^ 32 + 1, u8 = 5 }
   for name, bad in pairs(BAD) do

@@ -184,7 +184,7 @@ describe("a body", function()
   it("keeps infinities and NaN", function()
     local kernel = ctx:kernel(
       "in f32 x, out vec4 y",
-      "y = vec4(x + 1.0, x - x, x != x ? 1.0 : 0.0, isinf(x) ? 1.0 : 0.0);"
+      "y = vec4(x + 1.0, x * 0.0, x != x ? 1.0 : 0.0, isinf(x) ? 1.0 : 0.0);"
     )
     local nan, huge = 0 / 0, math.huge
     helper.same(

@@ -1,8 +1,8 @@
 -- How a body indexes whole buffers: `t(j)` is a macro over a function that checks the indices.
 --
--- A bad index is only noted in private variables, which costs no branch, and is reported once, when
--- the invocation ends. An `in` buffer's function gives the value, so nothing can be stored through
--- it. A writable one's gives an address, which for a bad index is that of a sink or of zeros.
+-- A bad index is only noted in private variables, and is reported once, when the invocation ends.
+-- Its address is that of a sink or of zeros. An `in` buffer's function gives the value, so nothing
+-- can be stored through it. A writable one's gives the address.
 local arguments = require "gpu.kernel.arguments"
 local types = require "gpu.types"
 
@@ -69,21 +69,27 @@ local function clearSink(operand, elements)
   return table.concat(stores, " ")
 end
 
-local READ = [[
-%s gpu_read%d(%s) {
-  %s gpu_element = {};
-  if (%s) gpu_element = %s;
-  return gpu_element;
+-- Current lavapipe runs some code that no invocation reaches, with 0 for what a branch would have
+-- set, and there it still loads from an address that is the same for all. So an address is chosen
+-- without a branch, and falls back on the fault record's.
+local LOCATE = [[
+uint64_t gpu_locate%d(%s, bool gpu_writes) {
+  bool gpu_good = %s;
+  uint64_t gpu_address = %s, gpu_record = uint64_t(gpu_push.gpu_record), gpu_away = 0ul;
+  if (!gpu_good) {
+    uint64_t gpu_sink = gpu_push.gpu_record.gpu_sink;
+    gpu_away = gpu_sink - gpu_record + (gpu_writes ? 0ul : %dul);
+    if (gpu_writes) { %s }
+  }
+  gpu_record += gpu_away;
+  return gpu_good ? gpu_address : gpu_record;
 }
 ]]
 
-local LOCATE = [[
-uint64_t gpu_locate%d(%s, bool gpu_writes) {
-  if (%s) return %s;
-  uint64_t gpu_sink = gpu_push.gpu_record.gpu_sink;
-  if (!gpu_writes) return gpu_sink + %dul;
-  %s
-  return gpu_sink;
+local READ = [[
+%s gpu_read%d(%s) {
+  uint64_t gpu_address = gpu_locate%d(%s, false);
+  return %s;
 }
 ]]
 
@@ -107,9 +113,12 @@ local function declareOne(operand, elements, checked)
   local macro = "#define %s(" .. eachAxis(operand, "gpu_i#", ", ") .. ") %s\n"
   local indices = eachAxis(operand, "gpu_index(gpu_i#)", ", ")
   local macros = operand.parameter.namesShape and shape or ""
+  local clear = operand.parameter.writes and clearSink(operand, elements) or ""
+  functions = functions
+    .. LOCATE:format(place, formals, inside, addressOf(operand), ZEROS_OFFSET, clear)
   if not operand.parameter.writes then
-    local seen, load = elements:seen(t), elements:load(t, addressOf(operand))
-    return functions .. READ:format(seen, place, formals, seen, inside, load),
+    local actuals, load = eachAxis(operand, "gpu_i#", ", "), elements:load(t, "gpu_address")
+    return functions .. READ:format(elements:seen(t), place, formals, place, actuals, load),
       macros .. macro:format(name, ("gpu_read%d(%s)"):format(place, indices))
   end
   for _, writes in ipairs { true, false } do
@@ -117,9 +126,7 @@ local function declareOne(operand, elements, checked)
     macros = macros
       .. macro:format(writes and name or "gpu_get_" .. name, elements:at(t, address, true))
   end
-  local clear = clearSink(operand, elements)
-  return functions .. LOCATE:format(place, formals, inside, addressOf(operand), ZEROS_OFFSET, clear),
-    macros
+  return functions, macros
 end
 
 local REPORT = [[
