@@ -11,6 +11,7 @@ layout(buffer_reference, buffer_reference_align = 4) writeonly buffer CounterOut
   uint lengthSkip, lengthStep, capacity
 #define LENGTH readLength(lengthCounter, lengthSkip, lengthStep, capacity)
 
+// What follows the test must stay too long for lavapipe to run it regardless; see `loadOptional`.
 uint readLength(CounterIn counter, uint skip, uint step, uint capacity) {
   if (uint64_t(counter) == 0ul) return capacity;
   uint value = counter.value;

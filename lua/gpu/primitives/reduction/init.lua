@@ -121,6 +121,17 @@ local function planPasses(ctx, source, method, walk, partials)
   return pass
 end
 
+---@param ctx gpu.Context
+---@param pass gpu.reduction.Pass
+---@param method gpu.reduction.Method
+---@return gpu.Buffer values
+---@return gpu.Buffer|0 positions
+local function takePartials(ctx, pass, method)
+  local count = pass.parts * pass.outputs
+  local values = common.scratch(ctx, method.value, count)
+  return values, method.findsPosition and common.scratch(ctx, U32, count) or 0
+end
+
 ---@param pass gpu.reduction.Pass
 ---@param method gpu.reduction.Method
 ---@param output gpu.Buffer
@@ -135,20 +146,27 @@ local function runPasses(pass, method, output, counter, skip, step, capacity, sc
   ---@type gpu.Buffer|0, gpu.Buffer|0
   local results, positions = output, 0
   if following then
-    local ctx, count = output.context, pass.parts * pass.outputs
-    results = common.scratch(ctx, method.value, count)
-    positions = method.findsPosition and common.scratch(ctx, U32, count) or 0
+    results, positions = takePartials(output.context, pass, method)
   elseif method.findsPosition then
     results, positions = 0, output
   end
   -- stylua: ignore
   pass.kernel:dispatch(pass.grid, results, positions, counter, skip, step, capacity, scale,
     pass.partials, pass.outputs, pass.parts, pass.laneBits, pass.shape, pass.strides, ...)
-  if following and method.findsPosition then
-    runPasses(following, method, output, counter, skip, step, capacity, scale, results, positions)
-  elseif following then
-    runPasses(following, method, output, counter, skip, step, capacity, scale, results)
+  if not following then
+    return
   end
+  ---@cast results gpu.Buffer
+  -- The allocator hands out what was closed last. Were that these partials, the next reduction's
+  -- first pass would wait for this one's last, so it gets a spare set, which is closed after them.
+  takePartials(output.context, pass, method)
+  if positions == 0 then
+    runPasses(following, method, output, counter, skip, step, capacity, scale, results)
+  else
+    runPasses(following, method, output, counter, skip, step, capacity, scale, results, positions)
+    positions:close()
+  end
+  results:close()
 end
 
 local OPTIONS = { axis = "number", keep = "boolean", out = "any" }
