@@ -315,6 +315,16 @@ describe("argminByKey", function()
     assert.same({ key = NOWHERE, value = NOWHERE }, x:slice(0, 0, 0):argminByKey():item())
   end)
 
+  it("takes the caller's memory at an address that 8 does not divide", function()
+    helper.needFeature "hostImport"
+    local ffi = helper.needFfi()
+    local words = ffi.new("uint32_t[8]", 0, 5, 1, 0, 0, 4, 9)
+    local x = ctx:wrap(gpu.KeyValue, ffi.cast("void *", words + 1), 3)
+    assert.same({ key = 4, value = 9 }, x:slice(0, 0, 2, 2):argminByKey():item())
+    x:close()
+    assert.equal(5, words[1])
+  end)
+
   it("refuses other types, ranks and options", function()
     local square = ctx:zeros(gpu.KeyValue, { 2, 2 })
     tiles.refuses(ctx, "argument", { gpu.argminByKey, ctx:zeros("u64", 2) }, "KeyValue", "u64")

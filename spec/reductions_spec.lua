@@ -4,6 +4,7 @@ local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
 local primitives = require "spec.support.primitives"
 local tiles = require "spec.support.tiles"
+local tuning = require "gpu.primitives.tuning"
 
 local NAN = 0 / 0
 
@@ -94,6 +95,14 @@ describe("the reductions of array math", function()
       "{3, 4, 5}",
       "{4}"
     )
+  end)
+
+  it("end a fused function that loops for each element", function()
+    local huge = ctx:buffer("f32", { 2 ^ 126 }):broadcast { 200000 }
+    local chain = gpu.fuse(function(x, divisor)
+      return (x % divisor):sum()
+    end)
+    assert.equal(200000, tuning.with(ctx, { processors = 1, threads = 2 }, chain, huge, 3):item())
   end)
 
   it("refuse bad arguments", function()

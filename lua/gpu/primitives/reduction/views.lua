@@ -144,6 +144,7 @@ function views.walk(found, arguments, along, ordered)
   end
   for view, buffer in ipairs(found.buffers) do
     local size, own = buffer.type.size, found.shapes[view]
+    -- A wrapped KeyValue, which is loaded as one number, need only be aligned to its members.
     if core.alignment(buffer) < size then
       buffer = call.hold(buffer:clone())
     end
