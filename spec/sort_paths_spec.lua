@@ -28,7 +28,7 @@ describe("sort", function()
     return radixPlan.of(ctx, keys.type, 0, keys.type.size, valueBytes, false)
   end
 
-  -- Sorts with lengths on both sides of where one workgroup is no longer enough, and of a tile's end.
+  -- Sorts lengths on both sides of the most that one workgroup takes, and of a tile's end.
   local function checkEdges(name, valueType)
     local valueBytes = valueType and sorting.noise(valueType, 1).bytes or 0
     local plan = planOf(ctx:empty(name, 1), valueBytes)
@@ -73,12 +73,20 @@ describe("sort", function()
 
   primitives.atEachSubgroupSize "spec/sort_paths_spec.lua"
 
-  it("is right if no workgroup ever hears from another, and with the board of the longest sorts", function()
-    for _, changes in ipairs { { patience = 0 }, { halfCodesServe = 0 } } do
-      tuning.with(ctx, { sortShape = shapeWith(changes) }, function()
-        check(sorting.keys("u32", 35000, "uniform"))
-      end)
-    end
+  it("is right if no workgroup ever hears from another", function()
+    tuning.with(ctx, { sortShape = shapeWith { patience = 0 } }, function()
+      check(sorting.keys("u32", 35000, "uniform"))
+    end)
+  end)
+
+  it("is right with the board of the longest sorts", function()
+    local keys = sorting.keys("u32", 35000, "uniform")
+    local shape = planOf(keys, 0).shape
+    helper.defer(function()
+      shape.halfCodesServe = nil
+    end)
+    shape.halfCodesServe = 0
+    check(keys)
   end)
 
   it("repairs its tiles where atomics do not follow the order of the lanes", function()
@@ -139,7 +147,12 @@ describe("sort", function()
     -- All but five keys are equal, so one digit's prefix passes 2^30, and the order is stable.
     local count = 2 ^ 30 + 2 ^ 20
     local first = ("%.0fu"):format(count - 5)
-    checkOnDevice(count, "uint(i < " .. first .. ")", "x == (i < 5u ? i + " .. first .. " : i - 5u)", { method = "argsort" })
+    checkOnDevice(
+      count,
+      "uint(i < " .. first .. ")",
+      "x == (i < 5u ? i + " .. first .. " : i - 5u)",
+      { method = "argsort" }
+    )
     ctx:clearCache()
     checkOnDevice(2 ^ 32 - 1, "(i + 1u) * 2654435761u", "x == i + 1u", {})
     checkOnDevice(2 ^ 32 - 1, "i == 7u ? 0x101u : 1u", "x == (i == 0xfffffffeu ? 0x101u : 1u)", {})

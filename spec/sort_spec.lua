@@ -23,7 +23,7 @@ describe("sort", function()
     assert.equal(1, select("#", keys:sort()))
   end)
 
-  for _, name in ipairs(SCALARS) do
+  for _, name in ipairs(thorough and SCALARS or { "i8", "u32", "i64", "f16", "f64" }) do
     it("orders " .. name, function()
       for _, count in ipairs(LENGTHS) do
         for _, pattern in ipairs(sorting.PATTERNS) do
@@ -45,8 +45,8 @@ describe("sort", function()
     local falling = { 0xffc00001, 0x7fc00000, 0x40000000, 0x3f800000, 0x80000000, 0, 0x80000000 }
     assert.same(rising, keys:sort():reinterpret("u32"):toTable())
     assert.same(falling, keys:sort({ descending = true }):reinterpret("u32"):toTable())
-    check(sorting.keys("f32", LONG, "uniform"))
     check(sorting.keys("f32", LONG, "uniform"), { descending = true })
+    check(ctx:buffer("f32", sorting.keys("i16", LONG, "uniform"):toTable()))
   end)
 
   it("tells apart 64-bit integers that a double cannot", function()
@@ -66,7 +66,7 @@ describe("sort", function()
 
   it("counts only the low `bits`, in place too", function()
     for _, count in ipairs { 300, LONG } do
-      for _, bits in ipairs { 0, 3, 8, 13, 24, 32 } do
+      for _, bits in ipairs(thorough and { 0, 3, 8, 13, 24, 32 } or { 0, 21 }) do
         local keys, values = sorting.keys("u32", count, "uniform"), sorting.noise("u32", count)
         check(keys, { bits = bits, descending = bits % 2 == 1 })
         if bits > 8 or thorough then
@@ -80,7 +80,7 @@ describe("sort", function()
   it("moves values of any element type", function()
     local Body = gpu.struct("SortedBody", "vec3 position; f32 mass; u32 cell")
     local all = { "u8", "f16", "f32", "vec2", "vec3", Body, gpu.opaque(3), gpu.opaque(100) }
-    for _, t in ipairs(thorough and all or { "u8", "vec2", Body }) do
+    for _, t in ipairs(thorough and all or { "u8", Body }) do
       for _, count in ipairs(LENGTHS) do
         local keys, values = sorting.keys("u32", count, "few"), sorting.noise(t, count)
         check(keys, { values = values })
@@ -88,7 +88,8 @@ describe("sort", function()
         check(keys, { values = values, out = keys, outValues = values })
       end
     end
-    check(sorting.keys("i64", LONG, "uniform"), { values = sorting.noise("u16", LONG) })
+    local everyOther = sorting.noise("vec2", 2 * LONG):slice(0, 1, LONG, 2)
+    check(sorting.keys("i64", LONG, "uniform"), { values = everyOther, outValues = everyOther })
   end)
 
   it("orders structs by a field", function()
@@ -111,7 +112,7 @@ describe("sort", function()
   end)
 
   it("reads and writes any view, and leaves its neighbours alone", function()
-    for _, count in ipairs { 300, LONG } do
+    for _, count in ipairs(LENGTHS) do
       local matrix = sorting.noise("u32", 3 * count):reshape { count, 3 }
       local middle = matrix:at(1, 1):toTable()
       check(matrix:at(1, 0), { out = matrix:at(1, 2) })
@@ -138,11 +139,9 @@ describe("sort", function()
 
   it("takes Lua tables", function()
     helper.same({ 0, 1, 2, NAN }, gpu.sort { 1, NAN, 2, 0 })
-    assert.same({ 2, 0, 1 }, gpu.argsort({ 5, 5, 9 }, { type = "u32", descending = true }))
-    assert.same({ { 1, 2 }, { 20, 10 } }, { gpu.sort({ 2, 1 }, { values = { 10, 20 } }) })
+    local positions, values = gpu.argsort({ 9, 5, 5 }, { type = "u32", values = { 0.5, 2, 3 } })
+    assert.same({ { 1, 2, 0 }, { 2, 3, 0.5 } }, { positions, values })
     assert.same({}, gpu.sort {})
-    local pairs = { { key = 2, value = 0 }, { key = 1, value = 1 } }
-    assert.same({ pairs[2], pairs[1] }, gpu.sort(pairs, { type = gpu.KeyValue }))
   end)
 
   describe("of a counted view", function()

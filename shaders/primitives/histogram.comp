@@ -120,12 +120,13 @@ void main() {
   }
   for (uint first = group * CHUNK; first < vectors; first += gl_NumWorkGroups.x * CHUNK) {
     uint64_t address = uint64_t(samples) + head * SAMPLE_BYTES + (first + THREAD) * 16ul;
+    int left = int(min(vectors - first, CHUNK) - THREAD);
     uvec4 loaded[VECTORS];
     UNROLL for (uint row = 0u; row < VECTORS; row++) {
-      if (first + THREAD + row * THREADS < vectors) loaded[row] = Bytes16(address + row * THREADS * 16u).value;
+      if (int(row * THREADS) < left) loaded[row] = Bytes16(address + row * THREADS * 16u).value;
     }
     UNROLL for (uint row = 0u; row < VECTORS; row++) {
-      if (first + THREAD + row * THREADS < vectors) tallyVector(loaded[row]);
+      if (int(row * THREADS) < left) tallyVector(loaded[row]);
     }
   }
   barrier();

@@ -96,7 +96,7 @@ local function expectMoved(before, order, after, label)
   end
 end
 
--- Calls `sort`, or the `method` given, and asserts that plain Lua gives the same. Returns its results.
+-- Gives the results of `sort`, or of `method`, and asserts that plain Lua agrees with them.
 function sorting.check(keys, options, method)
   options = options or {}
   local label = ("%s of %d %s"):format(method or "sort", keys.count, keys.type.name)

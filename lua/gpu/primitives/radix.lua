@@ -33,7 +33,7 @@ local HALF_CODES_SERVE = 2 ^ 31 - 2 ^ 17
 ---@field secondCounter gpu.Buffer|0
 
 ---Where items lie before or after a pass: elements, their stride, values, and their stride.
----@alias gpu.primitives.SortStop { [1]: gpu.Buffer|0, [2]: integer, [3]: gpu.Buffer|0, [4]: integer }
+---@alias gpu.primitives.SortStop (gpu.Buffer|integer)[]
 
 ---@type gpu.primitives.SortStop
 local NOWHERE = { 0, 1, 0, 1 }
@@ -97,7 +97,8 @@ function radix.run(job)
   local source, target = stopAt(job.elements, job.values), stopAt(job.outElements, job.outValues)
   local strided = source[2] ~= 1 or source[4] ~= 1 or target[2] ~= 1 or target[4] ~= 1
   local valueBytes = job.outValues and job.outValues.type.size or 0
-  local plan = radixPlan.of(ctx, job.keyType, job.keyOffset, job.elements.type.size, valueBytes, strided)
+  local plan =
+    radixPlan.of(ctx, job.keyType, job.keyOffset, job.elements.type.size, valueBytes, strided)
   local counter, skip, step, capacity = common.length(x, y)
   local state = 0 ---@type gpu.Buffer|0
 
@@ -117,7 +118,8 @@ function radix.run(job)
   local joins, shape = plan.joins, plan.shape
   local passes = countPasses(job, joins)
   local odd, even = scratchStops(ctx, job, joins, passes, target)
-  local memory = common.scratch(ctx, U32, STATE_WORDS + math.ceil(capacity / plan.middle.items) * RADIX)
+  local memory =
+    common.scratch(ctx, U32, STATE_WORDS + math.ceil(capacity / plan.middle.items) * RADIX)
   local chunks = math.ceil(capacity / plan.totals.items)
   local totalsGroups = math.min(chunks, tuning.of(ctx).processors * shape.totalsGroups)
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
@@ -126,7 +128,13 @@ function radix.run(job)
   state = memory
 
   launch(small, 1, source, target, job.firstCounter, job.secondCounter)
-  launch(common.kernel(ctx, radixPlan.totals, plan), totalsGroups, source, NOWHERE, plan.middle.items)
+  launch(
+    common.kernel(ctx, radixPlan.totals, plan),
+    totalsGroups,
+    source,
+    NOWHERE,
+    plan.middle.items
+  )
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place

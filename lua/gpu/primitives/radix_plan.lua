@@ -29,8 +29,9 @@ local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
 ---@field startsInOrder boolean? whether workgroups start in the order of their numbers
 ---@field addsInOrder boolean? whether shared atomics are likely to follow the order of the lanes
 ---@field unrolls boolean?
+---@field halfCodesServe integer? lowers the length past which the board is cleared between passes
 
----The last two flags but one affect only speed: a sort is right even where they are wrong.
+---All of this affects only speed: a sort is right even where a guess about order is wrong.
 ---@type table<string, gpu.primitives.SortShape>
 radixPlan.SHAPES = {
   nvidia = {
@@ -99,7 +100,8 @@ local function fit(device, wanted, words)
   end
   local threads = math.max(lanes, math.min(wanted[1], teams * lanes, device.threads))
   local rows = math.ceil(wanted[1] * wanted[2] / threads)
-  local windows = math.ceil(rows / math.floor((device.sharedBytes - RESERVED_BYTES) / (4 * words * threads)))
+  local windows =
+    math.ceil(rows / math.floor((device.sharedBytes - RESERVED_BYTES) / (4 * words * threads)))
   rows = rows + -rows % windows
   return { threads = threads, rows = rows, windows = windows, items = threads * rows }
 end
@@ -112,12 +114,15 @@ end
 ---@param strided boolean
 ---@return gpu.primitives.SortPlan
 local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, strided)
-  local shape, class = device.sortShape or radixPlan.SHAPES[device.family], types.info(keyType).class
+  local shape, class =
+    device.sortShape or radixPlan.SHAPES[device.family], types.info(keyType).class
   local words = math.ceil(elementBytes / 4) + math.ceil(valueBytes / 4)
   local joins = elementBytes == 4 and valueBytes == 4
-  local last = fit(device, words == 2 and valueBytes > 0 and shape.splitting or shape.pass[words], words)
+  local last =
+    fit(device, words == 2 and valueBytes > 0 and shape.splitting or shape.pass[words], words)
   local small = fit(device, { shape.small[1], math.floor(shape.small[2] / words) }, words)
-  small.rows, small.items, small.windows = small.rows / small.windows, small.items / small.windows, 1
+  small.rows, small.items, small.windows =
+    small.rows / small.windows, small.items / small.windows, 1
   local threads, rows = math.min(shape.totals[1], device.threads), shape.totals[2]
   return {
     shape = shape,
@@ -206,7 +211,9 @@ function radixPlan.pass(ctx, plan, fromJoined, toJoined)
     TAKES_TICKETS = not shape.startsInOrder,
     PATIENCE = shape.patience,
     POSTS_AT_ONCE = shape.postsAtOnce,
-    X_FENCE = shape.fence or 0, X_MATCH = shape.match or 0, X_WINDOW_LOOP = shape.rolled and "[[dont_unroll]]" or "[[unroll]]",
+    X_FENCE = shape.fence or 0,
+    X_MATCH = shape.match or 0,
+    X_WINDOW_LOOP = shape.rolled and "[[dont_unroll]]" or "[[unroll]]",
   })
 end
 

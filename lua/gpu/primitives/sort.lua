@@ -6,8 +6,6 @@ local gather = require "gpu.primitives.gather"
 local radix = require "gpu.primitives.radix"
 local types = require "gpu.types"
 
-local sort = {}
-
 local U32 = types.get "u32"
 
 local OPTIONS = {
@@ -90,12 +88,46 @@ end
 
 ---A view as long as the sort, which is closed when the call ends.
 ---@param view gpu.Buffer
----@param keys gpu.Buffer
----@param values gpu.Buffer?
+---@param job gpu.primitives.SortJob
 ---@return gpu.Buffer
-local function sortedPart(view, keys, values)
-  local part = common.countedLike(view, view, keys, values)
+local function sortedPart(view, job)
+  local part = common.countedLike(view, view, job.lengthOf, job.otherLengthOf)
   return part == view and view or call.hold(part)
+end
+
+---Sorts the keys with their positions, and then fetches by position whatever could not travel.
+---@param job gpu.primitives.SortJob as if everything could
+---@param field gpu.types.Field?
+---@param positions gpu.Buffer? the output of `argsort`
+---@param keysInPlace boolean
+---@param valuesInPlace boolean
+local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
+  local keys, values, out, outValues = job.elements, job.values, job.outElements, job.outValues
+  local fetchesKeys = not positions and not TRAVELS[keys.type.size]
+  if positions or fetchesKeys then
+    job.elements = field and call.hold(keys:field(field.name)) or keys
+    job.keyOffset, job.outElements = 0, nil
+  end
+  positions = positions or common.scratch(keys.context, U32, keys.count)
+  job.values, job.outValues, job.inPlace = nil, positions, keysInPlace and not fetchesKeys
+
+  -- A gather cannot run in place. Its copies come first, so that none can fail half way.
+  if fetchesKeys and keysInPlace then
+    keys = call.hold(sortedPart(keys, job):clone())
+  end
+  if values and valuesInPlace then
+    values = call.hold(sortedPart(values, job):clone())
+  end
+  if fetchesKeys or values then
+    positions = sortedPart(positions, job)
+  end
+  radix.run(job)
+  if fetchesKeys and out then
+    gather.run(keys, positions, out)
+  end
+  if values and outValues then
+    gather.run(values, common.dense(positions), outValues)
+  end
 end
 
 ---@param keys gpu.Buffer
@@ -133,33 +165,11 @@ local function run(keys, options, wantsPositions)
     end
   end
 
-  local fetchesKeys = not wantsPositions and not TRAVELS[keys.type.size]
-  if not (wantsPositions or fetchesKeys or values and not TRAVELS[values.type.size]) then
+  local allTravel = TRAVELS[keys.type.size] and (not values or TRAVELS[values.type.size])
+  if allTravel and not wantsPositions then
     radix.run(job)
   else
-    local positions = wantsPositions and out or common.scratch(keys.context, U32, keys.count)
-    job.values, job.outValues, job.inPlace = nil, positions, keysInPlace and not fetchesKeys
-    if wantsPositions or fetchesKeys then
-      job.elements = field and call.hold(keys:field(field.name)) or keys
-      job.keyOffset, job.outElements = 0, nil
-    end
-    -- A gather cannot run in place, and its copies come first so that none can fail half way.
-    local keySource = fetchesKeys
-        and keysInPlace
-        and call.hold(sortedPart(keys, keys, values):clone())
-      or keys
-    local valueSource = valuesInPlace and call.hold(sortedPart(values, keys, values):clone())
-      or values
-    radix.run(job)
-    if fetchesKeys or values then
-      positions = common.dense(sortedPart(positions, keys, values))
-    end
-    if fetchesKeys then
-      gather.run(keySource, positions, out)
-    end
-    if values then
-      gather.run(valueSource, positions, outValues)
-    end
+    sortByPosition(job, field, wantsPositions and out or nil, keysInPlace, valuesInPlace)
   end
   if second then
     return first, second
@@ -167,18 +177,13 @@ local function run(keys, options, wantsPositions)
   return first
 end
 
-sort.sort = call.define(
-  { name = "sort", inputs = { "keys" }, optionsAt = 2 },
-  function(keys, options)
-    return run(keys, check.options(options, OPTIONS, "sort"), false)
-  end
-)
+---@param name string
+---@param wantsPositions boolean
+---@return function
+local function define(name, wantsPositions)
+  return call.define({ name = name, inputs = { "keys" }, optionsAt = 2 }, function(keys, options)
+    return run(keys, check.options(options, OPTIONS, name), wantsPositions)
+  end)
+end
 
-sort.argsort = call.define(
-  { name = "argsort", inputs = { "keys" }, optionsAt = 2 },
-  function(keys, options)
-    return run(keys, check.options(options, OPTIONS, "argsort"), true)
-  end
-)
-
-return sort
+return { sort = define("sort", false), argsort = define("argsort", true) }

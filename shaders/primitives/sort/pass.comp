@@ -24,7 +24,8 @@ bool isOutOfOrder(Item first, Item second, Place place) {
 // more rounds than a team has lanes.
 void repair(Place place) {
   [[dont_unroll]] for (uint turn = 0u; turn < MOST_LANES; turn++) {
-    [[dont_unroll]] for (uint slot = 2u * THREAD + turn % 2u; slot + 1u < TILE; slot += 2u * THREADS) {
+    uint start = 2u * THREAD + turn % 2u;
+    [[dont_unroll]] for (uint slot = start; slot + 1u < TILE; slot += 2u * THREADS) {
       Item first = itemAt(slot), second = itemAt(slot + 1u);
       if (isOutOfOrder(first, second, place)) putItem(slot, second), putItem(slot + 1u, first);
     }
@@ -96,7 +97,8 @@ void main() {
   uint totals[OWNED], counts[OWNED], bases[OWNED];
   FOR_OWNED(own, digit) totals[own] = state.totals[placeNumber * RADIX + digit];
   // Padding is no plain key: it must stay behind those that it ties with.
-  bool isHasty = HASTY != 0 && keyBits == 8u * KEY_BYTES && count == TILE && state.hasLookalikes == 0u;
+  bool isHasty = HASTY != 0 && keyBits == 8u * KEY_BYTES && count == TILE &&
+                 state.hasLookalikes == 0u;
 
   // Counting comes before ranking so that later tiles have these counts as early as can be.
   countDigits(placeAt(placeNumber, 0u), ROWS, counts);

@@ -128,7 +128,7 @@ uint slotOf(uint row) {
 // Lanes with the same digit find each other by a ballot on each of its bits, and take the next
 // slots in their order. The last of them moves the counter on.
 uint claimInOrder(uint digit) {
-  uvec4 peers = LEAST_LANES == MOST_LANES && MOST_LANES % 32 == 0 ? uvec4(~0u) : subgroupBallot(true);
+  uvec4 peers = LEAST_LANES == MOST_LANES && lanes >= 32u ? uvec4(~0u) : subgroupBallot(true);
   [[unroll]] for (uint bit = 0u; bit < DIGIT_BITS; bit++) {
     bool isSet = (digit & 1u << bit) != 0u;
 #if X_MATCH == 1
