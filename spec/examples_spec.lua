@@ -44,4 +44,14 @@ describe("the example", function()
     assert.equal(1, status)
     helper.contains(output, "expected )")
   end)
+
+  it("tiny_compiler runs its WGSL on the wgpu provider", function()
+    local env = { LUA_GPU_PROVIDERS = "gpu.provider.wgpu", LUA_GPU_DEVICE = false }
+    local output, status = helper.shell(helper.lua .. " examples/tiny_compiler.lua", { env = env })
+    if output:find "cannot load gpu.wgpu" then
+      helper.skip "the wgpu provider is not built"
+    end
+    assert.equal(0, status, output)
+    helper.contains(output, "on wgpu", "Plain Lua")
+  end)
 end)
