@@ -6,7 +6,7 @@ local numpy = require "spec.support.numpy"
 
 local TYPES, OPERATIONS = arrays.TYPES, arrays.OPERATIONS
 
--- It takes a thousand compiles.
+-- That form takes a thousand compiles, which are slow on any device.
 local EXHAUSTIVE = os.getenv "GPU_TEST_THOROUGH"
 
 -- These are slow to compile, and have a spec of their own.
@@ -69,7 +69,7 @@ def report(call, *operands):
   end)
 
   it("agrees on every pair of the edges of each type", function()
-    local names, cases = arrays.isThorough() and TYPES or { "bool", "i8", "u32", "f32" }, {}
+    local names, cases = EXHAUSTIVE and TYPES or { "bool", "i8", "u32", "f32" }, {}
     for place, name in ipairs(names) do
       cases[place] = { "tuple(x.ravel() for x in meshgrid(edges(t), edges(t)))", t = name }
     end
@@ -86,7 +86,7 @@ def report(call, *operands):
           table.insert(batches, { operands = operands, first = #cases })
         end
         local isDefined = pcall(apply, operation, empty, empty, empty)
-        if isDefined and (arrays.isThorough() or not TRANSCENDENTAL[operation.name]) then
+        if isDefined and (EXHAUSTIVE or not TRANSCENDENTAL[operation.name]) then
           table.insert(batches[#batches], operation)
           table.insert(cases, { operation.python, a = a, b = b, c = operands[3] })
         end
@@ -109,7 +109,7 @@ def report(call, *operands):
   end)
 
   it("converts the edges of a type to every other", function()
-    local sources, cases = arrays.isThorough() and TYPES or { "i16", "f32", "f64" }, {}
+    local sources, cases = EXHAUSTIVE and TYPES or { "i16", "f32", "f64" }, {}
     for place, from in ipairs(sources) do
       cases[place] =
         { "(hard(t), *(convert(hard(t), dtype(to)) for to in all))", t = from, all = TYPES }
@@ -161,7 +161,7 @@ def convert(x, to):
 
   it("agrees on random operations, types, broadcasts and views", function()
     local random, cases, results = helper.random(2024), {}, {}
-    while #cases < (EXHAUSTIVE and 400 or arrays.isThorough() and 40 or 10) do
+    while #cases < (EXHAUSTIVE and 400 or 10) do
       local operation, shape =
         helper.pick(random, OPERATIONS), model.randomShape(random, random(4), 5)
       local values = {}

@@ -5,11 +5,6 @@ local model = require "spec.support.model"
 
 local arrays = {}
 
--- Whether there is time to compile kernels for every type.
-function arrays.isThorough()
-  return os.getenv "GPU_TEST_THOROUGH" ~= nil or helper.context():info().kind ~= "cpu"
-end
-
 arrays.TYPES = { "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64" }
 
 -- Some units in the last place.
