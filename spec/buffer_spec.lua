@@ -76,6 +76,14 @@ describe("a new buffer", function()
     end
   end)
 
+  it("refuses rows that have only names, which would count as empty", function()
+    for _, elementType in ipairs { "f32", "vec2" } do
+      helper.raises("argument", function()
+        ctx:buffer(elementType, { { x = 1 }, { x = 2 } })
+      end, 'key "x"')
+    end
+  end)
+
   it("refuses a shape that is given as several numbers, or is far too large", function()
     local x = ctx:zeros("f32", 6)
     for _, maker in ipairs { "zeros", "empty", "pinned", "tensor" } do

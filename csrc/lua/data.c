@@ -46,6 +46,22 @@ static int element_nesting(const Type *type, int64_t innermost) {
   return depth + (type->kind == TYPE_STRUCT);
 }
 
+// Refuses a table whose length leaves out items: one that counts from 0, or that has only names.
+static void check_list(lua_State *L, int index, uint32_t length) {
+  luaL_checkstack(L, 2, NULL);
+  lua_rawgeti(L, index, 0);
+  if (!lua_isnil(L, -1)) {
+    raise_status(L, fail(ERROR_ARGUMENT, "the data must be a list that starts at 1, as Lua's do, "
+                                         "but it has an item at index 0"));
+  }
+  if (length > 0) {
+    lua_pop(L, 1);
+  } else if (lua_next(L, index)) {
+    raise_status(L, fail(ERROR_ARGUMENT, "the data must be a list of elements, got the key %s",
+                         describe(L, -2).text));
+  }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_RANK deep
 static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Shape *shape, int axis,
                             uint8_t *bytes) {
@@ -56,13 +72,7 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
                          "there is %s",
                          shape_text(shape).text, axis, describe(L, index).text));
   }
-  luaL_checkstack(L, 2, NULL);
-  lua_rawgeti(L, index, 0);
-  if (!lua_isnil(L, -1)) {
-    raise_status(L, fail(ERROR_ARGUMENT, "the data must be a list that starts at 1, as Lua's do, "
-                                         "but it has an item at index 0"));
-  }
-  lua_pop(L, 1);
+  check_list(L, index, length);
   if (axis == shape->rank - 1) {
     encode_list(L, index, type, length, bytes, "each element of the data");
     return bytes + (size_t)length * type->size;
@@ -78,11 +88,6 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
 static void take_table(lua_State *L, int index, const Type *type, Data *data) {
   int64_t lengths[MAX_NESTING + 1];
   int depth = measure_nesting(L, index, lengths);
-  lua_pushnil(L);
-  if (lengths[0] == 0 && lua_next(L, index)) {
-    raise_status(L, fail(ERROR_ARGUMENT, "the data must be a list of elements, got the key %s",
-                         describe(L, -2).text));
-  }
   // The components of vectors may come as one flat list.
   bool flat = depth == 1 && type->packed && lengths[0] % type->components == 0;
   Axes axes = {.rank = depth - element_nesting(type, lengths[depth - 1])};
