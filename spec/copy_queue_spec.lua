@@ -17,7 +17,10 @@ local PROGRAM = [[
     end
     local function read(root) agrees = agrees and root.buffer:toBytes() == bytesOf(root.value) end
     local function copy(root, other) root.buffer:write(other.buffer) root.value = other.value end
-    local function launch(root) bump(root.buffer:reinterpret "uvec4") root.value = root.value + 1 end
+    local function launch(root)
+      bump(root.buffer:reinterpret "uvec4")
+      root.value = root.value + 1
+    end
     local steps = {
       renew, read, copy, copy, launch, launch,
       function(root) root.value = random(99) root.buffer:write(bytesOf(root.value)) end,

@@ -110,6 +110,11 @@ describe("a counted view", function()
       assert.equal(300, tally(counting(300, 5000), ctx:zeros("u32", 1)):item())
     end)
 
+    it("gives the body its length as the range", function()
+      local x = ctx:zeros("i32", 5):counted(ctx:buffer("u32", { 2 }))
+      assert.same({ 2, 2 }, ctx:kernel("out i32 x", "x = range[0];")(x):toTable())
+    end)
+
     it("reads the counter when the work runs", function()
       local view, counter, x = counting(0, 4)
       for _ = 1, 3 do

@@ -19,6 +19,7 @@ local compile = {}
 ---@field constants table? specialization constants, by name or id
 ---@field path string? the file that holds the source, beside which includes are looked for first
 ---@field embedded string? likewise, its path in gpu.shaders
+---@field explain? fun(message: string): string adds to what the compiler says of a mistake
 
 ---A reflection, seen with one choice of constants.
 ---@class gpu.compile.View: gpu.compile.Reflection
@@ -78,6 +79,7 @@ local function fetch(subject, options, build)
     if not spirv then
       local message = final:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
       message = message:gsub(" for header name: [^\n]*", "")
+      message = options.explain and options.explain(message) or message
       local prefix = message:sub(1, #name + 1) == name .. ":" and "" or name .. ": "
       check.fail(plain --[[@as gpu.ErrorCode]], "%s", prefix .. message)
     end

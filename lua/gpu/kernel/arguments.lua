@@ -81,6 +81,7 @@ function arguments.declare(parameters, variant, elements)
   local length = variant.counted and elements:load(types.get "u32", add("uint64_t", 8), 4)
   local result = { count = length or "gpu_push.gpu_count", operands = {} }
   result.dims = addNumbers(add, variant.rank)
+  result.dims[1] = result.dims[1] and (length or result.dims[1])
   for place, parameter in ipairs(parameters) do
     local mode, t = variant.modes[place], variant.types[place]
     local operand = { parameter = parameter, place = place - 1, type = t, mode = mode }

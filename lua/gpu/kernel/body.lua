@@ -30,12 +30,14 @@ local OPTIONS = {
 ---@field text string
 ---@field header string
 ---@field macros string of the constants
+---@field constants table<string, true> their names
 ---@field include string[]
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
 ---@field coherent boolean
 ---@field moves boolean?
 
--- Our own code comes before the user's macros, which therefore cannot change it.
+-- Our own code comes before the user's macros, which therefore cannot change it. What follows the
+-- header or the body counts as its last line, where a missing brace or semicolon is then reported.
 local SOURCE = [[
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -54,13 +56,19 @@ void main() {
 #line 1 "header"
 %s
 
-#line 1 "parameters"
+#line %d "header"
 %s {{
 #line 1 "body"
 %s
 
-}}
-]]
+#line %d "body"
+}}]]
+
+---@param text string
+---@return integer
+local function lastLine(text)
+  return select(2, text:sub(1, -2):gsub("\n", "")) + 1
+end
 
 ---@param description gpu.kernel.Body
 ---@param variant gpu.core.Variant
@@ -68,7 +76,8 @@ void main() {
 local function write(description, variant)
   local elements = Elements.new(variant.aligned, description.coherent)
   elements.moves = description.moves
-  local walker = arguments.declare(description.parameters, variant, elements) --[[@as gpu.kernel.Walker]]
+  local walker = arguments.declare(description.parameters, variant, elements)
+  ---@cast walker gpu.kernel.Walker
   walker.elements, walker.variant = elements, variant
   walker.threads, walker.implicit = description.threads[1], description.implicit
   local functions, macros = accessors.declare(walker.operands, elements, description.checked)
@@ -91,9 +100,30 @@ local function write(description, variant)
     description.checked and "gpu_report();" or "",
     macros .. description.macros,
     description.header,
+    lastLine(description.header),
     heading,
-    description.text
+    description.text,
+    lastLine(description.text)
   )
+end
+
+---The compiler speaks of the generated code, which a user has never seen.
+---@param description gpu.kernel.Body
+---@param message string
+---@return string
+local function explain(description, message)
+  local place = description.names[message:match "'([%w_]+)' : undeclared identifier"]
+  if place and description.parameters[place].role == "whole" then
+    return ("%s\nindex a whole buffer with parentheses, as %s(i)"):format(
+      message,
+      description.parameters[place].name
+    )
+  elseif message:find "^[^\n]*'gpu_index'" then
+    return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
+  elseif message:find "^parameters:" then
+    return message .. "\nGLSL keeps the name of a parameter, struct or member for itself"
+  end
+  return message
 end
 
 ---@param ctx gpu.Context
@@ -103,6 +133,9 @@ end
 local function build(ctx, description, variant)
   local options = { name = description.name, include = description.include }
   options.library, options.bare = true, true
+  function options.explain(message)
+    return explain(description, message)
+  end
   local module = compile.glsl(ctx, write(description, variant), options)
   description.spirv = module.spirv
   return module
@@ -156,16 +189,39 @@ local function surroundings(description)
   return survey.withoutComments(table.concat(texts, "\n"))
 end
 
+---Those of the parameters, letters and constants. Each would hide another of the same name.
+---@param description gpu.kernel.Body
+---@return table<string, string>
+local function takenNames(description)
+  local names = {}
+  local function take(name, what)
+    if (names[name] or what) ~= what then
+      check.fail("argument", "'%s' names both a %s and a %s", name, names[name], what)
+    end
+    names[name] = what
+  end
+  for _, parameter in ipairs(description.parameters) do
+    take(parameter.name, "parameter")
+    if parameter.letter then
+      take(parameter.letter, "type")
+    end
+  end
+  for name in pairs(description.constants) do
+    take(name, "constant")
+  end
+  return names
+end
+
 ---Fills in what follows from the text.
 ---@param description gpu.kernel.Body
 ---@param options table
 local function inspect(description, options)
   local around, code = surroundings(description), survey.withoutComments(description.text)
-  local words, names = survey.words(around .. "\n" .. code), description.names or {}
+  local words, names = survey.words(around .. "\n" .. code), takenNames(description)
   local coord, range = words.coord and not names.coord, words.range and not names.range
   description.implicit = { i = not names.i, coord = coord, range = range }
   description.namesCoordinates = coord or range
-  description.cooperates = words.barrier
+  description.cooperates = survey.cooperates(around) or survey.cooperates(code)
   description.blind = options.blind or survey.isBlind(words, around)
   for word in pairs(words) do
     description.coherent = description.coherent or word:find "^%a*[Bb]arrier" ~= nil
@@ -213,11 +269,11 @@ local function describe(ctx, list, text, options, library)
     generate = generate,
     text = sources.clean(text, "body"),
     header = sources.clean(options.header or "", "header"),
-    macros = constants.define(options.constants or {}),
     include = sources.folders(options.include or {}),
     listing = {},
     elementTypes = {},
   }
+  description.macros, description.constants = constants.define(options.constants or {})
   description.parameters, description.names = signature.parse(list)
   for place, parameter in ipairs(description.parameters) do
     description.listing[place] = parameters.listed(parameter, parameter.type)

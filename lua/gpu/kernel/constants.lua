@@ -29,7 +29,8 @@ local function literal(t, value, name)
     end
     return ("%s(%s)"):format(info.seen, table.concat(items, ", "))
   elseif info.class == "bool" then
-    return tostring(value == true or value == 1)
+    -- To `#if`, the word `true` is only a macro that is not defined.
+    return core.encode(t, value, name) == "\1" and "0 == 0" or "0 == 1"
   elseif info.class == "float" then
     local text = doubleLiteral(tonumber(value) --[[@as number]])
     return info.size == 8 and text:gsub("%d$", "%0lf") or text
@@ -60,7 +61,8 @@ local function nameAndType(key, value)
 end
 
 ---@param given table
----@return string
+---@return string macros
+---@return table<string, true> names
 function constants.define(given)
   local lines, taken = {}, {}
   for key, value in pairs(given) do
@@ -73,7 +75,7 @@ function constants.define(given)
       true, ("#define %s (%s)\n"):format(name, literal(t, value, name))
   end
   table.sort(lines)
-  return table.concat(lines)
+  return table.concat(lines), taken
 end
 
 return constants

@@ -18,6 +18,21 @@ function Elements.new(aligned, coherent)
   return setmetatable({ lines = {}, names = {}, aligned = aligned, coherent = coherent }, META)
 end
 
+-- Words that GLSL keeps for itself, but that no compute shader has a use for.
+local SPARE = " active asm attribute cast centroid class common enum extern external filter fixed "
+  .. "flat goto half inline input interface invariant long namespace output partition patch public "
+  .. "resource sample short smooth static template this union unsigned using varying "
+
+---Lets a parameter or a member have such a name.
+---@param name string
+---@return string name
+function Elements:free(name)
+  if SPARE:find(" " .. name .. " ", 1, true) then
+    self.lines[#self.lines + 1] = ("#define %s gpu_%s_"):format(name, name)
+  end
+  return name
+end
+
 local WORDS = { "uint8_t", "uint16_t", [4] = "uint" }
 
 ---Its name as it lies in memory. One that GLSL has no name for is a struct that can only be moved.
@@ -31,9 +46,9 @@ function Elements:stored(t)
   local name, members = info.name, {}
   if info.kind == "struct" and not info.reflected and not self.moves then
     for place, field in ipairs(info.fields) do
-      local member = types.info(field.type)
-      members[place] = member.stored and ("%s %s;"):format(member.stored, field.name)
-        or ("%s %s[%d];"):format(self:stored(member.element), field.name, member.count)
+      local member, label = types.info(field.type), self:free(field.name)
+      members[place] = member.stored and ("%s %s;"):format(member.stored, label)
+        or ("%s %s[%d];"):format(self:stored(member.element), label, member.count)
     end
   else
     local unit = math.min(info.alignment, 4)

@@ -168,7 +168,8 @@ local function placeOf(view, slot, request)
 end
 
 ---Makes a kernel from the form of the artifacts that a provider runs.
----@alias gpu.kernel.Compiler fun(ctx: gpu.Context, artifacts: gpu.Artifacts, request: gpu.kernel.Request): gpu.Kernel
+---@alias gpu.kernel.Compiler
+---| fun(ctx: gpu.Context, artifacts: gpu.Artifacts, request: gpu.kernel.Request): gpu.Kernel
 
 ---@type gpu.kernel.Compiler
 local function compileSpirv(ctx, artifacts, request)

@@ -27,8 +27,8 @@ end
 ---@param kernel gpu.Kernel
 ---@return string
 function methods.spirv(kernel)
-  return describe(kernel).spirv
-    or check.fail("state", "kernel '%s' has letter types, and has not run yet", kernel.name) --[[@as string]]
+  local message = "kernel '%s' has letter types, and has not run yet"
+  return describe(kernel).spirv or check.fail("state", message, kernel.name) --[[@as string]]
 end
 
 ---@param kernel gpu.Kernel

@@ -40,7 +40,8 @@ local function spell(value, depth)
   elseif type(value) == "boolean" or type(value) == "cdata" and tostring(value):find "LL$" then
     return tostring(value)
   end
-  return check.refuse("each constant", "a number, a boolean, a string or a list", value) --[[@as string]]
+  local wanted = "a number, a boolean, a string or a list"
+  return check.refuse("each constant", wanted, value) --[[@as string]]
 end
 
 ---A later definition replaces an earlier one, whose kernels stay with those who hold them.

@@ -4,7 +4,9 @@ local survey = {}
 ---@param text string
 ---@return string
 local function blank(text)
-  return (text:gsub("[^\n]", " "))
+  return (text:gsub("[^\n]+", function(line)
+    return (" "):rep(#line)
+  end))
 end
 
 ---The text with its comments blanked, so that positions stay.
@@ -41,12 +43,18 @@ function survey.words(code)
 end
 
 ---Whether a header declares a variable, which several elements of one invocation would share.
+---A macro that assigns may be one that does.
 ---@param header string with no comments
 ---@return boolean
 local function hasVariables(header)
-  local depth, statement = 0, ""
+  for directive in header:gsub("\\\n", "  "):gmatch "#%s*define[^\n]*" do
+    if directive:find "[^=!<>]=[^=]" then
+      return true
+    end
+  end
+  local depth = 0
   for text, mark in (withoutDirectives(header) .. ";"):gmatch "([^{};]*)([{};])" do
-    statement = depth == 0 and text or statement
+    local statement = depth == 0 and text or ""
     depth = depth + (mark == "{" and 1 or mark == "}" and -1 or 0)
     local first = statement:match "%S+"
     local isFunction = not statement:find "=" and statement:reverse():match "%S" == ")"
@@ -55,6 +63,15 @@ local function hasVariables(header)
     end
   end
   return false
+end
+
+---Whether it calls a barrier, which every invocation of a workgroup must reach.
+---@param code string with no comments
+---@return boolean
+function survey.cooperates(code)
+  return code:find "%f[%w_]barrier%s*%(%s*%)" ~= nil
+    or code:find "#%s*define%s+[%w_]+%s+barrier%f[^%w_]" ~= nil
+    or code:find "%f[%w_]controlBarrier%s*%(" ~= nil
 end
 
 local TELLING = { "for", "while", "barrier", "shared", "spirv_instruction" }
@@ -92,7 +109,8 @@ local WRITING = {
 ---@field first integer? where that starts, if it is an accessor
 ---@field outer gpu.kernel.Bracket?
 
----Whether what follows an accessor and its members could make it a target.
+---Whether what follows an accessor and its members could make it a target. Brackets within
+---brackets are not followed.
 ---@param code string
 ---@param after integer
 ---@param outer gpu.kernel.Bracket?
@@ -100,7 +118,7 @@ local WRITING = {
 ---@return boolean
 local function mayBeWritten(code, after, outer, callsWrite)
   repeat
-    local further = code:match("^%s*%.%s*[%w_]+()", after) or code:match("^%s*%b[]()", after)
+    local further = code:match("^%s*%.%s*[%w_]+()", after) or code:match("^%s*%[[^][]*%]()", after)
     after = further or after
   until not further
   local next = code:match("^%s*(..?.?)", after) or ""
@@ -111,6 +129,7 @@ local function mayBeWritten(code, after, outer, callsWrite)
   return next:find "^[-+*/%%&|^]?=[^=]" ~= nil
     or next:find "^[<>][<>]=" ~= nil
     or next:find "^[-+][-+]" ~= nil
+    or next:find "^%[" ~= nil
 end
 
 ---Renames each use of a writable buffer that can only be a read, from `name` to `gpu_get_name`. A
@@ -122,8 +141,7 @@ end
 function survey.markReads(text, writable, callsWrite)
   local code, reads, open = withoutDirectives(survey.withoutComments(text)), {}, nil
   local name, named, stepped, nameStepped = nil, nil, false, false
-  for first, token, after in code:gmatch "()([%w_]*[^%w_]?)()" do
-    local word, mark = token:match "^([%w_]*)(.*)$"
+  for first, word, mark, after in code:gmatch "()([%w_]*)%s*([^%w_%s]?)()" do
     if word ~= "" then
       name, named, nameStepped, stepped = word, first, stepped, false
     end
@@ -135,7 +153,7 @@ function survey.markReads(text, writable, callsWrite)
       end
       open = open.outer
     end
-    if mark:find "%S" then
+    if mark ~= "" then
       name, stepped = nil, code:sub(after - 2, after - 1):find "^[-+][-+]$" ~= nil
     end
   end

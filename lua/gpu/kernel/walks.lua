@@ -40,7 +40,11 @@ function walks.heading(walker)
     if parameter.role ~= "whole" then
       local access, seen =
         parameter.writes and "inout" or "const", walker.elements:seen(operand.type)
-      formals[#formals + 1] = ("%s %s %s"):format(access, seen, parameter.name)
+      formals[#formals + 1] = ("%s %s %s"):format(
+        access,
+        seen,
+        walker.elements:free(parameter.name)
+      )
     end
   end
   return ("void gpu_body(%s)"):format(table.concat(formals, ", "))

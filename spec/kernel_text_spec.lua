@@ -1,0 +1,80 @@
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+
+local raises = helper.raises
+
+describe("the text of a body", function()
+  local ctx
+  before_each(function()
+    ctx = helper.context()
+  end)
+
+  it("may test a boolean constant with #if, and use it as a bool", function()
+    local kernel = ctx:kernel(
+      "out ivec4 y",
+      "#if ON\ny.x = 1;\n#endif\n#if OFF\ny.y = 1;\n#endif\ny.zw = ivec2(ON && ON, !BOTH.y);",
+      { constants = { ON = true, OFF = false, ["bvec2 BOTH"] = { true, false } } }
+    )
+    assert.same({ 1, 0, 1, 1 }, kernel:launch(1):item())
+  end)
+
+  it("may have a variable named barrier, and cannot hide a call of one", function()
+    local knockOut = ctx:kernel("f32 barrier, inout f32 y", "if (y > barrier) y = 0.0;")
+    assert.same({ 1, 0 }, knockOut(2, ctx:buffer("f32", { 1, 3 })):toTable())
+    for _, call in ipairs {
+      "#define SYNC barrier()\nSYNC;",
+      "#define sync barrier\nsync();",
+      "barrier /* all */ ( );",
+      "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, 0, 0);",
+    } do
+      raises("argument", function()
+        ctx:kernel("out f32 y", call):launch(3)
+      end, "dispatch")
+    end
+  end)
+
+  it("may name parameters and members with words that GLSL only reserves", function()
+    gpu.struct("Reading", "f32 sample; i32 active[2]")
+    local kernel = ctx:kernel(
+      "f32 filter, in Reading input, out f32 output",
+      "output = filter * input.sample + float(input.active[1]);"
+    )
+    local input = ctx:buffer("Reading", { { sample = 3, active = { 0, 1 } } })
+    assert.equal(7, kernel({ filter = 2, input = input }):item())
+  end)
+
+  it("lets a constant take the name of a built-in, but not of a parameter or type", function()
+    local kernel = ctx:kernel("out i32 y", "y = range + i;", { constants = { range = 3, i = 4 } })
+    assert.equal(7, kernel:launch(1):item())
+    for list, constants in pairs {
+      ["i32 N, out i32 y"] = { N = 1 },
+      ["out N y"] = { N = 1 },
+      ["i32 N, out N y"] = {},
+    } do
+      raises("argument", function()
+        ctx:kernel(list, "", { constants = constants })
+      end, "'N' names both")
+    end
+  end)
+
+  it("gives each element its own copy of a variable that a macro declares", function()
+    local header = "#define COUNTER(name) \\\n  uint name = 0u\nCOUNTER(calls);"
+    local kernel = ctx:kernel("out u32 y", "y = ++calls;", { header = header })
+    assert.same({ 1, 1, 1, 1, 1 }, kernel:launch(5):toTable())
+  end)
+
+  it("has a mistake told in its own terms, at one of its own lines", function()
+    for _, case in ipairs {
+      { "y = t[i];", "t(i)" },
+      { "y = 0.0;\ny = t(1.0);", "body:2: error: an index must be an integer" },
+      { "y = 0.0;\ny = 1.0\n", "body:2:" },
+      { "y = 0.0;\nif (true) {", "body:2:" },
+      { "", "header:2:", header = "float one() {\nreturn 1.0;" },
+      { "", "GLSL keeps the name", more = ", f32 buffer" },
+    } do
+      raises("compile", function()
+        ctx:kernel("in f32 t[], out f32 y" .. (case.more or ""), case[1], { header = case.header })
+      end, case[2])
+    end
+  end)
+end)
