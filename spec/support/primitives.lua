@@ -19,7 +19,7 @@ end
 -- thread would reach lavapipe's limit on loops.
 function primitives.atEachSubgroupSize(file)
   for _, size in ipairs { 4, 8, 16 } do
-    busted.it(("is right with subgroups of %d"):format(size), function()
+    busted.it(("is right with subgroups of %d #shaders"):format(size), function()
       if not helper.context():info().name:find "llvmpipe" then
         helper.skip "only lavapipe can change its subgroup size"
       end
