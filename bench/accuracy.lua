@@ -2,9 +2,9 @@
 --
 --   eval "$(make -s env)"; luajit bench/accuracy.lua [SAMPLES [STEP]]
 --
--- Both types are sampled (a million inputs by default) against the C library's `long double`, through
--- the NumPy of $PYTHON. Then every STEPth `f32` (all 2^32 of them, except on a CPU) goes through each
--- function of one operand, against the `f64` form that was just checked.
+-- Both types are sampled (a million inputs by default) against the C library's `long double`,
+-- through the NumPy of $PYTHON. Then every STEPth `f32` (all 2^32 of them, except on a CPU) goes
+-- through each function of one operand, against the `f64` form that was just checked.
 local accuracy = require "spec.support.accuracy"
 local body = require "gpu.kernel.body"
 local gpu = require "gpu"
@@ -42,7 +42,8 @@ if (error > worst(0)) atomicMax(worst(0), error);
 ---@return number
 local function sweep(name)
   local header = HEADER:gsub("FILE", FILES[name]):gsub("NAME", name)
-  local kernel = body.library(ctx, "u32 first, u32 step, inout u32 worst[]", BODY, { header = header })
+  local kernel =
+    body.library(ctx, "u32 first, u32 step, inout u32 worst[]", BODY, { header = header })
   local worst = ctx:zeros("u32", 1)
   for first = 0, 2 ^ 32 - 1, 2 ^ 28 do
     kernel:launch(math.ceil(2 ^ 28 / step), first, step, worst)
@@ -72,7 +73,9 @@ end
 print(ctx:driver())
 local folder = shell("mktemp -d"):match "[^\n]+"
 for _, typeName in ipairs { "f32", "f64" } do
-  for _, result in ipairs(accuracy.measure(ctx, typeName, math.ceil(samples / 10), folder, runPython)) do
+  for _, result in
+    ipairs(accuracy.measure(ctx, typeName, math.ceil(samples / 10), folder, runPython))
+  do
     print(("%s %-12s %6.3f  %s"):format(typeName, result.name, result.error, result.example))
   end
 end

@@ -24,7 +24,8 @@ SERIES = [
     ("sin", "z", "(sin r - r) / r^3, where z = r^2", lambda r: (sin(r) - r) / r**3, 0, 0.62, 4, 7),
     ("cos", "z", "(cos r - 1 + r^2 / 2) / r^4, where z = r^2",
      lambda r: (cos(r) - 1 + r**2 / 2) / r**4, 0, 0.62, 3, 6),
-    ("atan", "z", "(atan t - t) / t^3, where z = t^2", lambda t: (atan(t) - t) / t**3, 0, 0.25, 6, 13),
+    ("atan", "z", "(atan t - t) / t^3, where z = t^2",
+     lambda t: (atan(t) - t) / t**3, 0, 0.25, 6, 13),
 ]
 
 

@@ -33,4 +33,10 @@ local a = samples:transpose():matmul(samples)
 local truth = ctx:random("f32", size, { seed = 2 })
 
 local x, steps = solve(a, a:matmul(truth), 1e-6)
-print(("%d unknowns in %d steps; the worst error is %.1e"):format(size, steps, (x - truth):abs():max():item()))
+print(
+  ("%d unknowns in %d steps; the worst error is %.1e"):format(
+    size,
+    steps,
+    (x - truth):abs():max():item()
+  )
+)

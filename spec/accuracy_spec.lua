@@ -17,7 +17,9 @@ describe("the math functions", function()
     it("keep their error bounds and special cases in " .. typeName, function()
       local count = os.getenv "GPU_TEST_THOROUGH" and 100000 or 2000
       local failures = {}
-      for _, result in ipairs(accuracy.measure(context(), typeName, count, helper.folder(), numpy.run)) do
+      for _, result in
+        ipairs(accuracy.measure(context(), typeName, count, helper.folder(), numpy.run))
+      do
         if result.error > (LIMITS[result.name] or 4) then
           table.insert(failures, ("%s%s: %g ULP"):format(result.name, result.example, result.error))
         end

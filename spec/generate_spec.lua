@@ -38,7 +38,8 @@ end
 describe("arange", function()
   it("counts from 0 in any scalar type", function()
     local ctx = helper.context()
-    for typeName, count in pairs { i8 = 128, u8 = 256, u32 = 5001, i64 = 7, f16 = 2049, f32 = 5001 } do
+    local counts = { i8 = 128, u8 = 256, u32 = 5001, i64 = 7, f16 = 2049, f32 = 5001 }
+    for typeName, count in pairs(counts) do
       local x = ctx:arange(typeName, count)
       assert.equal(typeName, x.type.name)
       helper.same(helper.sequence(count), x:toTable(), typeName)
@@ -85,7 +86,11 @@ describe("random", function()
     local ONES = 0xffffffff
     for _, case in ipairs {
       { { 0, 0, 0, 0 }, { 0, 0 }, { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 } },
-      { { ONES, ONES, ONES, ONES }, { ONES, ONES }, { 0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd } },
+      {
+        { ONES, ONES, ONES, ONES },
+        { ONES, ONES },
+        { 0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd },
+      },
       {
         { 0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344 },
         { 0xa4093822, 0x299f31d0 },
@@ -149,7 +154,11 @@ describe("random", function()
         local wave = first == position and math.cos or math.sin
         return math.sqrt(-2 * math.log(fraction(first))) * wave(2 * math.pi * fraction(first + 1))
       end)
-      helper.near(wanted, ctx:random(typeName, 199, { seed = SEED, normal = true }):toTable(), tolerance)
+      helper.near(
+        wanted,
+        ctx:random(typeName, 199, { seed = SEED, normal = true }):toTable(),
+        tolerance
+      )
     end)
   end
 

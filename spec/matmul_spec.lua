@@ -39,7 +39,12 @@ describe("matmul", function()
     end
     for place, answer in ipairs(numpy.answers(cases)) do
       local a, b = operands[place][1], operands[place][2]
-      numpy.same(answer, a:matmul(b), ("case %d, %s by %s"):format(place, tostring(a), tostring(b)), tolerance)
+      numpy.same(
+        answer,
+        a:matmul(b),
+        ("case %d, %s by %s"):format(place, tostring(a), tostring(b)),
+        tolerance
+      )
     end
   end
 
@@ -77,7 +82,10 @@ describe("matmul", function()
       { inset { 33, 9 }, inset { 9, 35 } },
       { inset { 33, 9 }, inset({ 9, 2 }):at(1, 1) },
       { inset({ 9, 33 }):transpose(), inset({ 35, 9 }):transpose() },
-      { sample({ 40, 30 }):slice(0, 1, 13, 3):slice(1, 0, 10, 2), sample({ 10, 60 }):slice(1, 2, 20, 3) },
+      {
+        sample({ 40, 30 }):slice(0, 1, 13, 3):slice(1, 0, 10, 2),
+        sample({ 10, 60 }):slice(1, 2, 20, 3),
+      },
       { sample({ 9 }):broadcast { 20, 9 }, sample({ 20 }):broadcast { 9, 20 } },
       { sample({ 12, 3, 8 }):transpose { 1, 0, 2 }, sample { 8, 12 } },
       { sample({ 3, 13, 8 }):slice(1, 0, 12), sample { 8, 12 } },
@@ -130,13 +138,19 @@ describe("matmul", function()
     -- Any value of an integer type, and few enough true ones that some sums are false.
     local function filled(typeName, shape)
       if typeName == "bool" then
-        return ctx:buffer("bool", helper.nested(shape, function()
-          return random() < 0.3
-        end))
+        return ctx:buffer(
+          "bool",
+          helper.nested(shape, function()
+            return random() < 0.3
+          end)
+        )
       elseif typeName:find "^f" then
-        return ctx:buffer(typeName, helper.nested(shape, function()
-          return random()
-        end))
+        return ctx:buffer(
+          typeName,
+          helper.nested(shape, function()
+            return random()
+          end)
+        )
       end
       local bytes = helper.sequence(shape[1] * shape[2] * gpu.type(typeName).size, function()
         return string.char(random(0, 255))
@@ -146,7 +160,10 @@ describe("matmul", function()
     local chosen = { { "bool", "bool" }, { "i8", "u8" }, { "f16", "f16" }, { "i32", "i64" } }
     for _, name in ipairs(thorough and names or {}) do
       table.insert(chosen, { name, name })
-      table.insert(chosen, { name, ctx:info().features.f64 and helper.pick(random, names) or "bool" })
+      table.insert(
+        chosen,
+        { name, ctx:info().features.f64 and helper.pick(random, names) or "bool" }
+      )
     end
     local operands = {}
     for _, pair in ipairs(chosen) do

@@ -3,7 +3,8 @@
 #extension GL_EXT_control_flow_attributes : require
 
 uvec4 philox(uvec4 counter, uvec2 key) {
-  const uvec2 MULTIPLIERS = uvec2(0xd2511f53u, 0xcd9e8d57u), KEY_STEP = uvec2(0x9e3779b9u, 0xbb67ae85u);
+  const uvec2 MULTIPLIERS = uvec2(0xd2511f53u, 0xcd9e8d57u);
+  const uvec2 KEY_STEP = uvec2(0x9e3779b9u, 0xbb67ae85u);
   [[unroll]] for (uint turn = 0u; turn < 10u; turn++) {
     uvec2 high, low;
     umulExtended(counter.xz, MULTIPLIERS, high, low);

@@ -1,7 +1,7 @@
-// Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy
-// as 1, 2, 3", 2011). The seed is its key and block k its counter, {k, 0, 0, 0}. A block's four words
-// make four elements, or two of 64 bits. With NORMAL, each two elements become normal deviates (Box
-// and Muller, "A note on the generation of random normal deviates", 1958).
+// Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as
+// easy as 1, 2, 3", 2011). The seed is its key and block k its counter, {k, 0, 0, 0}. A block's
+// four words make four elements, or two of 64 bits. With NORMAL, each two elements become normal
+// deviates (Box and Muller, "A note on the generation of random normal deviates", 1958).
 #version 460
 #include "philox.glsl"
 #if NORMAL

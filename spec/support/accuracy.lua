@@ -5,14 +5,34 @@ local accuracy = {}
 
 -- By NumPy's names. Those of one operand ignore the second.
 local FUNCTIONS = {
-  { "divide", function(a, b) return a / b end },
-  { "power", function(a, b) return a ^ b end },
-  { "mod", function(a, b) return a % b end },
+  {
+    "divide",
+    function(a, b)
+      return a / b
+    end,
+  },
+  {
+    "power",
+    function(a, b)
+      return a ^ b
+    end,
+  },
+  {
+    "mod",
+    function(a, b)
+      return a % b
+    end,
+  },
   { "floor_divide", gpu.floorDivide },
   { "arctan2", gpu.atan2 },
 }
 for name in ("sqrt exp log log1p sin cos tan tanh"):gmatch "%S+" do
-  table.insert(FUNCTIONS, { name, function(a) return gpu[name](a) end })
+  table.insert(FUNCTIONS, {
+    name,
+    function(a)
+      return gpu[name](a)
+    end,
+  })
 end
 
 -- Gives a list of { name, error, example }, with the error in ULP. It tries about 10 * `count`

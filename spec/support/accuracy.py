@@ -14,10 +14,10 @@ EXACT = {"divide", "sqrt", "mod", "floor_divide"}
 def edges(real):
     info = np.finfo(real)
     # The last two are the floats and doubles that come nearest to a multiple of pi / 2.
-    sizes = [0, info.tiny, 1.5 * info.tiny, info.eps, 0.1, 0.5, 1, 1 + info.eps, 1 - info.epsneg, 2, 3,
-             7, 49, 2 / info.eps - 1, 2 / info.eps, np.log(info.max), np.log(info.tiny), 4096, 2**20,
-             1e38, 1e300, info.max / 2, info.max, np.inf, np.nan, 16367173 * 2.0**72,
-             6381956970095103 * 2.0**797]
+    sizes = [0, info.tiny, 1.5 * info.tiny, info.eps, 0.1, 0.5, 1, 1 + info.eps, 1 - info.epsneg,
+             2, 3, 7, 49, 2 / info.eps - 1, 2 / info.eps, np.log(info.max), np.log(info.tiny),
+             4096, 2**20, 1e38, 1e300, info.max / 2, info.max, np.inf, np.nan,
+             16367173 * 2.0**72, 6381956970095103 * 2.0**797]
     return np.array([sign * size for size in sizes for sign in (1.0, -1.0)])
 
 
@@ -63,7 +63,8 @@ def errors(got, wanted):
     info = np.finfo(got.dtype)
     beyond = np.longdouble(2) ** info.maxexp
     true, given = (np.clip(x.astype(np.longdouble), -beyond, beyond) for x in (wanted, got))
-    unit = np.ldexp(np.longdouble(1), np.frexp(np.maximum(abs(true), info.tiny))[1] - info.nmant - 1)
+    exponent = np.frexp(np.maximum(abs(true), info.tiny))[1]
+    unit = np.ldexp(np.longdouble(1), exponent - info.nmant - 1)
     error = abs(given - true) / unit
     # A subnormal result may be zero, or be rounded twice.
     error[((got == 0) | (error <= 1)) & (abs(true) < info.tiny)] = 0

@@ -62,7 +62,8 @@ function generate.arange(ctx, t, count)
 end
 
 ---A seed that no other call, Lua state or process is likely to have, found without touching
----`math.random`, whose sequence is the user's. Any two keys give unrelated numbers, so it counts on.
+---`math.random`, whose sequence is the user's. Any two keys give unrelated numbers, so it counts
+---on.
 ---@param ctx gpu.Context
 ---@return integer
 local function freshSeed(ctx)

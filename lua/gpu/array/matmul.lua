@@ -56,7 +56,11 @@ local function mergeBatch(shape, left, right)
     local length, last = shape[#shape - back], axes[#axes]
     local leftStride = left.batchStrides[#left.batchStrides - back] or 0
     local rightStride = right.batchStrides[#right.batchStrides - back] or 0
-    if last and leftStride == last.length * last.left and rightStride == last.length * last.right then
+    if
+      last
+      and leftStride == last.length * last.left
+      and rightStride == last.length * last.right
+    then
       last.length = last.length * length
     elseif length > 1 then
       axes[#axes + 1] = { length = length, left = leftStride, right = rightStride }
@@ -70,7 +74,11 @@ end
 ---@param left gpu.array.Side
 local function stackRows(batch, left)
   local axis = batch[1]
-  if axis and axis.right == 0 and (left.outer == 1 or axis.left == left.outer * left.outerStride) then
+  if
+    axis
+    and axis.right == 0
+    and (left.outer == 1 or axis.left == left.outer * left.outerStride)
+  then
     left.outerStride = left.outer == 1 and axis.left or left.outerStride
     left.outer = left.outer * axis.length
     table.remove(batch, 1)

@@ -27,33 +27,38 @@ local products = {}
 ---@field type gpu.Type of the result
 
 ---@class gpu.array.Tile
----@field macros table<string, integer>
+---@field macros table<string, integer> as tiles.comp explains them
 ---@field threads integer
----@field sharedWords integer
----@field speed number of a device that is full of them, as a share of the best
+---@field sharedSums integer
+---@field speed number in a large product, as a share of the best
 
----@return gpu.array.Tile
-local function newTile(rows, columns, depth, ownRows, ownColumns, speed, extra)
-  local macros = { ROWS = rows, COLUMNS = columns, DEPTH = depth }
-  macros.OWN_ROWS, macros.OWN_COLUMNS = ownRows, ownColumns
-  macros.X_SCALAR, macros.X_ACROSS, macros.X_ZORDER, macros.X_ORDER, macros.X_BAND, macros.X_PIPE = 0, 2, 1, 0, 8, 1
-  macros.X_EARLY, macros.X_PEEL = 0, 0
-  for k, v in pairs(extra or {}) do macros[k] = v end
+---@type fun(size: integer[], own: integer[], speed: number): gpu.array.Tile
+local function newTile(size, own, speed)
+  local rows, columns, depth = size[1], size[2], size[3]
   return {
-    macros = macros,
-    threads = rows * columns / (ownRows * ownColumns),
-    sharedWords = 2 * depth * (rows + columns + 4),
+    macros = {
+      ROWS = rows,
+      COLUMNS = columns,
+      DEPTH = depth,
+      OWN_ROWS = own[1],
+      OWN_COLUMNS = own[2],
+    },
+    threads = rows * columns / (own[1] * own[2]),
+    sharedSums = 2 * depth * (rows + columns + 4),
     speed = speed,
   }
 end
-products.newTile = newTile
 
-local SMALL, MEDIUM = newTile(32, 32, 8, 4, 4, 0.4), newTile(64, 64, 8, 8, 4, 0.7)
-local LARGE = newTile(128, 128, 8, 8, 8, 1)
+-- The speeds are those of `f32` on an H100. The small tile fits every device.
+local SMALL = newTile({ 32, 32, 8 }, { 4, 4 }, 0.67)
+local MEDIUM = newTile({ 64, 64, 8 }, { 8, 4 }, 0.84)
+local LARGE = newTile({ 128, 64, 8 }, { 8, 8 }, 0.94)
+local DEEP_SMALL = newTile({ 32, 32, 16 }, { 4, 4 }, 0.68)
+local DEEP_LARGE = newTile({ 128, 64, 16 }, { 8, 8 }, 1)
 
--- By family, and then by the bytes of a sum.
+-- By family, and then by the bytes of a sum. A CPU takes seconds to compile a large tile.
 local TILES = {
-  nvidia = { [4] = { LARGE, MEDIUM, SMALL }, [8] = { MEDIUM, SMALL } },
+  nvidia = { [4] = { DEEP_LARGE, MEDIUM, DEEP_SMALL }, [8] = { MEDIUM, DEEP_SMALL } },
   gpu = { [4] = { LARGE, MEDIUM, SMALL }, [8] = { MEDIUM, SMALL } },
   cpu = { [4] = { SMALL }, [8] = { SMALL } },
 }
@@ -61,10 +66,12 @@ local TILES = {
 -- The most terms that one invocation adds in a row. This bounds both the rounding error and the
 -- rounds of a loop, which some drivers cut short.
 local MAX_TERMS = 2 ^ 15
--- A part of the inner axis with fewer terms for an invocation does not repay its second pass.
+-- Cutting the inner axis into parts takes a second pass, as long as so many products on a processor.
+local SECOND_PASS = 1.5e6
+-- The fewest terms that make a part worth an invocation's while.
 local MIN_TILE_TERMS, MIN_DOT_TERMS = 256, 32
 -- The invocations that keep one processor busy.
-local BUSY_TILES, BUSY_DOTS = 512, 2048
+local BUSY_TILES, BUSY_DOTS = 256, 2048
 local DOT_THREADS = 128
 
 local QUADS = { f32 = "vec4", f64 = "dvec4", u32 = "uvec4", u64 = "u64vec4" }
@@ -89,12 +96,13 @@ local function describe(ctx, form, left, right, result)
   return { file = form.file, prelude = text .. prelude.defines(sums), name = "matmul" }
 end
 
----The one table for a choice of shader, which starts empty.
 local forms = {}
----@return gpu.array.Form
-local function findForm(shape, first, second, third)
+
+---The one table for a choice of shader, by which its kernels are cached. It starts empty.
+---@type fun(size: gpu.array.Tile|integer, ...: boolean): gpu.array.Form
+local function findForm(size, first, second, third)
   local branch = common.branch
-  return branch(branch(branch(branch(forms, shape), first), second), third)
+  return branch(branch(branch(branch(forms, size), first), second), third)
 end
 
 ---Whether neighbours along the inner axis lie nearer in memory than those along the outer.
@@ -150,7 +158,8 @@ local function weigh(device, product, tile, matrices)
   local wanted = device.processors * BUSY_TILES / (tile.threads * tiles * matrices)
   local span, parts = cut(product.inner, wanted, MIN_TILE_TERMS, MAX_TERMS)
   local groups = tiles * matrices * parts
-  return math.ceil(groups / device.processors) * rows * columns * span / tile.speed, span, groups
+  local cost = math.ceil(groups / device.processors) * rows * columns * span / tile.speed
+  return cost + (parts > 1 and SECOND_PASS or 0), span, groups
 end
 
 ---@param device gpu.primitives.Tuning
@@ -165,12 +174,11 @@ local function planTiles(device, product, count)
   local best, least = SMALL, math.huge
   for _, tile in ipairs(TILES[device.family][bytes]) do
     local cost = weigh(device, product, tile, matrices)
-    local fits = tile.threads <= device.threads and tile.sharedWords * bytes <= device.sharedBytes
+    local fits = tile.threads <= device.threads and tile.sharedSums * bytes <= device.sharedBytes
     if fits and cost < least then
       best, least = tile, cost
     end
   end
-  best = device.matmulTile or best
   local left, right = runsAlongInner(product.left), runsAlongInner(product.right)
   local vectors = product.right.outer % 4 == 0
     and loadsQuads(product, "left", left)
@@ -195,20 +203,19 @@ end
 local function planDots(device, product, count)
   local left, right, inner = product.left, product.right, product.inner
   local alongInner = runsAlongInner(left.outer >= right.outer and left or right)
+  -- Few sizes of team make few kernels. Across the inner axis, 32 neighbours must read together.
   local levels = inner < 32 and 0 or (inner < 512 or not alongInner) and 2 or 5
-  local threads, unroll = device.xThreads or DOT_THREADS, device.xUnroll or 4
-  levels = device.xLevels or levels
   local lanes = 2 ^ levels
   local vectors = loadsQuads(product, "left", true) and loadsQuads(product, "right", true)
-  local form = findForm(levels + threads * 100 + unroll * 1e6, alongInner, vectors)
+  local form = findForm(levels, alongInner, vectors)
   if not form.file then
-    form.macros = { THREADS = threads, LEVELS = levels, LANES = lanes, UNROLL = unroll }
-    form.macros.ALONG_INNER, form.macros.VECTORS = alongInner, vectors
+    form.macros =
+      { THREADS = DOT_THREADS, LEVELS = levels, ALONG_INNER = alongInner, VECTORS = vectors }
     form.file = "array/matmul/dots.comp"
   end
-  local wanted = device.processors * (device.xBusy or BUSY_DOTS) / (count * lanes)
+  local wanted = device.processors * BUSY_DOTS / (count * lanes)
   local span, parts = cut(inner, wanted, MIN_DOT_TERMS * lanes, MAX_TERMS * lanes)
-  return form, span, math.ceil(count * parts * lanes / threads)
+  return form, span, math.ceil(count * parts * lanes / DOT_THREADS)
 end
 
 ---@param batch gpu.array.BatchAxis[]
@@ -216,7 +223,8 @@ end
 local function packBatch(batch)
   local words = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
   for place, axis in ipairs(batch) do
-    words[3 * place - 2], words[3 * place - 1], words[3 * place] = axis.length, axis.left, axis.right
+    words[3 * place - 2], words[3 * place - 1], words[3 * place] =
+      axis.length, axis.left, axis.right
   end
   return words
 end
@@ -248,8 +256,8 @@ end
 ---@return gpu.array.Plan
 function products.plan(ctx, product, count)
   local device, left, right = tuning.of(ctx), product.left, product.right
+  -- Such shapes would fill a tenth of a tile at best.
   local thin = math.min(left.outer, right.outer) <= 2 or left.outer * right.outer <= 100
-  if device.xThin ~= nil and left.innerStride > 0 then thin = device.xThin end
   local form, span, groups = (thin and planDots or planTiles)(device, product, count)
   local parts = math.ceil(product.inner / span)
   local stored = parts > 1 and sumType(product.type) or product.type
@@ -259,7 +267,8 @@ function products.plan(ctx, product, count)
     grid = common.fold(groups),
     span = span,
     batch = packBatch(product.batch),
-    addition = parts > 1 and products.plan(ctx, additionOf(product.type, parts, count), count) or nil,
+    addition = parts > 1 and products.plan(ctx, additionOf(product.type, parts, count), count)
+      or nil,
   }
 end
 

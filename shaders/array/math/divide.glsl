@@ -2,7 +2,8 @@
 // and is promised only for divisors from 2^-126 to 2^126.
 #include "real.glsl"
 
-#if defined(GPU_DOUBLE) && !defined(GPU_DIVIDE_64) || !defined(GPU_DOUBLE) && !defined(GPU_DIVIDE_32)
+#if defined(GPU_DOUBLE) && !defined(GPU_DIVIDE_64) || \
+    !defined(GPU_DOUBLE) && !defined(GPU_DIVIDE_32)
 #ifdef GPU_DOUBLE
 #define GPU_DIVIDE_64
 #else

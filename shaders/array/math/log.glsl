@@ -1,5 +1,5 @@
-// Logarithms. With x = 2^k (1 + f) and s = f / (2 + f), log (1 + f) = 2 atanh s, an odd series. It is
-// arranged as in Sun's fdlibm, so that the error of s touches only a small term.
+// Logarithms. With x = 2^k (1 + f) and s = f / (2 + f), log (1 + f) = 2 atanh s, an odd series. It
+// is arranged as in Sun's fdlibm, so that the error of s touches only a small term.
 #include "real.glsl"
 
 #if defined(GPU_DOUBLE) && !defined(GPU_LOG_64) || !defined(GPU_DOUBLE) && !defined(GPU_LOG_32)

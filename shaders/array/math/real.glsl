@@ -2,8 +2,8 @@
 // function's file defines it for `float`, or for `double` while GPU_DOUBLE is defined.
 //
 // They assume only what Vulkan promises: sums and products round correctly and keep their order
-// where they are `precise`, and a `float` quotient or inverse root is within a few units in the last
-// place (ULP). An `fma` may round once or twice, and subnormal numbers may be taken as zero.
+// where they are `precise`, and a `float` quotient or inverse root is within a few units in the
+// last place (ULP). An `fma` may round once or twice, and subnormal numbers may be taken as zero.
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #include "constants.glsl"
 
@@ -104,7 +104,8 @@ gpu_Real gpu_highHalf(gpu_Real x) {
   return gpu_fromBits(gpu_toBits(x) + UNIT / 2 & ~(UNIT - 1));
 }
 
-// c - a b as if the product were not rounded, for a c near it, with no fused operation (Dekker again).
+// c - a b as if the product were not rounded, for a c near it, with no fused operation (Dekker
+// again).
 gpu_Real gpu_residual(gpu_Real c, gpu_Real a, gpu_Real b) {
   gpu_Real aHigh = gpu_highHalf(a), bHigh = gpu_highHalf(b);
   precise gpu_Real aLow = a - aHigh, bLow = b - bHigh;
@@ -136,7 +137,8 @@ gpu_Real gpu_quotient(gpu_Real a, gpu_Real b) {
 gpu_Real gpu_nearest(gpu_Real a, gpu_Real b, bool isRoot, gpu_Real estimate, gpu_Real slope) {
   const gpu_Real DOUBT = 1.0 / 262144.0;
   precise gpu_Real correction = gpu_residual(a, estimate, b) * slope;
-  gpu_Real shy = fma(correction, 1.0 - DOUBT, estimate), bold = fma(correction, 1.0 + DOUBT, estimate);
+  gpu_Real shy = fma(correction, 1.0 - DOUBT, estimate);
+  gpu_Real bold = fma(correction, 1.0 + DOUBT, estimate);
   if (shy == bold) return shy;
   gpu_Real shyMiss = abs(gpu_residual(a, shy, isRoot ? shy : b));
   return shyMiss < abs(gpu_residual(a, bold, isRoot ? bold : b)) ? shy : bold;

@@ -1,7 +1,7 @@
 // Sine, cosine and tangent. Whole quarter turns are taken from the angle: by subtracting pi / 2 in
-// parts from a small one (Cody and Waite, "Software Manual for the Elementary Functions", 1980), and
-// by multiplying a large one with just those bits of 2 / pi that matter (Payne and Hanek, "Radian
-// reduction for trigonometric functions", 1983).
+// parts from a small one (Cody and Waite, "Software Manual for the Elementary Functions", 1980),
+// and by multiplying a large one with just those bits of 2 / pi that matter (Payne and Hanek,
+// "Radian reduction for trigonometric functions", 1983).
 #include "real.glsl"
 
 #if defined(GPU_DOUBLE) && !defined(GPU_TRIG_64) || !defined(GPU_DOUBLE) && !defined(GPU_TRIG_32)

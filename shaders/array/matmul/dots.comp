@@ -1,14 +1,15 @@
 // A matrix product as separate dot products, for shapes that would leave tiles nearly empty: a
-// matrix by a vector, or a batch of tiny matrices. LANES invocations share each one, and add their
-// sums in a fixed order.
+// matrix by a vector, or a batch of tiny matrices. 2^LEVELS invocations share each one, and add
+// their sums in a fixed order.
 //
-// With ALONG_INNER, neighbouring invocations take neighbouring terms; without, neighbouring results.
-// With VECTORS, a term is four elements, which both sides load at once.
+// With ALONG_INNER, neighbouring invocations take neighbouring terms; without, neighbouring
+// results. With VECTORS, a term is four elements, which both sides load at once.
 #version 460
 #include "operands.glsl"
 
 layout(local_size_x = THREADS) in;
-const uint RESULTS = THREADS / LANES, WIDTH = VECTORS != 0 ? 4u : 1u;
+const uint LANES = 1u << LEVELS, RESULTS = THREADS / LANES, UNROLL = 4u;
+const uint WIDTH = VECTORS != 0 ? 4u : 1u;
 
 shared Sum partial[THREADS];
 

@@ -1,9 +1,9 @@
 // How both matrix products see their arguments. The prelude names the types Left, Right and Result,
 // and Sum, in which products are added, with its vector of four, Quad.
 //
-// The two operands are alike: each has an outer axis (the left's rows, the right's columns), and the
-// inner axis that they share. A uvec2 holds something of each side. The inner axis is cut into parts
-// of `span`, and the results of each part follow all those of the part before.
+// The two operands are alike: each has an outer axis (the left's rows, the right's columns), and
+// the inner axis that they share. A uvec2 holds something of each side. The inner axis is cut into
+// parts of `span`, and the results of each part follow all those of the part before.
 #include "array/float.glsl"
 
 const uint LEFT = 0u, RIGHT = 1u, MAX_BATCH_RANK = 6u;
@@ -32,8 +32,8 @@ uint64_t innerBytes(uint side) {
   return uint64_t(side == LEFT ? leftInnerStride : rightInnerStride) * BYTES[side];
 }
 
-// Finds where the operands of one result matrix start, and gives the length of its part of the inner
-// axis, which is 0 past the last matrix.
+// Finds where the operands of one result matrix start, and gives the length of its part of the
+// inner axis, which is 0 past the last matrix.
 uint locate(uint matrix, out uint64_t starts[2]) {
   starts = uint64_t[](uint64_t(left), uint64_t(right));
   [[unroll]] for (uint axis = 0u; axis < MAX_BATCH_RANK; axis++) {

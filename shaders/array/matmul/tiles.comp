@@ -1,11 +1,14 @@
 // A matrix product by tiles, blocked for shared memory and then for registers (Volkov and Demmel,
 // "Benchmarking GPUs to tune dense linear algebra", 2008; Kerr et al., "CUTLASS", 2017).
 //
-// A workgroup makes ROWS by COLUMNS results, and an invocation OWN_ROWS by OWN_COLUMNS of them. They
-// walk the inner axis in slabs of DEPTH, and fetch the next slab while they multiply this one.
+// A workgroup makes ROWS by COLUMNS results, and an invocation OWN_ROWS by OWN_COLUMNS of them.
+// They walk the inner axis in slabs of DEPTH, and fetch the next slab while they multiply this one.
 // LEFT_ALONG_INNER and RIGHT_ALONG_INNER say along which axis each operand's elements are nearest,
 // and VECTORS that every four of them load at once. It assumes nothing of subgroups, but is laid
 // out to suit those of 32.
+//
+// OWN_ROWS and OWN_COLUMNS are multiples of 4, the invocations form whole blocks of 4 by 8, and
+// they divide each side of a slab evenly into quads.
 #version 460
 #include "operands.glsl"
 
@@ -22,21 +25,13 @@ const uint MAX_FETCHES = max(FETCHES.x, FETCHES.y), MAX_QUADS = max(OWN_QUADS.x,
 // spreads a column over the banks.
 const uint LINE = (ROWS + COLUMNS) / 4u + 1u, SLAB = DEPTH * LINE;
 const uvec2 LINE_START = uvec2(0u, ROWS / 4u);
-#if X_SCALAR
-shared Sum slabs[2u * SLAB * 4u];
-#define GET(at) Quad(slabs[(at) * 4u], slabs[(at) * 4u + 1u], slabs[(at) * 4u + 2u], slabs[(at) * 4u + 3u])
-#define SET1(at, c, v) slabs[(at) * 4u + (c)] = v
-#define SET(at, v) SET1(at, 0u, v.x); SET1(at, 1u, v.y); SET1(at, 2u, v.z); SET1(at, 3u, v.w)
-#else
 shared Quad slabs[2u * SLAB];
-#define GET(at) slabs[at]
-#define SET1(at, c, v) slabs[at][c] = v
-#define SET(at, v) slabs[at] = v
-#endif
 
+// By side: where each fetch reads next, how many outer neighbours it has, and what it last read.
 uint64_t sources[2][MAX_FETCHES];
 uint lastItems[2][MAX_FETCHES];
 Quad fetched[2][MAX_FETCHES];
+// Those of an even and of an odd inner position, so that one loads while the other is in use.
 Quad factors[2][2][MAX_QUADS];
 Quad sums[OWN_ROWS][OWN_QUADS.y];
 
@@ -44,9 +39,11 @@ Quad sums[OWN_ROWS][OWN_QUADS.y];
 uvec2 fetchPosition(uint side, uint fetch) {
   uint thread = gl_LocalInvocationID.x;
   if (ALONG_INNER[side]) {
-    const uint ACROSS = min(X_ACROSS, DEPTH / 4u);
-    uint lines = min(THREADS / ACROSS, TILE[side]), across = THREADS / lines, rounds = TILE[side] / lines;
-    return uvec2(thread / across + fetch % rounds * lines, (thread % across + fetch / rounds * across) * 4u);
+    // Two neighbours fetch a whole sector of memory. More would meet in the banks.
+    uint lines = min(THREADS / 2u, TILE[side]);
+    uint across = THREADS / lines, rounds = TILE[side] / lines;
+    return uvec2(thread / across + fetch % rounds * lines,
+                 (thread % across + fetch / rounds * across) * 4u);
   }
   uint across = TILE[side] / 4u;
   return uvec2(thread % across * 4u, thread / across + fetch * (THREADS / across));
@@ -58,12 +55,13 @@ void aim(uint side, uint64_t start, uint corner) {
   [[unroll]] for (uint fetch = 0u; fetch < FETCHES[side]; fetch++) {
     uvec2 position = fetchPosition(side, fetch);
     uint outer = min(position.x, ALONG_INNER[side] ? last : last & ~3u);
-    sources[side][fetch] = start + (corner + outer) * outerBytes(side) + position.y * innerBytes(side);
+    sources[side][fetch] =
+        start + (corner + outer) * outerBytes(side) + position.y * innerBytes(side);
     lastItems[side][fetch] = last - outer;
   }
 }
 
-// Inner positions from `depth` on are zero.
+// Unless the slab is `whole`, its inner positions from `depth` on are zero.
 void fetchSlab(uint side, uint depth, bool whole) {
   [[unroll]] for (uint fetch = 0u; fetch < FETCHES[side]; fetch++) {
     uint64_t source = sources[side][fetch];
@@ -73,11 +71,10 @@ void fetchSlab(uint side, uint depth, bool whole) {
     if (whole || position < depth) quad = loadQuad(side, source);
 #else
     [[unroll]] for (uint item = 0u; item < 4u; item++) {
-      if (ALONG_INNER[side]) {
-        if (whole || position + item < depth) quad[item] = loadOne(side, source + item * innerBytes(side));
-      } else if ((whole || position < depth) && item <= lastItems[side][fetch]) {
-        quad[item] = loadOne(side, source + item * outerBytes(side));
-      }
+      bool inside = (whole || position + (ALONG_INNER[side] ? item : 0u) < depth) &&
+                    (ALONG_INNER[side] || item <= lastItems[side][fetch]);
+      uint64_t itemBytes = ALONG_INNER[side] ? innerBytes(side) : outerBytes(side);
+      if (inside) quad[item] = loadOne(side, source + item * itemBytes);
     }
 #endif
     fetched[side][fetch] = quad;
@@ -91,23 +88,19 @@ void shareSlab(uint side, uint slab) {
     uint at = slab + position.y * LINE + LINE_START[side] + position.x / 4u;
     if (ALONG_INNER[side]) {
       [[unroll]] for (uint item = 0u; item < 4u; item++) {
-        SET1(at + item * LINE, position.x % 4u, fetched[side][fetch][item]);
+        slabs[at + item * LINE][position.x % 4u] = fetched[side][fetch][item];
       }
     } else {
-      SET(at, fetched[side][fetch]);
+      slabs[at] = fetched[side][fetch];
     }
   }
 }
 
-// This invocation's first quad on each side; its others follow at steps of GRID. Every 32 invocations
-// make a block of 4 by 8, in Z order, so that neighbours read the same quads.
+// This invocation's first quad on each side; its others follow at steps of GRID. Every 32
+// invocations make a block of 4 by 8, in which close neighbours read the same quads.
 uvec2 ownQuad() {
   uint thread = gl_LocalInvocationID.x, block = thread / 32u;
-#if X_ZORDER
   uvec2 within = uvec2(thread & 1u | thread >> 3 & 2u, thread >> 1 & 7u);
-#else
-  uvec2 within = uvec2(thread >> 3 & 3u, thread & 7u);
-#endif
   return uvec2(block / (GRID.y / 8u) * 4u, block % (GRID.y / 8u) * 8u) + within;
 }
 
@@ -115,33 +108,20 @@ void readFactors(uint slab, uint position) {
   [[unroll]] for (uint side = 0u; side < 2u; side++) {
     uint first = slab + position * LINE + LINE_START[side] + ownQuad()[side];
     [[unroll]] for (uint quad = 0u; quad < MAX_QUADS; quad++) {
-      if (quad < OWN_QUADS[side]) factors[position % 2u][side][quad] = GET(first + quad * GRID[side]);
+      if (quad < OWN_QUADS[side]) {
+        factors[position % 2u][side][quad] = slabs[first + quad * GRID[side]];
+      }
     }
   }
 }
 
 void multiplyFactors(uint position) {
-#if X_ORDER == 0
   [[unroll]] for (uint row = 0u; row < OWN_ROWS; row++) {
+    Sum factor = factors[position % 2u][LEFT][row / 4u][row % 4u];
     [[unroll]] for (uint quad = 0u; quad < OWN_QUADS.y; quad++) {
-      sums[row][quad] += factors[position % 2u][LEFT][row / 4u][row % 4u] * factors[position % 2u][RIGHT][quad];
+      sums[row][quad] += factor * factors[position % 2u][RIGHT][quad];
     }
   }
-#elif X_ORDER == 1
-  [[unroll]] for (uint row = 0u; row < OWN_ROWS; row++) {
-    [[unroll]] for (uint c = 0u; c < OWN_COLUMNS; c++) {
-      uint column = row % 2u == 0u ? c : OWN_COLUMNS - 1u - c;
-      sums[row][column / 4u][column % 4u] += factors[position % 2u][LEFT][row / 4u][row % 4u] * factors[position % 2u][RIGHT][column / 4u][column % 4u];
-    }
-  }
-#else
-  [[unroll]] for (uint column = 0u; column < OWN_COLUMNS; column++) {
-    [[unroll]] for (uint r = 0u; r < OWN_ROWS; r++) {
-      uint row = column % 2u == 0u ? r : OWN_ROWS - 1u - r;
-      sums[row][column / 4u][column % 4u] += factors[position % 2u][LEFT][row / 4u][row % 4u] * factors[position % 2u][RIGHT][column / 4u][column % 4u];
-    }
-  }
-#endif
 }
 
 void storeSums(uint matrix, uvec2 corner) {
@@ -164,18 +144,10 @@ void storeSums(uint matrix, uvec2 corner) {
   }
 }
 
-// Tiles go down bands of rows, so that those which run together share lines in the cache.
-uvec2 findCorner(uint tile, uvec2 tiles) {
-  const uint BAND = X_BAND;
-  uint top = tile / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
-  uint within = tile - top * tiles.y;
-  return uvec2(top + within % height, within / height) * TILE;
-}
-
 void main() {
   uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, COLUMNS));
-  uint matrix = groupNumber() / (tiles.x * tiles.y);
-  uvec2 corner = findCorner(groupNumber() % (tiles.x * tiles.y), tiles);
+  uint band = groupNumber() / tiles.y, matrix = band / tiles.x;
+  uvec2 corner = uvec2(band % tiles.x, groupNumber() % tiles.y) * TILE;
   uint64_t starts[2];
   uint terms = locate(matrix, starts);
   if (terms == 0u) return;
@@ -192,41 +164,23 @@ void main() {
   shareSlab(LEFT, slab);
   shareSlab(RIGHT, slab);
   barrier();
-#if X_PIPE
   readFactors(slab, 0u);
-#endif
-  for (uint remaining = divideUp(terms, DEPTH); remaining > X_PEEL; remaining--) {
-    if (X_PEEL == 1 || remaining > 1u) {
+  for (uint remaining = divideUp(terms, DEPTH); remaining > 0u; remaining--) {
+    if (remaining > 1u) {
       fetchSlab(LEFT, DEPTH, true);
       fetchSlab(RIGHT, DEPTH, true);
     }
-#if X_PIPE
     [[unroll]] for (uint position = 0u; position < DEPTH; position++) {
-      if (position == DEPTH - 1u - X_EARLY) shareSlab(LEFT, slab ^ SLAB);
-      if (position == DEPTH - 1u - X_EARLY / 2u) shareSlab(RIGHT, slab ^ SLAB);
+      // The slabs swap one position early, so that its products hide the next slab's first read.
       if (position == DEPTH - 1u) {
         slab ^= SLAB;
+        shareSlab(LEFT, slab);
+        shareSlab(RIGHT, slab);
         barrier();
       }
       readFactors(slab, (position + 1u) % DEPTH);
       multiplyFactors(position);
     }
-#else
-    [[unroll]] for (uint position = 0u; position < DEPTH; position++) {
-      readFactors(slab, position);
-      multiplyFactors(position);
-    }
-    slab ^= SLAB;
-    shareSlab(LEFT, slab);
-    shareSlab(RIGHT, slab);
-    barrier();
-#endif
   }
-#if X_PEEL
-  [[unroll]] for (uint position = 0u; position < DEPTH; position++) {
-    readFactors(slab, (position + 1u) % DEPTH);
-    multiplyFactors(position);
-  }
-#endif
   storeSums(matrix, corner);
 }
