@@ -135,13 +135,13 @@ end
 ---@return gpu.Type
 ---@return integer unit
 local function readMember(entry, fail)
+  ---@type any
   local name = type(entry) == "table" and entry.kind ~= "dict" and #entry <= 3 and entry[1]
   -- A member with a title has the pair of both for its name.
   name = type(name) == "table" and name[2] or name
   if type(name) ~= "string" or name:find "%z" then
     fail "a member of its type is not a name, a type and perhaps a shape"
   end
-  ---@cast name string
   local member, swapped = readPlain(entry[2], fail)
   local unit = swapped and member.size or 1
   if entry[3] ~= nil then
