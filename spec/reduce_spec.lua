@@ -256,6 +256,23 @@ describe("reduce, argmin and argmax", function()
     assert.same({ 2 ^ 32 - 2, 2 ^ 32 - 2 }, { bytes:reduce("sum"):item(), bytes:argmin():item() })
   end)
 
+  it("notice each change to a call that has been repeated", function()
+    local x, out = ctx:buffer("u32", { 1, 2, 3, 4 }), ctx:zeros("u32", 1)
+    local function after(...)
+      for _ = 1, 3 do
+        assert.equal(10, x:reduce("sum", { out = out }):item())
+      end
+      return gpu.reduce(...)
+    end
+    assert.equal(3, after(x:slice(0, 0, 2), "sum", { out = out }):item())
+    assert.equal(4, after(x, "max", { out = out }):item())
+    assert.is_false(rawequal(out, after(x, "sum")))
+    tiles.refuses(ctx, "overlap", { after, x, "sum", { out = x:slice(0, 3) } })
+    tiles.refuses(ctx, "argument", { after, x, "sum", { out = out, axis = 1 } })
+    out:close()
+    tiles.refuses(ctx, "closed", { gpu.reduce, x, "sum", { out = out } }, "out")
+  end)
+
   it("refuse bad arguments, and change nothing", function()
     local x, kept = ctx:buffer("f32", { { 1, 2 }, { 3, 4 } }), ctx:buffer("i32", { 7 })
     local closed, foreign = ctx:zeros("f32", 1), helper.freshContext():zeros("f32", 1)

@@ -77,7 +77,7 @@ end
 
 local function runBuffer(name, x, options)
   options = reduction.options(options, name)
-  local t = common.scalarType(x, "x")
+  local t = common.scalarType(check.buffer(x, "x"), "x")
   return reduction.run(methodOf(name, t, options.out), reduction.plain(t), { x }, options)
 end
 

@@ -30,12 +30,11 @@ function common.checkRank1(x, name)
   end
 end
 
----Raises unless `x` is a buffer of scalars.
----@param x any
+---@param x gpu.Buffer
 ---@param name string
 ---@return gpu.Type
 function common.scalarType(x, name)
-  local t = core.typeOf(x) or check.buffer(x, name).type
+  local t = core.typeOf(x) --[[@as gpu.Type]]
   if types.info(t).kind ~= "scalar" then
     check.fail("argument", "%s must hold a scalar type, got %s", name, t.name)
   end
@@ -61,7 +60,7 @@ function common.combinedType(op, t, out, outName)
   elseif out == nil then
     return types.get(WIDER[types.info(t).name] or t)
   end
-  local wanted = common.scalarType(out, outName)
+  local wanted = common.scalarType(check.buffer(out, outName), outName)
   if KINDS[types.info(wanted).class] < KINDS[types.info(t).class] then
     check.fail("argument", "%s of %s cannot hold a %s of %s", outName, wanted.name, op, t.name)
   end

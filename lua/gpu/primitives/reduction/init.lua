@@ -249,6 +249,27 @@ local function planAndRun(method, source, arguments, options)
   return output, passes
 end
 
+-- The one buffer, output and tuning of the latest flat call, and what was kept for it. A buffer's
+-- type and layout never change, so a loop that repeats the call need not check them again.
+local latest = setmetatable({}, { __mode = "v" })
+
+---@param method gpu.reduction.Method
+---@param source gpu.reduction.Source
+---@param x gpu.Buffer
+---@param out any
+---@return gpu.Buffer? output unless the call differs from the latest
+local function runAgain(method, source, x, out)
+  local ctx, kept = latest.context, latest.kept
+  local isSame = x == latest.x and out == latest.out and method == latest.method
+  if not (isSame and source == latest.source and kept and latest.tuning == tuning.of(ctx)) then
+    return nil
+  end
+  local output = out and check.buffer(out, "out")
+    or common.output(ctx, nil, "out", method.output, 1)
+  runPasses(kept.passes, method, output, 0, 0, 1, kept.count, 1, x)
+  return output
+end
+
 ---Planning takes longer than a small launch. The commonest call, on all of some flat buffers,
 ---therefore reuses the plan of the last one that had as many elements.
 ---@param method gpu.reduction.Method
@@ -257,19 +278,29 @@ end
 ---@param options table from `reduction.options`
 ---@return gpu.Buffer
 function reduction.run(method, source, arguments, options)
+  local isWhole = not (options.axis or options.keep)
+  local again = isWhole and runAgain(method, source, arguments[1], options.out)
+  if again then
+    return again
+  end
   encodeNumbers(source, arguments)
   local flat, counter, skip, step = views.flat(source, arguments)
-  if not flat or options.axis or options.keep then
+  if not (flat and isWhole) then
     return (planAndRun(method, source, arguments, options))
   end
   local ctx, count = flat.context, flat.count
   local kept = keptFor(ctx, source, method)
+  latest.x = nil
   if kept.count ~= count then
     local output, passes = planAndRun(method, source, arguments, options)
     kept.count, kept.passes = count > 0 and count or nil, passes
     return output
   end
   local output = outputFor(ctx, method, source, arguments, options.out, 1)
+  if #arguments == 1 and not counter then
+    latest.x, latest.out, latest.method, latest.source = flat, options.out, method, source
+    latest.context, latest.kept, latest.tuning = ctx, kept, tuning.of(ctx)
+  end
   counter, skip, step = counter or 0, skip or 0, step or 1
   runPasses(kept.passes, method, output, counter, skip, step, count, 1, unpack(arguments))
   return output

@@ -7,13 +7,14 @@ local plan = {}
 ---@field threads integer
 ---@field loads integer that a thread has in flight, of vectors; twice as many of single elements
 ---@field groups integer for each multiprocessor, which fill it
+---@field lightGroups integer? the same for one plain view and one result, which need few registers
 ---@field rounds integer the most tiles that one thread takes
 ---@field pass integer how many tiles, one after another, cost as much as a further pass
 
 -- lavapipe ends a thread's loops after 65,535 iterations in all.
 ---@type table<string, gpu.reduction.Tiles>
 local TILES = {
-  nvidia = { threads = 256, loads = 4, groups = 4, rounds = 65536, pass = 4 },
+  nvidia = { threads = 256, loads = 4, groups = 4, lightGroups = 6, rounds = 65536, pass = 4 },
   gpu = { threads = 256, loads = 4, groups = 4, rounds = 65536, pass = 4 },
   cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096, pass = 32 },
 }
@@ -139,7 +140,8 @@ function plan.pass(tuning, walk, calls)
   end
 
   local threads = math.min(tiles.threads, powerAtLeast((tuning.threads + 1) / 2))
-  local wantedGroups = tiles.groups * tuning.processors
+  local isLight = #walk.sizes == 1 and #axes == 1 and not calls
+  local wantedGroups = (isLight and tiles.lightGroups or tiles.groups) * tuning.processors
   local variant, loadBytes = chooseVariant(walk, axes, tiles, threads)
   local lanes, columns, rounds = chooseLanes(walk, variant, loadBytes, wantedGroups)
   local parts = rounds > tiles.pass and math.min(math.floor(wantedGroups / columns), rounds) or 1
