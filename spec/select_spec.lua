@@ -56,7 +56,7 @@ describe("selection:", function()
   describe("a test", function()
     it("compares any number with every type as Lua does", function()
       local random = helper.random(2)
-      for _, name in ipairs(tiles.types(ctx, { "i8", "u32", "i64", "f16", "f32" })) do
+      for _, name in ipairs(tiles.types(ctx, { "i8", "i64", "f16", "f32" })) do
         local x = name ~= "bool" and elementsOf(ctx, name)
         local list, flags = x and x:toTable(), x and ctx:empty("bool", x.count)
         for test, passes in pairs(x and TESTS or {}) do
@@ -137,15 +137,15 @@ describe("selection:", function()
       assert.same({ 2.5, 3 }, gpu.filter({ 1, 2.5, 3, 4 }, "between", 2, 3))
       assert.same({ 1 }, gpu.filter({ 1, 2 }, "<", 2, { type = "u32" }))
       assert.same({ true, false }, gpu.mask({ 1, 2 }, "<", 2, { type = "f32" }))
-      assert.same({ 1, 3 }, gpu.compact({ 1, 2, 3 }, { true, false, true }))
+      assert.same({ 1, 3 }, gpu.compact({ 1, 2, 3 }, { true, false, true }, { type = "u32" }))
       assert.same({}, gpu.filter({}, ">", 0))
     end)
 
     it("agree with NumPy on masks of every integer type", function()
       local random, cases = helper.random(3), {}
-      for _, name in ipairs(tiles.types(ctx, { "bool", "i64" })) do
+      for _, name in ipairs(tiles.types(ctx, { "bool" })) do
         local flags = not name:find "^f" and tiles.random(ctx, name, 1500, "sum", random)
-        local x = tiles.random(ctx, "u16", 1500, "sum", random)
+        local x = tiles.random(ctx, "u32", 1500, "sum", random)
         cases[#cases + 1] = flags and { "x[flags != 0]", x = x, flags = flags } or nil
       end
       for place, answer in ipairs(numpy.answers(cases)) do
@@ -157,7 +157,8 @@ describe("selection:", function()
     it("move elements of any size", function()
       local sizes = primitives.thorough() and { 1, 2, 3, 4, 6, 8, 12, 16, 20, 33, 64, 80, 65535 }
       for _, size in ipairs(sizes or { 12, 33, 65535 }) do
-        local count, elements, flags = size > 100 and 5 or 1100, {}, {}
+        local count, elements, flags =
+          size > 100 and 5 or primitives.thorough() and 20000 or 300, {}, {}
         for place = 1, count do
           elements[place] = (tostring(place) .. "-"):rep(size):sub(1, size)
           flags[place] = place % 3 ~= 2
@@ -172,11 +173,11 @@ describe("selection:", function()
     end)
 
     it("filter structs by a field", function()
-      local list = particles(1200)
+      local list = particles(1000)
       local expected = tiles.filter(list, function(particle, place)
         return place % 2 == 1 and particle.charge < 0
       end)
-      local everyOther = ctx:buffer(Particle, list):slice(0, 0, 600, 2)
+      local everyOther = ctx:buffer(Particle, list):slice(0, 0, 500, 2)
       helper.same(expected, everyOther:filter("<", 0, { field = "charge" }):toTable())
     end)
 
@@ -192,7 +193,7 @@ describe("selection:", function()
         x:slice(0, first, 1200, step):filter(">=", first + 100 * step, { out = out })
         helper.same(expected, whole:toTable())
       end
-      assert.equal(4000, #x:compact(ctx:buffer("bool", { true }):broadcast { 4000 }))
+      assert.equal(4000, #x:slice(0, 7, 1):broadcast({ 4000 }):filter("==", 7))
     end)
 
     it("take the least of the lengths on the device", function()

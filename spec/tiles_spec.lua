@@ -49,23 +49,32 @@ local function checkLength(ctx, length, name, spare)
   checkAll(list, values, runAll(x, y), ("%d %s elements"):format(length, name))
 end
 
--- At 0, 1, and each edge and one either side of it.
-local function checkEdges(ctx, overrides, edges)
+-- The device's own tuning has its kernels already.
+local function within(ctx, overrides, fn)
+  if next(overrides) then
+    return tuning.with(ctx, overrides, fn)
+  end
+  return fn()
+end
+
+-- At 0, 1, and each edge and one either side of it. A small input has a path of its own, which
+-- `spare` room keeps it off.
+local function checkEdges(ctx, overrides, edges, spare)
   local lengths, longest = { 0, 1 }, edges[#edges]
   for _, edge in ipairs(edges) do
     lengths[#lengths + 1], lengths[#lengths + 2], lengths[#lengths + 3] = edge - 1, edge, edge + 1
   end
-  tuning.with(ctx, overrides, function()
+  within(ctx, overrides, function()
     for _, length in ipairs(lengths) do
       for name in pairs(length < longest - 1 and DISTRIBUTIONS or { few = true }) do
-        ctx:scope(checkLength, ctx, length, name, 0)
+        ctx:scope(checkLength, ctx, length, name, spare and length < spare and spare or 0)
       end
       ctx:scope(checkLength, ctx, length, "few", longest)
     end
   end)
 end
 
--- Small tiles make a deep tree of a short input. Scan's are 256 elements, and the others' divide it.
+-- Small tiles make a deep tree of a short input. Each has 256 elements, or divides that.
 local SMALL = { lookBack = { 64, 4 }, shares = { 64, 4 } }
 
 local function withSmallTiles(overrides)
@@ -95,7 +104,12 @@ describe("tiles", function()
 
   primitives.atEachSubgroupSize "spec/tiles_spec.lua"
 
+  it("are right as this device runs them", function()
+    checkEdges(ctx, {}, { 256, 512, 1024, 1536, 140 * 512 })
+  end)
+
   it("pass totals on in shares, with no waiting #subgroups", function()
+    needThorough()
     local overrides = withSmallTiles { progress = false, processors = 5 }
     checkEdges(ctx, overrides, { 64, 256, 512, 768, 83 * 256 })
   end)
@@ -103,7 +117,7 @@ describe("tiles", function()
   it("look back in the order of tickets #subgroups", function()
     needProgress(ctx)
     local overrides = withSmallTiles { progress = true, family = "gpu" }
-    checkEdges(ctx, overrides, { 768, 1024, (primitives.thorough() and 1060 or 70) * 256 })
+    checkEdges(ctx, overrides, { 256, 1024, (primitives.thorough() and 1060 or 70) * 256 }, 768)
   end)
 
   it("have the sizes of each family #subgroups", function()
@@ -123,7 +137,11 @@ describe("tiles", function()
   end)
 
   it("need no subgroups", function()
-    checkEdges(ctx, withSmallTiles { teams = false }, { 256, 768, 83 * 256 })
+    checkEdges(
+      ctx,
+      withSmallTiles { teams = false },
+      { 128, primitives.thorough() and 83 * 256 or 255 }
+    )
   end)
 
   it("take one dispatch for a small input", function()

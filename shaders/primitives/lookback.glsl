@@ -18,60 +18,52 @@
 // and releasing would take twice as long.
 const uint64_t POSTED = 1ul << 32;
 
+#define DIGIT_BITS uint(findMSB(LANES))
+
+#define RELAXED gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed
 #define BOARD_WORD(poster, word) board.words[(poster) * POST_WORDS + (word)]
 
 void post(Total total) {
   [[unroll]] for (uint word = 0u; word < TOTAL_WORDS; word++) {
-    atomicStore(BOARD_WORD(tile, word), POSTED | total[word], gl_ScopeDevice,
-                gl_StorageSemanticsNone, gl_SemanticsRelaxed);
+    atomicStore(BOARD_WORD(tile, word), POSTED | total[word], RELAXED);
   }
 }
 
 bool readPost(uint poster, inout Total total) {
   uint64_t marks = POSTED;
   [[unroll]] for (uint word = 0u; word < TOTAL_WORDS; word++) {
-    uint64_t bits = atomicLoad(BOARD_WORD(poster, word), gl_ScopeDevice, gl_StorageSemanticsNone,
-                               gl_SemanticsRelaxed);
+    uint64_t bits = atomicLoad(BOARD_WORD(poster, word), RELAXED);
     total[word] = uint(bits);
     marks &= bits;
   }
   return marks != 0ul;
 }
 
-uint digitAt(uint level) {
-  return (tile >> level * DIGIT_BITS) % LANES;
-}
+// A post comes within microseconds. This many reads take seconds, so only a broken device gets
+// there, and it is then not left hanging.
+const uint PATIENCE = 1u << 24;
 
-// The tile whose post this lane reads for a digit.
-uint posterAt(uint level) {
-  uint shift = level * DIGIT_BITS;
-  return (((tile >> shift) - digitAt(level) + LANE + 1u) << shift) - 1u;
-}
-
-Total totalBeforeTile(Total own) {
-  // The number of greatest digits at the end says how much this tile's post must include.
-  uint postLevel = uint(findLSB(~tile)) / DIGIT_BITS;
-  if (postLevel == 0u && LANE == 0u) post(own);
-
-  // The first reads of all digits are in flight together. Most of them find their posts.
-  Total parts[DIGITS];
-  bool found[DIGITS];
-  [[unroll]] for (uint level = 0u; level < DIGITS; level++) {
-    parts[level] = nothing();
-    found[level] = LANE >= digitAt(level);
-#if !NO_PRELOAD
-    if (!found[level]) found[level] = readPost(posterAt(level), parts[level]);
-#endif
+// The total of the posts that one digit of the tile's number stands for, in the last lane.
+Total readDigit(uint level) {
+  uint shift = level * DIGIT_BITS, digit = (tile >> shift) % LANES;
+  uint poster = (((tile >> shift) - digit + LANE + 1u) << shift) - 1u;
+  Total total = nothing();
+  bool found = LANE >= digit;
+  for (uint tries = 0u; !subgroupAll(found) && tries < PATIENCE; tries++) {
+    if (!found) found = readPost(poster, total);
   }
+  return scanLanes(total);
+}
 
+// A tile posts as soon as it has read the digits that its post includes. Were it to wait for the
+// higher ones, each post would wait for the one before it.
+Total totalBeforeTile(Total own) {
+  uint included = uint(findLSB(~tile)) / DIGIT_BITS;
+  if (LANE == LANES - 1u && included == 0u) post(own);
   Total before = nothing();
-  [[unroll]] for (uint level = 0u; level < DIGITS; level++) {
-    if (digitAt(level) == 0u) continue;
-    for (uint tries = 0u; !subgroupAll(found[level]) && tries < PATIENCE; tries++) {
-      if (!found[level]) found[level] = readPost(posterAt(level), parts[level]);
-    }
-    before = join(ofAllLanes(scanLanes(parts[level])), before);
-    if (postLevel == level + 1u && LANE == 0u) post(join(before, own));
+  for (uint level = 0u; tile >> level * DIGIT_BITS != 0u; level++) {
+    before = join(readDigit(level), before);
+    if (LANE == LANES - 1u && included == level + 1u) post(join(before, own));
   }
   return before;
 }

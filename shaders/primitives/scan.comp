@@ -83,16 +83,27 @@ void store(uint first, uint left) {
   }
 }
 
+Value totalOfSpan(uint row) {
+  Value total = rows[row][0];
+  [[unroll]] for (uint item = 1u; item < SPAN; item++) total = combine(total, rows[row][item]);
+  return total;
+}
+
 void runTeam(uint first, uint left) {
   load(first, left);
+  if (PASS == TOTALS) {
+    // Every operation is commutative, so a total needs no scan of each row.
+    Value own = IDENTITY;
+    [[unroll]] for (uint row = 0u; row < ROWS; row++) own = combine(own, totalOfSpan(row));
+    totalBefore(scanLanes(totalOf(own)));
+    return;
+  }
 
   // The team first scans its own elements. What precedes them is added last and once, which keeps
   // small floats from being rounded against a large total again and again.
   Value earlierRows = IDENTITY;
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
-    Value span = rows[row][0];
-    [[unroll]] for (uint item = 1u; item < SPAN; item++) span = combine(span, rows[row][item]);
-    Total scanned = scanLanes(totalOf(span));
+    Total scanned = scanLanes(totalOf(totalOfSpan(row)));
     Value running = combine(earlierRows, valueOf(ofLanesBelow(scanned)));
     earlierRows = combine(earlierRows, valueOf(ofAllLanes(scanned)));
     [[unroll]] for (uint item = 0u; item < SPAN; item++) {
@@ -103,7 +114,6 @@ void runTeam(uint first, uint left) {
   }
 
   Value before = valueOf(totalBefore(totalOf(earlierRows)));
-  if (PASS == TOTALS) return;
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
     [[unroll]] for (uint item = 0u; item < SPAN; item++) {
       rows[row][item] = combine(before, rows[row][item]);

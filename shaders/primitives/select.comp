@@ -23,7 +23,7 @@ layout(push_constant, scalar) uniform Arguments {
   Source source;
   Target target;
   uint64_t keyStride, sourceStride, targetStride; // in elements
-  uint outside, signBitTop, signBitBottom, lowTop, lowBottom, spanTop, spanBottom;
+  uint outside, lowTop, lowBottom, spanTop, spanBottom;
 };
 
 // A total is a count.
@@ -53,9 +53,9 @@ uint testKeys(uint first, uint left) {
   }
   uint kept = 0u;
   [[unroll]] for (uint row = 0u; row < ITEMS; row++) {
-    if (PASSES(keyRows[row], KEY_WIDTH)) kept |= 1u << row;
+    if (IS_IN_RANGE(keyRows[row], KEY_WIDTH)) kept |= 1u << row;
   }
-  return kept & rowsWithin(left);
+  return (outside != 0u ? ~kept : kept) & rowsWithin(left);
 }
 
 void loadUnits(uint first, uint kept) {

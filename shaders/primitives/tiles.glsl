@@ -55,30 +55,37 @@ Total totalBeforeTile(Total own) {
 #endif
 
 shared Total teamTotals[THREADS / LEAST_LANES], teamPrefixes[THREADS / LEAST_LANES];
+shared Total tilePrefix;
 
-// Every invocation must call it, and the last lane of each team with the team's total.
-Total totalBefore(Total own) {
-  if (LANE == LANES - 1u) teamTotals[TEAM] = own;
-  barrier();
-  if (TEAM == 0u) {
-    // Where there are more teams than lanes, a lane takes several in a row.
-    uint each = divideUp(TEAMS, LANES), first = LANE * each;
-    Total total = nothing();
-    for (uint step = 0u; step < each; step++) {
-      if (first + step < TEAMS) total = join(total, teamTotals[first + step]);
-    }
-    Total scanned = scanLanes(total);
-    total = ofLanesBelow(scanned);
-    Total before = totalBeforeTile(ofAllLanes(scanned));
-    for (uint step = 0u; step < each; step++) {
-      if (first + step < TEAMS) {
-        teamPrefixes[first + step] = join(before, total);
-        total = join(total, teamTotals[first + step]);
-      }
+// One team turns the totals into prefixes, and gives the tile's total. Where there are more teams
+// than lanes, a lane takes several in a row.
+Total scanTeams() {
+  uint each = divideUp(TEAMS, LANES), first = LANE * each;
+  Total total = nothing();
+  for (uint step = 0u; step < each; step++) {
+    if (first + step < TEAMS) total = join(total, teamTotals[first + step]);
+  }
+  Total scanned = scanLanes(total);
+  total = ofLanesBelow(scanned);
+  for (uint step = 0u; step < each; step++) {
+    if (first + step < TEAMS) {
+      teamPrefixes[first + step] = total;
+      total = join(total, teamTotals[first + step]);
     }
   }
+  return ofAllLanes(scanned);
+}
+
+// Every invocation must call it, and the last lane of each team with the team's total.
+Total totalBefore(Total ofTeam) {
+  if (LANE == LANES - 1u) teamTotals[TEAM] = ofTeam;
   barrier();
-  return teamPrefixes[TEAM];
+  if (TEAM == 0u) {
+    Total before = totalBeforeTile(scanTeams());
+    if (LANE == LANES - 1u) tilePrefix = before;
+  }
+  barrier();
+  return join(tilePrefix, teamPrefixes[TEAM]);
 }
 
 // True in just one invocation, for which the total before it and its own make the whole input's.

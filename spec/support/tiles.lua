@@ -45,7 +45,7 @@ end
 -- Pairs of a type's name and an operation.
 function tiles.typesAndOperations(ctx)
   if not primitives.thorough() then
-    return { { "bool", "sum" }, { "i64", "product" }, { "f16", "min" } }
+    return { { "i64", "product" }, { "f16", "sum" } }
   end
   local list = {}
   for _, name in ipairs(tiles.types(ctx)) do

@@ -10,6 +10,10 @@ local types = require "gpu.types"
 
 local range = {}
 
+---Whether what passes is what lies outside the range; then the top and bottom words of its first
+---ordinal, and of how much greater its last is.
+---@alias gpu.primitives.Range [boolean, number, number, number, number]
+
 local WORD = 2 ^ 32
 local F64, I64, U64 = types.get "f64", types.get "i64", types.get "u64"
 
@@ -36,13 +40,11 @@ local function carry(top, bottom)
   return top + over, bottom - over * WORD
 end
 
----@param top number
----@param bottom number
----@param otherTop number
----@param otherBottom number
+---@param a number[] an ordinal
+---@param b number[]
 ---@return boolean
-local function isLess(top, bottom, otherTop, otherBottom)
-  return top < otherTop or top == otherTop and bottom < otherBottom
+local function isLess(a, b)
+  return a[1] < b[1] or a[1] == b[1] and a[2] < b[2]
 end
 
 ---@param t gpu.Type of 8 bytes
@@ -125,7 +127,10 @@ end
 ---@field isBool boolean
 ---@field least number[] an ordinal
 ---@field greatest number[]
----@field signBit number[]
+---@field range gpu.primitives.Range? of the latest test, which was
+---@field name string?
+---@field a any
+---@field b any
 
 ---@type table<gpu.Type, gpu.primitives.Order>
 local orders = {}
@@ -134,9 +139,9 @@ local orders = {}
 ---@return gpu.primitives.Order
 local function orderOf(t)
   local class, half = types.info(t).class, 2 ^ (8 * t.size - 1)
-  local order = { isBool = class == "bool", signBit = { 0, 0 } }
+  local order = { isBool = class == "bool" }
   if class == "float" then
-    order.format, order.signBit = FLOATS[t.size], { carry(0, half) }
+    order.format = FLOATS[t.size]
     order.least = { floatBelow(-math.huge, 0, order.format) }
     order.greatest = { floatBelow(math.huge, 0, order.format) }
   else
@@ -153,8 +158,7 @@ end
 ---@param name string
 ---@param isLow boolean
 ---@param strict boolean?
----@return number? top
----@return number? bottom
+---@return number[]? ordinal
 local function bound(order, value, name, isLow, strict)
   local near, rest = split(value, name, order.isBool)
   if near ~= near then
@@ -162,59 +166,60 @@ local function bound(order, value, name, isLow, strict)
   end
   local top, bottom, exact = (order.format and floatBelow or integerBelow)(near, rest, order.format)
   if isLow then
-    return carry(top, (strict or not exact) and bottom + 1 or bottom)
+    return { carry(top, (strict or not exact) and bottom + 1 or bottom) }
   end
-  return carry(top, strict and exact and bottom - 1 or bottom)
+  return { carry(top, strict and exact and bottom - 1 or bottom) }
 end
 
----Checks a test, and gives the shader's arguments for it.
----@param t gpu.Type a scalar
+---@param order gpu.primitives.Order
 ---@param name any
 ---@param a any
 ---@param b any
----@return boolean outside whether what passes is what is not in the range
----@return number ... the top and bottom words of the sign bit, of the range's start and of its span
-function range.of(t, name, a, b)
+---@return gpu.primitives.Range
+local function rangeOf(order, name, a, b)
   local test = TESTS[name]
   if not test then
     check.refuse("the test", '"==", "~=", "<", "<=", ">", ">=" or "between"', name)
   end
-  local order = orders[t] or orderOf(t)
-  local least, greatest, signBit = order.least, order.greatest, order.signBit
-  local lowTop, lowBottom, highTop, highBottom = least[1], least[2], greatest[1], greatest[2]
+  local low, high = order.least, order.greatest
   if test.low then
-    lowTop, lowBottom = bound(order, a, "a", true, test.strict)
+    low = bound(order, a, "a", true, test.strict)
   end
   if name == "between" then
-    highTop, highBottom = bound(order, b, "b", false)
+    high = bound(order, b, "b", false)
   elseif test.high then
-    highTop, highBottom = bound(order, a, "a", false, test.strict)
+    high = bound(order, a, "a", false, test.strict)
   end
-  if lowTop and isLess(lowTop, lowBottom, least[1], least[2]) then
-    lowTop, lowBottom = least[1], least[2]
-  end
-  if highTop and isLess(greatest[1], greatest[2], highTop, highBottom) then
-    highTop, highBottom = greatest[1], greatest[2]
-  end
-  if not (lowTop and highTop) or isLess(highTop, highBottom, lowTop, lowBottom) then
+  low = low and isLess(low, order.least) and order.least or low
+  high = high and isLess(order.greatest, high) and order.greatest or high
+  if not (low and high) or isLess(high, low) then
     -- An empty range is all that lies outside a full one.
-    return not test.outside, 0, 0, 0, 0, WORD - 1, WORD - 1
+    return { not test.outside, 0, 0, WORD - 1, WORD - 1 }
   end
-  local spanTop, spanBottom = carry(highTop - lowTop, highBottom - lowBottom)
-  return test.outside or false,
-    signBit[1],
-    signBit[2],
-    lowTop % WORD,
-    lowBottom,
-    spanTop,
-    spanBottom
+  return { test.outside or false, low[1] % WORD, low[2], carry(high[1] - low[1], high[2] - low[2]) }
 end
 
----The arguments that pass every integer but 0.
----@return boolean outside
----@return number ...
-function range.nonZero()
-  return true, 0, 0, 0, 0, 0, 0
+---Checks a test, and gives the shader's arguments for it. Loops mostly repeat a test, so each type
+---keeps its latest.
+---@param t gpu.Type a scalar
+---@param name any
+---@param a any
+---@param b any
+---@return gpu.primitives.Range
+function range.of(t, name, a, b)
+  local order = orders[t] or orderOf(t)
+  if name ~= "between" then
+    b = nil
+  end
+  if not (order.range and order.name == name and rawequal(order.a, a) and rawequal(order.b, b)) then
+    order.range = rangeOf(order, name, a, b)
+    order.name, order.a, order.b = name, a, b
+  end
+  return order.range
 end
+
+---What passes every integer but 0.
+---@type gpu.primitives.Range
+range.NOT_ZERO = { true, 0, 0, 0, 0 }
 
 return range

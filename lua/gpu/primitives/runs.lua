@@ -7,7 +7,7 @@ local types = require "gpu.types"
 
 ---@type table<string, gpu.primitives.TileSizes>
 local SIZES = {
-  nvidia = { lookBack = { 256, 24 }, shares = { 256, 16 } },
+  nvidia = { lookBack = { 384, 32 }, shares = { 256, 16 } },
   gpu = { lookBack = { 256, 16 }, shares = { 256, 12 } },
   cpu = { lookBack = { 128, 4 }, shares = { 128, 4 } },
 }
@@ -61,10 +61,7 @@ local function combineRuns(keys, keysName, values, op, value, outKeys, outValues
   local countedKeys, keyCounter = common.counted(runKeys, outKeys)
   local countedValues, valueCounter = common.counted(runValues, outValues)
   local keysAt, keyStride = tiles.strided(keys)
-  local valuesAt, valueStride = 0, 1
-  if values then
-    valuesAt, valueStride = tiles.strided(values)
-  end
+  local valuesAt, valueStride = tiles.strided(values)
   local runKeysAt, runKeyStride = tiles.strided(runKeys)
   local runValuesAt, runValueStride = tiles.strided(runValues)
   local strided = keyStride ~= 1 or valueStride ~= 1 or runKeyStride ~= 1 or runValueStride ~= 1

@@ -4,13 +4,14 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local gather = require "gpu.primitives.gather"
+local prelude = require "gpu.primitives.prelude"
 local range = require "gpu.primitives.range"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
 
 ---@type table<string, gpu.primitives.TileSizes>
 local SIZES = {
-  nvidia = { lookBack = { 512, 22 }, shares = { 256, 16 } },
+  nvidia = { lookBack = { 256, 32 }, shares = { 256, 16 } },
   gpu = { lookBack = { 256, 16 }, shares = { 256, 16 } },
   cpu = { lookBack = { 128, 4 }, shares = { 128, 4 } },
 }
@@ -33,21 +34,24 @@ end
 ---What a test looks at: the elements, or one member of each.
 ---@param x gpu.Buffer
 ---@param field string?
----@return gpu.Buffer
+---@return gpu.Buffer keys
+---@return gpu.Type key
 local function keysOf(x, field)
-  local info = types.info(x.type)
-  if not field and info.kind == "struct" then
-    check.fail("argument", "x holds the struct %s, so option 'field' must name a member", info.name)
-  elseif not field then
-    common.scalarType(x, "x")
-    return x
+  local t = core.typeOf(x)
+  local info = types.info(t)
+  if not field then
+    if info.kind == "struct" then
+      check.fail("argument", "x holds the struct %s, so option 'field' must name a member", t.name)
+    end
+    return x, info.kind == "scalar" and t or common.scalarType(x, "x")
   end
   for _, member in ipairs(info.fields or {}) do
     if member.name == field and types.info(member.type).kind ~= "scalar" then
       check.fail("argument", "the field '%s' must be a scalar, got %s", field, member.type.name)
     end
   end
-  return call.hold(x:field(field))
+  local keys = call.hold(x:field(field))
+  return keys, keys.type
 end
 
 ---@param test any
@@ -72,8 +76,9 @@ local function testOptions(owner, test, b, options)
   return check.options(options, TEST_OPTIONS, owner)
 end
 
-local MASK_PARAMETERS = "in %s x, out %s passes, bool outside, u32 signBitTop, u32 signBitBottom, "
+local MASK_PARAMETERS = "in %s x, out %s passes, bool outside, "
   .. "u32 lowTop, u32 lowBottom, u32 spanTop, u32 spanBottom"
+local MASK_BODY = "passes = %s(IS_IN_RANGE(%s, ~Bits(0)) != outside);"
 local FLOAT_BITS = { float = "floatBitsToUint(x)", double = "packUint2x32(unpackDouble2x32(x))" }
 
 ---@param ctx gpu.Context
@@ -83,10 +88,11 @@ local FLOAT_BITS = { float = "floatBitsToUint(x)", double = "packUint2x32(unpack
 local function maskKernel(ctx, key, result)
   local kernels = common.branch(common.branch(core.cache(ctx), maskKernel), key)
   if not kernels[result] then
-    local header = ("#define Bits %s\n"):format(key.size == 8 and "uint64_t" or "uint")
-      .. require("gpu.shaders")["primitives/range.glsl"]
-    local bits = FLOAT_BITS[types.info(key).seen] or "Bits(x)"
-    local body = ("passes = %s(PASSES(%s, ~Bits(0)));"):format(types.info(result).seen, bits)
+    local info = types.info(key)
+    local macros =
+      { Bits = info.size == 8 and "uint64_t" or "uint", IS_FLOAT = info.class == "float" }
+    local header = prelude.defines(macros) .. require("gpu.shaders")["primitives/range.glsl"]
+    local body = MASK_BODY:format(types.info(result).seen, FLOAT_BITS[info.seen] or "Bits(x)")
     local parameters = MASK_PARAMETERS:format(key.name, result.name)
     kernels[result] = core.keep(ctx:kernel(parameters, body, { name = "mask", header = header }))
   end
@@ -101,16 +107,17 @@ end
 ---@return gpu.Buffer
 local function mask(x, test, a, b, options)
   options = testOptions("mask", test, b, options)
-  local ctx, out, keys = x.context, options.out, keysOf(x, options.field)
+  local ctx, out, keys, key = x.context, options.out, keysOf(x, options.field)
+  -- A body sees an f16 as an f32.
+  local passes = range.of(key.name == "f16" and F32 or key, test, a, b)
   if out ~= nil then
     checkMask(check.buffer(out, "out", ctx), "out")
   end
   local output = common.output(ctx, out, "out", out and out.type or BOOL, x.shape)
   common.checkApart(out, "out", x, "x")
-  local kernel, key = maskKernel(ctx, keys.type, output.type), keys.type
+  local kernel = maskKernel(ctx, key, output.type)
   local target = out and core.counting(out) and call.hold(core.uncounted(out)) or output
-  -- A body sees an f16 as an f32.
-  kernel(keys, target, range.of(key.name == "f16" and F32 or key, test, a, b))
+  kernel(keys, target, passes[1], passes[2], passes[3], passes[4], passes[5])
   return common.countedLike(output, out, x)
 end
 
@@ -121,11 +128,13 @@ end
 ---@param strided boolean
 ---@return gpu.primitives.Algorithm
 local function describe(key, kept, unit, units, strided)
+  local macros = { KEPT = kept, UNIT = unit, UNITS = units, IS_STRIDED = strided }
+  macros.IS_FLOAT = types.info(key).class == "float"
   return {
     name = "select",
     sizes = SIZES,
-    elements = { Key = key },
-    macros = { KEPT = kept, UNIT = unit, UNITS = units, IS_STRIDED = strided },
+    elements = { Key = tiles.bitsOf(key) },
+    macros = macros,
     totalWords = 1,
     itemWords = math.max(math.ceil(key.size / 4), math.ceil(unit / 4) * units),
   }
@@ -134,35 +143,33 @@ end
 ---Keeps the elements whose keys pass.
 ---@param x gpu.Buffer
 ---@param keys gpu.Buffer
+---@param key gpu.Type theirs
+---@param passes gpu.primitives.Range
 ---@param out any
----@param ... any the results of `range.of`
 ---@return gpu.Buffer
-local function keep(x, keys, out, ...)
-  local ctx, t, count = x.context, x.type, x.count
+local function keep(x, keys, key, passes, out)
+  local ctx, t, count, apart = x.context, core.typeOf(x), x.count, keys ~= x and keys or nil
   local output = common.output(ctx, out, "out", t, count)
   common.checkApart(out, "out", x, "x")
-  common.checkApart(out, "out", keys ~= x and keys or nil, "mask")
+  common.checkApart(out, "out", apart, "mask")
   local result, counter = common.counted(output, out)
 
-  local kept, unit, units, target = "ITS_KEY", t.size, 1, output
-  if keys ~= x then
+  local kept, unit, units, source, target = "ITS_KEY", types.info(t).size, 1, nil, output
+  if apart then
     unit = gather.unit(x, output)
-    kept, units = "ITS_UNITS", math.floor(t.size / unit)
+    kept, units, source = "ITS_UNITS", math.floor(t.size / unit), x
   end
   if units > MOST_UNITS then
-    kept, unit, units, target = "ITS_POSITION", 4, 1, common.scratch(ctx, U32, count)
+    kept, unit, units, source, target = "ITS_POSITION", 4, 1, nil, common.scratch(ctx, U32, count)
   end
   local keysAt, keyStride = tiles.strided(keys)
-  local sourceAt, sourceStride = 0, 1
-  if kept == "ITS_UNITS" then
-    sourceAt, sourceStride = tiles.strided(x)
-  end
+  local sourceAt, sourceStride = tiles.strided(source)
   local targetAt, targetStride = tiles.strided(target)
   local strided = keyStride ~= 1 or sourceStride ~= 1 or targetStride ~= 1
-  local plan = tiles.plan(ctx, describe, tiles.bitsOf(keys.type), kept, unit, units, strided)
   -- stylua: ignore
-  tiles.run(plan, x, keys ~= x and keys or nil,
-    counter, keysAt, sourceAt, targetAt, keyStride, sourceStride, targetStride, ...)
+  tiles.run(tiles.plan(ctx, describe, key, kept, unit, units, strided), x, apart,
+    counter, keysAt, sourceAt, targetAt, keyStride, sourceStride, targetStride,
+    passes[1], passes[2], passes[3], passes[4], passes[5])
   if kept == "ITS_POSITION" then
     gather.run(x, call.hold(target:counted(counter)), output)
   end
@@ -178,7 +185,7 @@ local function compact(x, flags, options)
   common.checkRank1(x, "x")
   common.checkShape(x.context, flags, "mask", x.count)
   checkMask(flags, "mask")
-  return keep(x, flags, options.out, range.nonZero())
+  return keep(x, flags, flags.type, range.NOT_ZERO, options.out)
 end
 
 ---@param x gpu.Buffer
@@ -190,8 +197,8 @@ end
 local function filter(x, test, a, b, options)
   options = testOptions("filter", test, b, options)
   common.checkRank1(x, "x")
-  local keys = keysOf(x, options.field)
-  return keep(x, keys, options.out, range.of(keys.type, test, a, b))
+  local keys, key = keysOf(x, options.field)
+  return keep(x, keys, key, range.of(key, test, a, b), options.out)
 end
 
 return {

@@ -10,6 +10,9 @@ local types = require "gpu.types"
 
 local tiles = {}
 
+local U64 = types.get "u64"
+local isDense = core.classes.Buffer.isDense
+
 ---Threads, and the 32-bit registers of each that hold elements.
 ---@alias gpu.primitives.TileSize { [1]: integer, [2]: integer }
 
@@ -48,16 +51,20 @@ local MOST_ITEMS = 32
 -- One workgroup goes through this many tiles sooner than a further dispatch could start.
 local SMALL_TILES = 2
 
--- Enough shares to keep a device busy to the end. A share's loop stays short whatever the length,
--- since lavapipe cuts long loops off and a float's error grows with it.
-local SHARES_PER_PROCESSOR, LONGEST_SHARE = 16, 32
+-- Workgroups for each processor: enough shares to keep it busy to the end, and enough that draw
+-- tickets to fill it.
+local SHARES_EACH, DRAWERS_EACH = 8, 4
 
--- Enough to fill a processor.
-local TICKET_GROUPS_PER_PROCESSOR = 4
+-- A share's loop stays short whatever the length, since lavapipe cuts long loops off and a float's
+-- error grows with it.
+local LONGEST_SHARE, MOST_SHARES = 32, 65535
 
--- Posts that lie this many 64-bit words apart do not queue for one line of the cache.
-local POST_WORDS = 4
+-- Sizes on the board, in 64-bit words. Each post has a line of the cache to itself, because posts
+-- that share one are written while they are polled, which costs a tenth of the speed.
+local HEADER_WORDS, POST_WORDS, SHARE_WORDS = 2, 16, 2
 
+---The sizes that a team may have. A tuning with `teams = false` stands for a device that lacks
+---their operations.
 ---@param ctx gpu.Context
 ---@param chosen gpu.primitives.Tuning
 ---@return integer least
@@ -100,21 +107,13 @@ function tiles.plan(ctx, describe, a, b, c, d, e)
     local algorithm = describe(a, b, c, d, e)
     local sizes = chosen[algorithm.name] or algorithm.sizes[chosen.family]
     local waits = chosen.progress and core.traits(ctx).capabilities[WIDE_ATOMICS]
-    plan.lookBack = waits and teamSizes(ctx, chosen) > 1 and fit(sizes.lookBack, algorithm, chosen)
+    if waits and teamSizes(ctx, chosen) > 1 then
+      plan.lookBack = fit(sizes.lookBack, algorithm, chosen)
+    end
     plan.shares = fit(sizes.shares, algorithm, chosen)
     plan.context, plan.tuning, plan.algorithm, plan.kernels = ctx, chosen, algorithm, {}
   end
   return plan
-end
-
----@param value number
----@return integer bits the least for which 2^bits reaches `value`
-local function bitsOf(value)
-  local bits = 0
-  while 2 ^ bits < value do
-    bits = bits + 1
-  end
-  return bits
 end
 
 ---@param plan gpu.primitives.Plan
@@ -124,7 +123,6 @@ end
 local function compile(plan, pass, tile)
   local ctx, algorithm = plan.context, plan.algorithm
   local least, most = teamSizes(ctx, plan.tuning)
-  local digitBits = math.max(1, bitsOf(most))
   local macros = prelude.defines {
     PASS = pass,
     THREADS = tile.threads,
@@ -132,11 +130,7 @@ local function compile(plan, pass, tile)
     LEAST_LANES = least,
     MOST_LANES = most,
     TOTAL_WORDS = algorithm.totalWords,
-    POST_WORDS = math.max(algorithm.totalWords, plan.tuning.postWords or POST_WORDS),
-    DIGIT_BITS = digitBits,
-    DIGITS = math.ceil(bitsOf(2 ^ 32 / tile.length) / digitBits),
-    PATIENCE = 2 ^ 20,
-    NO_PRELOAD = plan.tuning.noPreload or false,
+    POST_WORDS = POST_WORDS,
   }
   local sizes = core.traits(ctx).subgroupSizes
   plan.kernels[pass] = shader.library(ctx, {
@@ -150,51 +144,52 @@ local function compile(plan, pass, tile)
   return plan.kernels[pass]
 end
 
+---A board of zeros for one call, which lets calls overlap on streams and replay in graphs.
+---
+---The allocator hands out first what was closed last, and that may be the board of a call that is
+---still running. Passing over it lets this one be cleared meanwhile.
+---@param ctx gpu.Context
+---@param tileCount integer
+---@return gpu.Buffer
+local function newBoard(ctx, tileCount)
+  local words = HEADER_WORDS + tileCount * POST_WORDS
+  local passedOver = common.scratch(ctx, U64, words)
+  local board = call.hold(ctx:zeros(U64, words))
+  passedOver:close()
+  return board
+end
+
 ---@param plan gpu.primitives.Plan
+---@param tile gpu.primitives.Tile
 ---@param count integer
 ---@param counter gpu.Buffer|0
 ---@param ... any
-local function lookBack(plan, count, counter, ...)
-  local tile, chosen =
-    plan.lookBack, --[[@as gpu.primitives.Tile]]
-    plan.tuning
-  local tileCount = math.ceil(count / tile.length)
+local function lookBack(plan, tile, count, counter, ...)
+  local chosen, tileCount = plan.tuning, math.ceil(count / tile.length)
+  local pass, groups = "LOOK_BACK", common.fold(tileCount)
   -- Tickets are slower, but need no order among workgroups and no grid that fits the length.
-  local drawn = chosen.family ~= "nvidia"
-    or counter ~= 0 and tileCount > chosen.idleGroups
-    or chosen.tickets
-  local pass = drawn and "TICKETS" or "LOOK_BACK"
-  local kernel = plan.kernels[pass] or compile(plan, pass, tile)
-  local groups = drawn
-      and math.min(tileCount, chosen.processors * (chosen.tickets or TICKET_GROUPS_PER_PROCESSOR))
-    or common.fold(tileCount)
-  -- A board of its own for each call is what lets calls overlap on streams, and replay in graphs.
-  local postWords = math.max(plan.algorithm.totalWords, chosen.postWords or POST_WORDS)
-  local words = 2 + tileCount * postWords
-  if chosen.alternate then
-    local spare = plan.context:empty("u64", words)
-    local board = plan.context:zeros("u64", words)
-    kernel:dispatch(groups, board, counter, ...)
-    spare:close()
-    board:close()
-    return
+  if chosen.family ~= "nvidia" or counter ~= 0 and tileCount > chosen.idleGroups then
+    pass, groups = "TICKETS", math.min(tileCount, chosen.processors * DRAWERS_EACH)
   end
-  kernel:dispatch(groups, call.hold(plan.context:zeros("u64", words)), counter, ...)
+  local kernel = plan.kernels[pass] or compile(plan, pass, tile)
+  kernel:dispatch(groups, newBoard(plan.context, tileCount), counter, ...)
 end
 
 ---@param plan gpu.primitives.Plan
 ---@param tileCount integer
 ---@param ... any
 local function inShares(plan, tileCount, ...)
-  local kernel, board, shares = plan.kernels.SHARES or compile(plan, "SHARES", plan.shares), 0, 1
-  if tileCount > SMALL_TILES then
-    shares =
-      math.min(tileCount, plan.tuning.processors * (plan.tuning.sharesEach or SHARES_PER_PROCESSOR))
-    shares = math.min(math.max(shares, math.ceil(tileCount / LONGEST_SHARE)), 65535)
-    board = common.scratch(plan.context, "u64", 2 * shares)
-    local totals = plan.kernels.TOTALS or compile(plan, "TOTALS", plan.shares)
-    totals:dispatch(shares, board, ...)
+  local kernel = plan.kernels.SHARES or compile(plan, "SHARES", plan.shares)
+  if tileCount <= SMALL_TILES then
+    kernel:dispatch(1, 0, ...)
+    return
   end
+  local totals = plan.kernels.TOTALS or compile(plan, "TOTALS", plan.shares)
+  local shares =
+    math.max(plan.tuning.processors * SHARES_EACH, math.ceil(tileCount / LONGEST_SHARE))
+  shares = math.min(shares, tileCount, MOST_SHARES)
+  local board = common.scratch(plan.context, U64, shares * SHARE_WORDS)
+  totals:dispatch(shares, board, ...)
   kernel:dispatch(shares, board, ...)
 end
 
@@ -207,7 +202,7 @@ function tiles.run(plan, x, y, ...)
   local counter, skip, step, count = common.length(x, y)
   local tileCount = math.ceil(count / plan.shares.length)
   if plan.lookBack and tileCount > SMALL_TILES then
-    lookBack(plan, count, counter, skip, step, count, ...)
+    lookBack(plan, plan.lookBack, count, counter, skip, step, count, ...)
   else
     inShares(plan, tileCount, counter, skip, step, count, ...)
   end
@@ -215,23 +210,21 @@ end
 
 ---A rank-1 view as a shader takes it with no copy. Work is ordered by whole allocations, so its
 ---first element can stand for it.
----@param view gpu.Buffer
----@return gpu.Buffer start
+---@param view gpu.Buffer?
+---@return gpu.Buffer|0 start 0 for no view
 ---@return integer stride in elements
 function tiles.strided(view)
-  if view:isDense() then
-    return view, 1
+  if not view or isDense(view) then
+    return view or 0, 1
   end
   return call.hold(view:slice(0, 0, 1)), view:strides()[1]
 end
-
-local UNSIGNED = { "u8", "u16", [4] = "u32", [8] = "u64" }
 
 ---The unsigned type that holds a scalar's bits. A bool stays one, since any byte but 0 is true.
 ---@param t gpu.Type
 ---@return gpu.Type
 function tiles.bitsOf(t)
-  return t.name == "bool" and t or types.get(UNSIGNED[t.size])
+  return t.name == "bool" and t or types.get(("u%d"):format(8 * t.size))
 end
 
 return tiles
