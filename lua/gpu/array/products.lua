@@ -31,6 +31,7 @@ local products = {}
 ---@field threads integer
 ---@field sharedSums integer
 ---@field speed number in a large product, as a share of the best
+---@field needsVectors boolean? whether it is slow where elements load one by one
 
 ---@type fun(size: integer[], own: integer[], speed: number): gpu.array.Tile
 local function newTile(size, own, speed)
@@ -50,15 +51,16 @@ local function newTile(size, own, speed)
 end
 
 -- The speeds are those of `f32` on an H100. The small tile fits every device.
-local SMALL = newTile({ 32, 32, 8 }, { 4, 4 }, 0.67)
-local MEDIUM = newTile({ 64, 64, 8 }, { 8, 4 }, 0.84)
-local LARGE = newTile({ 128, 64, 8 }, { 8, 8 }, 0.94)
-local DEEP_SMALL = newTile({ 32, 32, 16 }, { 4, 4 }, 0.68)
-local DEEP_LARGE = newTile({ 128, 64, 16 }, { 8, 8 }, 1)
+local SMALL = newTile({ 32, 32, 8 }, { 4, 4 }, 0.65)
+local MEDIUM = newTile({ 64, 64, 8 }, { 8, 4 }, 0.81)
+local LARGE = newTile({ 128, 64, 8 }, { 8, 8 }, 0.91)
+local DEEP_SMALL = newTile({ 32, 32, 16 }, { 4, 4 }, 0.66)
+local DEEP_LARGE = newTile({ 64, 128, 16 }, { 8, 8 }, 1)
+DEEP_LARGE.needsVectors = true
 
 -- By family, and then by the bytes of a sum. A CPU takes seconds to compile a large tile.
 local TILES = {
-  nvidia = { [4] = { DEEP_LARGE, MEDIUM, DEEP_SMALL }, [8] = { MEDIUM, DEEP_SMALL } },
+  nvidia = { [4] = { DEEP_LARGE, LARGE, MEDIUM, DEEP_SMALL }, [8] = { MEDIUM, DEEP_SMALL } },
   gpu = { [4] = { LARGE, MEDIUM, SMALL }, [8] = { MEDIUM, SMALL } },
   cpu = { [4] = { SMALL }, [8] = { SMALL } },
 }
@@ -66,7 +68,7 @@ local TILES = {
 -- The most terms that one invocation adds in a row. This bounds both the rounding error and the
 -- rounds of a loop, which some drivers cut short.
 local MAX_TERMS = 2 ^ 15
--- Cutting the inner axis into parts takes a second pass, as long as so many products on a processor.
+-- What adding up the parts of a cut inner axis costs, in products on one processor.
 local SECOND_PASS = 1.5e6
 -- The fewest terms that make a part worth an invocation's while.
 local MIN_TILE_TERMS, MIN_DOT_TERMS = 256, 32
@@ -169,20 +171,20 @@ end
 ---@return integer span
 ---@return integer groups
 local function planTiles(device, product, count)
+  local left, right = runsAlongInner(product.left), runsAlongInner(product.right)
+  local vectors = product.right.outer % 4 == 0
+    and loadsQuads(product, "left", left)
+    and loadsQuads(product, "right", right)
   local bytes = product.type.size == 8 and 8 or 4
   local matrices = count / (product.left.outer * product.right.outer)
   local best, least = SMALL, math.huge
   for _, tile in ipairs(TILES[device.family][bytes]) do
     local cost = weigh(device, product, tile, matrices)
     local fits = tile.threads <= device.threads and tile.sharedSums * bytes <= device.sharedBytes
-    if fits and cost < least then
+    if fits and (vectors or not tile.needsVectors) and cost < least then
       best, least = tile, cost
     end
   end
-  local left, right = runsAlongInner(product.left), runsAlongInner(product.right)
-  local vectors = product.right.outer % 4 == 0
-    and loadsQuads(product, "left", left)
-    and loadsQuads(product, "right", right)
   local form = findForm(best, left, right, vectors)
   if not form.file then
     form.macros = { LEFT_ALONG_INNER = left, RIGHT_ALONG_INNER = right, VECTORS = vectors }
@@ -256,7 +258,7 @@ end
 ---@return gpu.array.Plan
 function products.plan(ctx, product, count)
   local device, left, right = tuning.of(ctx), product.left, product.right
-  -- Such shapes would fill a tenth of a tile at best.
+  -- Such shapes would leave most of a tile empty.
   local thin = math.min(left.outer, right.outer) <= 2 or left.outer * right.outer <= 100
   local form, span, groups = (thin and planDots or planTiles)(device, product, count)
   local parts = math.ceil(product.inner / span)

@@ -144,10 +144,18 @@ void storeSums(uint matrix, uvec2 corner) {
   }
 }
 
+// Tiles go down bands of rows, so that those which run together share lines in the cache.
+uvec2 findCorner(uint tile, uvec2 tiles) {
+  const uint BAND = 8u;
+  uint top = tile / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
+  uint within = tile - top * tiles.y;
+  return uvec2(top + within % height, within / height) * TILE;
+}
+
 void main() {
   uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, COLUMNS));
-  uint band = groupNumber() / tiles.y, matrix = band / tiles.x;
-  uvec2 corner = uvec2(band % tiles.x, groupNumber() % tiles.y) * TILE;
+  uint matrix = groupNumber() / (tiles.x * tiles.y);
+  uvec2 corner = findCorner(groupNumber() % (tiles.x * tiles.y), tiles);
   uint64_t starts[2];
   uint terms = locate(matrix, starts);
   if (terms == 0u) return;
