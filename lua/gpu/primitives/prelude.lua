@@ -40,8 +40,8 @@ end
 local function element(name, info)
   local upper = name:upper()
   return prelude.defines {
-    [name] = info.class == "bool" and "uint" or info.seen,
-    [upper .. "_STORED"] = info.stored,
+    [name] = info.class == "bool" and "uint" or info.seen --[[@as string]],
+    [upper .. "_STORED"] = info.stored --[[@as string]],
     [upper .. "_BYTES"] = info.size,
     [upper .. "_IS_BOOL"] = info.class == "bool",
     [upper .. "_IS_SIGNED"] = info.class == "signed",

@@ -163,6 +163,7 @@ local function runPasses(pass, method, output, counter, skip, step, capacity, sc
   if positions == 0 then
     runPasses(following, method, output, counter, skip, step, capacity, scale, results)
   else
+    ---@cast positions gpu.Buffer
     runPasses(following, method, output, counter, skip, step, capacity, scale, results, positions)
     positions:close()
   end
@@ -301,8 +302,8 @@ function reduction.run(method, source, arguments, options)
     latest.x, latest.out, latest.method, latest.source = flat, options.out, method, source
     latest.context, latest.kept, latest.tuning = ctx, kept, tuning.of(ctx)
   end
-  counter, skip, step = counter or 0, skip or 0, step or 1
-  runPasses(kept.passes, method, output, counter, skip, step, count, 1, unpack(arguments))
+  skip, step = skip or 0, step or 1
+  runPasses(kept.passes, method, output, counter or 0, skip, step, count, 1, unpack(arguments))
   return output
 end
 

@@ -89,6 +89,7 @@ end
 ---@param variant gpu.reduction.Variant
 ---@return string
 local function keyOf(variant)
+  ---@type (string|integer)[]
   local words = { variant.items, variant.vector, variant.keptRank, variant.reducedRank }
   words[5] = variant.across and "across" or "along"
   for view, repeats in ipairs(variant.repeats) do

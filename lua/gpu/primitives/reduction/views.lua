@@ -106,7 +106,8 @@ function views.counting(found)
   if #counted == 0 then
     return 0, 0, 1
   elseif #counted == 1 then
-    return core.counting(counted[1]) --[[@as gpu.Buffer]]
+    local counter, skip, step = core.counting(counted[1])
+    return assert(counter), skip, step
   end
   local least = common.scratch(found.context, "u32", 1)
   core.measure(common.scratch(found.context, "u32", 4), 1, least, unpack(counted))
