@@ -105,7 +105,7 @@ describe("cost records", function()
     end
     local x, y = ctx:buffer("u32", { 1, 2 }), ctx:zeros("u32", 2)
     local records = recorded(function()
-      generated.bind(ctx:compileGenerated(artifacts, 1, 1, 24), x, y):dispatchWords { 5 }
+      generated.bind(ctx:compileGenerated(artifacts, 1, 1, 24, 128), x, y):dispatchWords { 5 }
     end)
     assert.same({ 6, 7 }, y:toTable())
     for _, word in ipairs { "compile", "dispatch" } do

@@ -12,12 +12,12 @@ describe("a generated kernel on Vulkan", function()
   it("is made from SPIR-V, whatever the WGSL", function()
     local artifacts = generated.addArtifacts()
     artifacts.wgsl = "not for this provider"
-    local kernel, target = ctx:compileGenerated(artifacts, 1, 1, 24), ctx:zeros("u32", 2)
+    local kernel, target = ctx:compileGenerated(artifacts, 1, 1, 24, 128), ctx:zeros("u32", 2)
     generated.bind(kernel, ctx:buffer("u32", { 1, 2 }), target):dispatchWords { 1 }
     assert.same({ 2, 3 }, target:toTable())
     artifacts.spirv = nil
     helper.raises("unsupported", function()
-      ctx:compileGenerated(artifacts, 1, 1, 24)
+      ctx:compileGenerated(artifacts, 1, 1, 24, 128)
     end)
   end)
 

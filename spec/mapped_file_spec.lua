@@ -40,6 +40,7 @@ describe("a mapped file", function()
     if not ctx:info().name:find "llvmpipe" then
       helper.skip "only lavapipe is known to import a read-only mapping"
     end
+    helper.needFeature "hostImport"
     local own = helper.freshContext()
     local x = own:mapFile(fileOf(("x"):rep(100000)))
     assert.equal("wrapped", x.location)

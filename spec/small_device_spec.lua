@@ -124,7 +124,7 @@ end)
 
 describe("a device with cached and uncached host memory", function()
   local function allocations(source)
-    local options = { lavapipes = 1, changes = "separate-memory" }
+    local options = { lavapipes = 1, changes = "separate-memory,telling" }
     return drivers.run(options, "local ctx = gpu.open() " .. source)
   end
 

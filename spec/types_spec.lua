@@ -225,6 +225,33 @@ describe("a host number", function()
     end
   end)
 
+  it("is NaN whatever its payload, in a long list too", function()
+    for name, size in pairs { f32 = 4, f64 = 8 } do
+      for _, count in ipairs { 1, 1000 } do
+        local bytes = helper.sequence(count, function(position)
+          return ("\255"):rep(size - 3) .. string.char(position % 256) .. "\255\255"
+        end)
+        for _, value in ipairs(ctx:buffer(name, table.concat(bytes)):toTable()) do
+          assert.is_true(type(value) == "number" and value ~= value)
+        end
+      end
+    end
+  end)
+
+  it("that does not fit is refused at the end of a long list", function()
+    local odd = { i8 = 128, u8 = -1, i16 = 0.5, u16 = 0 / 0, i32 = 2 ^ 31, u32 = 2 ^ 32, f32 = "1" }
+    for name, value in pairs(odd) do
+      local list = helper.sequence(1000, function(position)
+        return position % 100
+      end)
+      assert.same(list, ctx:buffer(name, list):toTable())
+      list[1000] = value
+      raises("argument", function()
+        ctx:buffer(name, list)
+      end, name)
+    end
+  end)
+
   it("is exact for every finite f16, both ways", function()
     local patterns, values = {}, {}
     for bits = 0, 0x7BFF do

@@ -115,11 +115,15 @@ static bool try_hook(lua_State *L, const char *hook, int list, const Type *type,
 }
 
 // LuaJIT keeps its other values in the payloads of NaN, and its FFI loads floats unchecked.
-static void make_nans_plain(const Type *type, uint32_t count, uint8_t *bytes) {
-  for (size_t place = 0; type->kind == TYPE_FLOAT && place < count; place++) {
-    if (isnan(scalar_load_float(type, bytes + place * type->size))) {
-      scalar_store_float(type, NAN, bytes + place * type->size);
-    }
+static void make_nans_plain(const Type *type, uint32_t count, void *bytes) {
+  if (type->kind != TYPE_FLOAT) {
+    return;
+  }
+  for (float *at = bytes; type->size == sizeof *at && at < (float *)bytes + count; at++) {
+    *at = isnan(*at) ? NAN : *at;
+  }
+  for (double *at = bytes; type->size == sizeof *at && at < (double *)bytes + count; at++) {
+    *at = isnan(*at) ? NAN : *at;
   }
 }
 

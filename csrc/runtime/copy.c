@@ -8,6 +8,8 @@
 // These numbers and structs are those of shaders/runtime.
 enum { THREADS = 256, STRIDED_ITEMS = 4, TILE = 32, WIDEST_UNIT = 16 };
 
+enum { KERNEL_COPY_BYTES = 16384 };
+
 typedef struct LinearPush {
   uint64_t to, from, bytes; // without `from`, the pattern is repeated
   uint8_t pattern[WIDEST_UNIT];
@@ -139,8 +141,9 @@ static Status set_move(Work *work, const Move *move) {
     uint64_t to_start = start_of(move->to, move->to_first);
     uint64_t from_start = start_of(move->from, move->from_first);
     // The copy engine is the faster across the bus and leaves the multiprocessors free. Within the
-    // device, a kernel is four times as fast.
-    if (block_pool(to) != POOL_DEVICE || block_pool(from) != POOL_DEVICE) {
+    // device a kernel is four times as fast, and for a few bytes it saves a change of engine.
+    bool crosses = block_pool(to) != POOL_DEVICE || block_pool(from) != POOL_DEVICE;
+    if (crosses && work->command.bytes > KERNEL_COPY_BYTES) {
       work->command.copy =
           (Copy){from->region.memory, to->region.memory, from->region.offset + from_start,
                  to->region.offset + to_start, work->command.bytes};

@@ -3,6 +3,9 @@ local helper = require "spec.support.helper"
 
 local generated = {}
 
+-- The most that every device allows. The conformance spec tries the default.
+local THREADS = 128
+
 local TEMPLATE = [[
 #version 450
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
@@ -44,7 +47,7 @@ function generated.artifacts(options)
     return ("uint s%d;"):format(place)
   end)
   local glsl = TEMPLATE:gsub("%$(%a+)", {
-    threads = options.threads or 256,
+    threads = options.threads or THREADS,
     slots = table.concat(slots, "\n"),
     block = "uint count;" .. table.concat(extents) .. table.concat(offsets) .. table.concat(
       scalars
@@ -56,7 +59,13 @@ end
 
 function generated.compile(ctx, options)
   local artifacts, bytes = generated.artifacts(options)
-  return ctx:compileGenerated(artifacts, options.reads, options.writes, bytes, options.threads)
+  return ctx:compileGenerated(
+    artifacts,
+    options.reads,
+    options.writes,
+    bytes,
+    options.threads or THREADS
+  )
 end
 
 local addArtifacts
@@ -74,7 +83,7 @@ function generated.addArtifacts()
 end
 
 function generated.add(ctx)
-  return ctx:compileGenerated(generated.addArtifacts(), 1, 1, 24)
+  return ctx:compileGenerated(generated.addArtifacts(), 1, 1, 24, THREADS)
 end
 
 -- A binding of a kernel with one slot of each kind, over all of `target`.

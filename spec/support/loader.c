@@ -3,6 +3,7 @@
 //
 //   no-barriers, no-waits  drop pipeline barriers; drop the semaphore waits of submissions
 //   separate-memory        a discrete device with device-only, uncached and cached memory types
+//   telling                and it reports the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
 //   small-limits           the least limits that Vulkan allows
 //   rising-kinds           the devices list as CPU, integrated and discrete
@@ -356,7 +357,9 @@ static VkResult changed_vkAllocateMemory(VkDevice device, const VkMemoryAllocate
   if (!wants("separate-memory")) {
     return REAL(vkAllocateMemory)(device, info, allocator, made);
   }
-  report("allocated", NAMES[info->memoryTypeIndex]);
+  if (wants("telling")) {
+    report("allocated", NAMES[info->memoryTypeIndex]);
+  }
   VkMemoryAllocateInfo real_info = *info;
   real_info.memoryTypeIndex = 0;
   VkResult result = REAL(vkAllocateMemory)(device, &real_info, allocator, made);
