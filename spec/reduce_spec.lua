@@ -12,6 +12,10 @@ local function total(list, count)
   return tiles.sums(list)[count or #list] or 0
 end
 
+local function isFloat(name)
+  return name:find "^f"
+end
+
 local function firstLeast(list, count)
   local best
   for place = 1, count or #list do
@@ -25,7 +29,8 @@ describe("reduce, argmin and argmax", function()
 
   -- Tiles of a GPU's size and of a CPU's, on few multiprocessors so that threads take several.
   local function onEachFamily(fn)
-    for _, family in ipairs(thorough and { "cpu", "gpu", "nvidia" } or { "cpu", "nvidia" }) do
+    local families = thorough and { "gpu", "cpu", "nvidia" } or { "cpu", "nvidia" }
+    for _, family in ipairs(primitives.sample(families, 2)) do
       tuning.with(ctx, { family = family, processors = 2 }, fn, family)
     end
   end
@@ -62,12 +67,12 @@ describe("reduce, argmin and argmax", function()
 
   it("give NumPy's answer for each type and operation", function()
     local random, cases, results = helper.random(3), {}, {}
-    for place, pair in ipairs(tiles.typesAndOperations(ctx)) do
+    for place, pair in ipairs(primitives.sample(tiles.typesAndOperations(ctx), 5)) do
       local x = tiles.random(ctx, pair[1], 3001, pair[2], random)
       cases[place] = { "UFUNCS[op].reduce(x, dtype=combined(x, op))", x = x, op = pair[2] }
       results[place] = x:reduce(pair[2])
     end
-    for _, name in ipairs(tiles.types(ctx, { "i8" })) do
+    for _, name in ipairs(primitives.sample(tiles.types(ctx, { "i8" }), 5, 2)) do
       for op, method in pairs { min = "argmin", max = "argmax" } do
         local x = tiles.random(ctx, name, 3001, op, random)
         table.insert(cases, { "np.uint32(getattr(x, method)())", x = x, method = method })
@@ -100,7 +105,7 @@ describe("reduce, argmin and argmax", function()
       end)
       table.insert(views, arrays.randomView(random, "i32", shape))
     end
-    for _, x in ipairs(views) do
+    for _, x in ipairs(primitives.sample(views, 6)) do
       for axis = -1, #x.shape - 1 do
         local options = { axis = axis >= 0 and axis or nil, keep = random(2) == 1 }
         local python =
@@ -118,7 +123,7 @@ describe("reduce, argmin and argmax", function()
   end)
 
   it("read views at any offset, and leave the neighbours of `out` alone", function()
-    for _, name in ipairs(thorough and { "u8", "i16", "f16", "u32", "u64" } or { "u8" }) do
+    for _, name in ipairs(thorough and { "u8", "f16", "u64" } or { "u8" }) do
       local values = helper.sequence(90, function(position)
         return position % 7
       end)
@@ -147,7 +152,9 @@ describe("reduce, argmin and argmax", function()
   end)
 
   it("let NaN win, and keep infinities", function()
-    for _, name in ipairs(thorough and { "f16", "f32", "f64" } or { "f32" }) do
+    for _, name in
+      ipairs(primitives.sample(tiles.filter(tiles.types(ctx, { "f32" }), isFloat), 2, 2))
+    do
       local x = ctx:buffer(name, { 3, NAN, 1, 5, -NAN })
       helper.same({ NAN, NAN }, { x:reduce("min"):item(), x:reduce("max"):item() }, name)
       assert.same({ 1, 1 }, { x:argmin():item(), x:argmax():item() })

@@ -22,8 +22,8 @@ describe("the reductions of array math", function()
   it("give NumPy's type, shape and values", function()
     local random, cases, results = helper.random(1), {}, {}
     local quick = { sum = "i8", min = "u64", max = "bool", mean = "f16", any = "f32", all = "u16" }
-    for _, name in ipairs { "sum", "min", "max", "mean", "any", "all" } do
-      for _, typeName in ipairs(tiles.types(ctx, { quick[name] })) do
+    for place, name in ipairs { "sum", "min", "max", "mean", "any", "all" } do
+      for _, typeName in ipairs(primitives.sample(tiles.types(ctx, { quick[name] }), 6, place)) do
         local x = arrays.randomView(random, typeName, { random(2, 9), random(2, 9) })
         local axis, keep = random(-2, 2), random(2) == 1
         local python = ("np.%s(x, %s, keepdims=keep)"):format(name, axis < 2 and axis or "None")
@@ -36,7 +36,7 @@ describe("the reductions of array math", function()
 
   it("give NumPy's dot for pairs of types", function()
     local random, cases, results = helper.random(2), {}, {}
-    local names = tiles.types(ctx, { "bool", "i8" })
+    local names = primitives.sample(tiles.types(ctx, { "bool", "i8" }), 5)
     for place, name in ipairs(names) do
       for _, other in ipairs { name, thorough and helper.pick(random, names) or nil } do
         local x = arrays.randomView(random, name, { 10 + place })

@@ -9,6 +9,19 @@ function primitives.thorough()
   return os.getenv "GPU_TEST_THOROUGH" ~= nil or helper.context():info().kind ~= "cpu"
 end
 
+-- Every `step`th case from the `first`, where a GPU would otherwise compile a shader for each of
+-- many. GPU_TEST_THOROUGH keeps them all, and a CPU device's list is short already.
+function primitives.sample(cases, step, first)
+  if os.getenv "GPU_TEST_THOROUGH" or not primitives.thorough() then
+    return cases
+  end
+  local sampled = {}
+  for place = first or 1, #cases, step do
+    sampled[#sampled + 1] = cases[place]
+  end
+  return sampled
+end
+
 -- The script that started this process.
 local function bustedScript()
   return rawget(_G, "arg")[0]
