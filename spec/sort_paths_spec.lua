@@ -6,7 +6,7 @@ local sorting = require "spec.support.sorting"
 local tuning = require "gpu.primitives.tuning"
 
 describe("sort", function()
-  local ctx, check, thorough = helper.context(), sorting.check, primitives.thorough()
+  local ctx, check, thorough = helper.context(), sorting.check, sorting.thorough
   local ownFamily, isCpu = tuning.of(ctx).family, ctx:info().kind == "cpu"
 
   local function shapeWith(changes, family)
@@ -14,9 +14,10 @@ describe("sort", function()
     for name, value in pairs(radixPlan.SHAPES[family or ownFamily]) do
       shape[name] = value
     end
-    -- A CPU device starts its workgroups far apart, and is slow to compile unrolled loops.
+    -- Unrolled loops are slow to compile, and a CPU device starts its workgroups far apart.
+    shape.unrolls = shape.unrolls and not isCpu and (thorough or family ~= nil)
     if isCpu then
-      shape.startsInOrder, shape.unrolls, shape.patience = false, false, 4
+      shape.startsInOrder, shape.patience = false, 4
     end
     for name, value in pairs(changes) do
       shape[name] = value
@@ -52,7 +53,7 @@ describe("sort", function()
   for _, family in ipairs { "nvidia", "gpu", "cpu" } do
     it(("is right with the tiles of the family %s #subgroups"):format(family), function()
       if not thorough and (family ~= "nvidia" or os.getenv "LP_NATIVE_VECTOR_WIDTH") then
-        helper.skip "set GPU_TEST_THOROUGH to try every family on a CPU device"
+        helper.skip "set GPU_TEST_THOROUGH to try every family"
       end
       tuning.with(ctx, { sortShape = shapeWith({}, family) }, function()
         checkEdges("u32", "u32")
@@ -68,7 +69,8 @@ describe("sort", function()
     if not thorough and os.getenv "LP_NATIVE_VECTOR_WIDTH" then
       helper.skip "set GPU_TEST_THOROUGH to try this at every size"
     end
-    tuning.with(ctx, { subgroupSize = false, leastSubgroupSize = 4 }, checkEdges, "u32")
+    local unknown = { subgroupSize = false, leastSubgroupSize = 4, sortShape = shapeWith {} }
+    tuning.with(ctx, unknown, checkEdges, "u32")
   end)
 
   primitives.atEachSubgroupSize "spec/sort_paths_spec.lua"

@@ -1,6 +1,5 @@
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
-local primitives = require "spec.support.primitives"
 local sorting = require "spec.support.sorting"
 
 local SCALARS =
@@ -11,8 +10,7 @@ local LONG = 12000
 
 describe("sort", function()
   local ctx, check = helper.context(), sorting.check
-  -- Each choice of types and of length costs a CPU device several compilations.
-  local thorough = primitives.thorough()
+  local thorough = sorting.thorough
   local LENGTHS = thorough and { 300, LONG, 3 * LONG } or { 300 }
 
   it("keeps equal keys in their first order, descending too", function()

@@ -4,6 +4,9 @@ local helper = require "spec.support.helper"
 
 local sorting = {}
 
+-- Each choice of types and of length takes up to a second to compile, on a GPU too.
+sorting.thorough = os.getenv "GPU_TEST_THOROUGH" ~= nil
+
 local NAN = 0 / 0
 local SPECIAL_FLOATS = { 0, -1 / math.huge, NAN, -NAN, math.huge, -math.huge, 2 ^ -24, 65504 }
 

@@ -56,7 +56,8 @@ end
 ---@return gpu.primitives.SortStop
 local function stopAt(elements, values)
   local start, stride = column(elements)
-  return { start, stride, column(values) }
+  local valueStart, valueStride = column(values)
+  return { start, stride, valueStart, valueStride }
 end
 
 ---The two stops that the passes take turns to write, counting back from the target.

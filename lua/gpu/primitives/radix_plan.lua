@@ -19,6 +19,7 @@ local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
 ---@field pass integer[][] by the words in an item. The larger a tile, the longer the runs that it
 ---writes, until its registers leave a multiprocessor room for only one. A tile of 20 KiB keeps the
 ---board within 5% of the data.
+---@field integers integer[]? for dense integer keys of 4 bytes alone, which need few registers
 ---@field splitting integer[] for items of two words that are written as two columns
 ---@field small integer[] for items of one word
 ---@field totals integer[]
@@ -35,8 +36,9 @@ local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
 ---@type table<string, gpu.primitives.SortShape>
 radixPlan.SHAPES = {
   nvidia = {
-    pass = { { 256, 42 }, { 256, 22 }, { 256, 14 }, { 256, 11 } },
-    splitting = { 256, 28 },
+    pass = { { 256, 40 }, { 256, 22 }, { 256, 14 }, { 256, 11 } },
+    integers = { 256, 45 },
+    splitting = { 512, 30 },
     small = { 512, 16 },
     totals = { 1024, 16 },
     totalsGroups = 1,
@@ -87,6 +89,14 @@ radixPlan.SHAPES = {
 ---@field middle gpu.primitives.SortTile of every pass but the last
 ---@field last gpu.primitives.SortTile never smaller, so the same board serves
 
+---@param threads integer
+---@param rows integer
+---@param windows integer
+---@return gpu.primitives.SortTile
+local function newTile(threads, rows, windows)
+  return { threads = threads, rows = rows, windows = windows, items = threads * rows }
+end
+
 ---Keeps about the same number of items on a device that needs other threads or has less memory.
 ---@param device gpu.primitives.Tuning
 ---@param wanted integer[]
@@ -94,16 +104,16 @@ radixPlan.SHAPES = {
 ---@return gpu.primitives.SortTile
 local function fit(device, wanted, words)
   local lanes = device.subgroupSize or device.leastSubgroupSize
+  -- The counters may take half of shared memory.
   local teams = 1
   while 4 * teams * COUNTER_BYTES <= device.sharedBytes do
     teams = 2 * teams
   end
   local threads = math.max(lanes, math.min(wanted[1], teams * lanes, device.threads))
   local rows = math.ceil(wanted[1] * wanted[2] / threads)
-  local windows =
-    math.ceil(rows / math.floor((device.sharedBytes - RESERVED_BYTES) / (4 * words * threads)))
-  rows = rows + -rows % windows
-  return { threads = threads, rows = rows, windows = windows, items = threads * rows }
+  local rowsAtOnce = math.floor((device.sharedBytes - RESERVED_BYTES) / (4 * words * threads))
+  local windows = math.ceil(rows / rowsAtOnce)
+  return newTile(threads, rows + -rows % windows, windows)
 end
 
 ---@param device gpu.primitives.Tuning
@@ -114,22 +124,23 @@ end
 ---@param strided boolean
 ---@return gpu.primitives.SortPlan
 local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, strided)
-  local shape, class =
-    device.sortShape or radixPlan.SHAPES[device.family], types.info(keyType).class
+  local shape = device.sortShape or radixPlan.SHAPES[device.family]
+  local class = types.info(keyType).class
   local words = math.ceil(elementBytes / 4) + math.ceil(valueBytes / 4)
   local joins = elementBytes == 4 and valueBytes == 4
-  local last =
-    fit(device, words == 2 and valueBytes > 0 and shape.splitting or shape.pass[words], words)
+  local isInteger = keyType.size == 4 and class ~= "float" and words == 1 and not strided
+  local splits = words == 2 and valueBytes > 0
+  local wanted = isInteger and shape.integers or splits and shape.splitting or shape.pass[words]
+  local last = fit(device, wanted, words)
   local small = fit(device, { shape.small[1], math.floor(shape.small[2] / words) }, words)
-  small.rows, small.items, small.windows =
-    small.rows / small.windows, small.items / small.windows, 1
-  local threads, rows = math.min(shape.totals[1], device.threads), shape.totals[2]
+  -- One workgroup sorts only what shared memory holds at once.
+  small = newTile(small.threads, math.floor(small.rows / small.windows), 1)
   return {
     shape = shape,
     joins = joins,
     isSigned = class == "signed",
     small = small,
-    totals = { threads = threads, rows = rows, windows = 1, items = threads * rows },
+    totals = newTile(math.min(shape.totals[1], device.threads), shape.totals[2], 1),
     middle = joins and fit(device, shape.pass[words], words) or last,
     last = last,
     macros = {
@@ -211,9 +222,6 @@ function radixPlan.pass(ctx, plan, fromJoined, toJoined)
     TAKES_TICKETS = not shape.startsInOrder,
     PATIENCE = shape.patience,
     POSTS_AT_ONCE = shape.postsAtOnce,
-    X_FENCE = shape.fence or 0,
-    X_MATCH = shape.match or 0,
-    X_WINDOW_LOOP = shape.rolled and "[[dont_unroll]]" or "[[unroll]]",
   })
 end
 

@@ -62,7 +62,7 @@ void writeTile(uint count, bool wasHasty) {
     }
   }
 #else
-  X_WINDOW_LOOP for (uint window = 0u; window < WINDOWS; window++) {
+  [[unroll]] for (uint window = 0u; window < WINDOWS; window++) {
     if (window > 0u) {
       barrier();
       scatter(window, ROWS);

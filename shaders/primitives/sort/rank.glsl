@@ -131,17 +131,8 @@ uint claimInOrder(uint digit) {
   uvec4 peers = LEAST_LANES == MOST_LANES && lanes >= 32u ? uvec4(~0u) : subgroupBallot(true);
   [[unroll]] for (uint bit = 0u; bit < DIGIT_BITS; bit++) {
     bool isSet = (digit & 1u << bit) != 0u;
-#if X_MATCH == 1
-    uvec4 votes = subgroupBallot(isSet);
-    if (!isSet) votes = ~votes;
-    peers &= votes;
-#elif X_MATCH == 2
-    int m = int(digit << 31 - bit) >> 31;
-    peers &= ~(subgroupBallot(m != 0) ^ uint(m));
-#else
     uvec4 votes = subgroupBallot(isSet);
     peers &= isSet ? votes : ~votes;
-#endif
   }
   uint slot = COUNTER(team, digit), later = 0u;
   [[unroll]] for (int word = 0; word * 32 < MOST_LANES; word++) {
@@ -155,14 +146,7 @@ uint claimInOrder(uint digit) {
 }
 
 void claimSlotsInOrder(Place place, uint rows) {
-#if X_FENCE
-  FOR_ROWS(row, rows) {
-    if (row % X_FENCE == 0u && descending > row + 1u) break;
-    keepSlot(row, claimInOrder(digitOf(items[row], place)));
-  }
-#else
   FOR_ROWS(row, rows) keepSlot(row, claimInOrder(digitOf(items[row], place)));
-#endif
   barrier();
 }
 
