@@ -193,7 +193,8 @@ local function planTiles(device, product, count)
     end
     form.file = "array/matmul/tiles.comp"
   end
-  return form, select(2, weigh(device, product, best, matrices))
+  local _, span, groups = weigh(device, product, best, matrices)
+  return form, span, groups
 end
 
 ---@param device gpu.primitives.Tuning
