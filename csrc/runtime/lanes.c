@@ -96,6 +96,16 @@ static Status poll_lane(Context *context, unsigned index) {
   return OK;
 }
 
+// The value that the lane's timeline takes when it passes a submitted step. A wait may name any
+// value, but Debian 12's validation layer stalls on one that is never signalled.
+static uint64_t signal_for(const Lane *lane, uint64_t step) {
+  uint64_t value = lane->completed;
+  for (Link *link = lane->running.next; value < step; link = link->next) {
+    value = CONTAINER(link, Batch, link)->last_step;
+  }
+  return value;
+}
+
 static Status flush_lane(Context *context, unsigned index) {
   Lane *lane = &context->lanes[index];
   Batch *batch = lane->open;
@@ -107,7 +117,8 @@ static Status flush_lane(Context *context, unsigned index) {
   for (uint32_t lanes = batch->waits.lanes; lanes; submission.wait_count++) {
     unsigned other = lanes_take(&lanes);
     submission.waits[submission.wait_count] = context->lanes[other].timeline;
-    submission.wait_values[submission.wait_count] = batch->waits.at[other];
+    submission.wait_values[submission.wait_count] =
+        signal_for(&context->lanes[other], batch->waits.at[other]);
   }
   if (recorder_end(batch->recorder) != OK || timeline_submit(lane->timeline, &submission) != OK) {
     return lanes_lose(context);
@@ -145,7 +156,8 @@ static Status wait_for_step(Context *context, unsigned index, uint64_t step, uin
     TRY(context_check_device(context));
     uint64_t now = clock_now();
     if (now >= poll_until && now < deadline &&
-        timeline_wait(lane->timeline, step, deadline == FOREVER ? FOREVER : deadline - now) != OK) {
+        timeline_wait(lane->timeline, signal_for(lane, step),
+                      deadline == FOREVER ? FOREVER : deadline - now) != OK) {
       return lanes_lose(context);
     }
     TRY(poll_lane(context, index));

@@ -454,7 +454,7 @@ static VkResult changed_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSub
                                       VkFence fence) {
   MAY_FAIL(vkQueueSubmit)
   VkSubmitInfo changed[MOST_SUBMISSIONS];
-  if (wants("no-waits") && count <= MOST_SUBMISSIONS) {
+  if (wants("no-waits") && count > 0 && count <= MOST_SUBMISSIONS) {
     for (uint32_t index = 0; index < count; index++) {
       changed[index] = submits[index];
       changed[index].waitSemaphoreCount = 0;
