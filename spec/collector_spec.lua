@@ -40,6 +40,22 @@ describe("the collector", function()
     assert.is_true(share <= 0.3, ("%g of the device's memory was live at once"):format(share))
   end)
 
+  it("feels the commands of dropped graphs #slow", function()
+    local most = measure [[
+      local ctx = gpu.open()
+      local step, total = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 1)
+      local function steps() for _ = 1, 4096 do step(total) end end
+      local ballast, most = ("x"):rep(8 * MIB), 0
+      collectgarbage()
+      for _ = 1, 64 do
+        ctx:record(steps)
+        most = math.max(most, ctx:borrowers())
+      end
+      print(#ballast > 0 and most)
+    ]]
+    assert.is_true(most < 50, ("%d objects were live at once"):format(most))
+  end)
+
   it("runs before `memory` is raised, even when it was stopped", function()
     local count = measure [[
       local ctx = gpu.open { memoryLimit = 16 * MIB }

@@ -2,7 +2,7 @@
 //
 // The function may close anything, so each holds the context meanwhile.
 #include "lua/arguments.h"
-#include "lua/handle.h"
+#include "lua/collector.h"
 #include "lua/lease.h"
 #include "lua/open.h"
 #include "lua/types.h"
@@ -57,6 +57,7 @@ static int method_record(lua_State *L) {
   check_context(L, 1);
   check_function(L, 2);
   lua_settop(L, 2);
+  collector_pace(L, to_handle(L, 1, KIND_CONTEXT));
   Handle *handle = push_handle(L, KIND_GRAPH, 1);
   lua_insert(L, 2);
   Context *context = check_context(L, 1);

@@ -4,7 +4,7 @@
 #include "os/process.h"
 
 #define LEAST_BUDGET (64 * MIB)
-// What an object costs beside its elements, on the host and in rounding.
+// What an object or a graph's command costs beside any elements, on the host and in rounding.
 enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 1000 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
@@ -24,7 +24,7 @@ static bool is_running(lua_State *L) {
 
 static uint64_t pressure_of(const Context *context) {
   return context->allocator.active + context->allocator.mapped +
-         (uint64_t)context->object.borrower_count * OBJECT_BYTES;
+         (context->object.borrower_count + context->saved_commands) * OBJECT_BYTES;
 }
 
 static void set_budget(Context *context, uint64_t began, uint32_t objects_before) {

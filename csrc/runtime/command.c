@@ -108,7 +108,7 @@ Status command_queue(Context *context, Command *command) {
   needed.lanes = 0;
   TRY(accesses_gather(context, command->accesses, command->access_count, &needed));
   if (context->recording) {
-    return tape_append(context->recording, command);
+    return tape_append(context, command);
   }
   if (is_large_copy(context, command)) {
     return queue_large_copy(context, command, &needed);

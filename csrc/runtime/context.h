@@ -46,6 +46,7 @@ struct Context {
   Pipeline *builtins[BUILTIN_COUNT];
 
   uint64_t synchronizations; // of all streams
+  uint64_t saved_commands;   // in open graphs, which Lua's collector is made to feel
   Pacing pacing;
   Copiers *copiers;
   Trace trace;

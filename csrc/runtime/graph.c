@@ -44,6 +44,7 @@ static void release_tape(Context *context, Tape *tape) {
   for (uint32_t place = 0; place < tape->block_count; place++) {
     block_release(tape->blocks[place].block);
   }
+  context->saved_commands -= tape->length;
   free(tape->blocks);
   free(tape->hazards);
   lanes_retire(context, &tape->retired);
@@ -97,7 +98,8 @@ static void *append_bytes(char **end, const void *source, size_t bytes) {
   return copy;
 }
 
-Status tape_append(Tape *tape, const Command *command) {
+Status tape_append(Context *context, const Command *command) {
+  Tape *tape = context->recording;
   const Dispatch *dispatch = &command->dispatch;
   size_t access_bytes = command->access_count * sizeof(Access);
   size_t descriptor_bytes = dispatch->descriptor_count * sizeof(Descriptor);
@@ -119,6 +121,7 @@ Status tape_append(Tape *tape, const Command *command) {
   saved->barrier = order_on_tape(tape, command);
   list_append(&tape->commands, &saved->link);
   tape->length++;
+  context->saved_commands++;
   return OK;
 }
 

@@ -16,6 +16,7 @@ void graph_abandon(Context *context);
 Status graph_replay(Graph *graph);
 uint32_t graph_length(const Graph *graph);
 
-Status tape_append(Tape *tape, const Command *command);
+// Adds a command to the graph that is being recorded.
+Status tape_append(Context *context, const Command *command);
 
 #endif
