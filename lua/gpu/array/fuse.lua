@@ -88,8 +88,13 @@ function fuse.fuse(fn)
       local key = type(value) == "boolean" and tostring(value) or weakKind(value) and "number"
       level = branch(level, typeOf(value) or key or type(value))
     end
-    level.traced = isUsable(level.traced) and level.traced or traceAnew(fn, values, count)
-    return call.run(plan.run, findPlan(buffer.context, level.traced, values), values)
+    local ctx, traced = buffer.context, level.traced
+    if not isUsable(traced) then
+      traced = traceAnew(fn, values, count)
+      -- What `fn` made from its upvalues while recording has no contents until the graph runs.
+      level.traced = not (core.isRecording(ctx) and next(traced.trace.captured)) and traced or nil
+    end
+    return call.run(plan.run, findPlan(ctx, traced, values), values)
   end
 end
 
