@@ -19,6 +19,10 @@ describe("a primitive given Lua tables", function()
     assert.equal(before, shared:memory().active)
   end)
 
+  it("takes the options of a test after a nil `b`", function()
+    assert.same({ true }, gpu.mask({ 0.1 }, ">", 0.1, nil, { type = "f32" }))
+  end)
+
   it("refuses bad elements and options, and leaves nothing open", function()
     local shared = gpu.shared()
     tiles.refuses(shared, "argument", { gpu.reduce, { 1, 256 }, "sum", { type = "u8" } }, "256")
@@ -41,6 +45,44 @@ describe("a primitive", function()
       helper.context():zeros("u32", 1):reduce "total"
     end)
     assert.matches("^[^:]*primitives_spec.lua:%d+: gpu: argument: ", message)
+  end)
+
+  it("refuses an argument past its last, as array functions do", function()
+    local ctx, options = helper.context(), { keep = true }
+    local x = ctx:zeros("u32", 2)
+    local fused = gpu.fuse(function(a)
+      return a:sum(0, options)
+    end)
+    for _, case in ipairs {
+      { gpu.reduce, x, "sum", 0, options },
+      { gpu.reduce, { 1 }, "sum", 0, options },
+      { gpu.filter, x, "between", 0, 1, {}, options },
+      { gpu.sum, x, 0, options },
+      { fused, x },
+      { gpu.dot, x, x, {}, options },
+      { gpu.matmul, x, x, options },
+      { gpu.take, x, x, 0, options },
+      { x.put, x, x, x, 0 },
+      { gpu.concat, { x }, 0, options },
+      { ctx.arange, ctx, "u32", 2, 10 },
+    } do
+      tiles.refuses(ctx, "argument", case, "no further argument")
+    end
+  end)
+
+  it("gives its own length to an `out` that was counted before", function()
+    local ctx = helper.context()
+    local x, long = ctx:buffer("u32", { 2, 0, 1 }), ctx:zeros("u32", 50000)
+    local out = x:filter(">", 1)
+    assert.same({ 0, 1, 2 }, x:sort({ out = out }):toTable())
+    assert.same({ 2, 2, 3 }, x:scan({ out = out }):toTable())
+    assert.same({ 1, 0, 1 }, x:mask(">", 0, { out = out }):toTable())
+    assert.same({ 50000, 0, 0 }, long:histogram(3, { out = out }):toTable())
+    assert.same({ 2, 1 }, x:filter(">", 0, { out = out }):toTable())
+    local total = ctx:zeros("u32", 1):filter(">", 0)
+    for _ = 1, 3 do
+      assert.same({ 3 }, x:reduce("sum", { out = total }):toTable())
+    end
   end)
 
   it("closes its scratch and its result when memory runs out midway", function()

@@ -34,6 +34,15 @@ function check.type(value, wanted, name)
   return value
 end
 
+---Refuses what follows a call's last argument, which Lua would drop in silence.
+---@param owner string
+---@param extra any
+function check.noFurther(owner, extra)
+  if extra ~= nil then
+    check.fail("argument", "%s takes no further argument, got %s", owner, core.describe(extra))
+  end
+end
+
 ---Takes any whole number, 2.0 included.
 ---@param value any
 ---@param name string

@@ -55,10 +55,7 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@return gpu.Buffer
 local function runCold(operation, values, target)
   local count = operation[1]
-  if values[count + 1] ~= nil then
-    local format = "%s takes no further argument, got %s"
-    check.fail("argument", format, operation.name, check.describe(values[count + 1]))
-  end
+  check.noFurther(assert(operation.name), values[count + 1])
   for place = 1, count do
     if tracing.isTraced(values[place]) then
       return tracing.apply(operation, values, target)

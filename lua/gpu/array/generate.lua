@@ -52,8 +52,10 @@ end
 ---@param ctx gpu.Context
 ---@param t gpu.TypeLike
 ---@param count integer
+---@param extra nil
 ---@return gpu.Buffer
-function generate.arange(ctx, t, count)
+function generate.arange(ctx, t, count, extra)
+  check.noFurther("arange", extra)
   t = checkScalar(ctx, t, "arange")
   local class = types.info(t).class
   local bits = class == "bool" and 1 or class == "float" and 32 or 8 * t.size

@@ -117,7 +117,8 @@ local function takeAlong(x, indices, axis)
   return kernel(x.context, "take", parameters, body):launch(range, x, indices)
 end
 
-local function take(x, indices, axis)
+local function take(x, indices, axis, extra)
+  check.noFurther("take", extra)
   tracing.refuse(x, "take")
   local ctx, rank = check.buffer(x, "x").context, #x.shape
   axis = axis ~= nil and checkAxis(axis, rank)
@@ -139,7 +140,8 @@ local function apart(input, x)
   return core.overlap(input, x) == "none" and input or call.hold(input:clone())
 end
 
-local function put(x, indices, values)
+local function put(x, indices, values, extra)
+  check.noFurther("put", extra)
   local ctx, info = check.buffer(x, "self").context, types.info(x.type)
   checkUncounted(x, "put")
   indices = apart(checkIndices(ctx, indices, "put"), x)
@@ -201,7 +203,8 @@ local function joinedShape(list, axis)
   return joined
 end
 
-local function concat(list, axis)
+local function concat(list, axis, extra)
+  check.noFurther("concat", extra)
   if type(list) ~= "table" or #list == 0 then
     check.refuse("the list of concat", "a table of at least one buffer", list)
   end

@@ -182,8 +182,10 @@ end
 
 ---@param a gpu.Buffer
 ---@param b gpu.Buffer
+---@param extra nil
 ---@return gpu.Buffer
-function matmul.matmul(a, b)
+function matmul.matmul(a, b, extra)
+  check.noFurther("matmul", extra)
   local ctx = check.buffer(a, "a").context
   return call.run(multiply, ctx, a, check.buffer(b, "b", ctx))
 end

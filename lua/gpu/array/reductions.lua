@@ -82,7 +82,8 @@ local function runBuffer(name, x, options)
 end
 
 for name in ("sum min max mean any all"):gmatch "%S+" do
-  reductions[name] = function(x, options)
+  reductions[name] = function(x, options, extra)
+    check.noFurther(name, extra)
     if type(x) == "table" and tracing.isTraced(x) then
       return tracing.methods[name](x, options)
     end
@@ -118,8 +119,10 @@ local DOT_OPTIONS = { out = "any" }
 ---@param x gpu.Buffer
 ---@param y gpu.Buffer
 ---@param options table?
+---@param extra nil
 ---@return gpu.Buffer
-function reductions.dot(x, y, options)
+function reductions.dot(x, y, options, extra)
+  check.noFurther("dot", extra)
   if tracing.isTraced(x) or tracing.isTraced(y) then
     return tracing.methods.dot(x, y, options)
   end

@@ -180,7 +180,8 @@ local function reduce(name, x, options)
 end
 
 for name in ("sum min max mean any all"):gmatch "%S+" do
-  tracing.methods[name] = function(x, options)
+  tracing.methods[name] = function(x, options, extra)
+    check.noFurther(name, extra)
     return standIn(reduce(name, x, options))
   end
 end

@@ -99,11 +99,11 @@ end
 
 ---@param signature gpu.primitives.Signature
 ---@param run function
+---@param at integer the place of the options
 ---@param ... any
 ---@return any ...
-local function onTables(signature, run, ...)
-  local ctx, arguments, at = require("gpu").shared(), { ... }, signature.optionsAt
-  at = type(at) == "function" and at(...) or at --[[@as integer]]
+local function onTables(signature, run, at, ...)
+  local ctx, arguments = require("gpu").shared(), { ... }
   local options = type(arguments[at]) == "table" and arguments[at] or { axis = arguments[at] }
   if type(arguments[at]) == "table" then
     arguments[at] = optionsForTables(ctx, signature.name, options)
@@ -129,10 +129,12 @@ end
 ---@param run function
 ---@return function
 function call.define(signature, run)
-  local name = signature.inputs[1]
+  local name, optionsAt = signature.inputs[1], signature.optionsAt
   return function(x, ...)
+    local at = type(optionsAt) == "function" and optionsAt(x, ...) or optionsAt --[[@as integer]]
+    check.noFurther(signature.name, (select(at, ...)))
     if type(x) == "table" then
-      return finish(top, pcall(onTables, signature, run, x, ...))
+      return finish(top, pcall(onTables, signature, run, at, x, ...))
     end
     core.check(x, "Buffer", name)
     return finish(top, pcall(run, x, ...))

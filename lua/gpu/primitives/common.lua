@@ -97,8 +97,8 @@ function common.checkShape(ctx, buffer, name, shape)
   end
 end
 
----The caller's output once it is checked, or else a new buffer. A counted one stands for its
----capacity.
+---The caller's output once it is checked, or else a new buffer. A counted one gives a view of its
+---capacity, since its old length says nothing of the result.
 ---@param ctx gpu.Context
 ---@param out any
 ---@param name string
@@ -114,7 +114,7 @@ function common.output(ctx, out, name, t, shape)
     check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
   end
   core.checkWritable(out, name)
-  return out
+  return core.counting(out) and call.result(core.uncounted(out)) or out
 end
 
 ---Raises `overlap` if the caller's output shares an element with another argument.
@@ -259,7 +259,7 @@ end
 ---@return gpu.Buffer result
 ---@return gpu.Buffer counter which the result owns, and a shader must still write
 function common.counted(output, out)
-  local result = out and call.result(core.uncounted(out)) or output
+  local result = output == out and call.result(core.uncounted(output)) or output
   local counter = call.result(output.context:empty(U32, 1))
   return core.ownCounter(result, counter), counter
 end

@@ -55,9 +55,10 @@ local function keysOf(x, field)
 end
 
 ---@param test any
+---@param fifth any
 ---@return integer
-local function placeOfOptions(_, test)
-  return test == "between" and 5 or 4
+local function placeOfOptions(_, test, _, _, fifth)
+  return (test == "between" or fifth ~= nil) and 5 or 4
 end
 
 ---The options follow `b` if the test has one, and else `a`.
@@ -116,8 +117,7 @@ local function mask(x, test, a, b, options)
   local output = common.output(ctx, out, "out", out and out.type or BOOL, x.shape)
   common.checkApart(out, "out", x, "x")
   local kernel = maskKernel(ctx, key, output.type)
-  local target = out and core.counting(out) and call.hold(core.uncounted(out)) or output
-  kernel(keys, target, passes[1], passes[2], passes[3], passes[4], passes[5])
+  kernel(keys, output, passes[1], passes[2], passes[3], passes[4], passes[5])
   return common.countedLike(output, out, x)
 end
 

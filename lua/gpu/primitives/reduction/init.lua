@@ -298,7 +298,7 @@ function reduction.run(method, source, arguments, options)
     return output
   end
   local output = outputFor(ctx, method, source, arguments, options.out, 1)
-  if #arguments == 1 and not counter then
+  if #arguments == 1 and not counter and output == (options.out or output) then
     latest.x, latest.out, latest.method, latest.source = flat, options.out, method, source
     latest.context, latest.kept, latest.tuning = ctx, kept, tuning.of(ctx)
   end
