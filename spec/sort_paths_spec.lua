@@ -73,6 +73,34 @@ describe("sort", function()
     tuning.with(ctx, unknown, checkEdges, "u32")
   end)
 
+  it("runs all the passes of a counted view in one launch #subgroups", function()
+    primitives.needProgress()
+    helper.needFeature "timestamps"
+    local counter = ctx:empty("u32", 1)
+    local function counted(name)
+      return sorting.keys(name, 30000, "uniform"):counted(counter)
+    end
+    tuning.with(ctx, { progress = true }, function()
+      local keys, values = counted "u32", sorting.noise("u32", 30000)
+      for _, length in ipairs { 100, 20011 } do
+        counter:fill(length)
+        check(keys, { values = values, descending = true })
+        check(keys, { values = values, bits = 17 })
+        if thorough then
+          check(keys)
+          check(keys, { bits = 5 }, "argsort")
+          check(counted "f64", nil, "argsort")
+          check(counted "u16", { values = values })
+          local own = keys:clone()
+          check(own, { out = own, bits = 24 })
+        end
+      end
+      assert.equal(3, #ctx:profile(function()
+        keys:sort { values = values }
+      end).spans)
+    end)
+  end)
+
   primitives.atEachSubgroupSize "spec/sort_paths_spec.lua"
 
   it("is right if no workgroup ever hears from another", function()

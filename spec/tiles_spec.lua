@@ -88,13 +88,6 @@ local function needThorough()
   end
 end
 
--- With several threads, lavapipe's loop limit may end a wait early.
-local function needProgress(ctx)
-  if not (tuning.of(ctx).progress or os.getenv "LP_NUM_THREADS" == "1") then
-    helper.skip "workgroups cannot wait for each other on this device"
-  end
-end
-
 describe("tiles", function()
   local ctx
 
@@ -115,14 +108,14 @@ describe("tiles", function()
   end)
 
   it("look back in the order of tickets #subgroups", function()
-    needProgress(ctx)
+    primitives.needProgress()
     local overrides = withSmallTiles { progress = true, family = "gpu" }
     checkEdges(ctx, overrides, { 256, 1024, (primitives.thorough() and 1060 or 70) * 256 }, 768)
   end)
 
   it("have the sizes of each family #subgroups", function()
     needThorough()
-    needProgress(ctx)
+    primitives.needProgress()
     for _, family in ipairs { "nvidia", "gpu" } do
       for _, progress in ipairs { true, false } do
         local edges = { 4096, 3 * 4096, 4 * 4096, 6 * 4096, 9 * 16384 }

@@ -6,11 +6,16 @@
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_control_flow_attributes : require
 
-layout(buffer_reference, buffer_reference_align = 1) buffer Bytes1 { uint8_t value; };
-layout(buffer_reference, buffer_reference_align = 2) buffer Bytes2 { uint16_t value; };
-layout(buffer_reference, buffer_reference_align = 4) buffer Bytes4 { uint value; };
-layout(buffer_reference, buffer_reference_align = 8) buffer Bytes8 { uvec2 value; };
-layout(buffer_reference, buffer_reference_align = 16) buffer Bytes16 { uvec4 value; };
+// A shader whose workgroups read what others have written defines this as `coherent`.
+#ifndef SHARING
+#define SHARING
+#endif
+
+layout(buffer_reference, buffer_reference_align = 1) SHARING buffer Bytes1 { uint8_t value; };
+layout(buffer_reference, buffer_reference_align = 2) SHARING buffer Bytes2 { uint16_t value; };
+layout(buffer_reference, buffer_reference_align = 4) SHARING buffer Bytes4 { uint value; };
+layout(buffer_reference, buffer_reference_align = 8) SHARING buffer Bytes8 { uvec2 value; };
+layout(buffer_reference, buffer_reference_align = 16) SHARING buffer Bytes16 { uvec4 value; };
 
 uvec4 loadUnit(uint64_t address, uint unit) {
   if (unit == 4u) return uvec4(Bytes4(address).value, 0u, 0u, 0u);

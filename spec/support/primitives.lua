@@ -22,6 +22,14 @@ function primitives.sample(cases, step, first)
   return sampled
 end
 
+-- With several threads, lavapipe's loop limit may end a wait early.
+function primitives.needProgress()
+  local tuning = require("gpu.primitives.tuning").of(helper.context())
+  if not (tuning.progress or os.getenv "LP_NUM_THREADS" == "1") then
+    helper.skip "workgroups cannot wait for each other on this device"
+  end
+end
+
 -- The script that started this process.
 local function bustedScript()
   return rawget(_G, "arg")[0]

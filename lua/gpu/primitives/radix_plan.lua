@@ -180,10 +180,12 @@ end
 ---@param name string
 ---@param plan gpu.primitives.SortPlan
 ---@param tile gpu.primitives.SortTile
----@param macros table<string, integer|boolean>
+---@param macros table<string, string|integer|boolean>
 ---@return gpu.kernel.LibraryShader
 local function describe(ctx, name, plan, tile, macros)
   macros.THREADS, macros.ROWS, macros.WINDOWS = tile.threads, tile.rows, tile.windows
+  macros.SOURCE_IS_JOINED = macros.SOURCE_IS_JOINED or false
+  macros.TARGET_IS_JOINED = macros.TARGET_IS_JOINED or false
   return {
     file = ("primitives/sort/%s.comp"):format(name),
     name = "sort " .. name,
@@ -211,11 +213,14 @@ end
 ---@param plan gpu.primitives.SortPlan
 ---@param fromJoined boolean
 ---@param toJoined boolean
+---@param allPlaces boolean? whether one launch runs every pass
 ---@return gpu.kernel.LibraryShader
-function radixPlan.pass(ctx, plan, fromJoined, toJoined)
+function radixPlan.pass(ctx, plan, fromJoined, toJoined, allPlaces)
   local shape, item, tile = plan.shape, plan.macros, toJoined and plan.middle or plan.last
   local isKeyAlone = item.VALUE_BYTES == 0 and item.KEY_BYTES == item.ELEMENT_BYTES
   return describe(ctx, "pass", plan, tile, {
+    ALL_PLACES = allPlaces or false,
+    SHARING = allPlaces and "coherent" or "",
     SOURCE_IS_JOINED = fromJoined,
     TARGET_IS_JOINED = toJoined,
     HASTY = shape.addsInOrder and isKeyAlone and tile.windows == 1 or false,

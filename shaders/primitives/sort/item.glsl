@@ -30,6 +30,7 @@ COLUMN(VALUE_ALIGNMENT) writeonly buffer ValuesOut { uint8_t at[]; };
 // What the launches of one sort hand on to each other. The board of lookback.glsl follows it.
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer State {
   uint tickets[MOST_PLACES];        // for each place, how many tiles have been taken
+  uint finished;                    // with ALL_PLACES, how many tiles have been written
   uint hasLookalikes;               // whether some key `isLookalike`
   uint totals[MOST_PLACES * RADIX]; // for each place, how many keys have each digit there
 };
@@ -145,31 +146,36 @@ void store(uint64_t base, uint index, uint64_t stride, uint bytes, uvec2 bits) {
   storeUnit(addressOf(base, index, 0u, stride, bytes), bytes, bits.xyxy);
 }
 
+uint64_t fromElements = uint64_t(sourceElements), fromValues = uint64_t(sourceValues);
+uint64_t toElements = uint64_t(targetElements), toValues = uint64_t(targetValues);
+
 // Between passes, a 4-byte element and a 4-byte value travel joined, as 8 bytes. That halves the
 // number of runs that a tile writes, and short runs are what slows a pass.
+bool fromJoined = SOURCE_IS_JOINED != 0, toJoined = TARGET_IS_JOINED != 0;
+
 Item loadItem(uint index, uint offset) {
-  uint64_t elements = uint64_t(sourceElements), values = uint64_t(sourceValues);
   Item item = Item(0u);
-#if SOURCE_IS_JOINED
-  item.xz = load(elements, index, offset, 1ul, 8u);
-#else
-  item.xy = load(elements, index, offset, sourceElementStride, ELEMENT_BYTES);
+  if (fromJoined) {
+    item.xz = load(fromElements, index, offset, 1ul, 8u);
+    return item;
+  }
+  item.xy = load(fromElements, index, offset, sourceElementStride, ELEMENT_BYTES);
 #if VALUE_BYTES
   item.z = index + offset;
-  if (values != 0ul) item.zw = load(values, index, offset, sourceValueStride, VALUE_BYTES);
-#endif
+  if (fromValues != 0ul) item.zw = load(fromValues, index, offset, sourceValueStride, VALUE_BYTES);
 #endif
   return item;
 }
 
 void storeItem(uint index, Item item) {
-  uint64_t elements = uint64_t(targetElements), values = uint64_t(targetValues);
-#if TARGET_IS_JOINED
-  store(elements, index, 1ul, 8u, item.xz);
-#elif VALUE_BYTES
-  if (elements != 0ul) store(elements, index, targetElementStride, ELEMENT_BYTES, item.xy);
-  store(values, index, targetValueStride, VALUE_BYTES, item.zw);
+  if (toJoined) {
+    store(toElements, index, 1ul, 8u, item.xz);
+    return;
+  }
+#if VALUE_BYTES
+  if (toElements != 0ul) store(toElements, index, targetElementStride, ELEMENT_BYTES, item.xy);
+  store(toValues, index, targetValueStride, VALUE_BYTES, item.zw);
 #else
-  store(elements, index, targetElementStride, ELEMENT_BYTES, item.xy);
+  store(toElements, index, targetElementStride, ELEMENT_BYTES, item.xy);
 #endif
 }

@@ -3,7 +3,13 @@
 // A workgroup sorts a tile in shared memory, learns from the tiles before it where its run of each
 // digit belongs, and writes the runs out. It assumes of the device what rank.glsl does.
 #version 460
+#if ALL_PLACES
+#define OWN_ARGUMENTS ElementsOut oddElements, evenElements; ValuesOut oddValues;
+uint placeNumber, firstCode;
+const uint codeCount = 0x7fffffffu;
+#else
 #define OWN_ARGUMENTS uint placeNumber, firstCode, codeCount;
+#endif
 #include "primitives/sort/item.glsl"
 #include "primitives/sort/rank.glsl"
 #include "primitives/sort/lookback.glsl"
@@ -73,26 +79,14 @@ void writeTile(uint count, bool wasHasty) {
 #endif
 }
 
-shared uint ticket;
-
-// Looking back is quick only if the tiles start in their order. A device that starts its workgroups
-// in order needs no tickets, which cost a trip to memory before the first load.
-uint takeTile() {
-#if TAKES_TICKETS
-  if (THREAD == 0u) ticket = atomicAdd(state.tickets[placeNumber], 1u);
-  barrier();
-  return ticket;
-#else
-  return groupNumber();
-#endif
-}
+#include "primitives/sort/turns.glsl"
 
 void main() {
-  uint length = LENGTH;
-  if (length <= SMALL || groupNumber() >= divideUp(length, TILE)) return;
+  uint length = LENGTH, tiles = divideUp(length, TILE);
+  if (length <= SMALL || !hasTurn(tiles)) return;
   if (THREAD == 0u) stalledAt = 0u, isDisordered = false;
   joinTeam();
-  uint tile = takeTile(), count = min(length - tile * TILE, TILE);
+  uint tile = beginTurn(tiles), count = min(length - tile * TILE, TILE);
   loadTile(tile * TILE, count, ROWS);
   uint totals[OWNED], counts[OWNED], bases[OWNED];
   FOR_OWNED(own, digit) totals[own] = state.totals[placeNumber * RADIX + digit];
@@ -119,4 +113,5 @@ void main() {
   scatter(0u, ROWS);
   lookBack(tile, counts, bases);
   writeTile(count, isHasty);
+  endTurn();
 }

@@ -1,0 +1,72 @@
+// Which tile a workgroup of pass.comp sorts.
+shared uint ticket;
+
+#if ALL_PLACES
+
+// One launch runs every pass, with a row of its grid for each. A counted sort that turns out to be
+// short then pays for one empty launch, and not for one a digit. It assumes that a workgroup which
+// has started goes on while another waits; by the tickets, all that one waits for have started.
+
+// A pass ends within milliseconds. This many reads take seconds, so only a broken device gets there.
+const uint LONGEST_WAIT = 1u << 24;
+
+bool hasTurn(uint tiles) {
+  return gl_WorkGroupID.x < tiles;
+}
+
+// The passes take turns to write two stops, counting back from the target, which is the even one
+// unless that is given.
+void findStop(uint passesLeft, inout uint64_t elements, inout uint64_t values) {
+  bool isOdd = passesLeft % 2u == 1u;
+  elements = isOdd ? uint64_t(oddElements) : uint64_t(evenElements);
+  if (elements == 0ul) elements = uint64_t(targetElements);
+  values = isOdd ? uint64_t(oddValues) : uint64_t(targetValues);
+}
+
+uint beginTurn(uint tiles) {
+  if (THREAD == 0u) {
+    uint own = atomicAdd(state.tickets[0], 1u), earlier = own - own % tiles;
+    for (uint tries = 0u; atomicLoad(state.finished, RELAXED) < earlier && tries < LONGEST_WAIT;) {
+      tries++;
+    }
+    memoryBarrierBuffer();
+    ticket = own;
+  }
+  barrier();
+  placeNumber = ticket / tiles;
+  firstCode = placeNumber % 2u == 0u ? 1u : codeCount + 1u;
+  uint passesLeft = gl_NumWorkGroups.y - 1u - placeNumber;
+  if (placeNumber > 0u) findStop(passesLeft + 1u, fromElements, fromValues);
+  if (passesLeft > 0u) findStop(passesLeft, toElements, toValues);
+  fromJoined = fromJoined && placeNumber > 0u;
+  toJoined = toJoined && passesLeft > 0u;
+  return ticket % tiles;
+}
+
+void endTurn() {
+  memoryBarrierBuffer();
+  barrier();
+  if (THREAD == 0u) atomicAdd(state.finished, 1u);
+}
+
+#else
+
+bool hasTurn(uint tiles) {
+  return groupNumber() < tiles;
+}
+
+// Looking back is quick only if the tiles start in their order. A device that starts its workgroups
+// in order needs no tickets, which cost a trip to memory before the first load.
+uint beginTurn(uint tiles) {
+#if TAKES_TICKETS
+  if (THREAD == 0u) ticket = atomicAdd(state.tickets[placeNumber], 1u);
+  barrier();
+  return ticket;
+#else
+  return groupNumber();
+#endif
+}
+
+void endTurn() {}
+
+#endif
