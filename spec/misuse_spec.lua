@@ -106,6 +106,7 @@ describe("ill-fitting arguments", function()
     -- These take nothing, or have a test below; `adopt` takes only a raw handle.
     local APART = " available devices deviceCount currentDevice shared lastError"
       .. " open selectDevice define costs adopt "
+      .. (helper.ffi and "" or "read wrap ")
     local owners = { gpu, gpu.layout }
     for _, methods in pairs(core.classes) do
       owners[#owners + 1] = methods

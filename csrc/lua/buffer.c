@@ -69,8 +69,26 @@ static int buffer_detail(lua_State *L) {
 static int core_overlap(lua_State *L) {
   static const char *const names[] = {
       [OVERLAP_NONE] = "none", [OVERLAP_SAME] = "same", [OVERLAP_SOME] = "some"};
-  lua_pushstring(L, names[buffer_overlap(check_self(L), check_buffer(L, 2, "an argument", NULL))]);
-  return 1;
+  const Buffer *first = check_self(L);
+  const Buffer *second = check_buffer(L, 2, "an argument", NULL);
+  Overlap overlap = buffer_overlap(first, second);
+  bool holds_counter =
+      buffer_is_counted(second) &&
+      buffer_overlap(first, CONTAINER(second->counter.owner, Buffer, object)) != OVERLAP_NONE;
+  lua_pushstring(L, names[overlap]);
+  lua_pushboolean(L, holds_counter);
+  return 2;
+}
+
+// Each call of C costs as much as these few results, so the Lua layer asks for them at once.
+static int core_facts(lua_State *L) {
+  const Buffer *buffer = check_self(L);
+  push_anchor(L, 1, ANCHOR_CONTEXT);
+  push_type(L, buffer->view.type);
+  push_count(L, buffer->view.layout.count);
+  push_count(L, (uint64_t)buffer->view.layout.shape.rank);
+  lua_pushboolean(L, buffer->injective && !buffer->readonly && !buffer_is_counted(buffer));
+  return 5;
 }
 
 static int core_check_writable(lua_State *L) {
@@ -94,6 +112,7 @@ void open_buffers(lua_State *L) {
                                      {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__detail", buffer_detail}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"overlap", core_overlap},
+                                       {"facts", core_facts},
                                        {"checkWritable", core_check_writable},
                                        {"alignment", core_alignment},
                                        {NULL, NULL}};

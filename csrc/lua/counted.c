@@ -2,6 +2,7 @@
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/open.h"
+#include "lua/types.h"
 #include "runtime/measure.h"
 #include "runtime/transfer.h"
 
@@ -48,14 +49,44 @@ static int core_counting(lua_State *L) {
   return 3;
 }
 
+static Status make_counter(lua_State *L, Handle *view_handle, Handle *counter_handle) {
+  Buffer *buffer = check_self(L);
+  Buffer *counter;
+  TRY(buffer_new(buffer->object.context, POOL_DEVICE, check_type(L, 2), &(Shape){1, {1}},
+                 &counter));
+  Status status = view_handle ? buffer_uncounted(buffer, &buffer) : OK;
+  if (status != OK) {
+    buffer_discard(counter);
+    return status;
+  }
+  buffer_own_counter(buffer, counter);
+  counter_handle->object = &counter->object;
+  if (view_handle) {
+    view_handle->object = &buffer->object;
+  }
+  return OK;
+}
+
 static int core_own_counter(lua_State *L) {
+  enum { RESULT = 3, COUNTER };
+  bool in_view = lua_toboolean(L, 3);
   luaL_argcheck(L, !buffer_is_counted(check_self(L)), 1, "counted already");
-  const Buffer *counter = check_buffer(L, 2, "the counter", check_self(L)->object.context);
-  luaL_argcheck(L, counter->root == counter && !buffer_is_counted(counter), 2, "not a new buffer");
-  anchor_counter(L, 1, 2);
-  buffer_own_counter(check_self(L), check_buffer(L, 2, "the counter", NULL));
-  lua_settop(L, 1);
-  return 1;
+  lua_settop(L, 2);
+  collector_pace(L, to_handle(L, 1, KIND_BUFFER));
+  Handle *view = NULL;
+  Handle *counter;
+  if (in_view) {
+    view = push_view_handle(L, 1);
+    counter = push_view_handle(L, RESULT);
+    lua_pushvalue(L, COUNTER);
+    set_anchor(L, RESULT, ANCHOR_COUNTER);
+  } else {
+    lua_pushvalue(L, 1);
+    counter = push_handle(L, KIND_BUFFER, 1);
+    anchor_counter(L, RESULT, COUNTER);
+  }
+  PERSIST(L, make_counter(L, view, counter));
+  return 2;
 }
 
 static int core_uncounted(lua_State *L) {

@@ -226,7 +226,16 @@ function core.encode(type, value, name) end
 ---@param a gpu.Buffer
 ---@param b gpu.Buffer
 ---@return "none"|"same"|"some"
+---@return boolean holdsCounter whether `a` shares one with the counter of `b`
 function core.overlap(a, b) end
+
+---@param buffer gpu.Buffer
+---@return gpu.Context context
+---@return gpu.Type type
+---@return integer count
+---@return integer rank
+---@return boolean isPlain whether it is writable, injective and not counted
+function core.facts(buffer) end
 
 ---Raises `readonly` or `overlap` unless every element of the view can be written once.
 ---@param buffer gpu.Buffer
@@ -246,11 +255,13 @@ function core.alignment(buffer) end
 ---@return integer step
 function core.counting(view) end
 
----Makes a rank-1 buffer that the library just made counted, in place. It closes `counter` with itself.
+---Gives a rank-1 buffer a new counter, which closes with it.
 ---@param buffer gpu.Buffer
----@param counter gpu.Buffer
----@return gpu.Buffer buffer
-function core.ownCounter(buffer, counter) end
+---@param u32 gpu.Type
+---@param inView boolean whether a new view gets it, and the buffer stays as it is
+---@return gpu.Buffer counted
+---@return gpu.Buffer counter
+function core.ownCounter(buffer, u32, inView) end
 
 ---A view of the whole capacity of a counted view.
 ---@param view gpu.Buffer

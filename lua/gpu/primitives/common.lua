@@ -23,11 +23,15 @@ end
 
 ---@param x gpu.Buffer
 ---@param name string
+---@return gpu.Context
+---@return gpu.Type
+---@return integer count
 function common.checkRank1(x, name)
-  local shape = x.shape
-  if #shape ~= 1 then
-    check.fail("argument", "%s must have rank 1, got the shape %s", name, common.shapeText(shape))
+  local ctx, t, count, rank = core.facts(x)
+  if rank ~= 1 then
+    check.fail("argument", "%s must have rank 1, got the shape %s", name, common.shapeText(x.shape))
   end
+  return ctx, t, count
 end
 
 ---@param x gpu.Buffer
@@ -71,10 +75,11 @@ end
 ---@param wanted integer|integer[]
 ---@return boolean
 function common.hasShape(buffer, wanted)
-  local shape = buffer.shape
   if type(wanted) == "number" then
-    return #shape == 1 and shape[1] == wanted
+    local _, _, count, rank = core.facts(buffer)
+    return rank == 1 and count == wanted
   end
+  local shape = buffer.shape
   for axis = 1, math.max(#shape, #wanted) do
     if shape[axis] ~= wanted[axis] then
       return false
@@ -109,8 +114,13 @@ function common.output(ctx, out, name, t, shape)
   if out == nil then
     return call.result(ctx:empty(t, shape))
   end
+  core.check(out, "Buffer", name, ctx)
+  local _, own, count, rank, isPlain = core.facts(out)
+  if isPlain and own == t and rank == 1 and count == shape then
+    return out
+  end
   common.checkShape(ctx, out, name, shape)
-  if core.typeOf(out) ~= t then
+  if own ~= t then
     check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
   end
   core.checkWritable(out, name)
@@ -125,12 +135,13 @@ end
 ---@param mayBeSame boolean? whether the two may be the very same elements
 ---@return boolean same
 function common.checkApart(out, outName, other, otherName, mayBeSame)
-  local overlap = out and other and core.overlap(out, other) or "none"
+  if not (out and other) then
+    return false
+  end
+  local overlap, holdsCounter = core.overlap(out, other)
   if overlap == "some" or overlap == "same" and not mayBeSame then
     check.fail("overlap", "%s is written, and shares elements with %s", outName, otherName)
-  end
-  local counter = out and other and core.counting(other)
-  if out and counter and core.overlap(out, counter) ~= "none" then
+  elseif holdsCounter then
     check.fail("overlap", "%s is written, and holds the counter of %s", outName, otherName)
   end
   return overlap == "same"
@@ -259,9 +270,8 @@ end
 ---@return gpu.Buffer result
 ---@return gpu.Buffer counter which the result owns, and a shader must still write
 function common.counted(output, out)
-  local result = output == out and call.result(core.uncounted(output)) or output
-  local counter = call.result(output.context:empty(U32, 1))
-  return core.ownCounter(result, counter), counter
+  local result, counter = core.ownCounter(output, U32, output == out)
+  return call.result(result), counter
 end
 
 ---An output that is as long as the inputs: counted if one of them is. It costs a small launch,

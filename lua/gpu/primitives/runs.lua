@@ -45,8 +45,8 @@ end
 ---@return gpu.Buffer keys
 ---@return gpu.Buffer values
 local function combineRuns(keys, keysName, values, op, value, outKeys, outValues, outName)
-  common.checkRank1(keys, keysName)
-  local ctx, count, key = keys.context, keys.count, common.scalarType(keys, keysName)
+  local ctx, _, count = common.checkRank1(keys, keysName)
+  local key = common.scalarType(keys, keysName)
   if values then
     common.checkShape(ctx, values, "values", count)
   end

@@ -148,8 +148,8 @@ end
 ---@param out any
 ---@return gpu.Buffer
 local function keep(x, keys, key, passes, out)
-  local ctx, t, count, apart = x.context, core.typeOf(x), x.count, keys ~= x and keys or nil
-  local output = common.output(ctx, out, "out", t, count)
+  local ctx, t, count = common.checkRank1(x, "x")
+  local output, apart = common.output(ctx, out, "out", t, count), keys ~= x and keys or nil
   common.checkApart(out, "out", x, "x")
   common.checkApart(out, "out", apart, "mask")
   local result, counter = common.counted(output, out)
@@ -182,8 +182,8 @@ end
 ---@return gpu.Buffer
 local function compact(x, flags, options)
   options = check.options(options, COMPACT_OPTIONS, "compact")
-  common.checkRank1(x, "x")
-  common.checkShape(x.context, flags, "mask", x.count)
+  local ctx, _, count = common.checkRank1(x, "x")
+  common.checkShape(ctx, flags, "mask", count)
   checkMask(flags, "mask")
   return keep(x, flags, flags.type, range.NOT_ZERO, options.out)
 end
@@ -196,7 +196,6 @@ end
 ---@return gpu.Buffer
 local function filter(x, test, a, b, options)
   options = testOptions("filter", test, b, options)
-  common.checkRank1(x, "x")
   local keys, key = keysOf(x, options.field)
   return keep(x, keys, key, range.of(key, test, a, b), options.out)
 end

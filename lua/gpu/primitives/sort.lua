@@ -2,6 +2,7 @@
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
+local core = require "gpu.core"
 local gather = require "gpu.primitives.gather"
 local radix = require "gpu.primitives.radix"
 local types = require "gpu.types"
@@ -17,9 +18,13 @@ local OPTIONS = {
   field = "string",
 }
 
--- The sizes of what the shaders can carry with a key. Anything else is fetched by its position
--- afterwards, which moves it once instead of once a pass.
-local TRAVELS = { [1] = true, [2] = true, [4] = true, [8] = true }
+---Whether the shaders can carry it with a key. Anything else is fetched by its position
+---afterwards, which moves it once instead of once a pass.
+---@param t gpu.Type
+---@return boolean
+local function travels(t)
+  return 8 % types.info(t).size == 0
+end
 
 ---@param t gpu.Type
 ---@param name string? option `field`
@@ -52,7 +57,7 @@ end
 ---@return integer
 local function keyBits(keyType, bits)
   if not bits then
-    return 8 * keyType.size
+    return 8 * types.info(keyType).size
   elseif types.info(keyType).class ~= "unsigned" then
     check.fail("argument", "option 'bits' needs unsigned keys, got %s", keyType.name)
   end
@@ -68,15 +73,15 @@ end
 ---@return boolean keysInPlace
 ---@return boolean valuesInPlace
 local function outputs(keys, options, wantsPositions)
-  local ctx, count, values = keys.context, keys.count, options.values
-  local outValues
+  local ctx, t, count = core.facts(keys)
+  local values, outValues = options.values, nil
   if values ~= nil then
     common.checkShape(ctx, values, "values", count)
     outValues = common.output(ctx, options.outValues, "outValues", values.type, count)
   elseif options.outValues ~= nil then
     check.fail("argument", "option 'outValues' needs option 'values'")
   end
-  local out = common.output(ctx, options.out, "out", wantsPositions and U32 or keys.type, count)
+  local out = common.output(ctx, options.out, "out", wantsPositions and U32 or t, count)
   common.checkApart(options.out, "out", values, "values")
   common.checkApart(options.out, "out", options.outValues, "outValues")
   common.checkApart(options.outValues, "outValues", keys, "keys")
@@ -103,7 +108,7 @@ end
 ---@param valuesInPlace boolean
 local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
   local keys, values, out, outValues = job.elements, job.values, job.outElements, job.outValues
-  local fetchesKeys = not positions and not TRAVELS[keys.type.size]
+  local fetchesKeys = not positions and not travels(keys.type)
   if positions or fetchesKeys then
     job.elements = field and call.hold(keys:field(field.name)) or keys
     job.keyOffset, job.outElements = 0, nil
@@ -136,8 +141,8 @@ end
 ---@return gpu.Buffer
 ---@return gpu.Buffer?
 local function run(keys, options, wantsPositions)
-  common.checkRank1(keys, "keys")
-  local keyType, field = findKey(keys.type, options.field)
+  local _, t = common.checkRank1(keys, "keys")
+  local keyType, field = findKey(t, options.field)
   local bits, values = keyBits(keyType, options.bits), options.values
   local out, outValues, keysInPlace, valuesInPlace = outputs(keys, options, wantsPositions)
 
@@ -165,7 +170,7 @@ local function run(keys, options, wantsPositions)
     end
   end
 
-  local allTravel = TRAVELS[keys.type.size] and (not values or TRAVELS[values.type.size])
+  local allTravel = travels(t) and (not values or travels(values.type))
   if allTravel and not wantsPositions then
     radix.run(job)
   else
