@@ -2,8 +2,6 @@
 
 #include "os/process.h"
 
-#include <stddef.h>
-
 #ifdef _WIN32
 
 static SRWLOCK lock = SRWLOCK_INIT;
@@ -14,14 +12,6 @@ uint64_t clock_now(void) {
   QueryPerformanceCounter(&ticks);
   QueryPerformanceFrequency(&rate);
   return (uint64_t)((double)ticks.QuadPart * 1e9 / (double)rate.QuadPart);
-}
-
-void *library_function(const char *const *names, const char *function) {
-  HMODULE library = NULL;
-  for (; *names && !library; names++) {
-    library = LoadLibraryA(*names);
-  }
-  return library ? (void *)GetProcAddress(library, function) : NULL;
 }
 
 void process_lock(void) {
@@ -42,7 +32,6 @@ uint32_t processor_count(void) {
 
 #else
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,14 +44,6 @@ uint64_t clock_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-void *library_function(const char *const *names, const char *function) {
-  void *library = NULL;
-  for (; *names && !library; names++) {
-    library = dlopen(*names, RTLD_NOW | RTLD_LOCAL);
-  }
-  return library ? dlsym(library, function) : NULL;
 }
 
 // The child has one thread, so whoever held the lock is gone.

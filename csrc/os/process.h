@@ -1,4 +1,4 @@
-// The clock, shared libraries, and what the whole process shares.
+// The clock, and what the whole process shares.
 #ifndef GPU_OS_PROCESS_H
 #define GPU_OS_PROCESS_H
 
@@ -6,10 +6,6 @@
 
 // Nanoseconds on a clock that never steps back.
 uint64_t clock_now(void);
-
-// The address of a function in the first of some libraries that opens, or null. The library stays
-// loaded. `names` ends with null.
-void *library_function(const char *const *names, const char *function);
 
 // One lock for the process, which a fork leaves unlocked.
 void process_lock(void);

@@ -17,8 +17,8 @@ static inline const wchar_t *widen(const char *path, wchar_t *wide) {
 }
 
 #define WIDE(path) widen(path, (wchar_t[PATH_UNITS]){0})
-#elif !defined(_DEFAULT_SOURCE)
-#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#elif !defined(_GNU_SOURCE)
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #endif
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/library.h"
 #include "os/process.h"
 
 enum { MAX_INSTANCE_EXTENSIONS = 64 };
@@ -150,8 +151,12 @@ static Status survey_instance(Device *device, Survey *survey) {
   return OK;
 }
 
+// The loader unloads the drivers with the last instance. Each load of this part of NVIDIA's uses up
+// static thread-local storage, and the thirtieth fails. Keeping the whole driver would stop a
+// forked child from opening a device.
 static Status survey_devices(Device *device, Survey *survey) {
   TRY(open_instance(device));
+  library_keep("libnvidia-tls.so");
   return survey_instance(device, survey);
 }
 
