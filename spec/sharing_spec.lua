@@ -223,13 +223,14 @@ describe("ctx:adopt", function()
       local x = ctx:adopt("u32", { buffer = buffer, offset = 4, count = { 2, 2 } })
       assert(x.location == "wrapped" and ctx:memory().mapped == 16)
       helper.same({ buffer, 12, 8 }, { x:at(0, 1):native() })
+      local last = ctx:adopt("u32", { buffer = buffer, offset = 24, count = 1 }):fill(6)
       ctx:kernel("inout u32 x", "x += i;")(x:transpose())
       local glsl = "#version 450\nlayout(binding = 0) buffer X { uint x[]; };"
         .. "void main() { x[3] = x.length() * 10; }"
       ctx:shader({ glsl = glsl }):dispatch(1, { x = x })
-      local last = ctx:adopt("u32", { buffer = buffer, offset = 24, count = 1 }):fill(6)
       x:close()
-      assert(engine.contents(buffer) == words(1, 1, 3, 2, 40, 1, 6))
+      local seen = { engine.contents(buffer):byte(1, -1) }
+      helper.same({ words(1, 1, 3, 2, 40, 1, 6):byte(1, -1) }, seen)
       last:fill(7)
       ctx:close()
       assert(engine.contents(buffer) == words(1, 1, 3, 2, 40, 1, 7))

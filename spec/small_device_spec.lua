@@ -122,6 +122,29 @@ describe("a device that allows few allocations", function()
   end)
 end)
 
+describe("a device with memory of its own that the host can reach", function()
+  it("has small results read from there, with no staging", function()
+    local options = { lavapipes = 1, changes = "separate-memory,peephole,telling" }
+    local output = drivers.run(
+      options,
+      [[
+      local ctx = gpu.open()
+      local x, y = ctx:arange("u16", 100), ctx:arange("u32", 1000)
+      assert(x.location == "device" and y:sum():item() == 499500)
+      helper.same({ 43, 44, 45 }, x:slice(0, 43, 3):toTable())
+      assert(x:item(99) == 99 and #y:filter("<", 7) == 7)
+      helper.raises("unsupported", function() x:map(error) end)
+      print "staging"
+      helper.same({ 1, 4, 7 }, x:slice(0, 1, 3, 3):toTable())
+      helper.same(helper.sequence(100), x:toTable())
+    ]]
+    )
+    helper.contains(output, "allocated peephole", "allocated device-only")
+    assert.is_nil(output:find "allocated cached.*staging")
+    helper.contains(output:match "staging.*", "allocated cached")
+  end)
+end)
+
 describe("a device with cached and uncached host memory", function()
   local function allocations(source)
     local options = { lavapipes = 1, changes = "separate-memory,telling" }

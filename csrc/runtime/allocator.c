@@ -10,6 +10,9 @@
 #define FIRST_SLAB_BYTES (256 * KIB)
 #define LAST_SLAB_BYTES (64 * MIB)
 #define LAST_SCRATCH_SLAB_BYTES (4 * MIB)
+// The smallest blocks hold totals and counters, which the host often reads. This much of them gets
+// a peephole, since the window for that may have only 256 MiB.
+#define PEEPED_BYTES (32 * MIB)
 // Rather than pass these, the host waits for the device.
 #define SCRATCH_BUDGET (96 * MIB)
 #define RETIRING_BUDGET (64 * MIB)
@@ -181,8 +184,10 @@ static Status allocate_region(Context *context, Slab *slab) {
   Allocator *allocator = &context->allocator;
   slab->wired = slab->pool == POOL_DEVICE && context->info->memory_priority &&
                 allocator->wired + slab->bytes <= allocator->wired_limit;
-  return memory_allocate(context->device, kinds[slab->pool], slab->bytes, slab->wired,
-                         &slab->region);
+  bool peeped = slab->pool == POOL_DEVICE && slab->block_bytes == BLOCK_ALIGNMENT &&
+                slab->class->slab_bytes < PEEPED_BYTES;
+  return memory_allocate(context->device, peeped ? MEMORY_PEEPED : kinds[slab->pool], slab->bytes,
+                         slab->wired, &slab->region);
 }
 
 // When the driver refuses, it gets back all that can be spared and is asked for the least.
@@ -235,6 +240,7 @@ static void carve(Slab *slab, Block *block) {
   block->region.offset += slab->carved;
   block->region.address += slab->carved;
   block->region.host = slab->region.host ? slab->region.host + slab->carved : NULL;
+  block->region.peephole = slab->region.peephole ? slab->region.peephole + slab->carved : NULL;
   list_init(&block->in_class);
   slab->blocks = block;
   slab->carved += slab->block_bytes;

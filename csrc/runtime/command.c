@@ -69,7 +69,8 @@ static Status encode_traced(Context *context, Command *command, Batch *batch) {
   }
   event->operation = command->transfer ? "transfer" : "dispatch";
   event->name = command->transfer;
-  event->label = command->transfer ? NULL : label_retain(command->pipeline->label);
+  bool is_kernel = command->pipeline && !command->transfer;
+  event->label = is_kernel ? label_retain(command->pipeline->label) : NULL;
   event->bytes = command->bytes;
   event->host_time = command->began ? trace_clock(&context->trace) - command->began : 0;
   trace_add(&context->trace, event, stamped ? batch : NULL);
@@ -102,6 +103,16 @@ static Status queue_large_copy(Context *context, const Command *command, const S
   return lanes_advance(context, weigh(command));
 }
 
+static bool writes_host(const Command *command) {
+  for (uint32_t place = 0; place < command->access_count; place++) {
+    const Access *access = &command->accesses[place];
+    if (access->writes && (access->block->region.host || access->block->region.peephole)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Status command_queue(Context *context, Command *command) {
   Pipeline *pipeline = command->pipeline;
   Steps needed;
@@ -129,6 +140,7 @@ Status command_queue(Context *context, Command *command) {
           ? encode_traced(context, command, batch)
           : command_encode(context, command, batch->recorder, &batch->fault_record));
   accesses_note(context, command->accesses, command->access_count);
+  batch->writes_host = batch->writes_host || writes_exposed || writes_host(command);
   if (pipeline) {
     unsigned lane = lanes_current(context);
     uint64_t step = context->lanes[lane].step;

@@ -154,7 +154,7 @@ static Status encode_tape(Context *context, Tape *tape) {
     }
     TRY(command_encode(context, &saved->command, tape->recorder, &tape->fault_record));
   }
-  return recorder_end(tape->recorder);
+  return recorder_end(tape->recorder, AUDIENCE_ALL);
 }
 
 static void end_graph(Object *object) {

@@ -96,6 +96,42 @@ static Status poll_lane(Context *context, unsigned index) {
   return OK;
 }
 
+static Status add_spare_batch(Context *context, unsigned index) {
+  Lane *lane = &context->lanes[index];
+  QueueKind kind = index >= LANE_UP ? QUEUE_COPY : QUEUE_COMPUTE;
+  if (!lane->timeline) {
+    // The first queue is the context's own, and streams share the others.
+    uint32_t queues = device_queue_count(context->device, kind);
+    uint32_t queue = index == 0 || queues == 1 ? 0 : 1 + (index - 1) % (queues - 1);
+    TRY(timeline_new(context->device, kind, kind == QUEUE_COPY ? index % queues : queue,
+                     &lane->timeline));
+  }
+  Recorder *recorder;
+  TRY(recorder_new(context->device, kind, &recorder));
+  Batch *batch = calloc(1, sizeof *batch);
+  if (!batch) {
+    recorder_free(recorder);
+    return out_of_host_memory();
+  }
+  batch->recorder = recorder;
+  list_append(&lane->spare, &batch->link);
+  return OK;
+}
+
+static Status begin_batch(Context *context, unsigned index) {
+  Lane *lane = &context->lanes[index];
+  if (list_is_empty(&lane->spare)) {
+    TRY(add_spare_batch(context, index));
+  }
+  Batch *batch = CONTAINER(lane->spare.previous, Batch, link);
+  TRY(recorder_begin(batch->recorder, false));
+  list_remove(&batch->link);
+  *batch = (Batch){
+      .recorder = batch->recorder, .fault_record = batch->fault_record, .first_step = lane->step};
+  lane->open = batch;
+  return OK;
+}
+
 // The value that the lane's timeline takes when it passes a submitted step. A wait may name any
 // value, but Debian 12's validation layer stalls on one that is never signalled.
 static uint64_t signal_for(const Lane *lane, uint64_t step) {
@@ -106,7 +142,7 @@ static uint64_t signal_for(const Lane *lane, uint64_t step) {
   return value;
 }
 
-static Status flush_lane(Context *context, unsigned index) {
+static Status submit_batch(Context *context, unsigned index, bool is_awaited) {
   Lane *lane = &context->lanes[index];
   Batch *batch = lane->open;
   if (!batch || batch->commands == 0 || context->muted) {
@@ -120,7 +156,11 @@ static Status flush_lane(Context *context, unsigned index) {
     submission.wait_values[submission.wait_count] =
         signal_for(&context->lanes[other], batch->waits.at[other]);
   }
-  if (recorder_end(batch->recorder) != OK || timeline_submit(lane->timeline, &submission) != OK) {
+  // A host may have mapped any buffer that it lent us.
+  bool for_host = batch->writes_host || batch->may_fault || context->borrowed;
+  Audience after_wait = for_host ? AUDIENCE_HOST : AUDIENCE_NOBODY;
+  if (recorder_end(batch->recorder, is_awaited ? after_wait : AUDIENCE_ALL) != OK ||
+      timeline_submit(lane->timeline, &submission) != OK) {
     return lanes_lose(context);
   }
   batch->last_step = lane->submitted = lane->step++;
@@ -130,6 +170,10 @@ static Status flush_lane(Context *context, unsigned index) {
   return OK;
 }
 
+static Status flush_lane(Context *context, unsigned index) {
+  return submit_batch(context, index, false);
+}
+
 Status lanes_flush(Context *context, uint32_t lanes) {
   while (lanes) {
     TRY(flush_lane(context, lanes_take(&lanes)));
@@ -137,14 +181,18 @@ Status lanes_flush(Context *context, uint32_t lanes) {
   return OK;
 }
 
-Status lanes_start(Context *context, const Steps *steps) {
+static Status start_steps(Context *context, const Steps *steps, bool is_awaited) {
   for (uint32_t lanes = steps->lanes; lanes;) {
     unsigned index = lanes_take(&lanes);
     if (steps->at[index] > context->lanes[index].submitted) {
-      TRY(flush_lane(context, index));
+      TRY(submit_batch(context, index, is_awaited));
     }
   }
   return OK;
+}
+
+Status lanes_start(Context *context, const Steps *steps) {
+  return start_steps(context, steps, false);
 }
 
 // The step must have been submitted.
@@ -173,9 +221,15 @@ Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds) {
   if (is_complete(context, &wanted)) {
     return OK;
   }
-  TRY(lanes_start(context, &wanted));
+  TRY(start_steps(context, &wanted, nanoseconds == FOREVER));
   // Other streams should not stand idle while the host does.
   TRY(lanes_flush(context, EVERY_LANE));
+  // Beginning the next batch takes over a microsecond, which is free now. A failure can wait for
+  // the work that needs that batch.
+  unsigned current = lanes_current(context);
+  if (!context->lanes[current].open && context->lanes[current].timeline) {
+    (void)begin_batch(context, current);
+  }
   uint64_t deadline = nanoseconds == FOREVER ? FOREVER : clock_now() + nanoseconds;
   while (wanted.lanes) {
     unsigned index = lanes_take(&wanted.lanes);
@@ -236,44 +290,13 @@ Status lanes_wait_for_capacity(Context *context, uint32_t most) {
   return context_check_device(context);
 }
 
-static Status add_spare_batch(Context *context, unsigned index) {
-  Lane *lane = &context->lanes[index];
-  QueueKind kind = index >= LANE_UP ? QUEUE_COPY : QUEUE_COMPUTE;
-  if (!lane->timeline) {
-    // The first queue is the context's own, and streams share the others.
-    uint32_t queues = device_queue_count(context->device, kind);
-    uint32_t queue = index == 0 || queues == 1 ? 0 : 1 + (index - 1) % (queues - 1);
-    TRY(timeline_new(context->device, kind, kind == QUEUE_COPY ? index % queues : queue,
-                     &lane->timeline));
-  }
-  Recorder *recorder;
-  TRY(recorder_new(context->device, kind, &recorder));
-  Batch *batch = calloc(1, sizeof *batch);
-  if (!batch) {
-    recorder_free(recorder);
-    return out_of_host_memory();
-  }
-  batch->recorder = recorder;
-  list_append(&lane->spare, &batch->link);
-  return OK;
-}
-
 static Status open_batch(Context *context, unsigned index) {
   Lane *lane = &context->lanes[index];
   TRY(poll_lane(context, index));
   if (lane->in_flight >= MAX_IN_FLIGHT) {
     TRY(wait_for_step(context, index, oldest_batch(lane)->last_step, FOREVER));
   }
-  if (list_is_empty(&lane->spare)) {
-    TRY(add_spare_batch(context, index));
-  }
-  Batch *batch = CONTAINER(lane->spare.previous, Batch, link);
-  TRY(recorder_begin(batch->recorder, false));
-  list_remove(&batch->link);
-  *batch = (Batch){
-      .recorder = batch->recorder, .fault_record = batch->fault_record, .first_step = lane->step};
-  lane->open = batch;
-  return OK;
+  return begin_batch(context, index);
 }
 
 // Every batch starts with a barrier against the host's work, so even an empty one will do.

@@ -20,6 +20,7 @@ typedef struct Batch {
   Block *fault_record;      // kept from use to use
   Block *replayed_fault_record;
   bool may_fault;
+  bool writes_host; // memory that the host can read
   Steps waits;
   uint64_t first_step, last_step;
   uint32_t commands;

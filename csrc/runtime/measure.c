@@ -45,6 +45,7 @@ Status measure_lengths(Context *context, const Measure *measure, Block *plan,
     Work work;
     work_begin(&work, context);
     work_use(&work, plan, true);
+    work.command.dispatch.plans = true;
     if (round < counters) {
       push.counter = view_address(counted[round]->counter);
       push.skip = counted[round]->skip;
@@ -85,6 +86,7 @@ Status measure_grid(Work *work, const View *groups, uint32_t threads) {
   work_begin(&check, work->context);
   work_use(&check, groups->block, false);
   work_use(&check, plan, true);
+  check.command.dispatch.plans = true;
   work_set_groups(&check, 1);
   return work_end(&check, work_set_builtin(&check, BUILTIN_GRID, &push, sizeof push));
 }

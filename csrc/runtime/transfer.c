@@ -12,6 +12,8 @@
 // moves another.
 #define PIECE_BYTES (16 * MIB)
 enum { PIECES_AHEAD = 4 };
+// Each word through a peephole is a trip across the bus, so more are quicker by a copy.
+enum { PEEPED_BYTES = 16 };
 
 static Status check_range(const Buffer *buffer, Range range) {
   uint32_t count = buffer->view.layout.count;
@@ -29,15 +31,27 @@ static Status gather(Context *context, const View *view, bool writes, Steps *nee
   return context->recording ? OK : lanes_admit(context, needed);
 }
 
-// Where the host reaches the elements itself, unless a graph or a trace must see the transfer, or
-// it must follow work that only the queue knows of.
+// The host may not reach the elements itself if a graph or a trace must see the transfer, or if it
+// must follow work that only the queue knows of.
+static bool may_bypass_queue(const Context *context, const View *view) {
+  return !view->block->shared && layout_is_dense(&view->layout) && !context->recording &&
+         !trace_is_on(&context->trace);
+}
+
 static uint8_t *host_address(const Context *context, const View *view, uint64_t first) {
   uint8_t *host = view->block->region.host;
-  if (!host || view->block->shared || !layout_is_dense(&view->layout) || context->recording ||
-      trace_is_on(&context->trace)) {
-    return NULL;
+  return host && may_bypass_queue(context, view)
+             ? host + view_offset(view) + first * view->type->size
+             : NULL;
+}
+
+static const uint8_t *readable_address(const Context *context, const View *view, Range range) {
+  const uint8_t *peephole = view->block->region.peephole;
+  if (peephole && range.count * view->type->size <= PEEPED_BYTES &&
+      may_bypass_queue(context, view)) {
+    return peephole + view_offset(view) + range.first * view->type->size;
   }
-  return host + view_offset(view) + first * view->type->size;
+  return host_address(context, view, range.first);
 }
 
 static Status take_piece(Context *context, const View *view, uint64_t left, View *piece) {
@@ -134,7 +148,7 @@ static Status read_view(Context *context, const View *view, Range range, void *d
     return delegate_read(context, view, range, data);
   }
   TRY(gather(context, view, false, &needed));
-  const uint8_t *host = host_address(context, view, range.first);
+  const uint8_t *host = readable_address(context, view, range);
   if (host && range.count > 0) {
     TRY(context_wait(context, &needed, "a read"));
     if (block_pool(view->block) == POOL_IMPORTED) {

@@ -18,6 +18,7 @@ static const struct Wish {
     [MEMORY_DEVICE] = {0, LOCAL, REACHABLE},
     [MEMORY_HOST] = {REACHABLE, CACHED, LOCAL},
     [MEMORY_SHARED] = {REACHABLE, LOCAL, 0},
+    [MEMORY_PEEPED] = {REACHABLE | LOCAL, 0, 0},
 };
 
 // What an allocation is made from.
@@ -116,7 +117,8 @@ static Status back_buffer(Device *device, const Order *order, Region *region) {
   }
   void *host = NULL;
   VkResult result = vk->MapMemory(device->handle, allocation, 0, VK_WHOLE_SIZE, 0, &host);
-  region->host = host;
+  region->host = order->kind == MEMORY_PEEPED ? NULL : host;
+  region->peephole = order->kind == MEMORY_PEEPED ? host : NULL;
   return device_check(device, result, "map memory");
 }
 
@@ -142,6 +144,10 @@ Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool fav
   // The window through which a host writes to a device may be small, and other programs fill it.
   if (status == ERROR_MEMORY && order.kind == MEMORY_SHARED) {
     order.kind = MEMORY_HOST;
+    return fulfil(device, &order, false, region);
+  }
+  if (status != OK && status != ERROR_LOST && order.kind == MEMORY_PEEPED) {
+    order.kind = MEMORY_DEVICE;
     return fulfil(device, &order, false, region);
   }
   return status;
@@ -191,7 +197,7 @@ Status memory_adopt(Device *device, void *buffer, uint64_t offset, uint64_t byte
     return out_of_host_memory();
   }
   *memory = (Memory){.buffer = buffer, .adopted = true};
-  *region = (Region){memory, offset, address_of(device, buffer) + offset, NULL};
+  *region = (Region){memory, offset, address_of(device, buffer) + offset, NULL, NULL};
   return OK;
 }
 

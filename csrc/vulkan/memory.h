@@ -7,7 +7,8 @@
 typedef enum MemoryKind {
   MEMORY_DEVICE, // the host reaches it only on a CPU device
   MEMORY_HOST,   // cached on the host, where there is such memory
-  MEMORY_SHARED  // on the device, where the host can write there
+  MEMORY_SHARED, // on the device, where the host can write there
+  MEMORY_PEEPED  // on the device, with a peephole where there is such memory
 } MemoryKind;
 
 typedef struct Memory Memory;
@@ -17,7 +18,8 @@ typedef struct Region {
   Memory *memory;
   uint64_t offset;
   uint64_t address;
-  uint8_t *host; // null if the host cannot reach it
+  uint8_t *host;           // null if the host cannot reach it
+  const uint8_t *peephole; // instead, where it can read a few bytes across the bus
 } Region;
 
 Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool favoured,

@@ -22,8 +22,9 @@ typedef struct Pool {
   struct Pool *next;
 } Pool;
 
-// Most barriers stand between two shaders, and a narrow one that says so is cheapest. Copies,
-// indirect grids and uniform blocks are special: they need a wide barrier on either side.
+// Most barriers stand between two shaders, and a narrow one that says so takes half the time.
+// Copies, newly planned grids and uniform blocks are special: they need a wide barrier before them,
+// and a copy needs one after it too.
 struct Recorder {
   Device *device;
   QueueKind kind;
@@ -31,7 +32,9 @@ struct Recorder {
   const Program *bound;
   bool barrier_due;
   bool narrowed;      // a narrow barrier is the latest
-  bool has_special;   // since the latest barrier
+  bool has_copy;      // since the latest barrier
+  bool has_plan;      // since the latest wide one
+  bool has_any_copy;  // since the beginning
   Pool *pools, *pool; // all, and the one in use
   uint32_t sets_left, descriptors_left;
   VkQueryPool stamps;
@@ -117,12 +120,17 @@ static void write_barrier(Recorder *recorder, VkPipelineStageFlags stages, VkAcc
                                           &barrier, 0, NULL, 0, NULL);
 }
 
-Status recorder_end(Recorder *recorder) {
+Status recorder_end(Recorder *recorder, Audience audience) {
+  const VkPipelineStageFlags host = VK_PIPELINE_STAGE_HOST_BIT;
+  const VkAccessFlags host_access = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
   write_barrier_for_host(recorder);
-  bool copies = recorder->kind == QUEUE_COPY;
-  write_barrier(recorder, (copies ? TRANSFER : ALL_STAGES) | VK_PIPELINE_STAGE_HOST_BIT,
-                (copies ? TRANSFER_ACCESS : ALL_ACCESS) | VK_ACCESS_HOST_READ_BIT |
-                    VK_ACCESS_HOST_WRITE_BIT);
+  if (recorder->kind == QUEUE_COPY) {
+    write_barrier(recorder, TRANSFER | host, TRANSFER_ACCESS | host_access);
+  } else if (audience == AUDIENCE_ALL || (audience == AUDIENCE_HOST && recorder->has_any_copy)) {
+    write_barrier(recorder, ALL_STAGES | host, ALL_ACCESS | host_access);
+  } else if (audience == AUDIENCE_HOST) {
+    write_barrier(recorder, COMPUTE | host, SHADER_ACCESS | host_access);
+  }
   return device_check(recorder->device, recorder->device->vk.EndCommandBuffer(recorder->commands),
                       ACTION);
 }
@@ -133,12 +141,12 @@ void recorder_barrier(Recorder *recorder) {
 
 static void settle_barrier(Recorder *recorder, bool special) {
   if (recorder->barrier_due || (special && recorder->narrowed)) {
-    bool wide = special || recorder->has_special;
+    bool wide = special || recorder->has_copy;
     write_barrier(recorder, wide ? ALL_STAGES : COMPUTE, wide ? ALL_ACCESS : SHADER_ACCESS);
     recorder->narrowed = !wide;
-    recorder->barrier_due = recorder->has_special = false;
+    recorder->has_plan &= !wide;
+    recorder->barrier_due = recorder->has_copy = false;
   }
-  recorder->has_special |= special;
 }
 
 static Status advance_pool(Recorder *recorder) {
@@ -213,11 +221,12 @@ static Status bind_descriptors(Recorder *recorder, const Dispatch *dispatch, boo
 Status recorder_dispatch(Recorder *recorder, const Dispatch *dispatch) {
   const Functions *vk = &recorder->device->vk;
   const Program *program = dispatch->program;
-  bool special = dispatch->indirect != NULL;
+  bool special = dispatch->indirect && recorder->has_plan;
   if (dispatch->descriptor_count > 0) {
     TRY(bind_descriptors(recorder, dispatch, &special));
   }
   settle_barrier(recorder, special);
+  recorder->has_plan |= dispatch->plans;
   if (recorder->bound != program) {
     vk->CmdBindPipeline(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, program->pipeline);
     recorder->bound = program;
@@ -238,6 +247,7 @@ Status recorder_dispatch(Recorder *recorder, const Dispatch *dispatch) {
 
 void recorder_copy(Recorder *recorder, const Copy *copy) {
   settle_barrier(recorder, true);
+  recorder->has_copy = recorder->has_any_copy = true;
   VkBufferCopy range = {copy->from_offset, copy->to_offset, copy->bytes};
   recorder->device->vk.CmdCopyBuffer(recorder->commands, copy->from->buffer, copy->to->buffer, 1,
                                      &range);

@@ -20,6 +20,7 @@ typedef struct Dispatch {
   uint32_t groups[3];
   Memory *indirect; // if set, the groups are read from it
   uint64_t indirect_offset;
+  bool plans; // whether it writes the groups of a later one
   const Descriptor *descriptors;
   uint32_t descriptor_count;
 } Dispatch;
@@ -38,8 +39,10 @@ void recorder_free(Recorder *recorder);
 // Forgets the earlier commands, which must have finished. `replayed` lets the new ones be submitted
 // many times, also while they run.
 Status recorder_begin(Recorder *recorder, bool replayed);
-// After it, all of the commands' writes are visible to later submissions and to the host.
-Status recorder_end(Recorder *recorder);
+// Whom the commands' writes must be visible to. A submission that the host makes after it has
+// waited for them sees them in any case, and each barrier left out saves microseconds.
+typedef enum Audience { AUDIENCE_NOBODY, AUDIENCE_HOST, AUDIENCE_ALL } Audience;
+Status recorder_end(Recorder *recorder, Audience audience);
 
 // Makes the commands that come next follow all before.
 void recorder_barrier(Recorder *recorder);

@@ -3,6 +3,7 @@
 //
 //   no-barriers, no-waits  drop pipeline barriers; drop the semaphore waits of submissions
 //   separate-memory        a discrete device with device-only, uncached and cached memory types
+//   peephole               and a type that is on the device, but that the host can reach
 //   telling                and it reports the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
 //   small-limits           the least limits that Vulkan allows
@@ -25,7 +26,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { DEVICE_ONLY, UNCACHED, CACHED, MEMORY_TYPES };
+enum { DEVICE_ONLY, UNCACHED, CACHED, PEEPHOLE, MEMORY_TYPES };
 enum { MOST_DEVICES = 16, MOST_ALLOCATIONS = 4096, MOST_EXTENSIONS = 512, MOST_SUBMISSIONS = 64 };
 
 static const struct {
@@ -52,6 +53,10 @@ static struct {
 
 static bool wants(const char *change) {
   return strstr(changes, change) != NULL;
+}
+
+static uint32_t count_memory_types(void) {
+  return wants("peephole") ? MEMORY_TYPES : PEEPHOLE;
 }
 
 static void report(const char *event, const char *detail) {
@@ -305,10 +310,11 @@ static void changed_vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
     VkFlags host = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     VkDeviceSize size = memory->memoryHeaps[0].size;
     *memory = (VkPhysicalDeviceMemoryProperties){
-        .memoryTypeCount = MEMORY_TYPES,
+        .memoryTypeCount = count_memory_types(),
         .memoryTypes = {[DEVICE_ONLY] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0},
                         [UNCACHED] = {host, 1},
-                        [CACHED] = {host | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 1}},
+                        [CACHED] = {host | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 1},
+                        [PEEPHOLE] = {host | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}},
         .memoryHeapCount = 2,
         .memoryHeaps = {{size, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {size, 0}}};
   }
@@ -318,7 +324,7 @@ static void changed_vkGetBufferMemoryRequirements(VkDevice device, VkBuffer buff
                                                   VkMemoryRequirements *requirements) {
   REAL(vkGetBufferMemoryRequirements)(device, buffer, requirements);
   if (wants("separate-memory")) {
-    requirements->memoryTypeBits = (1U << MEMORY_TYPES) - 1;
+    requirements->memoryTypeBits = (1U << count_memory_types()) - 1;
   }
 }
 
@@ -348,7 +354,7 @@ static VkResult changed_vkGetMemoryHostPointerPropertiesEXT(
 static VkResult changed_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                          const VkAllocationCallbacks *allocator,
                                          VkDeviceMemory *made) {
-  static const char *const NAMES[] = {"device-only", "uncached", "cached"};
+  static const char *const NAMES[] = {"device-only", "uncached", "cached", "peephole"};
   MAY_FAIL(vkAllocateMemory)
   if (wants("small-limits") && allocations >= MOST_ALLOCATIONS) {
     report("misuse:", "there are too many allocations");
@@ -458,6 +464,7 @@ static VkResult changed_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSub
     for (uint32_t index = 0; index < count; index++) {
       changed[index] = submits[index];
       changed[index].waitSemaphoreCount = 0;
+      ((VkTimelineSemaphoreSubmitInfo *)submits[index].pNext)->waitSemaphoreValueCount = 0;
     }
     submits = changed;
   }
