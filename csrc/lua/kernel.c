@@ -212,6 +212,7 @@ void generate_variant(lua_State *L, const Signature *signature, const Variant *v
   set_count(L, "items", variant->items);
   set_count(L, "rank", variant->rank);
   set_flag(L, "counted", variant->counted);
+  set_flag(L, "folded", variant->folded);
   set_flag(L, "wide", variant->wide);
   set_flag(L, "aligned", variant->aligned);
   set_flag(L, "spills", variant->spills);

@@ -231,6 +231,8 @@ Status launch_body(Launch *launch) {
   }
 
   variant_choose(&walker, grouped, counting.length_count > 0, variant);
+  uint64_t groups = grouped ? 0 : variant_groups(&walker, variant);
+  variant->folded = variant->counted || groups > work->context->info->limits.groups[0];
   size_t room = signature->push_bytes - HEADER_BYTES;
   size_t size = variant_pack(&walker, variant, work->push + HEADER_BYTES, room);
   variant->spills = size > room || variant_must_spill(&walker);
@@ -248,8 +250,11 @@ Status launch_body(Launch *launch) {
     Measure measure = {counting.lengths, counting.length_count, 1, variant_span(&walker, variant),
                        counting.copies,  counting.copy_count};
     TRY(measure_work(work, &measure, &walker.length_address));
+  } else if (variant->folded) {
+    work_set_groups(work, groups);
   } else {
-    work_set_groups(work, variant_groups(&walker, variant));
+    memcpy(work->command.dispatch.groups, (uint32_t[]){(uint32_t)groups, 1, 1},
+           sizeof work->command.dispatch.groups);
   }
   return pack(launch, &walker, size);
 }

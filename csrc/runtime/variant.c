@@ -94,6 +94,7 @@ static uint8_t vector_items(const Walker *walker, const Variant *variant) {
     if (walker->signature->parameters[place].role == ROLE_ELEMENT &&
         variant->parameters[place].mode == MODE_DENSE) {
       uint32_t room = alignment_of(view_address(operand->view), VECTOR_BYTES);
+      // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no type is empty
       items = type_is_scalar(operand->type) ? least(items, room / operand->type->size) : 1;
       any = true;
     }

@@ -40,7 +40,7 @@ typedef struct Variant {
   bool counted, wide;
   bool aligned; // every element lies at a multiple of its size, or of 16
   bool spills;
-  uint8_t unused;
+  bool folded; // its grid may have more than one row
   struct {
     uint32_t mode : 2, type_id : 30;
   } parameters[MAX_BODY_PARAMETERS];
@@ -69,7 +69,7 @@ static inline size_t variant_key_bytes(const Signature *signature) {
   return offsetof(Variant, parameters) + signature->parameter_count * sizeof(uint32_t);
 }
 
-// Sets all of the variant but `spills`, and the operands' strides.
+// Sets all of the variant but `spills` and `folded`, and the operands' strides.
 void variant_choose(Walker *walker, bool grouped, bool counted, Variant *variant);
 // The elements that a workgroup takes, and the workgroups that cover the range.
 uint32_t variant_span(const Walker *walker, const Variant *variant);

@@ -161,7 +161,13 @@ local function itemAt(walker, position, rank, tag)
   return item
 end
 
-local GROUP = "uint gpu_group = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;"
+---Reading the grid's size delays the start of a small launch, so only a folded one does.
+---@param walker gpu.kernel.Walker
+---@return string
+local function findGroup(walker)
+  local rows = walker.variant.folded and "gl_WorkGroupID.y * gl_NumWorkGroups.x + " or ""
+  return ("uint gpu_group = %sgl_WorkGroupID.x;"):format(rows)
+end
 
 -- Only groups of one element can number more than a square grid holds.
 local LAYER = [[
@@ -184,7 +190,7 @@ uint gpu_lane = gl_LocalInvocationID.x;
 ---@return string
 local function findSpan(walker)
   local span = walker.threads * walker.variant.items
-  return SPAN:format(walker.count, GROUP, span == 1 and LAYER or "", span, span)
+  return SPAN:format(walker.count, findGroup(walker), span == 1 and LAYER or "", span, span)
 end
 
 local ONE_BY_ONE = "[[dont_unroll]] for (uint gpu_k = %s; gpu_k < %s; gpu_k += %du) %s"
@@ -248,7 +254,7 @@ function WALKS.tiles(walker)
     items[number] = itemIn(("gpu_lane + %du"):format((number - 1) * step))
   end
   return TILE_CORNER:format(
-    GROUP,
+    findGroup(walker),
     walker.dims[rank - 1],
     walker.dims[rank],
     walker.count,

@@ -69,6 +69,7 @@
 ---@field items integer
 ---@field rank integer
 ---@field counted boolean
+---@field folded boolean
 ---@field wide boolean
 ---@field aligned boolean
 ---@field spills boolean
