@@ -95,7 +95,7 @@ describe("sort", function()
           check(own, { out = own, bits = 24 })
         end
       end
-      assert.equal(3, #ctx:profile(function()
+      assert.equal(2, #ctx:profile(function()
         keys:sort { values = values }
       end).spans)
     end)

@@ -16,9 +16,9 @@ local DIGIT_BITS, RADIX, STATE_WORDS = radixPlan.DIGIT_BITS, radixPlan.RADIX, ra
 -- longer sort needs them all, and so clears the board between passes.
 local HALF_CODES_SERVE = 2 ^ 31 - 2 ^ 17
 
--- A counted sort of up to this many times what one workgroup takes runs all its passes in one
--- launch, if it can. A longer one would lose more by tickets than it saves on launches.
-local ONE_LAUNCH_TILES = 1024
+-- A counted sort runs all its passes in one launch if the device holds all its tiles at once. A
+-- longer one would lose more by tickets than it saves on launches.
+local TILES_A_PROCESSOR = 2
 
 ---Elements and values have 1, 2, 4 or 8 bytes. All views have rank 1 and the same capacity.
 ---@class gpu.primitives.SortJob
@@ -124,33 +124,26 @@ function radix.run(job)
   local joins, shape, device = plan.joins, plan.shape, tuning.of(ctx)
   local passes = countPasses(job, joins)
   local odd, even = scratchStops(ctx, job, joins, passes, target)
-  local memory =
-    common.scratch(ctx, U32, STATE_WORDS + math.ceil(capacity / plan.middle.items) * RADIX)
+  local tileCount = math.ceil(capacity / plan.middle.items)
+  local memory = common.scratch(ctx, U32, STATE_WORDS + tileCount * RADIX)
+  local fitsAtOnce = tileCount <= TILES_A_PROCESSOR * device.processors
+  state = memory
+  if counter ~= 0 and fitsAtOnce and device.progress and not strided then
+    local kernel = common.kernel(ctx, radixPlan.pass, plan, joins, joins, true)
+    local evenElements = even == target and 0 or even[1]
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+    launch(kernel, { tileCount, 1 + passes }, source, target, odd[1], evenElements, odd[3])
+    return
+  end
+
   local chunks = math.ceil(capacity / plan.totals.items)
   local totalsGroups = math.min(chunks, device.processors * shape.totalsGroups)
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
-  local allAtOnce = counter ~= 0
-    and device.progress
-    and not strided
-    and capacity <= ONE_LAUNCH_TILES * plan.small.items
-  local groups = allAtOnce and { math.ceil(capacity / plan.middle.items), passes }
-    or common.grid(ctx, plan.middle.items, x, y)
+  local groups = common.grid(ctx, plan.middle.items, x, y)
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
-  state = memory
-
+  local totals = common.kernel(ctx, radixPlan.totals, plan)
   launch(small, 1, source, target, job.firstCounter, job.secondCounter)
-  launch(
-    common.kernel(ctx, radixPlan.totals, plan),
-    totalsGroups,
-    source,
-    NOWHERE,
-    plan.middle.items
-  )
-  if allAtOnce then
-    local kernel = common.kernel(ctx, radixPlan.pass, plan, joins, joins, true)
-    launch(kernel, groups, source, target, odd[1], even == target and 0 or even[1], odd[3])
-    return
-  end
+  launch(totals, totalsGroups, source, NOWHERE, plan.middle.items)
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place

@@ -28,7 +28,7 @@ COLUMN(VALUE_ALIGNMENT) readonly buffer ValuesIn { uint8_t at[]; };
 COLUMN(VALUE_ALIGNMENT) writeonly buffer ValuesOut { uint8_t at[]; };
 
 // What the launches of one sort hand on to each other. The board of lookback.glsl follows it.
-layout(buffer_reference, scalar, buffer_reference_align = 4) buffer State {
+layout(buffer_reference, scalar, buffer_reference_align = 4) SHARING buffer State {
   uint tickets[MOST_PLACES];        // for each place, how many tiles have been taken
   uint finished;                    // with ALL_PLACES, how many tiles have been written
   uint hasLookalikes;               // whether some key `isLookalike`

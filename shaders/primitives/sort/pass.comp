@@ -88,6 +88,13 @@ void main() {
   joinTeam();
   uint tile = beginTurn(tiles), count = min(length - tile * TILE, TILE);
   loadTile(tile * TILE, count, ROWS);
+#if ALL_PLACES
+  if (isTotalling) {
+    addTotals(tile, count);
+    endTurn();
+    return;
+  }
+#endif
   uint totals[OWNED], counts[OWNED], bases[OWNED];
   FOR_OWNED(own, digit) totals[own] = state.totals[placeNumber * RADIX + digit];
   // Padding is no plain key: it must stay behind those that it ties with.

@@ -3,12 +3,17 @@ shared uint ticket;
 
 #if ALL_PLACES
 
-// One launch runs every pass, with a row of its grid for each. A counted sort that turns out to be
-// short then pays for one empty launch, and not for one a digit. It assumes that a workgroup which
-// has started goes on while another waits; by the tickets, all that one waits for have started.
+// One launch does the work of totals.comp and of every pass, with a row of its grid for each. A
+// counted sort that turns out to be short then pays for one empty launch, and not for five. It
+// assumes that a workgroup which has started goes on while another waits; by the tickets, all that
+// one waits for have started.
 
 // A pass ends within milliseconds. This many reads take seconds, so only a broken device gets there.
 const uint LONGEST_WAIT = 1u << 24;
+
+#define PASSES (gl_NumWorkGroups.y - 1u)
+
+bool isTotalling;
 
 bool hasTurn(uint tiles) {
   return gl_WorkGroupID.x < tiles;
@@ -33,9 +38,10 @@ uint beginTurn(uint tiles) {
     ticket = own;
   }
   barrier();
-  placeNumber = ticket / tiles;
+  isTotalling = ticket < tiles;
+  placeNumber = max(ticket / tiles, 1u) - 1u;
   firstCode = placeNumber % 2u == 0u ? 1u : codeCount + 1u;
-  uint passesLeft = gl_NumWorkGroups.y - 1u - placeNumber;
+  uint passesLeft = PASSES - 1u - placeNumber;
   if (placeNumber > 0u) findStop(passesLeft + 1u, fromElements, fromValues);
   if (passesLeft > 0u) findStop(passesLeft, toElements, toValues);
   fromJoined = fromJoined && placeNumber > 0u;
@@ -47,6 +53,23 @@ void endTurn() {
   memoryBarrierBuffer();
   barrier();
   if (THREAD == 0u) atomicAdd(state.finished, 1u);
+}
+
+// Padding counts as the greatest digit, whose total is the start of no other.
+void addTotals(uint tile, uint count) {
+  bool metLookalike = false;
+  FOR_ROWS(row, ROWS) {
+    bool isReal = threadsBefore * ROWS + row * lanes + lane < count;
+    if (isReal && isLookalike(keyOf(items[row]))) metLookalike = true;
+  }
+  if (metLookalike) atomicOr(state.hasLookalikes, 1u);
+  FOR_OWNED(own, digit) BOARD_WORD(tile * RADIX + digit) = 0u;
+  [[dont_unroll]] for (uint place = 0u; place < PASSES; place++) {
+    uint counts[OWNED];
+    countDigits(placeAt(place, 4u), ROWS, counts);
+    FOR_OWNED(own, digit) atomicAdd(state.totals[place * RADIX + digit], counts[own]);
+    barrier();
+  }
 }
 
 #else
