@@ -35,12 +35,14 @@ static void set_budget(Context *context, uint64_t began, uint32_t objects_before
   uint64_t spent = now - began - least(now - began, finalized * FINALIZER_NANOSECONDS);
   uint64_t period = now - pacing->collected_at;
   // New memory from the driver is dear, and a collection that queued work outlasts has cost
-  // nothing.
-  if (spent * SLOW > period && lanes_in_flight(context) == 0) {
+  // nothing. One slow collection alone may only have lost its processor.
+  bool is_slow = spent * SLOW > period && lanes_in_flight(context) == 0;
+  if (is_slow && pacing->was_slow) {
     pacing->budget *= spent * SLOW > 4 * period ? 4 : 2;
   } else if (spent * QUICK < period) {
     pacing->budget -= pacing->budget / 4;
   }
+  pacing->was_slow = is_slow;
   pacing->floor = pressure_of(context);
   uint64_t room = context->allocator.limit - least(context->allocator.limit, pacing->floor);
   // A backend does not tell how much memory it has.

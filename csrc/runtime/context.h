@@ -16,6 +16,7 @@ typedef struct Tape Tape;
 // When Lua's collector last ran for this context, what it left, and how much more it lets pass.
 typedef struct Pacing {
   uint64_t collected_at, floor, budget;
+  bool was_slow;
 } Pacing;
 
 struct Context {
