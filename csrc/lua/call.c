@@ -107,6 +107,11 @@ static void take_value(lua_State *L, Call *call, uint32_t place) {
     return;
   }
   int given = lua_type(L, index);
+  // Blocks start as zeros, and our own shaders take many null addresses.
+  if (call->signature->library && call->signature->kind == KERNEL_SHADER && given == LUA_TNUMBER &&
+      parameter->role == ROLE_ADDRESS && lua_tonumber(L, index) == 0) {
+    return;
+  }
   if (parameter->role == ROLE_ADDRESS && (given == LUA_TNUMBER || given == TYPE_CDATA)) {
     argument->type = named_type(L, "u64");
   } else if (parameter->role != ROLE_VALUE &&

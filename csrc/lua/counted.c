@@ -70,7 +70,7 @@ static Status make_counter(lua_State *L, Handle *view_handle, Handle *counter_ha
 static int core_own_counter(lua_State *L) {
   enum { RESULT = 3, COUNTER };
   bool in_view = lua_toboolean(L, 3);
-  luaL_argcheck(L, !buffer_is_counted(check_self(L)), 1, "counted already");
+  luaL_argcheck(L, !buffer_is_counted(check_self(L)) || in_view, 1, "counted already");
   lua_settop(L, 2);
   collector_pace(L, to_handle(L, 1, KIND_BUFFER));
   Handle *view = NULL;

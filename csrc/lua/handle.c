@@ -70,17 +70,17 @@ void set_anchor(lua_State *L, int index, int anchor) {
   lua_pop(L, 1);
 }
 
-Handle *push_handle(lua_State *L, Kind kind, int relative) {
-  bool is_context = ((Handle *)lua_touserdata(L, relative))->tag == &KIND_NAMES[KIND_CONTEXT];
+Handle *push_handle_in(lua_State *L, Kind kind, int context) {
   Handle *handle = push_userdata(L, kind, sizeof *handle);
-  if (is_context) {
-    lua_getuservalue(L, relative);
-  } else {
-    push_anchor(L, relative, ANCHOR_CONTEXT);
-    lua_getuservalue(L, -1);
-    lua_replace(L, -2);
-  }
+  lua_getuservalue(L, context);
   lua_setuservalue(L, -2);
+  return handle;
+}
+
+Handle *push_handle(lua_State *L, Kind kind, int relative) {
+  push_anchor(L, relative, ANCHOR_CONTEXT);
+  Handle *handle = push_handle_in(L, kind, -2);
+  lua_replace(L, -2);
   return handle;
 }
 
@@ -126,28 +126,31 @@ static Handle *check_any_object(lua_State *L) {
   return handle;
 }
 
-static void end_handle(lua_State *L, Handle *handle, void (*close)(Object *)) {
+static void end_handle(lua_State *L, const State *state, Handle *handle, void (*close)(Object *)) {
   if (handle->object) {
     close(handle->object);
     object_release(handle->object);
     handle->object = NULL;
-    leases_end_returned(L);
+    if (!list_is_empty(&state->returned_leases)) {
+      leases_end_returned(L);
+    }
   }
 }
 
 // Without its finalizer a closed buffer costs the collector half as much.
 static int method_close(lua_State *L) {
   Handle *handle = check_any_object(L);
-  end_handle(L, handle, object_close);
+  const State *state = state_of(L);
+  end_handle(L, state, handle, object_close);
   if (handle->tag == &KIND_NAMES[KIND_BUFFER]) {
-    push_reference(L, state_of(L)->closed_buffer);
+    push_reference(L, state->closed_buffer);
     lua_setmetatable(L, 1);
   }
   return 0;
 }
 
 static int method_finalize(lua_State *L) {
-  end_handle(L, check_any_object(L), object_finalize);
+  end_handle(L, state_of(L), check_any_object(L), object_finalize);
   return 0;
 }
 

@@ -57,6 +57,8 @@ static inline Buffer *check_self(lua_State *L) {
 void *push_userdata(lua_State *L, Kind kind, size_t bytes);
 // Pushes a handle that keeps alive the context of the object at `relative`.
 Handle *push_handle(lua_State *L, Kind kind, int relative);
+// The same for a context, whose index is taken after the push.
+Handle *push_handle_in(lua_State *L, Kind kind, int context);
 // Gives the handle on top of the stack a user value of its own, which holds that context.
 void own_anchors(lua_State *L, int relative, int slots);
 // Pushes a buffer's handle that keeps the one at `parent` alive, and its counter.

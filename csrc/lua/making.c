@@ -46,7 +46,7 @@ static int make(lua_State *L, Pool pool, Contents contents) {
     check_shape(L, 3, &order.data.shape);
   }
   collector_pace(L, self);
-  Handle *handle = push_handle(L, KIND_BUFFER, 1);
+  Handle *handle = push_handle_in(L, KIND_BUFFER, 1);
   Buffer *buffer;
   PERSIST(L, fill_order(live_object(L, self, "self", NULL)->context, &order, &buffer));
   handle->object = &buffer->object;

@@ -41,6 +41,9 @@ typedef struct State {
   int closed_buffer; // a metatable with no finalizer
   int types, hooks, library_source, last_message;
   Status last_status;
+  // The latest key of `types` that was asked for, which that table keeps alive, and its type.
+  const void *last_type_key;
+  const struct Type *last_type;
   Link returned_leases;
 } State;
 

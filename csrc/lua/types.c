@@ -4,6 +4,8 @@
 #include "lua/open.h"
 #include "lua/values.h"
 
+enum { SHORT_NAME = 40 };
+
 // The names are Lua strings, which the user value keeps.
 typedef struct TypeHandle {
   Handle handle;
@@ -17,20 +19,29 @@ static const Type *to_type(lua_State *L, int index) {
 }
 
 const Type *check_type(lua_State *L, int index) {
-  push_reference(L, state_of(L)->types);
+  State *state = state_of(L);
+  const void *key = lua_topointer(L, index);
+  if (key && key == state->last_type_key) {
+    return state->last_type;
+  }
+  push_reference(L, state->types);
   lua_pushvalue(L, index);
   lua_rawget(L, -2);
   const TypeHandle *known = lua_touserdata(L, -1);
-  const Type *type = known ? &known->type : NULL;
   lua_pop(L, 2);
-  if (!type) {
+  // Lua 5.4 has many copies of a long string, and the table keeps only one.
+  if (known && lua_rawlen(L, index) <= SHORT_NAME) {
+    state->last_type_key = key;
+    state->last_type = &known->type;
+  }
+  if (!known) {
     push_hook(L, "resolveType");
     lua_pushvalue(L, index);
     lua_call(L, 1, 1);
-    type = &((TypeHandle *)check_handle(L, -1, KIND_TYPE, "the type"))->type;
+    known = (TypeHandle *)check_handle(L, -1, KIND_TYPE, "the type");
     lua_pop(L, 1);
   }
-  return type;
+  return &known->type;
 }
 
 const Type *get_type(lua_State *L, int index, const char *key) {

@@ -50,20 +50,25 @@ local function choose(ctx)
   }
 end
 
+-- A tuning's kernels hold their context, so only the context's own cache may hold it strongly.
+local current = setmetatable({}, { __mode = "kv" })
+
 ---@param ctx gpu.Context
+---@param chosen gpu.primitives.Tuning
 ---@return gpu.primitives.Tuning
-function tuning.of(ctx)
-  local cache = core.cache(ctx)
-  local chosen = cache[tuning]
-  if not chosen then
-    chosen = choose(ctx)
-    cache[tuning] = chosen
-  end
+local function use(ctx, chosen)
+  core.cache(ctx)[tuning], current[ctx] = chosen, chosen
   return chosen
 end
 
-local function restore(cache, previous, ok, ...)
-  cache[tuning] = previous
+---@param ctx gpu.Context
+---@return gpu.primitives.Tuning
+function tuning.of(ctx)
+  return current[ctx] or use(ctx, core.cache(ctx)[tuning] or choose(ctx))
+end
+
+local function restore(ctx, previous, ok, ...)
+  use(ctx, previous)
   if not ok then
     error((...), 0)
   end
@@ -78,7 +83,7 @@ end
 ---@param ... any
 ---@return any ...
 function tuning.with(ctx, overrides, fn, ...)
-  local cache, previous, words, changed = core.cache(ctx), tuning.of(ctx), {}, {}
+  local previous, words, changed = tuning.of(ctx), {}, {}
   for name, value in pairs(previous) do
     changed[name] = value
   end
@@ -87,8 +92,8 @@ function tuning.with(ctx, overrides, fn, ...)
   end
   local key = table.concat(words, " ")
   changed.kernels = previous.kernels[key] or {}
-  previous.kernels[key], cache[tuning] = changed.kernels, changed
-  return restore(cache, previous, pcall(fn, ...))
+  previous.kernels[key] = use(ctx, changed).kernels
+  return restore(ctx, previous, pcall(fn, ...))
 end
 
 return tuning

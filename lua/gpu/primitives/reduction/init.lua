@@ -14,6 +14,7 @@ local reduction = {}
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local U32 = types.get "u32"
+local dispatch = core.classes.Kernel.dispatch
 
 ---@class gpu.reduction.Parameter
 ---@field name string
@@ -151,7 +152,7 @@ local function runPasses(pass, method, output, counter, skip, step, capacity, sc
     results, positions = 0, output
   end
   -- stylua: ignore
-  pass.kernel:dispatch(pass.grid, results, positions, counter, skip, step, capacity, scale,
+  dispatch(pass.kernel, pass.grid, results, positions, counter, skip, step, capacity, scale,
     pass.partials, pass.outputs, pass.parts, pass.laneBits, pass.shape, pass.strides, ...)
   if not following then
     return
