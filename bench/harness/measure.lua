@@ -30,12 +30,35 @@ function measure.median(sample)
   return samples[math.floor(#samples / 2) + 1]
 end
 
+local WAKE_SECONDS, AWAKE_SECONDS, IDLE_SECONDS = 0.5, 3, 1
+local wokenAt, timedAt = -math.huge, -math.huge
+
+---An H100 lowers its clock to a sixth after an idle second or two, as during a long compile, and
+---needs heavy work to raise it again. Under CUDA it keeps its clock, so the peers need none.
+---@param ctx any
+function measure.wake(ctx)
+  local isAwake = measure.now() < math.min(wokenAt + AWAKE_SECONDS, timedAt + IDLE_SECONDS)
+  if isAwake or ctx:info().kind == "cpu" then
+    return
+  end
+  local ballast, deadline = ctx:empty("u32", 2 ^ 26), measure.now() + WAKE_SECONDS
+  repeat
+    for _ = 1, 64 do
+      ballast:fill(0)
+    end
+    ctx:synchronize()
+  until measure.now() >= deadline
+  ballast:close()
+  wokenAt = measure.now()
+end
+
 ---The median seconds of one call, when `calls` of them are queued and then awaited.
 ---@param ctx any
 ---@param calls integer
 ---@param call fun(index: integer): ... the index starts at 0, and results are dropped
 ---@return number
 function measure.time(ctx, calls, call)
+  measure.wake(ctx)
   ctx:synchronize()
   return measure.median(function()
     local start = measure.now()
@@ -43,7 +66,8 @@ function measure.time(ctx, calls, call)
       call(index)
     end
     ctx:synchronize()
-    return (measure.now() - start) / calls
+    timedAt = measure.now()
+    return (timedAt - start) / calls
   end)
 end
 

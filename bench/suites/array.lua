@@ -177,7 +177,7 @@ end
 ---@return bench.Case
 local function collector(count, heapMegabytes)
   return {
-    name = ("collector/heap-%dMB"):format(heapMegabytes),
+    name = ("collector-%dMB/%s"):format(heapMegabytes, report.size(count)),
     fresh = true,
     measure = function(ctx)
       local x, heap = data.reals(ctx, count, 1), {}
@@ -195,12 +195,15 @@ local function collector(count, heapMegabytes)
         return sum
       end
       iterate(ctx, x, 0.05, closing)
+      measure.wake(ctx)
+      ctx:resetPeak()
       collectgarbage "stop"
       local ok, closed = pcall(iterate, ctx, x, 0.2, closing)
       collectgarbage "restart"
       assert(ok, closed)
-      iterate(ctx, x, 0.5, dropping)
-      local dropped = iterate(ctx, x, 1, dropping)
+      -- Until its pace has settled, the loop mostly waits for new memory from the driver.
+      iterate(ctx, x, heapMegabytes > 0 and 2.5 or 1.5, dropping)
+      local dropped = iterate(ctx, x, heapMegabytes > 0 and 2 or 0.5, dropping)
       -- Reading the heap here keeps it alive through the loops.
       assert(heapMegabytes == 0 or #heap > 0)
       return {
@@ -259,6 +262,8 @@ return function(scale)
       loop = "random",
       steps = large,
     },
+    collector(SMALL, 0),
+    collector(SMALL, 100),
     collector(large / 2 ^ 8, 0),
     collector(large / 2 ^ 8, 100),
   }
