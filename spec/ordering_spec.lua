@@ -14,32 +14,30 @@ describe("random programs", function()
     assert.equal(0, ctx:memory().active)
   end)
 
-  -- How many of the same 20 programs go wrong under a changed driver.
-  local function failures(changes, streams)
+  -- Whether one of the same 20 programs goes wrong under a changed driver. They plan no grid and
+  -- free no memory, since a race over either would fault the device and not just change a result.
+  local function goesWrong(changes, streams)
     if helper.context():info().kind == "cpu" then
       helper.skip "a CPU device runs its work in order, with or without barriers and waits"
     end
     local source = [[
-      local options = { streams = %d, counted = false }
-      local run = require("spec.support.programs").runner(gpu.open(), options)
-      local failures = 0
+      local options = { streams = %d, counted = false, clearCache = false }
+      local run, difference = require("spec.support.programs").runner(gpu.open(), options), nil
       for seed = 1, 20 do
-        failures = failures + (run(seed) and 1 or 0)
+        difference = difference or run(seed)
       end
-      print("failures: " .. failures)
+      print(difference and "went wrong" or "stayed right")
     ]]
     local output = drivers.run({ changes = changes, validate = false }, source:format(streams))
-    return tonumber(output:match "failures: (%d+)")
+    return output:find "went wrong" ~= nil
   end
 
   it("go wrong on a GPU when the barriers are taken out #slow", function()
-    assert.equal(0, failures("", 0))
-    assert.is_true(failures("no-barriers", 0) > 0)
+    assert.same({ false, true }, { goesWrong("", 0), goesWrong("no-barriers", 0) })
   end)
 
   it("go wrong on a GPU when the waits between streams are taken out #slow", function()
-    assert.equal(0, failures("", 3))
-    assert.is_true(failures("no-waits", 3) > 0)
+    assert.same({ false, true }, { goesWrong("", 3), goesWrong("no-waits", 3) })
   end)
 end)
 
