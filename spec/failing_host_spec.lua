@@ -91,7 +91,7 @@ describe("every call gives an error or the right answer, and leaks nothing,", fu
           local ok, result = pcall(fn, helper.unpack(arguments))
           countdown = -1
           pace(200, 1)
-          assert(ok or gpu.errorCode(result) == "closed", ("%s: %s"):format(call.name, tostring(result)))
+          assert(ok or gpu.errorCode(result) == "closed", call.name .. ": " .. tostring(result))
           refused = refused + (ok and 0 or 1)
           assert(not ok or victim:isClosed() or calls.digest(call, result) == expected, call.name)
         end)

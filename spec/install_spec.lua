@@ -64,6 +64,9 @@ describe("the build", function()
   end)
 
   it("changes the compiler's identity with the compiler's sources alone #slow", function()
+    if select(2, helper.shell "pkg-config --exists SPIRV-Tools") ~= 0 then
+      helper.skip "this machine runs a build from elsewhere, and cannot make one"
+    end
     local folder, make = checkout()
     local function identity()
       local output, status = make "out/gpu/build.lua"

@@ -294,6 +294,7 @@ Status layout_reshape(const Layout *layout, const Axes *shape, Layout *result) {
     }
     made.strides[axis] = runs.strides[run] * used;
     used *= wanted.dims[axis];
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): with a count, no length is 0
     if (runs.shape.dims[run] % used != 0) {
       return fail(ERROR_ARGUMENT, "this view of shape %s needs a copy to take the shape %s",
                   shape_text(&layout->shape).text, shape_text(&wanted).text);

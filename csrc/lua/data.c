@@ -86,7 +86,7 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
 }
 
 static void take_table(lua_State *L, int index, const Type *type, Data *data) {
-  int64_t lengths[MAX_NESTING + 1];
+  int64_t lengths[MAX_NESTING + 1] = {0};
   int depth = measure_nesting(L, index, lengths);
   // The components of vectors may come as one flat list.
   bool flat = depth == 1 && type->packed && lengths[0] % type->components == 0;

@@ -100,6 +100,8 @@ describe("SPI: " .. gpu.providerName .. " ownership", function()
       ctx:enqueueDownload(buffer)
     ]]
     assert.equal(0, select(2, helper.run(source)))
-    assert.equal(3, select(2, helper.run(source .. "os.exit(3)")))
+    -- os.exit frees nothing.
+    local leaking = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
+    assert.equal(3, select(2, helper.run(source .. "os.exit(3)", leaking)))
   end)
 end)

@@ -94,7 +94,7 @@ function fuse.fuse(fn)
       -- What `fn` made from its upvalues while recording has no contents until the graph runs.
       level.traced = not (core.isRecording(ctx) and next(traced.trace.captured)) and traced or nil
     end
-    return call.run(plan.run, findPlan(ctx, traced, values), values)
+    return call.run(plan.run, findPlan(ctx, assert(traced), values), values)
   end
 end
 

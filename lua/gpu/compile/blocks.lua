@@ -105,7 +105,8 @@ local function structType(view, node)
       if following and (following.offset or 0) > offset then
         checkRoom(view, t, following.offset - offset)
       end
-      fields[#fields + 1] = { name = member.name or "_" .. place - 1, type = t, offset = offset }
+      fields[#fields + 1] =
+        { name = member.name or ("_" .. (place - 1)), type = t, offset = offset }
       size = checkBytes(view, math.max(size, offset + sizeOf(t)))
     end
   end

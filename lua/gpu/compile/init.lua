@@ -14,7 +14,7 @@ local compile = {}
 ---@field name string? what errors call the source
 ---@field include string[]? folders
 ---@field library boolean? whether includes may name our own shaders
----@field bare boolean? whether its parameters are of no interest; if not, the library's is optimised
+---@field bare boolean? whether its parameters are of no interest; if not, ours is optimised
 ---@field entrypoint string?
 ---@field constants table? specialization constants, by name or id
 ---@field path string? the file that holds the source, beside which includes are looked for first

@@ -48,7 +48,7 @@ local function addValue(add, elements, t)
   if info.seen == info.stored then
     return add(elements:stored(t), info.size, math.max(info.alignment, 4))
   end
-  local carrier = Elements.boolCarrier(info.seen) or info.seen
+  local carrier = assert(Elements.boolCarrier(info.seen) or info.seen)
   return ("%s(%s)"):format(info.seen, add(carrier, 4 * (info.count or 1), 4))
 end
 

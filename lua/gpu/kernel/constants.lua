@@ -24,8 +24,9 @@ local function literal(t, value, name)
   local info = types.info(t)
   if info.kind == "array" then
     local flat, items = #value ~= info.count, {}
+    local element = assert(flat and types.info(info.element).element or info.element)
     for place, item in ipairs(value) do
-      items[place] = literal(flat and types.info(info.element).element or info.element, item, name)
+      items[place] = literal(element, item, name)
     end
     return ("%s(%s)"):format(info.seen, table.concat(items, ", "))
   elseif info.class == "bool" then

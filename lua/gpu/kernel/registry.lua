@@ -62,11 +62,12 @@ function registry.pipeline(ctx, name, constants)
   if not definition then
     check.fail("argument", "no kernel is defined as '%s' on this context", name)
   end
-  constants = constants == nil and {} or check.type(constants, "table", "constants")
-  local key = spell(constants, 0)
+  local given = constants == nil and {} or check.type(constants, "table", "constants")
+  ---@cast given table
+  local key = spell(given, 0)
   local kernel = definition.kernels[key]
   if not kernel or kernel:isClosed() then
-    kernel = definition.make(ctx, constants)
+    kernel = definition.make(ctx, given)
     core.check(kernel, "Kernel", ("what the definition of '%s' gives"):format(name), ctx)
     definition.kernels[key] = core.keep(kernel)
   end

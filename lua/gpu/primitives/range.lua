@@ -181,6 +181,7 @@ local function rangeOf(order, name, a, b)
   if not test then
     check.refuse("the test", '"==", "~=", "<", "<=", ">", ">=" or "between"', name)
   end
+  ---@type number[]?, number[]?
   local low, high = order.least, order.greatest
   if test.low then
     low = bound(order, a, "a", true, test.strict)

@@ -37,7 +37,7 @@ end
 ---@return gpu.Buffer keys
 ---@return gpu.Type key
 local function keysOf(x, field)
-  local t = core.typeOf(x)
+  local t = core.typeOf(x) --[[@as gpu.Type]]
   local info = types.info(t)
   if not field then
     if info.kind == "struct" then

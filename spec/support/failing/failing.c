@@ -1,6 +1,6 @@
 // Linked into a second build of the core, with --wrap, to fail its allocations or Lua's in turn.
 //
-//   failing.run(kind, nth, lasting, fn) gives whether the nth was reached, and then what pcall does.
+//   failing.run(kind, nth, lasting, fn) gives whether the nth was reached, then what pcall does.
 //   failing.live() counts the core's allocations that have not been freed.
 #include <lauxlib.h>
 #include <lua.h>
