@@ -1,10 +1,10 @@
 #include "runtime/allocator.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
 #include "runtime/delegate.h"
+#include "runtime/slab.h"
 
 // A class's first slab is small, and each later one as large as those before together.
 #define FIRST_SLAB_BYTES (256 * KIB)
@@ -17,26 +17,8 @@
 #define SCRATCH_BUDGET (96 * MIB)
 #define RETIRING_BUDGET (64 * MIB)
 
-struct Slab {
-  Retired retired;
-  Context *context;
-  Pool pool;
-  SizeClass *class;
-  Region region;
-  uint64_t bytes, block_bytes, carved;
-  uint32_t held; // blocks in use or cached
-  bool wired;
-  Block *blocks;
-  Mapping file;
-  Lease *lease;
-};
-
 static bool is_scratch(Pool pool) {
   return pool == POOL_STAGING || pool == POOL_ARGUMENTS;
-}
-
-static bool is_callers(const Slab *slab) {
-  return slab->pool == POOL_IMPORTED && !slab->file.data;
 }
 
 static Cache *cache_of(Context *context, Pool pool) {
@@ -81,13 +63,13 @@ static void destroy_slab(Context *context, Retired *retired) {
   if (slab->lease) {
     list_append(slab->lease->returned, &slab->lease->link);
   }
-  context->allocator.unfinished_imports -= is_callers(slab);
+  context->allocator.unfinished_imports -= slab_is_callers(slab);
   mapping_close(&slab->file);
   context->allocator.retiring -= slab->bytes;
   free(slab);
 }
 
-static void retire_slab(Slab *slab) {
+void slab_retire(Slab *slab) {
   Context *context = slab->context;
   slab->retired.destroy = destroy_slab;
   for (Block *block = slab->blocks; block; block = block->sibling) {
@@ -115,7 +97,7 @@ static void trim(Cache *cache, uint64_t bytes) {
     uncache(block);
     list_append(&block->slab->class->vacant, &block->in_class);
     if (--block->slab->held == 0) {
-      retire_slab(block->slab);
+      slab_retire(block->slab);
     }
   }
 }
@@ -134,7 +116,7 @@ void allocator_reset_peak(Allocator *allocator) {
   allocator->peak_with_mapped = allocator->active + allocator->mapped;
 }
 
-static Status await_retired(Context *context) {
+Status slabs_await_retired(Context *context) {
   Steps steps = {0};
   for (Link *link = context->retired.next; link != &context->retired; link = link->next) {
     steps_merge(&steps, &CONTAINER(link, Retired, link)->steps);
@@ -198,14 +180,14 @@ static Status back_slab(Context *context, Slab *slab, uint64_t needed) {
     trim(&allocator->buffers, allocator->limit - least(allocator->limit, claimed));
   }
   if (allocator->retiring > RETIRING_BUDGET) {
-    TRY(await_retired(context));
+    TRY(slabs_await_retired(context));
   }
   Status status = allocate_region(context, slab);
   if (status != ERROR_MEMORY) {
     return status;
   }
   allocator_free(context);
-  TRY(await_retired(context));
+  TRY(slabs_await_retired(context));
   slab->bytes = slab->block_bytes;
   return allocate_region(context, slab);
 }
@@ -235,7 +217,7 @@ static Status add_slab(Context *context, Pool pool, SizeClass *class, uint64_t b
   return OK;
 }
 
-static void carve(Slab *slab, Block *block) {
+void slab_carve(Slab *slab, Block *block) {
   *block = (Block){.region = slab->region, .slab = slab, .sibling = slab->blocks};
   block->region.offset += slab->carved;
   block->region.address += slab->carved;
@@ -282,12 +264,12 @@ static Status find_block(Context *context, Pool pool, uint64_t bytes, Block **fo
     free(block);
     return status;
   }
-  carve(class->carving, block);
+  slab_carve(class->carving, block);
   *found = block;
   return OK;
 }
 
-static Status check_limit(const Allocator *allocator, uint64_t bytes) {
+Status allocator_check_limit(const Allocator *allocator, uint64_t bytes) {
   uint64_t used = allocator->active + allocator->mapped;
   if (bytes > 0 && used + bytes > allocator->limit) {
     return fail(ERROR_MEMORY,
@@ -298,13 +280,13 @@ static Status check_limit(const Allocator *allocator, uint64_t bytes) {
   return OK;
 }
 
-static void note_peak(Allocator *allocator) {
+void allocator_note_peak(Allocator *allocator) {
   allocator->peak = greatest(allocator->peak, allocator->active);
   allocator->peak_with_mapped =
       greatest(allocator->peak_with_mapped, allocator->active + allocator->mapped);
 }
 
-static Status check_size(const Context *context, uint64_t bytes) {
+Status allocator_check_size(const Context *context, uint64_t bytes) {
   if (bytes > context->info->limits.allocation_bytes) {
     return fail(ERROR_MEMORY,
                 "%" PRIu64 " bytes pass the device's limit allocationBytes of %" PRIu64, bytes,
@@ -316,8 +298,8 @@ static Status check_size(const Context *context, uint64_t bytes) {
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
   Allocator *allocator = &context->allocator;
   uint64_t began = trace_clock(&context->trace);
-  TRY(check_size(context, bytes));
-  TRY(check_limit(allocator, is_scratch(pool) ? 0 : bytes));
+  TRY(allocator_check_size(context, bytes));
+  TRY(allocator_check_limit(allocator, is_scratch(pool) ? 0 : bytes));
   Block *block;
   TRY(context->delegate ? delegate_take(context, pool, bytes, &block)
                         : find_block(context, pool, bytes, &block));
@@ -325,105 +307,15 @@ Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
   block->references = 1;
   if (!is_scratch(pool)) {
     allocator->active += bytes;
-    note_peak(allocator);
+    allocator_note_peak(allocator);
     trace_note(&context->trace, "allocation", NULL, bytes, began);
   }
   *taken = block;
   return OK;
 }
 
-// The host's memory is known by its pointers, and a host's VkBuffer by its device addresses.
-static uint64_t start_of(const Region *region) {
-  return region->host ? (uintptr_t)region->host : region->address;
-}
-
-// Imports that share a byte are equal.
-static int compare_imports(const void *first, const void *second) {
-  const Block *a = first;
-  const Block *b = second;
-  if (!a->region.host != !b->region.host) {
-    return a->region.host ? 1 : -1;
-  }
-  return (start_of(&a->region) >= start_of(&b->region) + b->bytes) -
-         (start_of(&b->region) >= start_of(&a->region) + a->bytes);
-}
-
-static Status check_import(Context *context, const Region *region, uint64_t bytes) {
-  const Allocator *allocator = &context->allocator;
-  TRY(check_size(context, bytes));
-  if (tfind(&(Block){.region = *region, .bytes = bytes}, &allocator->imports, compare_imports)) {
-    return fail(ERROR_OVERLAP, "some of this memory is wrapped already, by a buffer or a graph");
-  }
-  TRY(check_limit(allocator, bytes));
-  // A muted finalizer may have left work on the same memory, of which a new block knows nothing.
-  return allocator->unfinished_imports > 0 ? await_retired(context) : OK;
-}
-
-// Takes over the region of `imported`, which holds what is particular to the import.
-static Status add_import(Context *context, const Slab *imported, uint64_t began, Block **made) {
-  Allocator *allocator = &context->allocator;
-  Slab *slab = malloc(sizeof *slab);
-  Block *block = malloc(sizeof *block);
-  if (block) {
-    *block = (Block){.region = imported->region, .bytes = imported->bytes};
-  }
-  if (!slab || !block || !tsearch(block, &allocator->imports, compare_imports)) {
-    memory_free(context->device, imported->region.memory);
-    free(slab);
-    free(block);
-    return out_of_host_memory();
-  }
-  *slab = *imported;
-  slab->context = context;
-  slab->pool = POOL_IMPORTED;
-  slab->block_bytes = slab->bytes;
-  if (slab->lease) {
-    list_remove(&slab->lease->link);
-  }
-  carve(slab, block);
-  block->bytes = slab->bytes;
-  block->references = 1;
-  allocator->mapped += slab->bytes;
-  note_peak(allocator);
-  trace_note(&context->trace, "allocation", NULL, slab->bytes, began);
-  *made = block;
-  return OK;
-}
-
-Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made) {
-  uint64_t began = trace_clock(&context->trace);
-  Slab slab = {.bytes = memory->bytes, .file = lease ? (Mapping){0} : *memory, .lease = lease};
-  TRY(check_import(context, &(Region){.host = memory->data}, memory->bytes));
-  TRY(memory_import(context->device, memory->data, memory->bytes, &slab.region));
-  return add_import(context, &slab, began, made);
-}
-
-Status block_adopt(Context *context, void *buffer, uint64_t offset, uint64_t bytes, Block **made) {
-  uint64_t began = trace_clock(&context->trace);
-  Slab slab = {.bytes = bytes};
-  TRY(memory_adopt(context->device, buffer, offset, bytes, &slab.region));
-  Status status = check_import(context, &slab.region, bytes);
-  if (status != OK) {
-    memory_free(context->device, slab.region.memory);
-    return status;
-  }
-  return add_import(context, &slab, began, made);
-}
-
 void block_retain(Block *block) {
   block->references++;
-}
-
-static void end_import(Block *block) {
-  Slab *slab = block->slab;
-  slab->context->allocator.mapped -= block->bytes;
-  tdelete(block, &slab->context->allocator.imports, compare_imports);
-  if (is_callers(slab)) {
-    // The caller may free its memory next. If this fails, the device is lost and has stopped.
-    (void)lanes_wait(slab->context, &block->hazard.used, FOREVER);
-    slab->context->allocator.unfinished_imports++;
-  }
-  retire_slab(slab);
 }
 
 void block_release(Block *block) {
@@ -448,7 +340,7 @@ void block_release(Block *block) {
     context->exposed_count--;
   }
   if (slab->pool == POOL_IMPORTED) {
-    end_import(block);
+    import_end(block);
     return;
   }
   Cache *cache = cache_of(context, slab->pool);
