@@ -96,6 +96,13 @@ describe("histogram", function()
     end
   end)
 
+  it("counts every scalar of a counted vector member", function()
+    local Cell = gpu.struct("HistogramCell", "u32 corners[3]; u32 id")
+    local cells = ctx:arange("u32", 16):reinterpret(Cell):counted(ctx:buffer("u32", { 3 }))
+    local counts = cells:slice(0, 1):field("corners"):histogram(13)
+    assert.same({ 0, 0, 0, 0, 1, 1, 1, 0, 1, 1, 1, 0, 0 }, counts:toTable())
+  end)
+
   it("misses none of many samples", function()
     local count = ctx:info().kind == "cpu" and 2 ^ 23 + 5 or 2 ^ 32 - 1
     local samples = ctx:empty("i8", count):fill(3)

@@ -131,6 +131,25 @@ local function edgesOf(ctx, t, bins, low, high)
   return call.hold(ctx:buffer(edgeType, edges))
 end
 
+---As `common.length`, but in elements where the counter is in rows, as a vector member's is.
+---@param x gpu.Buffer
+---@return gpu.Buffer|0 counter
+---@return integer skip
+---@return integer step
+---@return integer capacity
+local function lengthOf(x)
+  local ctx, _, count, rank = core.facts(x)
+  if rank == 1 or count == 0 or not core.counting(x) then
+    return common.length(x)
+  end
+  local cache, counter = core.cache(ctx), common.scratch(ctx, U32, 1)
+  cache[lengthOf] = cache[lengthOf]
+    or core.keep(ctx:kernel("u32 width, inout u32 rows", "rows *= width;", { name = "length" }))
+  core.measure(common.scratch(ctx, U32, 4), 1, counter, x)
+  cache[lengthOf](count / x.shape[1], counter)
+  return counter, 0, 1, count
+end
+
 ---@param x gpu.Buffer
 ---@param bins any
 ---@param options any
@@ -151,11 +170,12 @@ local function run(x, bins, options)
   local groups = math.min(chunks, device.processors * shape.groups)
   groups = math.max(1, groups, math.ceil(chunks / shape.rounds))
   x = common.dense(x)
+  local counter, skip, step, capacity = lengthOf(x)
   if groups > 1 or bins > words then
     out:fill(0)
   end
   local binsPerUnit = low and math.min(bins / (high - low), 2 ^ 127) or 0
-  kernel:dispatch(groups, x, out, edges or 0, bins, binsPerUnit, common.length(x))
+  kernel:dispatch(groups, x, out, edges or 0, bins, binsPerUnit, counter, skip, step, capacity)
   return out
 end
 
