@@ -110,6 +110,13 @@ describe("histogram", function()
     samples:close()
   end)
 
+  it("ignores infinities where the range passes what the type holds", function()
+    for name, far in pairs { f16 = 1e5, f32 = 1e300 } do
+      local samples = ctx:buffer(name, { -math.huge, -1, 1, math.huge })
+      assert.same({ 1, 1 }, samples:histogram(2, { min = -far, max = far }):toTable())
+    end
+  end)
+
   it("takes Lua tables", function()
     assert.same({ 0, 1, 2 }, gpu.histogram({ 1, 2, 2 }, 3))
     assert.same({ 1, 2 }, gpu.histogram({ 0.1, 0.5, 1, 1.1, NAN }, 2, { min = 0, max = 1 }))

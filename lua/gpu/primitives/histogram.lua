@@ -32,6 +32,9 @@ local FEW_BINS = 32
 -- Beyond every integer of 32 bits, and exact in a double.
 local FAR = 2 ^ 33
 
+-- The greatest finite value of each float that is narrower than a range's ends.
+local GREATEST = { f16 = 65504, f32 = 2 ^ 128 - 2 ^ 104 }
+
 ---@param device gpu.primitives.Tuning
 ---@return gpu.primitives.HistogramShape shape
 ---@return integer threads
@@ -114,15 +117,17 @@ end
 ---@return gpu.Buffer
 local function edgesOf(ctx, t, bins, low, high)
   local edgeType = t.size == 8 and F64 or types.info(t).class == "float" and t or I64
-  local width = (high - low) / bins
+  local width, greatest = (high - low) / bins, GREATEST[edgeType.name] or math.huge
+  -- An end that was rounded to an infinity would let that into the range.
+  local first, last = math.max(low, -greatest), math.min(high, greatest)
   -- A device may round a double to `f16` twice, by way of `f32`.
-  if bins > FEW_BINS and edgeType.size > 2 and ctx:info().features.f64 then
+  if bins > FEW_BINS and edgeType.size > 2 and first == low and ctx:info().features.f64 then
     local edges = common.scratch(ctx, edgeType, bins + 1)
-    return edgeKernel(ctx, edgeType)(low, high, width, bins, edges)
+    return edgeKernel(ctx, edgeType)(low, last, width, bins, edges)
   end
   local edges = {}
   for edge = 0, bins do
-    local value = edge == bins and high or edge * width + low
+    local value = edge == 0 and first or edge == bins and last or edge * width + low
     if edgeType == I64 then
       value = (edge == bins and math.floor or math.ceil)(math.max(-FAR, math.min(value, FAR)))
     end
