@@ -88,6 +88,30 @@ describe("a fused function", function()
     assert.near(math.exp(-1), decay:item(0), 1e-7)
   end)
 
+  it("sees the types that this call's numbers give", function()
+    local whole = ctx:buffer("i32", { 1, 2 })
+    local fused = gpu.fuse(function(a, k)
+      local scaled = a * (k / 2)
+      return (scaled + 0.25):astype(scaled.type)
+    end)
+    for _ = 1, 2 do
+      assert.same({ 0.75, 1.25 }, fused(whole, 1):toTable())
+      assert.same({ 2, 4 }, fused(whole, 4):toTable())
+    end
+    local inverse = gpu.fuse(function(a, k)
+      return (a * gpu.sqrt(k)) ^ -1
+    end)
+    assert.same({ 2, 1 }, inverse(whole, 0.25):toTable())
+  end)
+
+  it("takes the FFI's integers in functions of numbers alone", function()
+    local ffi = helper.needFfi()
+    local fused = gpu.fuse(function(a, k)
+      return a * gpu.sqrt(gpu.abs(gpu.floor(k)))
+    end)
+    assert.same({ 2, 4, 6, 8 }, fused(x, ffi.new("int64_t", -4)):toTable())
+  end)
+
   it("wraps and rounds each step in its own type", function()
     local fused = gpu.fuse(function(byte, half, single, step)
       return (byte + step):rshift(1), half + step - half, single + step - single

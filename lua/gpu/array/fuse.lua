@@ -47,7 +47,7 @@ end
 ---@param ctx gpu.Context
 ---@param traced gpu.array.Traced
 ---@param values any[] the arguments; it gains the prepared values, by slot
----@return gpu.array.Plan
+---@return gpu.array.Plan|false
 local function findPlan(ctx, traced, values)
   local level = traced.plans
   for _, node in ipairs(traced.prepared) do
@@ -60,8 +60,27 @@ local function findPlan(ctx, traced, values)
     end
     level = node.value == nil and branch(level, weakKind(values[node.slot])) or level
   end
-  level.plan = level.plan or plan.make(ctx, traced.trace, values)
+  if level.plan == nil then
+    level.plan = plan.make(ctx, traced.trace, values)
+  end
   return level.plan
+end
+
+---The plan of the first trace that holds for these numbers. A new trace always does.
+---@param ctx gpu.Context
+---@param level table what is kept for these types of arguments
+---@param fn function
+---@param values any[]
+---@param count integer
+---@return gpu.array.Plan
+local function planFor(ctx, level, fn, values, count)
+  local traced = level.traced
+  if not isUsable(traced) then
+    traced = traceAnew(fn, values, count)
+    -- What `fn` made from its upvalues while recording has no contents until the graph runs.
+    level.traced = not (core.isRecording(ctx) and next(traced.trace.captured)) and traced or nil
+  end
+  return findPlan(ctx, traced, values) or planFor(ctx, branch(level, "retyped"), fn, values, count)
 end
 
 ---@param fn function
@@ -88,13 +107,7 @@ function fuse.fuse(fn)
       local key = type(value) == "boolean" and tostring(value) or weakKind(value) and "number"
       level = branch(level, typeOf(value) or key or type(value))
     end
-    local ctx, traced = buffer.context, level.traced
-    if not isUsable(traced) then
-      traced = traceAnew(fn, values, count)
-      -- What `fn` made from its upvalues while recording has no contents until the graph runs.
-      level.traced = not (core.isRecording(ctx) and next(traced.trace.captured)) and traced or nil
-    end
-    return call.run(plan.run, findPlan(ctx, assert(traced), values), values)
+    return call.run(plan.run, planFor(buffer.context, level, fn, values, count), values)
   end
 end
 

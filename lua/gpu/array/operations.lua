@@ -59,6 +59,24 @@ local function conversion(_, target)
   return target
 end
 
+---Lua's `math` refuses the FFI's 64-bit integers. `exact` serves those, or else the nearest double.
+---@param fn fun(a: number): number
+---@param exact function?
+---@return function
+local function hostMath(fn, exact)
+  return function(a)
+    return exact and type(a) == "cdata" and exact(a) or fn(assert(tonumber(a)))
+  end
+end
+
+local function itself(a)
+  return a
+end
+
+local function magnitude(a)
+  return a < 0 and -a or a
+end
+
 ---GLSL is given by the class of the last operand's type, with the operands as `$a`, `$b` and `$c`.
 ---`integer` stands for both `signed` and `unsigned`, and `any` for the classes that remain.
 ---@class gpu.array.Operation
@@ -100,19 +118,20 @@ local operations = {
     host = function(a) return -a end },
   floorDivide = { 2, numeric, any = "gpu_floorDivide($a, $b)" },
 
-  sqrt = { 1, float, float = "gpu_sqrt($a)", host = math.sqrt },
-  exp = { 1, float, float = "gpu_exp($a)", host = math.exp },
-  log = { 1, float, float = "gpu_log($a)", host = math.log },
+  sqrt = { 1, float, float = "gpu_sqrt($a)", host = hostMath(math.sqrt) },
+  exp = { 1, float, float = "gpu_exp($a)", host = hostMath(math.exp) },
+  log = { 1, float, float = "gpu_log($a)", host = hostMath(math.log) },
   log1p = { 1, float, float = "gpu_log1p($a)" },
-  sin = { 1, float, float = "gpu_sin($a)", host = math.sin },
-  cos = { 1, float, float = "gpu_cos($a)", host = math.cos },
-  tan = { 1, float, float = "gpu_tan($a)", host = math.tan },
+  sin = { 1, float, float = "gpu_sin($a)", host = hostMath(math.sin) },
+  cos = { 1, float, float = "gpu_cos($a)", host = hostMath(math.cos) },
+  tan = { 1, float, float = "gpu_tan($a)", host = hostMath(math.tan) },
   atan2 = { 2, float, float = "gpu_atan2($a, $b)" },
   tanh = { 1, float, float = "gpu_tanh($a)" },
 
-  abs = { 1, common, signed = "abs($a)", float = "abs($a)", any = "$a", host = math.abs },
-  floor = { 1, common, float = "floor($a)", any = "$a", host = math.floor },
-  ceil = { 1, common, float = "ceil($a)", any = "$a", host = math.ceil },
+  abs = { 1, common, signed = "abs($a)", float = "abs($a)", any = "$a",
+    host = hostMath(math.abs, magnitude) },
+  floor = { 1, common, float = "floor($a)", any = "$a", host = hostMath(math.floor, itself) },
+  ceil = { 1, common, float = "ceil($a)", any = "$a", host = hostMath(math.ceil, itself) },
   round = { 1, common, float = "gpu_round($a)", any = "$a" },
   minimum = { 2, common, bool = "$a && $b", integer = "min($a, $b)", float = "gpu_least($a, $b)" },
   maximum = { 2, common, bool = "$a || $b", integer = "max($a, $b)", float = "gpu_most($a, $b)" },

@@ -100,6 +100,7 @@ end
 ---Types the trace anew, since a number that is no longer whole can change any type after it.
 ---@param trace gpu.array.Trace
 ---@param values any[] by slot
+---@return boolean holds whether each type that the function read is still the same
 local function resolve(trace, values)
   for slot, node in ipairs(trace.nodes) do
     if node.operation then
@@ -110,15 +111,21 @@ local function resolve(trace, values)
     else
       node.kind = promotion.weakKind(values[slot]) or node.kind
     end
+    if node.typeRead and node.typeRead ~= node.kind then
+      return false
+    end
   end
+  return true
 end
 
 ---@param ctx gpu.Context
 ---@param trace gpu.array.Trace
 ---@param values any[] by slot
----@return gpu.array.Plan
+---@return gpu.array.Plan|false plan unless these numbers need a trace of their own
 function plan.make(ctx, trace, values)
-  resolve(trace, values)
+  if not resolve(trace, values) then
+    return false
+  end
   local made = { reductions = {}, groups = {}, results = trace.results }
   local isResult, byBuffers, all = {}, {}, {}
   for _, node in ipairs(trace.results) do

@@ -20,6 +20,8 @@ local tracing = {}
 ---@field reduction string?
 ---@field options any of a reduction
 ---@field isUsed boolean?
+---@field sample any what a number was in the call that was traced
+---@field typeRead gpu.Type? what the function found as its `type`, and may have relied on
 
 ---@class gpu.array.Trace
 ---@field nodes gpu.array.TracedNode[] each after its operands
@@ -111,7 +113,7 @@ local function nodeOf(trace, value, name, owner)
   end
   local kind = expression.kindOf(value, name, owner)
   if promotion.isWeak(kind) then
-    return add(trace, { kind = kind, value = value, constant = value })
+    return add(trace, { kind = kind, value = value, constant = value, sample = value })
   end
   trace.captured[value] = trace.captured[value] or add(trace, { kind = kind, value = value })
   return trace.captured[value]
@@ -141,9 +143,15 @@ function tracing.apply(operation, values, target)
   for _, operand in ipairs(operands) do
     host = promotion.isWeak(operand.kind) and operand.kind ~= "boolean" and host or nil
   end
-  -- Whether a number is whole can change from call to call, so until then it counts as one.
-  local node = host and { host = host, operands = operands, kind = "natural" }
-    or expression.resolve { operation = operation, operands = operands, target = target }
+  local node = { operands = operands }
+  if host then
+    local a, b = operands[1], operands[2]
+    node.host, node.sample = host, b and host(a.sample, b.sample) or host(a.sample)
+    node.kind = promotion.weakKind(node.sample)
+  else
+    node.operation, node.target = operation, target
+    expression.resolve(node)
+  end
   return standIn(add(operands[1].trace, node))
 end
 
@@ -200,8 +208,12 @@ end
 
 function Traced.__index(traced, key)
   if key == "type" then
-    local kind = traced[NODE].kind
-    return not promotion.isWeak(kind) and kind or nil
+    local node = traced[NODE]
+    local t = not promotion.isWeak(node.kind) and node.kind or nil --[[@as gpu.Type?]]
+    if node.trace.isOpen then
+      node.typeRead = t
+    end
+    return t
   end
   -- A primitive takes a stand-in for a Lua table of data, and so asks for its first item.
   local asked = type(key) == "string" and check.describe(key) or "indexing or a primitive"
@@ -273,7 +285,8 @@ function tracing.trace(fn, arguments, count)
     local value, node = arguments[place], add(trace, { name = "argument" .. place })
     if type(value) ~= "nil" and type(value) ~= "boolean" then
       local kind = expression.kindOf(value, node.name, "a fused function")
-      node.kind, value = core.typeOf(value) or kind, standIn(node)
+      node.kind, node.sample = kind, promotion.isWeak(kind) and value or nil
+      value = standIn(node)
     end
     passed[place] = value
   end
