@@ -156,6 +156,11 @@ describe("a fused function", function()
     end, "rank")
   end)
 
+  it("does not round the terms of a dot product to f16", function()
+    local a, b = ctx:buffer("f16", { 300, 300, 1 }), ctx:buffer("f16", { 300, -300, 2 })
+    assert.equal(2, gpu.fuse(gpu.dot)(a, b):item())
+  end)
+
   it("goes on after a reduction, and frees what lay between", function()
     local function share(a)
       return a / (a * a):sum { axis = 1, keep = true }
@@ -285,6 +290,7 @@ describe("a fused function", function()
       ["return require('gpu').take(a, { 0 })"] = "take",
       ["a:band(b)"] = "fused:1: gpu: argument: 'band'",
       ["return a + {}"] = "buffer or a number",
+      ["return a:dot(2)"] = "two buffers",
       ["return a, 1"] = "result 2",
       ["a = a + b"] = "result 1",
     } do

@@ -70,6 +70,12 @@ describe("the reductions of array math", function()
     end
   end)
 
+  it("multiply in the type of a wider out of dot", function()
+    local x, y = ctx:buffer("i32", { 2 ^ 30, -1 }), ctx:buffer("i32", { 8, 3 })
+    assert.equal(2 ^ 33 - 3, x:dot(y, { out = ctx:empty("i64", 1) }):item())
+    assert.equal(-3, x:dot(y):item())
+  end)
+
   it("take the least length of the two sides of dot", function()
     local x = ctx:buffer("f32", { 1, 2, 3, 4 })
     local two, three = x:counted(ctx:buffer("u32", { 2 })), x:counted(ctx:buffer("u32", { 3 }))

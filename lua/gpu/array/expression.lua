@@ -225,7 +225,8 @@ local function compute(writer, node)
   local info, name = types.info(node.kind --[[@as gpu.Type]]), "t" .. #writer.lines
   include(writer, node.glsl, types.info(node.operandTypes[#node.operands]))
   include(writer, narrow("", info), info)
-  local glsl = narrow((node.glsl:gsub("%$(%a)", operands)), info)
+  local glsl = node.glsl:gsub("%$(%a)", operands)
+  glsl = node.operation.wide and glsl or narrow(glsl, info)
   local qualifier = info.class == "float" and "precise " or ""
   table.insert(writer.lines, ("%s%s %s = %s;\n"):format(qualifier, info.seen, name, glsl))
   writer.names[node] = name

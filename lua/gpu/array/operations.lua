@@ -92,6 +92,7 @@ end
 ---@field float string?
 ---@field any string?
 ---@field mixed string? for `i64` with `u64`
+---@field wide boolean? whether a narrow result keeps its 32 bits, for a reduction to add
 
 local function compare(symbol)
   local mixed = "gpu_order($a, $b) " .. symbol .. " 0"

@@ -91,18 +91,30 @@ for name in ("sum min max mean any all"):gmatch "%S+" do
   end
 end
 
----@type table<gpu.Type, table<gpu.Type, gpu.reduction.Source>>
+---The type in which `dot` multiplies: that of `out`, in which it adds, unless that is a narrower
+---float than the operands' own.
+---@param t gpu.Type the operands' common one
+---@param out any
+---@return gpu.Type
+local function termType(t, out)
+  local sum = out ~= nil and common.combinedType("sum", t, out, "out") or t
+  return promotion.isFloat(t) and sum.size < t.size and t or sum
+end
+
+---Sources, by the types of both operands and of `out`.
 local products = {}
 
 ---@param a gpu.Type
 ---@param b gpu.Type
+---@param out any
 ---@return gpu.reduction.Source
-local function productOf(a, b)
-  local bySecond = common.branch(products, a)
-  if not bySecond[b] then
-    local t = promotion.common { a, b }
+local function productOf(a, b, out)
+  local byOut = common.branch(common.branch(products, a), b)
+  local key = out ~= nil and check.buffer(out, "out").type
+  if not byOut[key] then
+    local t = termType(promotion.common { a, b }, out)
     local seen = types.info(t).seen
-    bySecond[b] = {
+    byOut[key] = {
       parameters = {
         { name = "x", type = a, isBuffer = true },
         { name = "y", type = b, isBuffer = true },
@@ -111,7 +123,7 @@ local function productOf(a, b)
       type = t,
     }
   end
-  return bySecond[b]
+  return byOut[key]
 end
 
 local DOT_OPTIONS = { out = "any" }
@@ -129,8 +141,9 @@ function reductions.dot(x, y, options, extra)
   core.check(x, "Buffer", "x")
   common.checkRank1(x, "x")
   common.checkShape(x.context, y, "y", x.count)
-  local source = productOf(common.scalarType(x, "x"), common.scalarType(y, "y"))
-  return reductions.ofSource("dot", source, { x, y }, check.options(options, DOT_OPTIONS, "dot"))
+  options = check.options(options, DOT_OPTIONS, "dot")
+  local source = productOf(common.scalarType(x, "x"), common.scalarType(y, "y"), options.out)
+  return reductions.ofSource("dot", source, { x, y }, options)
 end
 
 return reductions

@@ -194,9 +194,18 @@ for name in ("sum min max mean any all"):gmatch "%S+" do
   end
 end
 
+---@type gpu.array.Operation
+local TERM = { 2, promotion.common, name = "dot", bool = "$a && $b", any = "$a * $b", wide = true }
+
 function tracing.methods.dot(x, y, options)
   check.options(options, { out = "any" }, "dot")
-  return standIn(reduce("dot", tracing.apply(operations.__mul, { x, y }), options))
+  local terms = tracing.apply(TERM, { x, y })
+  for _, factor in ipairs(terms[NODE].operands) do
+    if promotion.isWeak(factor.kind) then
+      check.fail("argument", "dot needs two buffers, got a number")
+    end
+  end
+  return standIn(reduce("dot", terms, options))
 end
 
 for name, operation in pairs(operations) do
