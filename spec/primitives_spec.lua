@@ -65,6 +65,8 @@ describe("a primitive", function()
       { x.put, x, x, x, 0 },
       { gpu.concat, { x }, 0, options },
       { ctx.arange, ctx, "u32", 2, 10 },
+      { ctx.random, ctx, "u32", 2, {}, options },
+      { x.assign, x, x, 0 },
     } do
       tiles.refuses(ctx, "argument", case, "no further argument")
     end

@@ -150,8 +150,10 @@ end
 
 ---@param x gpu.Buffer
 ---@param source any a buffer, or one element
+---@param extra nil
 ---@return gpu.Buffer x
-function elementwise.assign(x, source)
+function elementwise.assign(x, source, extra)
+  check.noFurther("assign", extra)
   local ctx = check.buffer(x, "self").context
   tracing.refuse(source, "assign")
   if typeOf(source) then

@@ -105,8 +105,10 @@ end
 ---@param t gpu.TypeLike
 ---@param shape integer|integer[]
 ---@param options gpu.RandomOptions?
+---@param extra nil
 ---@return gpu.Buffer
-function generate.random(ctx, t, shape, options)
+function generate.random(ctx, t, shape, options, extra)
+  check.noFurther("random", extra)
   t = checkScalar(ctx, t, "random")
   options = check.options(options, RANDOM_OPTIONS, "random")
   if options.seed ~= nil then

@@ -8,6 +8,8 @@ local promotion = require "gpu.array.promotion"
 
 local plan = {}
 
+local MAX_PARAMETERS = 32
+
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 ---@class gpu.array.Pass
@@ -66,6 +68,21 @@ local function elementwisePass(ctx, trace, roots)
   return { inputs = program.inputs, outputs = roots, kernel = kernel }
 end
 
+---@param name string a reduction's
+---@param parameters gpu.array.Parameter[]
+local function checkParameters(name, parameters)
+  if #parameters + 1 > MAX_PARAMETERS then
+    local format = "a fused %s takes at most %d buffers, numbers and results together, got %d"
+    check.fail("argument", format, name, MAX_PARAMETERS, #parameters + 1)
+  end
+  for _, parameter in ipairs(parameters) do
+    if parameter.isBuffer then
+      return
+    end
+  end
+  check.fail("argument", "%s needs a buffer, got a value computed from numbers alone", name)
+end
+
 ---@param trace gpu.array.Trace
 ---@param node gpu.array.TracedNode
 ---@param isResult boolean
@@ -73,6 +90,7 @@ end
 local function reductionPass(trace, node, isResult)
   local operand = node.operands[1]
   local program = programOf(trace, { operand })
+  checkParameters(node.reduction, program.parameters)
   local source = expression.source(program, operand.kind --[[@as gpu.Type]])
   local pass = { inputs = program.inputs, outputs = { node }, source = source, isResult = isResult }
   if node.reduction == "dot" then
