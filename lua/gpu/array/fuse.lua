@@ -80,6 +80,7 @@ local function planFor(ctx, level, fn, values, count)
     -- What `fn` made from its upvalues while recording has no contents until the graph runs.
     level.traced = not (core.isRecording(ctx) and next(traced.trace.captured)) and traced or nil
   end
+  ---@cast traced -nil
   return findPlan(ctx, traced, values) or planFor(ctx, branch(level, "retyped"), fn, values, count)
 end
 

@@ -110,7 +110,7 @@ local products = {}
 ---@return gpu.reduction.Source
 local function productOf(a, b, out)
   local byOut = common.branch(common.branch(products, a), b)
-  local key = out ~= nil and check.buffer(out, "out").type
+  local key = out ~= nil and check.buffer(out, "out").type or "none"
   if not byOut[key] then
     local t = termType(promotion.common { a, b }, out)
     local seen = types.info(t).seen

@@ -1,7 +1,6 @@
 -- The stand-ins that a fused function is called with. Operations on them run nothing, and add to a
 -- list of nodes.
 local check = require "gpu.check"
-local core = require "gpu.core"
 local expression = require "gpu.array.expression"
 local operations = require "gpu.array.operations"
 local promotion = require "gpu.array.promotion"
