@@ -88,6 +88,30 @@ describe("a fused function", function()
     assert.near(math.exp(-1), decay:item(0), 1e-7)
   end)
 
+  it("sees the types that this call's numbers give", function()
+    local whole = ctx:buffer("i32", { 1, 2 })
+    local fused = gpu.fuse(function(a, k)
+      local scaled = a * (k / 2)
+      return (scaled + 0.25):astype(scaled.type)
+    end)
+    for _ = 1, 2 do
+      assert.same({ 0.75, 1.25 }, fused(whole, 1):toTable())
+      assert.same({ 2, 4 }, fused(whole, 4):toTable())
+    end
+    local inverse = gpu.fuse(function(a, k)
+      return (a * gpu.sqrt(k)) ^ -1
+    end)
+    assert.same({ 2, 1 }, inverse(whole, 0.25):toTable())
+  end)
+
+  it("takes the FFI's integers in functions of numbers alone", function()
+    local ffi = helper.needFfi()
+    local fused = gpu.fuse(function(a, k)
+      return a * gpu.sqrt(gpu.abs(gpu.floor(k)))
+    end)
+    assert.same({ 2, 4, 6, 8 }, fused(x, ffi.new("int64_t", -4)):toTable())
+  end)
+
   it("wraps and rounds each step in its own type", function()
     local fused = gpu.fuse(function(byte, half, single, step)
       return (byte + step):rshift(1), half + step - half, single + step - single
@@ -130,6 +154,11 @@ describe("a fused function", function()
     helper.raises("argument", function()
       gpu.fuse(gpu.dot)(x, grid)
     end, "rank")
+  end)
+
+  it("does not round the terms of a dot product to f16", function()
+    local a, b = ctx:buffer("f16", { 300, 300, 1 }), ctx:buffer("f16", { 300, -300, 2 })
+    assert.equal(2, gpu.fuse(gpu.dot)(a, b):item())
   end)
 
   it("goes on after a reduction, and frees what lay between", function()
@@ -261,6 +290,7 @@ describe("a fused function", function()
       ["return require('gpu').take(a, { 0 })"] = "take",
       ["a:band(b)"] = "fused:1: gpu: argument: 'band'",
       ["return a + {}"] = "buffer or a number",
+      ["return a:dot(2)"] = "two buffers",
       ["return a, 1"] = "result 2",
       ["a = a + b"] = "result 1",
     } do
@@ -272,6 +302,19 @@ describe("a fused function", function()
     helper.raises("argument", function()
       gpu.fuse(saxpy)(1, 2, 3)
     end, "buffer")
+    helper.raises("argument", function()
+      gpu.fuse(function(a, k)
+        return a * gpu.minimum(k, 3):sum()
+      end)(x, 2)
+    end, "numbers alone")
+    helper.raises("argument", function()
+      gpu.fuse(function(a)
+        for _ = 1, 31 do
+          a = a + x:clone()
+        end
+        return a:sum()
+      end)(x)
+    end, "at most 32")
     helper.raises("argument", function()
       gpu.fuse "x + y"
     end, "function")

@@ -32,6 +32,9 @@ local FEW_BINS = 32
 -- Beyond every integer of 32 bits, and exact in a double.
 local FAR = 2 ^ 33
 
+-- The greatest finite value of each float that is narrower than a range's ends.
+local GREATEST = { f16 = 65504, f32 = 2 ^ 128 - 2 ^ 104 }
+
 ---@param device gpu.primitives.Tuning
 ---@return gpu.primitives.HistogramShape shape
 ---@return integer threads
@@ -114,21 +117,42 @@ end
 ---@return gpu.Buffer
 local function edgesOf(ctx, t, bins, low, high)
   local edgeType = t.size == 8 and F64 or types.info(t).class == "float" and t or I64
-  local width = (high - low) / bins
+  local width, greatest = (high - low) / bins, GREATEST[edgeType.name] or math.huge
+  -- An end that was rounded to an infinity would let that into the range.
+  local first, last = math.max(low, -greatest), math.min(high, greatest)
   -- A device may round a double to `f16` twice, by way of `f32`.
-  if bins > FEW_BINS and edgeType.size > 2 and ctx:info().features.f64 then
+  if bins > FEW_BINS and edgeType.size > 2 and first == low and ctx:info().features.f64 then
     local edges = common.scratch(ctx, edgeType, bins + 1)
-    return edgeKernel(ctx, edgeType)(low, high, width, bins, edges)
+    return edgeKernel(ctx, edgeType)(low, last, width, bins, edges)
   end
   local edges = {}
   for edge = 0, bins do
-    local value = edge == bins and high or edge * width + low
+    local value = edge == 0 and first or edge == bins and last or edge * width + low
     if edgeType == I64 then
       value = (edge == bins and math.floor or math.ceil)(math.max(-FAR, math.min(value, FAR)))
     end
     edges[edge + 1] = value
   end
   return call.hold(ctx:buffer(edgeType, edges))
+end
+
+---As `common.length`, but in elements where the counter is in rows, as a vector member's is.
+---@param x gpu.Buffer
+---@return gpu.Buffer|0 counter
+---@return integer skip
+---@return integer step
+---@return integer capacity
+local function lengthOf(x)
+  local ctx, _, count, rank = core.facts(x)
+  if rank == 1 or count == 0 or not core.counting(x) then
+    return common.length(x)
+  end
+  local cache, counter = core.cache(ctx), common.scratch(ctx, U32, 1)
+  cache[lengthOf] = cache[lengthOf]
+    or core.keep(ctx:kernel("u32 width, inout u32 rows", "rows *= width;", { name = "length" }))
+  core.measure(common.scratch(ctx, U32, 4), 1, counter, x)
+  cache[lengthOf](count / x.shape[1], counter)
+  return counter, 0, 1, count
 end
 
 ---@param x gpu.Buffer
@@ -151,11 +175,12 @@ local function run(x, bins, options)
   local groups = math.min(chunks, device.processors * shape.groups)
   groups = math.max(1, groups, math.ceil(chunks / shape.rounds))
   x = common.dense(x)
+  local counter, skip, step, capacity = lengthOf(x)
   if groups > 1 or bins > words then
     out:fill(0)
   end
   local binsPerUnit = low and math.min(bins / (high - low), 2 ^ 127) or 0
-  kernel:dispatch(groups, x, out, edges or 0, bins, binsPerUnit, common.length(x))
+  kernel:dispatch(groups, x, out, edges or 0, bins, binsPerUnit, counter, skip, step, capacity)
   return out
 end
 
