@@ -15,6 +15,12 @@ const uint LONGEST_WAIT = 1u << 24;
 
 bool isTotalling;
 
+// One thread fences for the device, and this orders all the others with it.
+void bufferBarrier() {
+  controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup,
+                 gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+}
+
 bool hasTurn(uint tiles) {
   return gl_WorkGroupID.x < tiles;
 }
@@ -37,7 +43,7 @@ uint beginTurn(uint tiles) {
     memoryBarrierBuffer();
     ticket = own;
   }
-  barrier();
+  bufferBarrier();
   isTotalling = ticket < tiles;
   placeNumber = max(ticket / tiles, 1u) - 1u;
   firstCode = placeNumber % 2u == 0u ? 1u : codeCount + 1u;
@@ -50,9 +56,11 @@ uint beginTurn(uint tiles) {
 }
 
 void endTurn() {
-  memoryBarrierBuffer();
-  barrier();
-  if (THREAD == 0u) atomicAdd(state.finished, 1u);
+  bufferBarrier();
+  if (THREAD == 0u) {
+    memoryBarrierBuffer();
+    atomicAdd(state.finished, 1u);
+  }
 }
 
 // Padding counts as the greatest digit, whose total is the start of no other.
