@@ -69,6 +69,28 @@ describe("ctx:scope", function()
     assert.same({ 6, 7 }, target:toTable())
   end)
 
+  it("spares the new buffers of an older binding that it returns", function()
+    local target = ctx:zeros("u32", 2)
+    local binding = generated.bind(generated.add(ctx), ctx:zeros("u32", 2), target)
+    ctx:scope(function()
+      binding:setRead(0, ctx:buffer("u32", { 4, 5, 6 }):slice(0, 1), true)
+      return binding
+    end)
+    binding:dispatchWords { 1 }
+    assert.same({ 6, 7 }, target:toTable())
+  end)
+
+  it("hands on a chain of counters and their owners", function()
+    local x, room = ctx:buffer("u32", { 1, 2, 3 }), ctx:zeros("u32", 3)
+    local first
+    local last = ctx:scope(function()
+      first = x:filter(">", 0)
+      local second = x:filter(">", 1, { out = room:counted(first.counter) })
+      return x:counted(second.counter)
+    end)
+    assert.same({ { 1, 2, 3 }, { 1, 2 } }, { first:toTable(), last:toTable() })
+  end)
+
   it("hands them to the enclosing scope", function()
     local root, view
     ctx:scope(function()

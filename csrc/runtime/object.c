@@ -136,13 +136,27 @@ uint64_t scope_begin(Context *context) {
   return ++context->serial;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a binding's buffer's counter is the deepest
-void scope_spare(uint64_t scope, Object *object) {
-  for (; object && object->spared_by != scope && object->spared_by != EVERY_SCOPE;
-       object = object->owner.owner) {
+static void spare_once(uint64_t scope, Object *object, Object **pending) {
+  if (object && object->spared_by != scope && object->spared_by != EVERY_SCOPE) {
     object->spared_by = scope;
+    object->next_spared = *pending;
+    *pending = object;
+  }
+}
+
+// Owners and counters can chain deeper than the stack. The owners of an object that is older than
+// the scope are older too, and need no visit, but a binding's buffers may be newer.
+void scope_spare(uint64_t scope, Object *object) {
+  Object *pending = NULL;
+  spare_once(scope, object, &pending);
+  while (pending) {
+    object = pending;
+    pending = object->next_spared;
+    if (scope == EVERY_SCOPE || object->serial > scope) {
+      spare_once(scope, object->owner.owner, &pending);
+    }
     for (uint32_t place = 0; place < object->other_count; place++) {
-      scope_spare(scope, object->others[place].owner);
+      spare_once(scope, object->others[place].owner, &pending);
     }
   }
 }

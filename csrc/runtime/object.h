@@ -39,6 +39,7 @@ struct Object {
   uint64_t spared_by;   // the scope that must not close it
   const char *ended_by; // the noun of the owner whose closing ended it
   Object *closing_for;
+  Object *next_spared; // only within scope_spare
 };
 
 // `owner` is null only for a context.
