@@ -1,7 +1,12 @@
 #include "core/type.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+static int compare_names(const void *first, const void *second) {
+  return strcmp(((const Field *)first)->name, ((const Field *)second)->name);
+}
 
 void type_complete(Type *type) {
   if (type_is_scalar(type)) {
@@ -17,7 +22,9 @@ void type_complete(Type *type) {
       const Type *member = type->fields[place].type;
       type->scalar = member->scalar == type->scalar ? type->scalar : NULL;
       type->narrow |= member->narrow;
+      type->by_name[place] = type->fields[place];
     }
+    qsort(type->by_name, type->count, sizeof(Field), compare_names);
   }
   type->narrow |= type->alignment < 4;
   type->packed = type->scalar == type ||
@@ -26,12 +33,10 @@ void type_complete(Type *type) {
 }
 
 const Field *type_field(const Type *type, const char *name) {
-  for (uint32_t place = 0; type->kind == TYPE_STRUCT && place < type->count; place++) {
-    if (strcmp(type->fields[place].name, name) == 0) {
-      return &type->fields[place];
-    }
+  if (type->kind != TYPE_STRUCT) {
+    return NULL;
   }
-  return NULL;
+  return bsearch(&(Field){.name = name}, type->by_name, type->count, sizeof(Field), compare_names);
 }
 
 uint32_t type_component_offset(const Type *type, uint32_t component) {

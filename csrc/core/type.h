@@ -33,6 +33,7 @@ struct Type {
   uint32_t stride;
   const Type *element;
   const Field *fields;
+  Field *by_name; // room for as many again, which type_complete fills in sorted order
 
   // The rest follows from the above, by type_complete.
   const Type *scalar;  // the one scalar type that it is made of, if there is only one

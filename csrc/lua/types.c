@@ -10,7 +10,7 @@ enum { SHORT_NAME = 40 };
 typedef struct TypeHandle {
   Handle handle;
   Type type;
-  Field fields[];
+  Field fields[]; // in order, and then by name
 } TypeHandle;
 
 static const Type *to_type(lua_State *L, int index) {
@@ -87,7 +87,7 @@ static int core_new_type(lua_State *L) {
   lua_settop(L, 1);
   lua_getfield(L, 1, "fields");
   uint32_t field_count = lua_istable(L, 2) ? (uint32_t)lua_rawlen(L, 2) : 0;
-  TypeHandle *made = push_userdata(L, KIND_TYPE, sizeof *made + field_count * sizeof(Field));
+  TypeHandle *made = push_userdata(L, KIND_TYPE, sizeof *made + 2 * sizeof(Field) * field_count);
   made->type = (Type){.kind = get_kind(L),
                       .name = get_name(L, 1),
                       .size = get_size(L, 1, "size"),
@@ -95,7 +95,8 @@ static int core_new_type(lua_State *L) {
                       .count = field_count ? field_count : get_size(L, 1, "count"),
                       .stride = get_size(L, 1, "stride"),
                       .element = get_type(L, 1, "element"),
-                      .fields = made->fields};
+                      .fields = made->fields,
+                      .by_name = made->fields + field_count};
   for (uint32_t place = 0; place < field_count; place++) {
     lua_rawgeti(L, 2, (int)place + 1);
     made->fields[place] =
