@@ -225,9 +225,10 @@ Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds) {
   // Other streams should not stand idle while the host does.
   TRY(lanes_flush(context, EVERY_LANE));
   // Beginning the next batch takes over a microsecond, which is free now. A failure can wait for
-  // the work that needs that batch.
+  // the work that needs that batch, and so must the back-pressure of a full lane.
   unsigned current = lanes_current(context);
-  if (!context->lanes[current].open && context->lanes[current].timeline) {
+  const Lane *lane = &context->lanes[current];
+  if (!lane->open && lane->timeline && lane->in_flight < MAX_IN_FLIGHT) {
     (void)begin_batch(context, current);
   }
   uint64_t deadline = nanoseconds == FOREVER ? FOREVER : clock_now() + nanoseconds;
