@@ -130,6 +130,12 @@ describe("an include", function()
     assert.equal(3, result("/main/bracketed.comp", "/none", "/b/"))
   end)
 
+  it("may have an absolute path, and must be text", function()
+    local folder = shaders.project { ["good.glsl"] = "#define VALUE 6u", ["binary.glsl"] = "\0" }
+    assert.equal(6, shaders.result(open { glsl = including(('"%s/good.glsl"'):format(folder)) }))
+    refuses("compile", { glsl = including(('"%s/binary.glsl"'):format(folder)) }, "NUL byte")
+  end)
+
   it("is an error only where it is compiled", function()
     refuses("compile", { glsl = including '"gone.glsl"' }, "shader:2:", "gone.glsl")
     local skipped = '#if 0\n#include "gone.glsl"\n#endif\n'
@@ -214,6 +220,22 @@ describe("a shader past a limit", function()
     refuses("argument", { glsl = shaders.glsl(OUT .. many, "") }, "32 parameters")
   end)
 
+  it("names a block that cannot be a parameter", function()
+    for cause, case in pairs {
+      ["an array of uniform blocks"] = { "uniform U { uint v; } u[2];", "u[1].v" },
+      ["both a storage block and a uniform block"] = { "uniform U { uint v; };", "v" },
+    } do
+      local declarations = OUT .. "layout(binding = 0) " .. case[1]
+      local glsl = shaders.glsl(declarations, ("y[0] = %s;"):format(case[2]))
+      refuses("unsupported", { glsl = glsl }, cause)
+    end
+  end)
+
+  it("is refused when its calls nest more than 128 deep", function()
+    local calls = "void f0() { y[0]++; }" .. numbered(130, "void fTHIS() { fLAST(); }")
+    refuses("compile", { glsl = shaders.glsl(OUT .. calls, "f130();") }, "128 deep")
+  end)
+
   it("is refused by a device without its features, even from the cache", function()
     local source = [[
       local shaders = require "spec.support.shaders"
@@ -252,6 +274,21 @@ describe("damaged SPIR-V", function()
     end
     refuses("compile", { spirv = shaders.glsl(OUT, "") }, "0x07230203")
     refuses("compile", { file = helper.writeFile(helper.folder() .. "/empty.spv", "") }, "SPIR-V")
+  end)
+
+  it("is refused with an impossible bound on ids, or a NUL in its entry point", function()
+    local spirv = valid()
+    for _, bound in ipairs { "\0\0\0\0", "\255\255\255\255" } do
+      refuses("compile", { spirv = spirv:sub(1, 12) .. bound .. spirv:sub(17) }, "bound on ids")
+    end
+    refuses("argument", { spirv = spirv, entrypoint = "main\0" }, "NUL byte")
+  end)
+
+  it("is refused when an array's length is worked out from what is no constant", function()
+    -- OpSpecConstantOp IMul gets the id 1, an import, as its first operand.
+    local changed, count = valid():gsub("(\52%z\6%z........\132%z%z%z)....", "%1\1\0\0\0")
+    assert.equal(1, count)
+    refuses("compile", { spirv = changed }, "not an earlier constant")
   end)
 
   it("gives a kernel or a coded error, whatever byte changes", function()

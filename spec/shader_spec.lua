@@ -89,6 +89,7 @@ describe("a whole shader", function()
   it("describes itself", function()
     local kernel = ctx:shader { glsl = SCALE, name = "scale" }
     assert.equal("scale", kernel.name)
+    assert.same({ 4, 1, 1 }, kernel.threads)
     assert.same({ "source", "y", "push", "count", "factor" }, parameterNames(kernel))
   end)
 
@@ -124,6 +125,32 @@ describe("a whole shader", function()
     refuses({ x = x, y = y, count = 3, factor = 1, facter = 1 }, "facter")
     refuses({ x = x, source = x, y = y, count = 3, factor = 1 }, "source")
     assert.same({ 0, 0, 0, 0 }, y:toTable())
+  end)
+
+  it("refuses a block that comes twice, or with too few or too many bytes", function()
+    local kernel = ctx:shader { glsl = SCALE }
+    for cause, arguments in pairs {
+      ["given whole"] = { push = ("\0"):rep(8), count = 1 },
+      ["takes 8 bytes, got 4"] = { push = ("\0"):rep(4) },
+      ["takes 8 bytes, got 17"] = { push = ("\0"):rep(17) },
+      ["no pointer"] = helper.ffi and { push = helper.ffi.cast("void *", 8) },
+    } do
+      arguments.x, arguments.y = x, y
+      helper.raises("argument", function()
+        kernel:dispatch(1, arguments)
+      end, cause)
+    end
+  end)
+
+  it("is launched only over a range that divides by its workgroup", function()
+    local kernel, arguments = ctx:shader { glsl = SCALE }, { x = x, y = y, count = 4, factor = 2 }
+    helper.raises("argument", function()
+      kernel(arguments)
+    end, "use launch or dispatch")
+    helper.raises("argument", function()
+      kernel:launch(3, arguments)
+    end, "{4, 1, 1}")
+    assert.same({ 2, 4, 6, 8 }, kernel:launch(4, arguments):toTable())
   end)
 
   it("gives a name that two blocks share to neither", function()
@@ -267,6 +294,7 @@ describe("specialization constants", function()
       "(U * 2654435761u) >> 24",
       "(N < 0) != (U > 5u) ? 10 : (N >= 1) == !(U <= 3u) ? 20 : 30",
       "ivec3(1, N, 3).zy.y",
+      "(ivec3(1, N, 3).zy + ivec2(N, 2)).y",
     } do
       for _, n in ipairs { -13, 11 } do
         local spare = words - shaders.result(sized(expression, n, 0))
@@ -276,6 +304,9 @@ describe("specialization constants", function()
         end, ("%d bytes of shared memory"):format(4 * words + 4))
       end
     end
+    helper.raises("argument", function()
+      sized("7 / N", 0, 0)
+    end, "divides by zero")
   end)
 
   it("size a block, but cannot move its members", function()

@@ -42,6 +42,23 @@ static Status definition_add_part(Definition *whole, const Definition *part, con
   return OK;
 }
 
+// The validator lets any other operand pass, on which SPIRV-Cross aborts.
+static Status check_operation(const Module *module, const spv_parsed_instruction_t *instruction) {
+  for (uint16_t place = 0; place < instruction->num_operands; place++) {
+    const uint32_t *words = module->definitions[operand_id(module, instruction, place)].words;
+    SpvOp opcode = words ? instruction_opcode(words) : SpvOpNop;
+    bool constant = opcode >= SpvOpConstantTrue && opcode <= SpvOpSpecConstantOp;
+    if (instruction->operands[place].type == SPV_OPERAND_TYPE_ID && !constant &&
+        opcode != SpvOpUndef) {
+      return fail(ERROR_COMPILE,
+                  "invalid SPIR-V: an operand of the constant %" PRIu32
+                  " is not an earlier constant",
+                  instruction->result_id);
+    }
+  }
+  return OK;
+}
+
 static Status index_instruction(Module *module, const spv_parsed_instruction_t *instruction) {
   uint32_t id = instruction->result_id;
   if (id >= module->bound) {
@@ -52,6 +69,9 @@ static Status index_instruction(Module *module, const spv_parsed_instruction_t *
   }
   if (id == 0) {
     return OK;
+  }
+  if (instruction->opcode == SpvOpSpecConstantOp) {
+    TRY(check_operation(module, instruction));
   }
   Definition made = {.words = instruction->words, .type = instruction->type_id};
   if (instruction->opcode >= SpvOpTypeVoid && instruction->opcode <= SpvOpSpecConstantOp) {

@@ -4,6 +4,7 @@
 
 #include "compiler/module.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Reflector {
@@ -227,14 +228,35 @@ static void describe_atomics(const Reflector *reflector) {
   }
 }
 
+// In an array's length, SPIRV-Cross takes a shuffle's components for ids, and aborts. It is never
+// asked for a constant's value, so it gets an insertion instead, whose operands it knows.
+static uint32_t *copy_without_shuffles(const Module *module) {
+  uint32_t *copy = malloc(module->count * sizeof *copy);
+  if (!copy) {
+    return NULL;
+  }
+  memcpy(copy, module->words, module->count * sizeof *copy);
+  for (uint32_t *at = copy + HEADER_WORDS; instruction_opcode(at) != SpvOpFunction;
+       at += instruction_length(at)) {
+    if (instruction_opcode(at) == SpvOpSpecConstantOp && at[3] == SpvOpVectorShuffle) {
+      at[3] = SpvOpCompositeInsert;
+    }
+  }
+  return copy;
+}
+
 static Status describe_module(Reflector *reflector) {
   const Module *module = &reflector->module;
-  if (spvc_context_create(&reflector->context) != SPVC_SUCCESS) {
+  uint32_t *words = copy_without_shuffles(module);
+  if (!words || spvc_context_create(&reflector->context) != SPVC_SUCCESS) {
+    free(words);
     return out_of_host_memory();
   }
   spvc_context context = reflector->context;
   spvc_parsed_ir parsed = NULL;
-  if (spvc_context_parse_spirv(context, module->words, module->count, &parsed) != SPVC_SUCCESS ||
+  spvc_result result = spvc_context_parse_spirv(context, words, module->count, &parsed);
+  free(words);
+  if (result != SPVC_SUCCESS ||
       spvc_context_create_compiler(context, SPVC_BACKEND_NONE, parsed,
                                    SPVC_CAPTURE_MODE_TAKE_OWNERSHIP,
                                    &reflector->cross) != SPVC_SUCCESS ||
