@@ -24,6 +24,16 @@ describe("an element type", function()
     end
   end)
 
+  it("joins a string as its name", function()
+    assert.same({ "in f32", "vec3 x" }, { "in " .. gpu.type "float", gpu.type "vec3" .. " x" })
+  end)
+
+  it("that is a matrix takes its columns, or one flat list", function()
+    local x = helper.context():zeros("mat2x3", 2)
+    x:fill { 1, 2, 3, 4, 5, 6 }
+    assert.same({ { 1, 2, 3 }, { 4, 5, 6 } }, x:item(1))
+  end)
+
   it("that does not exist is refused by name", function()
     for _, name in ipairs { "f8", "F32", "vec5", "mat1", "Undefined", "T" } do
       raises("argument", function()
@@ -135,6 +145,19 @@ describe("a struct", function()
       })
       assert.same(value, helper.context():buffer(struct, host):item(1))
     end
+  end)
+
+  it("may have thousands of members", function()
+    local value = {}
+    local members = helper.sequence(4000, function(place)
+      value["m" .. place] = place
+      return "u16 m" .. place
+    end)
+    local struct = gpu.struct("Thousands", table.concat(members, ";"))
+    local x = helper.context():buffer(struct, { value })
+    helper.same(value, x:item())
+    assert.equal(2345, x:field("m2345"):item())
+    assert.equal(8000, helper.ffi and helper.ffi.sizeof(struct.ctype) or 8000)
   end)
 
   it("named KeyValue is built in", function()

@@ -6,6 +6,9 @@ local types = require "gpu.types"
 
 local bridge = {}
 
+-- Each member is two arguments of a call, which can have 8,000. A larger struct is only bytes.
+local MOST_MEMBERS = 3900
+
 -- The FFI tells a ctype's structure only through its text, where scalars have these names.
 local SCALARS = {
   bool = "bool",
@@ -107,7 +110,7 @@ function bridge.ctype(t)
     local info = types.info(t)
     if info.kind == "scalar" then
       ctypes[t] = ffi.typeof(info.c)
-    elseif info.kind == "struct" then
+    elseif info.kind == "struct" and #info.fields <= MOST_MEMBERS then
       ctypes[t] = declareStruct(info)
     elseif info.kind == "array" and info.size == info.count * info.element.size then
       ctypes[t] = declare(info, "$[$]", bridge.ctype(info.element), info.count)
