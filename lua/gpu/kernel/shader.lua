@@ -80,7 +80,6 @@ end
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
 ---@field name string?
----@field key any under which the context keeps the kernel
 
 ---One of our own shaders. Its arguments go by position: its descriptors by set and binding, and
 ---then the members of its push constants.
@@ -88,10 +87,7 @@ end
 ---@param spec gpu.kernel.LibraryShader
 ---@return gpu.Kernel
 function shader.library(ctx, spec)
-  local cache, file = core.cache(ctx), spec.file
-  if cache[spec.key] then
-    return cache[spec.key]
-  end
+  local file = spec.file
   local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
   local source = sources.afterVersion(assert(require("gpu.shaders")[file], file), prelude, file)
   local options = { name = file, embedded = file, library = true, constants = spec.constants }
@@ -101,11 +97,7 @@ function shader.library(ctx, spec)
   for _, parameter in ipairs(description.parameters) do
     parameter.stride = nil
   end
-  local kernel = compile.kernel(ctx, description, module)
-  if spec.key ~= nil then
-    cache[spec.key] = kernel
-  end
-  return kernel
+  return compile.kernel(ctx, description, module)
 end
 
 return shader
