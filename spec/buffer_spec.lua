@@ -177,6 +177,26 @@ describe("an empty buffer", function()
         x:item()
       end)
     end)
+
+    it("of shape " .. table.concat(shape, " by ") .. " has empty results, and sums to 0", function()
+      local x = helper.context():zeros("f32", shape)
+      local flat = x:reshape { 0 }
+      for _, result in ipairs { x + x, x:sqrt(), x:lt(1), x:astype "i32", x:mask("<", 1) } do
+        assert.same(shape, result.shape)
+      end
+      for _, result in ipairs {
+        flat:sort(),
+        flat:argsort(),
+        flat:scan(),
+        flat:filter("<", 1),
+        flat:compact(flat:mask("<", 1)),
+        select(2, flat:runLengthEncode()),
+        select(2, flat:reduceByKey(flat, "sum")),
+      } do
+        assert.same({}, result:toTable())
+      end
+      assert.same({ 0, 0, 0 }, { x:sum():item(), x:reduce("sum"):item(), flat:dot(flat):item() })
+    end)
   end
 
   it("comes from empty data", function()

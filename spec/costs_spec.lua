@@ -190,6 +190,19 @@ describe("cost records", function()
     end
   end)
 
+  it("raise io when the file had no room for them", function()
+    ctx:costs "/dev/full"
+    ctx:zeros("u32", 1)
+    helper.raises("io", function()
+      ctx:costs(nil)
+    end, "could not be written")
+  end)
+
+  it("keep a context from opening when LUA_GPU_COSTS cannot be written", function()
+    local env = { LUA_GPU_COSTS = helper.folder() .. "/missing/costs.jsonl" }
+    drivers.run({ env = env }, 'helper.raises("io", gpu.open, "costs.jsonl")')
+  end)
+
   it("refuse a path that cannot be written, and go on as before", function()
     local x, missing = ctx:zeros("u32", 1), helper.folder() .. "/missing/costs.jsonl"
     local records = recorded(function()

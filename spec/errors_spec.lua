@@ -211,6 +211,18 @@ describe("limits", function()
     end, "32")
   end)
 
+  it("allow no Lua table of 2^31 items", function()
+    raises("memory", function()
+      ctx:empty("u8", { 2 ^ 31, 0 }):toTable()
+    end, "too many")
+  end)
+
+  it("allow 16 KiB of parameters", function()
+    raises("argument", function()
+      ctx:kernel("out f32 y" .. (" "):rep(2 ^ 14), "y = 1.0;")
+    end, "16384")
+  end)
+
   it("allow 16 MiB of source", function()
     local padding = (" "):rep(16 * 2 ^ 20 + 1)
     raises("argument", function()

@@ -48,6 +48,16 @@ describe("replacing a file", function()
     helper.contains(helper.shell("ls -l " .. helper.quote(path)), "-rw-------")
   end)
 
+  it("never takes a path for the part before a NUL", function()
+    helper.raises("io|argument", function()
+      files.replace(path .. "\0.new", error)
+    end)
+    helper.raises("io|argument", function()
+      files.read(path .. "\0.new", 100)
+    end)
+    assert.equal("old", helper.readFile(path))
+  end)
+
   it("names a path that cannot be written, or read within a limit", function()
     helper.shell("mkfifo " .. helper.quote(folder .. "/pipe"))
     for _, bad in ipairs { folder, folder .. "/missing/file", folder .. "/pipe" } do

@@ -2,6 +2,7 @@
 local generated = require "spec.support.generated"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
+local shaders = require "spec.support.shaders"
 
 describe("a generated kernel on Vulkan", function()
   local ctx
@@ -19,6 +20,47 @@ describe("a generated kernel on Vulkan", function()
     helper.raises("unsupported", function()
       ctx:compileGenerated(artifacts, 1, 1, 24, 128)
     end)
+  end)
+
+  it("has a name for every slot or for none, and no push constants", function()
+    local artifacts = generated.addArtifacts()
+    artifacts.readonlyNames = { "one", "two" }
+    helper.raises("argument", function()
+      ctx:compileGenerated(artifacts, 1, 1, 24, 128)
+    end, "readonlyNames")
+    local spirv = helper.spirv(
+      shaders.glsl(
+        "layout(set = 1, binding = 0) buffer W { uint w[]; };"
+          .. "layout(push_constant) uniform P { uint p; };",
+        "w[0] = p;"
+      )
+    )
+    helper.raises("argument", function()
+      ctx:compileGenerated({ spirv = spirv, entrypoint = "main" }, 0, 1, 12, 1)
+    end, "push constants")
+  end)
+
+  it("may not write to a read slot", function()
+    local slot = "layout(set = 0, binding = 0) buffer R { uint r[]; };"
+    local spirv = helper.spirv(shaders.glsl(slot, "r[0] = 1u;"))
+    helper.raises("argument", function()
+      ctx:compileGenerated({ spirv = spirv, entrypoint = "main" }, 1, 1, 20, 1)
+    end, "writes to read slot 0")
+  end)
+
+  it("cannot reach a buffer past descriptorBytes, and nor can a whole shader", function()
+    local own = helper.freshContext()
+    local most = own:info().limits.descriptorBytes
+    if most > 2 ^ 28 then
+      helper.skip "this device's descriptors reach too far to try"
+    end
+    local large = own:empty("u32", most / 4 + 1)
+    helper.raises("unsupported", function()
+      generated.bind(generated.add(own), own:zeros("u32", 1), large:slice(0, 0, 1))
+    end, "descriptorBytes")
+    helper.raises("unsupported", function()
+      own:shader({ glsl = shaders.glsl(shaders.OUT, "y[0] = 1u;") }):dispatch(1, { y = large })
+    end, "descriptorBytes")
   end)
 
   it("is the only kind that can be bound", function()

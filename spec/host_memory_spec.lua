@@ -261,6 +261,14 @@ describe("host memory", function()
       end
     end)
 
+    it("must be aligned as its type is", function()
+      local ffi = needWrap()
+      local words = ffi.new "uint32_t[4]"
+      helper.raises("argument", function()
+        ctx:wrap("u32", ffi.cast("void *", ffi.cast("char *", words) + 1), 2)
+      end, "multiple of 4")
+    end)
+
     it("takes a light userdata with a count", function()
       helper.needFeature "hostImport"
       local owner = helper.freshContext():pinned("u32", 4):fill(3)

@@ -148,6 +148,13 @@ describe("a whole buffer", function()
     assert.same({ 0 }, y:toTable())
   end)
 
+  it("has no axis past 2^31 - 1 if the body names its shape", function()
+    local long = ctx:zeros("u32", 1):broadcast { 2 ^ 31 }
+    helper.raises("argument", function()
+      ctx:kernel("in u32 t[], out i32 y", "y = t_shape[0];"):launch(1, long)
+    end, "t_shape", "2^31 - 1")
+  end)
+
   it("that is empty has no good index", function()
     local y = gather(ctx:zeros("i32", 0), ctx:buffer("i32", { 0 }))
     faults "lookup"

@@ -115,6 +115,13 @@ describe("a body's option", function()
       helper.same({ 1 / 3, 2 ^ 32 - 1, -2 ^ 53 }, { a:item(), b:item(), c:item() })
     end)
 
+    it("may be infinite or NaN", function()
+      local constants = { HIGH = math.huge, LOW = -math.huge, NONE = 0 / 0 }
+      local kernel =
+        ctx:kernel("out vec3 y", "y = vec3(HIGH, LOW, NONE);", { constants = constants })
+      helper.same({ math.huge, -math.huge, 0 / 0 }, kernel:launch(1):item())
+    end)
+
     it("do not depend on the locale", function()
       local source = [[
         assert(os.setlocale("comma", "numeric"))
@@ -137,6 +144,8 @@ describe("a body's option", function()
         { ["f33 N"] = 2 },
         { ["u32 N"] = -1 },
         { ["i32 N"] = 0.5 },
+        { ["KeyValue N"] = { key = 1 } },
+        { N = 1, ["f32 N"] = 2 },
       } do
         raises("argument", function()
           ctx:kernel("out f32 y", "y = 1.0;", { constants = constants })

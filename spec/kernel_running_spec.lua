@@ -156,6 +156,7 @@ describe("running a body", function()
         -1,
         0.5,
         { 1, 1, 1, 1 },
+        { 65535, 65535, 2 },
         ctx:zeros("u32", 2),
         ctx:zeros("f32", 3),
       } do

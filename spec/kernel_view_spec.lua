@@ -97,6 +97,15 @@ describe("a body on views", function()
     end
   end)
 
+  it("transposes each matrix of a batch, and knows its coordinates", function()
+    local mark = ctx:kernel("in i32 x, out i32 y", "y = x * 10 + coord[0];")
+    local x = ctx:buffer("i32", helper.nested { 3, 40, 70 }):transpose { 0, 2, 1 }
+    local expected = helper.nested({ 3, 70, 40 }, function(_, batch, row, column)
+      return (batch * 2800 + column * 70 + row) * 10 + batch
+    end)
+    helper.same(expected, mark(x):toTable())
+  end)
+
   it("agrees with a model on random chains of views, broadcasts included #slow", function()
     local random = helper.random(1203)
     local mix = ctx:kernel("in i32 x, inout i32 y", "y = y * 3 + x * 1000 + int(i);")

@@ -146,6 +146,16 @@ describe("a profile", function()
     end
   end)
 
+  it("saves spans that overlap on separate tracks", function()
+    local profile, path = threeLaunches(), helper.folder() .. "/trace.json"
+    for place, span in ipairs(profile.spans) do
+      span.start, span.seconds = place, 1.5
+    end
+    profile:save(path)
+    local events = slices(path)
+    assert.same({ 1, 2, 1 }, { events[1].tid, events[2].tid, events[3].tid })
+  end)
+
   it("keeps any name as text", function()
     local path = helper.folder() .. "/trace.json"
     local profile = ctx:profile(function()

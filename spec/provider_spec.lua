@@ -144,6 +144,15 @@ describe("the provider", function()
     assert.equal(("argument\n"):rep(6) .. "good\n", output)
   end)
 
+  it("cannot take another's name, and may register itself as its module loads", function()
+    local output = run([[
+      package.preload.own = function() spi.register("mine", provider(1)) end
+      spi.register("taken", provider(0))
+      print(select(2, pcall(spi.register, "taken", provider(9))):match "gpu: (%a+):")
+    ]] .. PRINT_CHOICE, { LUA_GPU_PROVIDERS = "own" })
+    assert.equal("argument\nmine\n", output)
+  end)
+
   it("cannot be registered once gpu is loaded", function()
     local chosen = gpu.providerName
     helper.raises("state", function()

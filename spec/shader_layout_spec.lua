@@ -54,6 +54,15 @@ describe("a whole shader's layout", function()
     assert.same({ element(1, { 1, 2 }), element(5, { 5, 6 }) }, p:toTable())
   end)
 
+  it("gives the FFI a struct's padding too", function()
+    local ffi = helper.needFfi()
+    local declarations = "struct S { vec3 a; vec3 b; mat2 m; vec3 c[2]; };"
+      .. "layout(binding = 0) buffer B { S s[]; };"
+    local ctype = make(declarations, "s[i].a = s[i].b;"):typeOf("s").ctype
+    local offsets = { ffi.offsetof(ctype, "b"), ffi.offsetof(ctype, "m"), ffi.offsetof(ctype, "c") }
+    assert.same({ { 16, 32, 48 }, 80 }, { offsets, ffi.sizeof(ctype) })
+  end)
+
   it("delivers all 128 vec2 of a std140 array", function()
     local kernel = make(
       [[layout(binding = 0) buffer Out { vec2 y[]; };

@@ -1,4 +1,5 @@
 local helper = require "spec.support.helper"
+local slow = require "spec.support.slow"
 
 describe("a stream", function()
   local ctx, increment, gather
@@ -325,6 +326,17 @@ describe("a stream", function()
         ctx:flush()
       end
       assert.equal(2000, x:item())
+    end)
+
+    it("keeps at most 32 batches in flight, however short the waits between them", function()
+      local x, y = ctx:zeros("u32", 256), ctx:zeros("u32", 256)
+      local _, writeLate = slow.copies(ctx)
+      for _ = 1, 60 do
+        writeLate(x, y)
+        ctx:mark():wait(1e-9)
+        assert.is_true(ctx:inFlight() <= 32)
+      end
+      ctx:synchronize()
     end)
 
     it("refuses a capacity that is not a whole number from 1", function()

@@ -124,6 +124,7 @@ describe("moving data", function()
         { "argument" },
         { "argument", 1 },
         { "argument", 0, 0, 0 },
+        { "argument", 0, 0, 0, 0, 0, 0, 0, 0, 0 },
       } do
         raises(case[1], function()
           grid:item(helper.unpack(case, 2))
@@ -240,6 +241,15 @@ describe("moving data", function()
       end
       ctx:synchronize()
       assert.same({ { 8 }, { 4, 5, 6 } }, { readDownloaded(other), readDownloaded(right) })
+    end)
+
+    it("is read only through a view of the same type and length", function()
+      ctx:enqueueDownload(x)
+      ctx:synchronize()
+      raises("argument", function()
+        readDownloaded(x:slice(0, 1))
+      end, "another view")
+      assert.same({ 1, 2, 3, 4, 5, 6 }, readDownloaded(x))
     end)
 
     it("is read only after synchronize", function()
