@@ -284,11 +284,14 @@ describe("damaged SPIR-V", function()
     refuses("argument", { spirv = spirv, entrypoint = "main\0" }, "NUL byte")
   end)
 
-  it("is refused when an array's length is worked out from what is no constant", function()
+  it("is refused when an array's length is an ill-formed operation", function()
     -- OpSpecConstantOp IMul gets the id 1, an import, as its first operand.
     local changed, count = valid():gsub("(\52%z\6%z........\132%z%z%z)....", "%1\1\0\0\0")
     assert.equal(1, count)
     refuses("compile", { spirv = changed }, "not an earlier constant")
+    -- Its type becomes the id 2, which is void.
+    changed = valid():gsub("(\52%z\6%z)....(....\132%z%z%z)", "%1\2\0\0\0%2")
+    refuses("compile", { spirv = changed }, "no type of values")
   end)
 
   it("gives a kernel or a coded error, whatever byte changes", function()

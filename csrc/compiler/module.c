@@ -42,11 +42,21 @@ static Status definition_add_part(Definition *whole, const Definition *part, con
   return OK;
 }
 
-// The validator lets any other operand pass, on which SPIRV-Cross aborts.
+static SpvOp opcode_of(const Module *module, uint32_t id) {
+  const uint32_t *words = id < module->bound ? module->definitions[id].words : NULL;
+  return words ? instruction_opcode(words) : SpvOpNop;
+}
+
+// The validator lets any type and any operand pass, on which SPIRV-Cross or a driver crashes.
 static Status check_operation(const Module *module, const spv_parsed_instruction_t *instruction) {
+  SpvOp type = opcode_of(module, instruction->type_id);
+  if ((type < SpvOpTypeBool || type > SpvOpTypeMatrix) && type != SpvOpTypeArray &&
+      type != SpvOpTypeStruct) {
+    return fail(ERROR_COMPILE, "invalid SPIR-V: the constant %" PRIu32 " has no type of values",
+                instruction->result_id);
+  }
   for (uint16_t place = 0; place < instruction->num_operands; place++) {
-    const uint32_t *words = module->definitions[operand_id(module, instruction, place)].words;
-    SpvOp opcode = words ? instruction_opcode(words) : SpvOpNop;
+    SpvOp opcode = opcode_of(module, operand_id(module, instruction, place));
     bool constant = opcode >= SpvOpConstantTrue && opcode <= SpvOpSpecConstantOp;
     if (instruction->operands[place].type == SPV_OPERAND_TYPE_ID && !constant &&
         opcode != SpvOpUndef) {
