@@ -294,6 +294,34 @@ describe("damaged SPIR-V", function()
     refuses("compile", { spirv = changed }, "no type of values")
   end)
 
+  it("is refused when an array's length adds vectors of two lengths", function()
+    local spirv = shaders.assemble [[
+      OpCapability Shader
+      OpMemoryModel Logical GLSL450
+      OpEntryPoint GLCompute %main "main"
+      OpExecutionMode %main LocalSize 1 1 1
+      %void = OpTypeVoid
+      %Function = OpTypeFunction %void
+      %int = OpTypeInt 32 1
+      %Two = OpTypeVector %int 2
+      %Three = OpTypeVector %int 3
+      %one = OpSpecConstant %int 1
+      %two = OpSpecConstantComposite %Two %one %one
+      %three = OpSpecConstantComposite %Three %one %one %one
+      %sum = OpSpecConstantOp %Three IAdd %three %two
+      %length = OpSpecConstantOp %int CompositeExtract %sum 0
+      %Array = OpTypeArray %int %length
+      %Pointer = OpTypePointer Workgroup %Array
+      %shared = OpVariable %Pointer Workgroup
+      %main = OpFunction %void None %Function
+      %start = OpLabel
+      %copy = OpLoad %Array %shared
+      OpReturn
+      OpFunctionEnd
+    ]]
+    refuses("unsupported|compile", { spirv = spirv })
+  end)
+
   it("gives a kernel or a coded error, whatever byte changes", function()
     local spirv, random, refused = valid(), helper.random(3), 0
     for _ = 1, 300 do

@@ -157,10 +157,12 @@ function constants.evaluator(reflection, bytes, name)
   end
 
   local function apply(node, a, b)
-    if type(a) == "table" then
+    if b and type(b) ~= type(a) then
+      refuse()
+    elseif type(a) == "table" then
       local results = {}
       for place, part in ipairs(a) do
-        results[place] = apply(node, part, b and b[place])
+        results[place] = apply(node, part, b and (b[place] or refuse()))
       end
       return results
     end
@@ -198,8 +200,7 @@ function constants.evaluator(reflection, bytes, name)
       return evaluate(operands[first ~= 0 and 3 or 4])
     end
     local second = operands[3] and evaluate(operands[3])
-    local matches = not second or type(second) == type(first)
-    return OPERATIONS[opcode] and matches and apply(node, first, second) or refuse()
+    return OPERATIONS[opcode] and apply(node, first, second) or refuse()
   end
 
   local function compute(node)
