@@ -174,6 +174,15 @@ describe("a whole buffer", function()
     end
   end)
 
+  it("raises the first of the faults that many batches left waiting", function()
+    for index = 100, 169 do
+      gather(t, ctx:buffer("i32", { index }))
+      ctx:flush()
+    end
+    faults "{100}"
+    ctx:synchronize()
+  end)
+
   it("reports one whole fault when many invocations fault at once", function()
     local kernel = ctx:kernel("in i32 t[], out i32 y", "y = t(700000u + 1001u * (i % 100u));")
     kernel:launch(100000, t)

@@ -24,6 +24,12 @@ describe("an element type", function()
     end
   end)
 
+  it("that is no struct has no members", function()
+    raises("argument", function()
+      helper.context():zeros("vec3", 1):field "x"
+    end, "no member 'x'")
+  end)
+
   it("joins a string as its name", function()
     assert.same({ "in f32", "vec3 x" }, { "in " .. gpu.type "float", gpu.type "vec3" .. " x" })
   end)
