@@ -148,6 +148,13 @@ describe("a whole buffer", function()
     assert.same({ 0 }, y:toTable())
   end)
 
+  it("has no axis past 2^31 - 1 if the body names its shape", function()
+    local long = ctx:zeros("u32", 1):broadcast { 2 ^ 31 }
+    helper.raises("argument", function()
+      ctx:kernel("in u32 t[], out i32 y", "y = t_shape[0];"):launch(1, long)
+    end, "t_shape", "2^31 - 1")
+  end)
+
   it("that is empty has no good index", function()
     local y = gather(ctx:zeros("i32", 0), ctx:buffer("i32", { 0 }))
     faults "lookup"
@@ -165,6 +172,15 @@ describe("a whole buffer", function()
       assert.same({ 0 }, later:toTable())
       ctx:synchronize()
     end
+  end)
+
+  it("raises the first of the faults that many batches left waiting", function()
+    for index = 100, 169 do
+      gather(t, ctx:buffer("i32", { index }))
+      ctx:flush()
+    end
+    faults "{100}"
+    ctx:synchronize()
   end)
 
   it("reports one whole fault when many invocations fault at once", function()

@@ -42,6 +42,33 @@ static Status definition_add_part(Definition *whole, const Definition *part, con
   return OK;
 }
 
+static SpvOp opcode_of(const Module *module, uint32_t id) {
+  const uint32_t *words = id < module->bound ? module->definitions[id].words : NULL;
+  return words ? instruction_opcode(words) : SpvOpNop;
+}
+
+// The validator lets any type and any operand pass, on which SPIRV-Cross or a driver crashes.
+static Status check_operation(const Module *module, const spv_parsed_instruction_t *instruction) {
+  SpvOp type = opcode_of(module, instruction->type_id);
+  if ((type < SpvOpTypeBool || type > SpvOpTypeMatrix) && type != SpvOpTypeArray &&
+      type != SpvOpTypeStruct) {
+    return fail(ERROR_COMPILE, "invalid SPIR-V: the constant %" PRIu32 " has no type of values",
+                instruction->result_id);
+  }
+  for (uint16_t place = 0; place < instruction->num_operands; place++) {
+    SpvOp opcode = opcode_of(module, operand_id(module, instruction, place));
+    bool constant = opcode >= SpvOpConstantTrue && opcode <= SpvOpSpecConstantOp;
+    if (instruction->operands[place].type == SPV_OPERAND_TYPE_ID && !constant &&
+        opcode != SpvOpUndef) {
+      return fail(ERROR_COMPILE,
+                  "invalid SPIR-V: an operand of the constant %" PRIu32
+                  " is not an earlier constant",
+                  instruction->result_id);
+    }
+  }
+  return OK;
+}
+
 static Status index_instruction(Module *module, const spv_parsed_instruction_t *instruction) {
   uint32_t id = instruction->result_id;
   if (id >= module->bound) {
@@ -52,6 +79,9 @@ static Status index_instruction(Module *module, const spv_parsed_instruction_t *
   }
   if (id == 0) {
     return OK;
+  }
+  if (instruction->opcode == SpvOpSpecConstantOp) {
+    TRY(check_operation(module, instruction));
   }
   Definition made = {.words = instruction->words, .type = instruction->type_id};
   if (instruction->opcode >= SpvOpTypeVoid && instruction->opcode <= SpvOpSpecConstantOp) {
