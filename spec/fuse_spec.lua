@@ -184,6 +184,28 @@ describe("a fused function", function()
     assert.equal(5050, polynomial(x):item(0))
   end)
 
+  it("explains a reduction or a result that cannot be traced", function()
+    local function refuses(code, text, fn)
+      helper.raises(code, function()
+        gpu.fuse(fn)(x, 2)
+      end, text)
+    end
+    refuses("argument", "computed from a buffer", function(_, k)
+      return k + 1
+    end)
+    refuses("argument", "needs a buffer", function(_, k)
+      return gpu.sum(k)
+    end)
+    refuses("argument", "constants", function(a)
+      return a:sum { out = x }
+    end)
+    refuses("state", "another's", function(a)
+      return gpu.fuse(function(b)
+        return a + b
+      end)(x)
+    end)
+  end)
+
   it("computes from its upvalues when its first call was only recorded", function()
     local pair, weights = ctx:buffer("f32", { 1, 2 }), ctx:buffer("f32", { 30, 40 })
     local weigh = gpu.fuse(function(a)

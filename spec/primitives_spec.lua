@@ -87,6 +87,36 @@ describe("a primitive", function()
     end
   end)
 
+  it("leaves `out` alone when an input that it reads late is refused", function()
+    local ctx = helper.context()
+    local keys, out = ctx:buffer("u32", { 2, 1 }), ctx:buffer("u32", { 7, 7 })
+    local samples, values = ctx:pinned("u32", 50000), ctx:pinned("vec3", 2)
+    samples:map(function()
+      helper.raises("state", function()
+        samples:histogram(2, { out = out })
+      end)
+    end)
+    values:map(function()
+      helper.raises("state", function()
+        keys:sort { out = out, values = values }
+      end)
+    end)
+    assert.same({ 7, 7 }, out:toTable())
+  end)
+
+  it("refuses a shape that it cannot make or cover", function()
+    local ctx = helper.context()
+    local one, counter = ctx:zeros("u32", 1), ctx:zeros("u32", 1)
+    local deep = one:reshape { 1, 1, 1, 1, 1 }
+    local total = gpu.fuse(function(a, b)
+      return (a + b):sum()
+    end)
+    tiles.refuses(ctx, "argument", { gpu.take, deep, deep, 0 }, "rank 9")
+    local column, row = one:broadcast { 2 ^ 16, 1 }, one:broadcast { 2 ^ 16 }
+    tiles.refuses(ctx, "argument", { total, column, row }, "2^32 - 1")
+    tiles.refuses(ctx, "unsupported", { total, one:counted(counter), ctx:zeros("u32", 3) })
+  end)
+
   it("closes its scratch and its result when memory runs out midway", function()
     local ctx = helper.freshContext()
     local x = ctx:empty("u32", 2 ^ 18):fill(1)

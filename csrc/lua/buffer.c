@@ -5,6 +5,7 @@
 #include "lua/open.h"
 #include "lua/types.h"
 #include "lua/values.h"
+#include "runtime/transfer.h"
 
 static int field_type(lua_State *L) {
   push_type(L, check_self(L)->view.type);
@@ -97,6 +98,11 @@ static int core_check_writable(lua_State *L) {
   return 0;
 }
 
+static int core_admit(lua_State *L) {
+  demand(L, transfer_admit(check_self(L), lua_toboolean(L, 2)));
+  return 0;
+}
+
 static int core_alignment(lua_State *L) {
   push_count(L, alignment_of(view_address(&check_self(L)->view), BLOCK_ALIGNMENT));
   return 1;
@@ -111,11 +117,10 @@ void open_buffers(lua_State *L) {
                                      {"inUse", method_in_use},
                                      {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__detail", buffer_detail}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"overlap", core_overlap},
-                                       {"facts", core_facts},
-                                       {"checkWritable", core_check_writable},
-                                       {"alignment", core_alignment},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"overlap", core_overlap},     {"facts", core_facts},
+      {"admit", core_admit},         {"checkWritable", core_check_writable},
+      {"alignment", core_alignment}, {NULL, NULL}};
   const State *state = state_of(L);
   register_functions(L, state->fields[KIND_BUFFER], fields);
   register_functions(L, state->methods[KIND_BUFFER], methods);

@@ -31,6 +31,14 @@ static Status gather(Context *context, const View *view, bool writes, Steps *nee
   return context->recording ? OK : lanes_admit(context, needed);
 }
 
+Status transfer_admit(Buffer *buffer, bool writes) {
+  Context *context = buffer->object.context;
+  const View *counter = buffer_length(buffer).counter;
+  Steps needed;
+  TRY(counter ? gather(context, counter, false, &needed) : OK);
+  return gather(context, &buffer->view, writes, &needed);
+}
+
 // The host may not reach the elements itself if a graph or a trace must see the transfer, or if it
 // must follow work that only the queue knows of.
 static bool may_bypass_queue(const Context *context, const View *view) {

@@ -22,5 +22,7 @@ Status transfer_copy(Buffer *to, Range range, Buffer *from);
 Status transfer_fill(Buffer *buffer, const void *element);
 // A dense copy in any context. `*counter` is set for a counted one.
 Status transfer_clone(Buffer *source, Context *context, Buffer **made, Buffer **counter);
+// Fails as work on the buffer would now: if it is mapped, or busy on another stream.
+Status transfer_admit(Buffer *buffer, bool writes);
 
 #endif

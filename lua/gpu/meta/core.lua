@@ -243,6 +243,12 @@ function core.facts(buffer) end
 ---@param name string
 function core.checkWritable(buffer, name) end
 
+---Raises `busy` or `state` as work on the view would. A call of several launches asks first, so
+---that it is not refused half way.
+---@param buffer gpu.Buffer
+---@param writes boolean
+function core.admit(buffer, writes) end
+
 ---The greatest power of two, up to 256, that divides the address of the view's first element.
 ---@param buffer gpu.Buffer
 ---@return integer

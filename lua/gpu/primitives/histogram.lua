@@ -177,6 +177,7 @@ local function run(x, bins, options)
   x = common.dense(x)
   local counter, skip, step, capacity = lengthOf(x)
   if groups > 1 or bins > words then
+    core.admit(x, false)
     out:fill(0)
   end
   local binsPerUnit = low and math.min(bins / (high - low), 2 ^ 127) or 0

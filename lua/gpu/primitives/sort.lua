@@ -126,6 +126,10 @@ local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
   if fetchesKeys or values then
     positions = sortedPart(positions, job)
   end
+  if values and outValues then
+    core.admit(values, false)
+    core.admit(outValues, true)
+  end
   radix.run(job)
   if fetchesKeys and out then
     gather.run(keys, positions, out)
