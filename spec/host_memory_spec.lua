@@ -261,6 +261,17 @@ describe("host memory", function()
       end
     end)
 
+    it("is copied from and to, whatever its address", function()
+      local data = needWrap().new("uint8_t[200]", helper.sequence(200))
+      for _, first in ipairs { 1, 4, 24 } do
+        local x, expected = ctx:wrap("u8", data + first, 100), elements(data + first, 100)
+        local copy = x:clone()
+        helper.same(expected, copy:toTable())
+        helper.same(expected, x:fill(0):write(copy):toTable())
+        x:close()
+      end
+    end)
+
     it("must be aligned as its type is", function()
       local ffi = needWrap()
       local words = ffi.new "uint32_t[4]"

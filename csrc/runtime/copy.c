@@ -149,10 +149,11 @@ static Status set_move(Work *work, const Move *move) {
                  to->region.offset + to_start, work->command.bytes};
       return OK;
     }
-    if ((to_start - from_start) % WIDEST_UNIT == 0) {
-      return set_linear(work, &(LinearPush){.to = to->region.address + to_start,
-                                            .from = from->region.address + from_start,
-                                            .bytes = work->command.bytes});
+    LinearPush push = {.to = to->region.address + to_start,
+                       .from = from->region.address + from_start,
+                       .bytes = work->command.bytes};
+    if ((push.to - push.from) % WIDEST_UNIT == 0) {
+      return set_linear(work, &push);
     }
   }
   TransposePush push;

@@ -25,7 +25,8 @@ void main() {
   uint64_t offset = head + (uint64_t(groupNumber()) * gl_WorkGroupSize.x + lane) * 16ul;
   if (offset < tail) {
     uvec4 value = pattern;
-    if (from != 0ul) value = Bytes16(from + offset).value;
+    // A GPU drops an address's low bits. Doing so here lets a CPU's tests see a misaligned source.
+    if (from != 0ul) value = Bytes16((from + offset) & ~15ul).value;
     Bytes16(to + offset).value = value;
   }
   if (groupNumber() == 0u) {
