@@ -185,21 +185,21 @@ describe("a fused function", function()
   end)
 
   it("explains a reduction or a result that cannot be traced", function()
-    local function refuses(code, text, fn)
+    local function explains(code, text, fn)
       helper.raises(code, function()
         gpu.fuse(fn)(x, 2)
       end, text)
     end
-    refuses("argument", "computed from a buffer", function(_, k)
+    explains("argument", "computed from a buffer", function(_, k)
       return k + 1
     end)
-    refuses("argument", "needs a buffer", function(_, k)
+    explains("argument", "needs a buffer", function(_, k)
       return gpu.sum(k)
     end)
-    refuses("argument", "constants", function(a)
+    explains("argument", "constants", function(a)
       return a:sum { out = x }
     end)
-    refuses("state", "another's", function(a)
+    explains("state", "another's", function(a)
       return gpu.fuse(function(b)
         return a + b
       end)(x)

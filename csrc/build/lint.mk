@@ -12,9 +12,10 @@ lint: $(LINTERS)
 lint-clang-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
+# With its default of 225,000 nodes a function, the analyzer takes three minutes.
 lint-clang-tidy: $(CONFIG)/done $(KERNELS)
 	@clang-tidy --quiet $(TIDY_FILES) -- $(LANGUAGE) $(call found,cflags) $(WARNINGS) \
-	  -fno-caret-diagnostics
+	  -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=40000
 
 lint-luacheck:
 	@luacheck --quiet --no-color $(LUA_FILES) $(wildcard *.rockspec)
