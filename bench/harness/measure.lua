@@ -34,7 +34,7 @@ local WAKE_SECONDS, AWAKE_SECONDS, IDLE_SECONDS = 0.5, 3, 1
 local wokenAt, timedAt = -math.huge, -math.huge
 
 ---An H100 lowers its clock to a sixth after an idle second or two, as during a long compile, and
----needs heavy work to raise it again. Under CUDA it keeps its clock, so the peers need none.
+---needs heavy work to raise it again. The peers' times have not shown this.
 ---@param ctx any
 function measure.wake(ctx)
   local isAwake = measure.now() < math.min(wokenAt + AWAKE_SECONDS, timedAt + IDLE_SECONDS)
