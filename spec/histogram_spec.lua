@@ -104,7 +104,7 @@ describe("histogram", function()
   end)
 
   it("misses none of many samples", function()
-    local count = ctx:info().name:find "llvmpipe" and 2 ^ 23 + 5 or 2 ^ 32 - 1
+    local count = ctx:info().kind == "cpu" and 2 ^ 23 + 5 or 2 ^ 32 - 1
     local samples = ctx:empty("i8", count):fill(3)
     assert.same({ 0, 0, 0, count }, samples:histogram(4):toTable())
     samples:close()

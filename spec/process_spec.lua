@@ -10,9 +10,6 @@ local QUEUE_WORK = [[
   for _ = 1, 50 do step(x) end
 ]]
 
--- os.exit frees nothing, and Lua 5.4 does not finalize what is made while it closes.
-local NO_LEAK_CHECK = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
-
 local function runStates(mode, count, source)
   local host, path = helper.build .. "/spec/states", helper.folder() .. "/main.lua"
   helper.writeFile(path, source)
@@ -37,7 +34,7 @@ describe("a process", function()
       )
     end
     commands[#commands + 1] = ("wait; cat %s/*.status"):format(helper.quote(folder))
-    local statuses = helper.shell(table.concat(commands, "\n"), NO_LEAK_CHECK)
+    local statuses = helper.shell(table.concat(commands, "\n"), helper.NO_LEAK_CHECK)
     local logs = helper.shell(("cat %s/*.log"):format(helper.quote(folder)))
     assert.equal(("0\n1\n3\n"):rep(2), statuses, logs)
   end)
@@ -64,7 +61,7 @@ describe("a process", function()
         pcall(function() own:kernel("out i32 y", "y = 41;"):launch(1):item() end)
         own:close()
       end
-    ]], NO_LEAK_CHECK)
+    ]], helper.NO_LEAK_CHECK)
     assert.equal("......", output)
   end)
 end)

@@ -100,8 +100,6 @@ describe("SPI: " .. gpu.providerName .. " ownership", function()
       ctx:enqueueDownload(buffer)
     ]]
     assert.equal(0, select(2, helper.run(source)))
-    -- os.exit frees nothing.
-    local leaking = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
-    assert.equal(3, select(2, helper.run(source .. "os.exit(3)", leaking)))
+    assert.equal(3, select(2, helper.run(source .. "os.exit(3)", helper.NO_LEAK_CHECK)))
   end)
 end)

@@ -129,6 +129,10 @@ function helper.quote(text)
   return "'" .. tostring(text):gsub("'", [['\'']]) .. "'"
 end
 
+-- Options for a process that leaks by design: os.exit frees nothing, and Lua 5.4 does not finalize
+-- what is made while it closes.
+helper.NO_LEAK_CHECK = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
+
 -- Runs a shell command, and gives its output and errors as one text, and its exit status.
 -- `options.env` sets variables, and removes those that are false.
 function helper.shell(command, options)
