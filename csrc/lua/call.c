@@ -108,7 +108,7 @@ static void take_value(lua_State *L, Call *call, uint32_t place) {
   }
   int given = lua_type(L, index);
   // Blocks start as zeros, and our own shaders take many null addresses.
-  if (call->signature->library && call->signature->kind == KERNEL_SHADER && given == LUA_TNUMBER &&
+  if (signature_is_our_shader(call->signature) && given == LUA_TNUMBER &&
       parameter->role == ROLE_ADDRESS && lua_tonumber(L, index) == 0) {
     return;
   }
@@ -290,8 +290,7 @@ static int call_kernel(lua_State *L, Extent extent) {
     generate_variant(L, call.signature, &call.launch.variant);
     PERSIST(L, run(L, &call));
   }
-  return call.signature->library && call.signature->kind == KERNEL_SHADER ? 0
-                                                                          : push_results(L, &call);
+  return signature_is_our_shader(call.signature) ? 0 : push_results(L, &call);
 }
 
 static int kernel_call(lua_State *L) {

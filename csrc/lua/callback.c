@@ -20,7 +20,7 @@ static bool call_held(lua_State *L, Context *context, int index) {
 static int finish(lua_State *L, Context *context, bool returned, int first) {
   context_let_go(context);
   luaL_checkstack(L, 2, NULL);
-  leases_end_returned(L);
+  leases_end_returned(L, state_of(L));
   return returned ? lua_gettop(L) - first + 1 : lua_error(L);
 }
 

@@ -52,7 +52,7 @@ static int core_counting(lua_State *L) {
 static Status make_counter(lua_State *L, Handle *view_handle, Handle *counter_handle) {
   Buffer *buffer = check_self(L);
   Buffer *counter;
-  TRY(buffer_new(buffer->object.context, POOL_DEVICE, check_type(L, 2), &(Shape){1, {1}},
+  TRY(buffer_new(buffer->object.context, POOL_DEVICE, named_type(L, "u32"), &(Shape){1, {1}},
                  &counter));
   Status status = view_handle ? buffer_uncounted(buffer, &buffer) : OK;
   if (status != OK) {
@@ -68,10 +68,10 @@ static Status make_counter(lua_State *L, Handle *view_handle, Handle *counter_ha
 }
 
 static int core_own_counter(lua_State *L) {
-  enum { RESULT = 3, COUNTER };
-  bool in_view = lua_toboolean(L, 3);
+  enum { RESULT = 2, COUNTER };
+  bool in_view = lua_toboolean(L, 2);
   luaL_argcheck(L, !buffer_is_counted(check_self(L)) || in_view, 1, "counted already");
-  lua_settop(L, 2);
+  lua_settop(L, 1);
   collector_pace(L, to_handle(L, 1, KIND_BUFFER));
   Handle *view = NULL;
   Handle *counter;

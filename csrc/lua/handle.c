@@ -126,21 +126,19 @@ static Handle *check_any_object(lua_State *L) {
   return handle;
 }
 
-static void end_handle(lua_State *L, const State *state, Handle *handle, void (*close)(Object *)) {
+static void end_handle(lua_State *L, State *state, Handle *handle, void (*close)(Object *)) {
   if (handle->object) {
     close(handle->object);
     object_release(handle->object);
     handle->object = NULL;
-    if (!list_is_empty(&state->returned_leases)) {
-      leases_end_returned(L);
-    }
+    leases_end_returned(L, state);
   }
 }
 
 // Without its finalizer a closed buffer costs the collector half as much.
 static int method_close(lua_State *L) {
   Handle *handle = check_any_object(L);
-  const State *state = state_of(L);
+  State *state = state_of(L);
   end_handle(L, state, handle, object_close);
   if (handle->tag == &KIND_NAMES[KIND_BUFFER]) {
     push_reference(L, state->closed_buffer);

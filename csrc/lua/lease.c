@@ -15,8 +15,8 @@ Lease *push_lease(lua_State *L, int data) {
   return lease;
 }
 
-void leases_end_returned(lua_State *L) {
-  Link *returned = &state_of(L)->returned_leases;
+void leases_end_returned(lua_State *L, State *state) {
+  Link *returned = &state->returned_leases;
   while (!list_is_empty(returned)) {
     lua_pushlightuserdata(L, CONTAINER(list_take_first(returned), Lease, link));
     lua_pushnil(L);

@@ -9,6 +9,6 @@
 // Pushes a lease that holds the value at `data`. It counts as returned until the runtime takes it.
 Lease *push_lease(lua_State *L, int data);
 // Lets go of the data that the runtime no longer needs. It allocates nothing.
-void leases_end_returned(lua_State *L);
+void leases_end_returned(lua_State *L, State *state);
 
 #endif

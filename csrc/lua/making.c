@@ -74,7 +74,7 @@ static Status wrap_data(lua_State *L, const Type *type, const Data *data, Buffer
   Lease *lease = push_lease(L, 3);
   lua_pop(L, 1);
   Status status = host_wrap(check_context(L, 1), type, data->bytes, &data->shape, lease, made);
-  leases_end_returned(L);
+  leases_end_returned(L, state_of(L));
   return status;
 }
 

@@ -12,7 +12,7 @@
 #define LAST_SCRATCH_SLAB_BYTES (4 * MIB)
 // The smallest blocks hold totals and counters, which the host often reads. This much of them gets
 // a peephole, since the window for that may have only 256 MiB.
-#define PEEPED_BYTES (32 * MIB)
+#define PEEPHOLE_BUDGET (32 * MIB)
 // Rather than pass these, the host waits for the device.
 #define SCRATCH_BUDGET (96 * MIB)
 #define RETIRING_BUDGET (64 * MIB)
@@ -167,7 +167,7 @@ static Status allocate_region(Context *context, Slab *slab) {
   slab->wired = slab->pool == POOL_DEVICE && context->info->memory_priority &&
                 allocator->wired + slab->bytes <= allocator->wired_limit;
   bool peeped = slab->pool == POOL_DEVICE && slab->block_bytes == BLOCK_ALIGNMENT &&
-                slab->class->slab_bytes < PEEPED_BYTES;
+                slab->class->slab_bytes < PEEPHOLE_BUDGET;
   return memory_allocate(context->device, peeped ? MEMORY_PEEPED : kinds[slab->pool], slab->bytes,
                          slab->wired, &slab->region);
 }

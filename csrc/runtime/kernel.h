@@ -45,6 +45,10 @@ typedef struct Signature {
   Uniform *uniforms;
 } Signature;
 
+static inline bool signature_is_our_shader(const Signature *signature) {
+  return signature->library && signature->kind == KERNEL_SHADER;
+}
+
 typedef struct Build Build;
 
 typedef struct Kernel {

@@ -20,7 +20,7 @@ static Status check_writes(const Launch *launch) {
       continue;
     }
     TRY(buffer_check_writable(argument->buffer, parameter->name));
-    if (signature->library && signature->kind == KERNEL_SHADER) {
+    if (signature_is_our_shader(signature)) {
       continue;
     }
     for (uint32_t other = 0; other < signature->parameter_count; other++) {

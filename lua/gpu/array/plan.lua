@@ -8,7 +8,7 @@ local promotion = require "gpu.array.promotion"
 
 local plan = {}
 
-local MAX_PARAMETERS = 32
+local MAX_PARAMETERS = require("gpu.kernel.signature").MAX_PARAMETERS
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 

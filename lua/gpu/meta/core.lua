@@ -264,11 +264,10 @@ function core.counting(view) end
 
 ---Gives a rank-1 buffer a new counter, which closes with it.
 ---@param buffer gpu.Buffer
----@param u32 gpu.Type
 ---@param inView boolean whether a new view gets it, and the buffer stays as it is
 ---@return gpu.Buffer counted
 ---@return gpu.Buffer counter
-function core.ownCounter(buffer, u32, inView) end
+function core.ownCounter(buffer, inView) end
 
 ---A view of the whole capacity of a counted view.
 ---@param view gpu.Buffer

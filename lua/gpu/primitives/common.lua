@@ -270,7 +270,7 @@ end
 ---@return gpu.Buffer result
 ---@return gpu.Buffer counter which the result owns, and a shader must still write
 function common.counted(output, out)
-  local result, counter = core.ownCounter(output, U32, output == out)
+  local result, counter = core.ownCounter(output, output == out)
   return call.result(result), counter
 end
 
