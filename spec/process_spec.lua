@@ -1,13 +1,11 @@
 local helper = require "spec.support.helper"
 
--- The first launch is awaited: lavapipe compiles then, and os.exit would destroy LLVM under it.
 local QUEUE_WORK = [[
   local gpu = require "gpu"
   local ctx = gpu.open()
   local step, x = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 65536)
-  step(x)
-  ctx:synchronize()
-  for _ = 1, 50 do step(x) end
+  for _ = 1, 51 do step(x) end
+  ctx:flush()
 ]]
 
 local function runStates(mode, count, source)
@@ -37,6 +35,21 @@ describe("a process", function()
     local statuses = helper.shell(table.concat(commands, "\n"), helper.NO_LEAK_CHECK)
     local logs = helper.shell(("cat %s/*.log"):format(helper.quote(folder)))
     assert.equal(("0\n1\n3\n"):rep(2), statuses, logs)
+  end)
+
+  it("may call os.exit at any moment of a driver's compiling", function()
+    local path = helper.writeFile(helper.folder() .. "/main.lua", QUEUE_WORK .. [[
+      x:astype("f32"):sin():sum()
+      ctx:flush()
+      local deadline = os.clock() + arg[1] / 1000
+      repeat until os.clock() >= deadline
+      os.exit(3)
+    ]])
+    local command = "export MESA_SHADER_CACHE_DISABLE=true; "
+      .. "for delay in 0 1 2 3 4 5 6 8 10 12; do %s %s $delay; echo $?; done"
+    local statuses =
+      helper.shell(command:format(helper.lua, helper.quote(path)), helper.NO_LEAK_CHECK)
+    assert.equal(("3\n"):rep(10), statuses)
   end)
 
   it("survives a finalizer that uses the library while the state closes", function()

@@ -2,15 +2,60 @@
 
 #include <stdlib.h>
 
+#include "os/process.h"
 #include "vulkan/internal.h"
 
 struct Timeline {
   Device *device;
   VkQueue queue;
   VkSemaphore semaphore;
-  uint64_t submitted;
-  Link link;
+  _Atomic uint64_t submitted;
+  uint32_t generation;
+  Link link, on_cpu;
 };
+
+// Those of our own CPU devices, under the process's lock.
+static Link cpu_timelines = {&cpu_timelines, &cpu_timelines};
+
+static VkResult wait_for_value(const Timeline *timeline, uint64_t value, uint64_t nanoseconds) {
+  Device *device = timeline->device;
+  VkSemaphoreWaitInfo request = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                 .semaphoreCount = 1,
+                                 .pSemaphores = &timeline->semaphore,
+                                 .pValues = &value};
+  return device->vk.WaitSemaphores(device->handle, &request, nanoseconds);
+}
+
+// Lavapipe compiles on its queue's thread, with an LLVM that `exit` destroys under it.
+static void await_cpu_timelines(void *unused) {
+  (void)unused;
+  process_lock();
+  for (Link *link = cpu_timelines.next; link != &cpu_timelines; link = link->next) {
+    const Timeline *timeline = CONTAINER(link, Timeline, on_cpu);
+    if (timeline->generation == process_generation()) {
+      (void)wait_for_value(timeline, timeline->submitted, UINT64_MAX);
+    }
+  }
+  process_unlock();
+}
+
+static void enlist(Timeline *timeline) {
+  static _Thread_local bool is_hooked;
+  Device *device = timeline->device;
+  list_append(&device->timelines, &timeline->link);
+  list_init(&timeline->on_cpu);
+  if (device->info.kind != DEVICE_CPU || device->borrowed) {
+    return;
+  }
+  if (!is_hooked) {
+    is_hooked = true;
+    thread_at_end(await_cpu_timelines);
+  }
+  process_lock();
+  timeline->generation = process_generation();
+  list_append(&cpu_timelines, &timeline->on_cpu);
+  process_unlock();
+}
 
 Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **made) {
   VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -27,12 +72,15 @@ Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **m
   }
   **made =
       (Timeline){.device = device, .queue = device->queues[kind][queue], .semaphore = semaphore};
-  list_append(&device->timelines, &(*made)->link);
+  enlist(*made);
   return OK;
 }
 
 void timeline_free(Timeline *timeline) {
   if (timeline) {
+    process_lock();
+    list_remove(&timeline->on_cpu);
+    process_unlock();
     timeline->device->vk.DestroySemaphore(timeline->device->handle, timeline->semaphore, NULL);
     list_remove(&timeline->link);
     free(timeline);
@@ -76,15 +124,6 @@ Status timeline_read(Timeline *timeline, uint64_t *value) {
   Device *device = timeline->device;
   VkResult result = device->vk.GetSemaphoreCounterValue(device->handle, timeline->semaphore, value);
   return device_check(device, result, "ask what has finished");
-}
-
-static VkResult wait_for_value(const Timeline *timeline, uint64_t value, uint64_t nanoseconds) {
-  Device *device = timeline->device;
-  VkSemaphoreWaitInfo request = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                 .semaphoreCount = 1,
-                                 .pSemaphores = &timeline->semaphore,
-                                 .pValues = &value};
-  return device->vk.WaitSemaphores(device->handle, &request, nanoseconds);
 }
 
 Status timeline_wait(Timeline *timeline, uint64_t value, uint64_t nanoseconds) {

@@ -26,21 +26,10 @@ local function show(commonest)
   vim.notify(table.concat(parts, ", "))
 end
 
-local ctx
-
--- Neovim exits without closing its Lua state, and Mesa's CPU driver can crash if it is busy then.
-vim.api.nvim_create_autocmd("VimLeave", {
-  callback = function()
-    if ctx then
-      ctx:synchronize()
-    end
-  end,
-})
-
 vim.api.nvim_create_user_command("Bytes", function()
   local text = table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, true))
   -- The shared context opens on first use, so the plugin adds nothing to the editor's start.
-  ctx = gpu.shared()
+  local ctx = gpu.shared()
   local future = ctx:scope(function()
     local entries = ctx:empty(gpu.KeyValue, 256)
     ctx:buffer("u8", text):histogram(256, { out = entries:field "key" })
