@@ -37,7 +37,7 @@ describe("a process", function()
     assert.equal(("0\n1\n3\n"):rep(2), statuses, logs)
   end)
 
-  it("may call os.exit at any moment of a driver's compiling", function()
+  it("may call os.exit at any moment of a driver's compiling #slow", function()
     local path = helper.writeFile(helper.folder() .. "/main.lua", QUEUE_WORK .. [[
       x:astype("f32"):sin():sum()
       ctx:flush()
