@@ -5,7 +5,7 @@
 
 #define LEAST_BUDGET (64 * MIB)
 // What an object or a graph's command costs beside any elements, on the host and in rounding.
-enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 1000 };
+enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 400 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
 // The budget grows while collecting takes more than one part in SLOW of the time, and shrinks
