@@ -95,7 +95,7 @@ static void *take_value_bytes(lua_State *L, Call *call, size_t size) {
   return bytes;
 }
 
-static void take_value(lua_State *L, Call *call, uint32_t place) {
+static void take_value(lua_State *L, Call *call, uint32_t place, int given) {
   const Parameter *parameter = &call->signature->parameters[place];
   Argument *argument = &call->launch.arguments[place];
   int index = call->first + (int)place;
@@ -106,7 +106,6 @@ static void take_value(lua_State *L, Call *call, uint32_t place) {
     }
     return;
   }
-  int given = lua_type(L, index);
   // Blocks start as zeros, and our own shaders take many null addresses.
   if (signature_is_our_shader(call->signature) && given == LUA_TNUMBER &&
       parameter->role == ROLE_ADDRESS && lua_tonumber(L, index) == 0) {
@@ -169,6 +168,7 @@ static void check_absent(lua_State *L, Call *call) {
 static void read_arguments(lua_State *L, Call *call) {
   const Signature *signature = call->signature;
   const Type *letters[LETTERS];
+  int given[MAX_PARAMETERS];
   uint32_t known = 0;
   call->absent = call->outputs = call->value_bytes = call->counted = 0;
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
@@ -176,9 +176,11 @@ static void read_arguments(lua_State *L, Call *call) {
     int index = call->first + (int)place;
     bool only_bytes =
         parameter->role == ROLE_VALUE || (parameter->role == ROLE_BLOCK && parameter->block == 0);
-    Handle *handle = call->buffers[place] = only_bytes ? NULL : to_handle(L, index, KIND_BUFFER);
+    given[place] = lua_type(L, index);
+    Handle *handle = call->buffers[place] =
+        only_bytes || given[place] != LUA_TUSERDATA ? NULL : to_handle(L, index, KIND_BUFFER);
     if (!handle) {
-      call->absent |= (uint64_t)lua_isnil(L, index) << place;
+      call->absent |= (uint64_t)(given[place] == LUA_TNIL) << place;
     } else if (parameter->letter && !(known >> (parameter->letter - 'A') & 1)) {
       known |= 1U << (parameter->letter - 'A');
       letters[parameter->letter - 'A'] =
@@ -197,7 +199,7 @@ static void read_arguments(lua_State *L, Call *call) {
     call->launch.arguments[place] =
         (Argument){.type = parameter->letter ? letters[parameter->letter - 'A'] : parameter->type};
     if (!call->buffers[place] && !(call->absent >> place & 1)) {
-      take_value(L, call, place);
+      take_value(L, call, place, given[place]);
     }
   }
 }

@@ -230,13 +230,15 @@ function core.encode(type, value, name) end
 ---@return boolean holdsCounter whether `a` shares one with the counter of `b`
 function core.overlap(a, b) end
 
----@param buffer gpu.Buffer
+---@param buffer any
+---@param name string? with `owner`, it checks the buffer as `core.check` does
+---@param owner gpu.Context?
 ---@return gpu.Context context
 ---@return gpu.Type type
 ---@return integer count
 ---@return integer rank
 ---@return boolean isPlain whether it is writable, injective and not counted
-function core.facts(buffer) end
+function core.facts(buffer, name, owner) end
 
 ---Raises `readonly` or `overlap` unless every element of the view can be written once.
 ---@param buffer gpu.Buffer

@@ -5,6 +5,9 @@ local core = require "gpu.core"
 
 local call = {}
 
+-- It closes any kind of object. Looking a method up would take a call of C too.
+local close = core.classes.Buffer.close
+
 -- A stack of the objects that running calls have made, and whether each outlives a call that
 -- succeeds. Calls nest and never yield, so one stack serves them all with no allocation.
 local held, isResult, top = {}, {}, 0
@@ -34,7 +37,7 @@ local function finish(base, ok, ...)
     local object, survives = held[top], ok and isResult[top]
     held[top], top = false, top - 1
     if not survives then
-      object:close()
+      close(object)
     end
   end
   if not ok then

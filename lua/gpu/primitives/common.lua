@@ -10,6 +10,7 @@ local common = {}
 
 local U32 = types.get "u32"
 local GRID_WIDTH = 65535
+local isDense = core.classes.Buffer.isDense
 
 ---@param shape integer[]
 ---@return string
@@ -72,13 +73,9 @@ function common.combinedType(op, t, out, outName)
 end
 
 ---@param buffer gpu.Buffer
----@param wanted integer|integer[]
+---@param wanted integer[]
 ---@return boolean
 function common.hasShape(buffer, wanted)
-  if type(wanted) == "number" then
-    local _, _, count, rank = core.facts(buffer)
-    return rank == 1 and count == wanted
-  end
   local shape = buffer.shape
   for axis = 1, math.max(#shape, #wanted) do
     if shape[axis] ~= wanted[axis] then
@@ -93,13 +90,19 @@ end
 ---@param buffer any
 ---@param name string
 ---@param shape integer|integer[]
+---@return gpu.Type
+---@return boolean isPlain as `core.facts` gives it
 function common.checkShape(ctx, buffer, name, shape)
-  core.check(buffer, "Buffer", name, ctx)
+  local _, t, count, rank, isPlain = core.facts(buffer, name, ctx)
+  if rank == 1 and count == shape then
+    return t, isPlain
+  end
+  shape = type(shape) == "table" and shape or { shape }
   if not common.hasShape(buffer, shape) then
-    local wanted = common.shapeText(type(shape) == "table" and shape or { shape })
-    local given = common.shapeText(buffer.shape)
+    local wanted, given = common.shapeText(shape), common.shapeText(buffer.shape)
     check.fail("argument", "%s must have the shape %s, got %s", name, wanted, given)
   end
+  return t, isPlain
 end
 
 ---The caller's output once it is checked, or else a new buffer. A counted one gives a view of its
@@ -114,14 +117,11 @@ function common.output(ctx, out, name, t, shape)
   if out == nil then
     return call.result(ctx:empty(t, shape))
   end
-  core.check(out, "Buffer", name, ctx)
-  local _, own, count, rank, isPlain = core.facts(out)
-  if isPlain and own == t and rank == 1 and count == shape then
-    return out
-  end
-  common.checkShape(ctx, out, name, shape)
+  local own, isPlain = common.checkShape(ctx, out, name, shape)
   if own ~= t then
-    check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
+    check.fail("argument", "%s must hold %s, got %s", name, t.name, own.name)
+  elseif isPlain then
+    return out
   end
   core.checkWritable(out, name)
   return core.counting(out) and call.result(core.uncounted(out)) or out
@@ -162,7 +162,7 @@ end
 ---@param alignment integer? what its address must be a multiple of
 ---@return gpu.Buffer
 function common.dense(x, alignment)
-  if x:isDense() and (not alignment or core.alignment(x) >= alignment) then
+  if isDense(x) and (not alignment or core.alignment(x) >= alignment) then
     return x
   end
   return call.hold(x:clone())

@@ -11,6 +11,7 @@ local radix = {}
 
 local U32, U64 = types.get "u32", types.get "u64"
 local DIGIT_BITS, RADIX, STATE_WORDS = radixPlan.DIGIT_BITS, radixPlan.RADIX, radixPlan.STATE_WORDS
+local isDense, dispatch = core.classes.Buffer.isDense, core.classes.Kernel.dispatch
 
 -- Up to this many items, half of the board's codes can hold any prefix (see lookback.glsl). A
 -- longer sort needs them all, and so clears the board between passes.
@@ -48,7 +49,7 @@ local NOWHERE = { 0, 1, 0, 1 }
 local function column(view)
   if not view then
     return 0, 1
-  elseif view:isDense() or core.alignment(view) < view.type.size then
+  elseif isDense(view) or core.alignment(view) < view.type.size then
     -- A launch makes a dense copy of misaligned memory, which only `ctx:wrap` can give.
     return view, 1
   end
@@ -73,7 +74,8 @@ end
 ---@return gpu.primitives.SortStop odd
 ---@return gpu.primitives.SortStop even
 local function scratchStops(ctx, job, joins, passes, target)
-  local t, count, values = joins and U64 or job.elements.type, job.elements.count, job.outValues
+  local _, own, count = core.facts(job.elements)
+  local t, values = joins and U64 or own, job.outValues
   local odd, even = NOWHERE, target
   if passes > 1 then
     local separate = values and not joins and common.scratch(ctx, values.type, count)
@@ -110,7 +112,7 @@ function radix.run(job)
 
   local function launch(kernel, groups, from, to, ...)
     -- stylua: ignore
-    kernel:dispatch(groups, state, counter, skip, step, capacity,
+    dispatch(kernel, groups, state, counter, skip, step, capacity,
       job.bits, plan.isSigned, job.descending,
       from[1], from[3], to[1], to[3], from[2], from[4], to[2], to[4], ...)
   end

@@ -76,8 +76,8 @@ local function outputs(keys, options, wantsPositions)
   local ctx, t, count = core.facts(keys)
   local values, outValues = options.values, nil
   if values ~= nil then
-    common.checkShape(ctx, values, "values", count)
-    outValues = common.output(ctx, options.outValues, "outValues", values.type, count)
+    local valueType = common.checkShape(ctx, values, "values", count)
+    outValues = common.output(ctx, options.outValues, "outValues", valueType, count)
   elseif options.outValues ~= nil then
     check.fail("argument", "option 'outValues' needs option 'values'")
   end

@@ -20,6 +20,12 @@ local isDense = core.classes.Buffer.isDense
 ---@field shape integer[] which they broadcast to
 ---@field counted gpu.Buffer[] those that are
 
+---@param buffer gpu.Buffer
+---@return integer
+local function rankOf(buffer)
+  return (select(4, core.facts(buffer)))
+end
+
 ---The first buffer, if all of them can be read as vectors of one length: they are dense, aligned
 ---and of one shape, and only a lone one is counted.
 ---@param source gpu.reduction.Source
@@ -41,7 +47,7 @@ function views.flat(source, arguments)
       else
         first, counter, skip, step = buffer, core.counting(buffer)
       end
-      if not isDense(buffer) or core.alignment(buffer) < 16 or counter and #buffer.shape > 1 then
+      if not isDense(buffer) or core.alignment(buffer) < 16 or counter and rankOf(buffer) > 1 then
         return nil
       end
     end
