@@ -73,18 +73,12 @@ static int core_own_counter(lua_State *L) {
   luaL_argcheck(L, !buffer_is_counted(check_self(L)) || in_view, 1, "counted already");
   lua_settop(L, 1);
   collector_pace(L, to_handle(L, 1, KIND_BUFFER));
-  Handle *view = NULL;
-  Handle *counter;
-  if (in_view) {
-    view = push_view_handle(L, 1);
-    counter = push_view_handle(L, RESULT);
-    lua_pushvalue(L, COUNTER);
-    set_anchor(L, RESULT, ANCHOR_COUNTER);
-  } else {
+  Handle *view = in_view ? push_view_handle(L, 1) : NULL;
+  if (!view) {
     lua_pushvalue(L, 1);
-    counter = push_handle(L, KIND_BUFFER, 1);
-    anchor_counter(L, RESULT, COUNTER);
   }
+  Handle *counter = push_userdata(L, KIND_BUFFER, sizeof *counter);
+  anchor_counter(L, RESULT, COUNTER);
   PERSIST(L, make_counter(L, view, counter));
   return 2;
 }

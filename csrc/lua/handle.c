@@ -94,7 +94,7 @@ void own_anchors(lua_State *L, int relative, int slots) {
 Handle *push_view_handle(lua_State *L, int parent) {
   Handle *handle = push_userdata(L, KIND_BUFFER, sizeof *handle);
   int view = lua_gettop(L);
-  own_anchors(L, parent, ANCHOR_COUNTER);
+  own_anchors(L, parent, ANCHOR_DATA);
   lua_pushvalue(L, parent);
   set_anchor(L, view, ANCHOR_OWNER);
   push_anchor(L, parent, ANCHOR_COUNTER);
@@ -102,20 +102,19 @@ Handle *push_view_handle(lua_State *L, int parent) {
   return handle;
 }
 
-// The holder may be a view, which must go on keeping its parent.
-static void anchor_anew(lua_State *L, int holder, Anchor anchor, int held) {
-  push_anchor(L, holder, ANCHOR_OWNER);
-  lua_pushvalue(L, holder);
-  own_anchors(L, holder, anchor);
-  lua_pop(L, 1);
-  set_anchor(L, holder, ANCHOR_OWNER);
-  lua_pushvalue(L, held);
-  set_anchor(L, holder, anchor);
-}
-
+// The two share one table of anchors, which a view has already.
 void anchor_counter(lua_State *L, int buffer, int counter) {
-  anchor_anew(L, buffer, ANCHOR_COUNTER, counter);
-  anchor_anew(L, counter, ANCHOR_OWNER, buffer);
+  push_anchor(L, buffer, ANCHOR_OWNER);
+  lua_pushvalue(L, buffer);
+  if (lua_isnil(L, -2)) {
+    own_anchors(L, buffer, ANCHOR_DATA);
+  }
+  lua_getuservalue(L, buffer);
+  lua_replace(L, -3);
+  lua_rawseti(L, -2, ANCHOR_DATA);
+  lua_pushvalue(L, counter);
+  lua_rawseti(L, -2, ANCHOR_COUNTER);
+  lua_setuservalue(L, counter);
 }
 
 static Handle *check_any_object(lua_State *L) {
@@ -127,12 +126,17 @@ static Handle *check_any_object(lua_State *L) {
 }
 
 static void end_handle(lua_State *L, State *state, Handle *handle, void (*close)(Object *)) {
-  if (handle->object) {
+  if (!handle->object) {
+    return;
+  }
+  if (handle->tag == &KIND_NAMES[KIND_BUFFER]) {
+    buffer_dispose(CONTAINER(handle->object, Buffer, object), close);
+  } else {
     close(handle->object);
     object_release(handle->object);
-    handle->object = NULL;
-    leases_end_returned(L, state);
   }
+  handle->object = NULL;
+  leases_end_returned(L, state);
 }
 
 // Without its finalizer a closed buffer costs the collector half as much.

@@ -21,8 +21,10 @@ typedef enum Anchor {
   ANCHOR_CONTEXT = 1,
   ANCHOR_OWNER,   // the buffer or kernel that it borrows
   ANCHOR_COUNTER, // of a counted view
-  ANCHOR_DATA,    // a context's cache, a kernel's description, a future's result
-  ANCHOR_SLOTS    // the first of a binding's
+  // A context's cache, a kernel's description, a future's result, or the buffer that owns a
+  // counter.
+  ANCHOR_DATA,
+  ANCHOR_SLOTS // the first of a binding's
 } Anchor;
 
 // Null for any other value.

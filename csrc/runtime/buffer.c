@@ -5,6 +5,14 @@
 #include "core/arithmetic.h"
 #include "runtime/snapshot.h"
 
+// The collector frees buffers by the thousand, which is slow in `malloc`. A struct that is kept
+// would hide a use after its end from ASan.
+#ifdef __SANITIZE_ADDRESS__
+enum { MOST_SPARE_BUFFERS = 0 };
+#else
+enum { MOST_SPARE_BUFFERS = 1 << 16 };
+#endif
+
 static void end_buffer(Object *object) {
   Buffer *buffer = CONTAINER(object, Buffer, object);
   if (buffer->root == buffer) {
@@ -15,8 +23,18 @@ static void end_buffer(Object *object) {
 
 static const Class BUFFER_CLASS = {"buffer", end_buffer};
 
+static Buffer *take_struct(Context *context) {
+  Object *spare = context->spare_buffers;
+  if (!spare) {
+    return malloc(sizeof(Buffer));
+  }
+  context->spare_buffers = spare->closing_for;
+  context->spare_buffer_count--;
+  return CONTAINER(spare, Buffer, object);
+}
+
 static Buffer *open_buffer(Object *owner, const View *view) {
-  Buffer *buffer = malloc(sizeof *buffer);
+  Buffer *buffer = take_struct(owner->context);
   if (buffer) {
     object_open(&buffer->object, &BUFFER_CLASS, owner);
     buffer->object.others = &buffer->counter;
@@ -49,10 +67,23 @@ Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *sh
   return buffer_adopt(context, &view, made);
 }
 
+void buffer_dispose(Buffer *buffer, void (*close)(Object *)) {
+  Object *object = &buffer->object;
+  // Only an open object is sure to have its context still.
+  Context *context = object->closed ? NULL : object->context;
+  close(object);
+  if (!context || context->spare_buffer_count == MOST_SPARE_BUFFERS) {
+    object_release(object);
+    return;
+  }
+  object->closing_for = context->spare_buffers;
+  context->spare_buffers = object;
+  context->spare_buffer_count++;
+}
+
 void buffer_discard(Buffer *buffer) {
   if (buffer) {
-    object_close(&buffer->object);
-    object_release(&buffer->object);
+    buffer_dispose(buffer, object_close);
   }
 }
 

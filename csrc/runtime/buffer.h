@@ -21,6 +21,8 @@ typedef struct Buffer {
 // A root over a dense view, whose reference to the block it takes over, also on failure.
 Status buffer_adopt(Context *context, const View *view, Buffer **made);
 Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *shape, Buffer **made);
+// Closes it with `close`, and gives up its struct, to which nothing else holds a reference.
+void buffer_dispose(Buffer *buffer, void (*close)(Object *));
 // For one that no userdata holds. Takes null.
 void buffer_discard(Buffer *buffer);
 

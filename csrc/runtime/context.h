@@ -31,6 +31,8 @@ struct Context {
   bool muted;    // a finalizer is running, which must not submit to that queue
   uint64_t serial;
   Link objects;
+  Object *spare_buffers; // their structs, chained by `closing_for`
+  uint32_t spare_buffer_count;
 
   Stream *stream;  // that work goes to; null for the context's own
   Tape *recording; // that collects work instead
