@@ -263,6 +263,44 @@ describe("a counted view", function()
     end
   end)
 
+  it("counts the rows of a vector member, in kernels and array math", function()
+    for _, case in ipairs { { 3, 1, 1 }, { 3, 5, 0 }, { 3, 700, 333 }, { 40, 50, 37 } } do
+      local width, capacity, length = case[1], case[2], case[3]
+      local Row = gpu.struct("CountedRow" .. width, ("u32 id; u32 at[%d]"):format(width))
+      local words = ctx:arange("u32", capacity * (width + 1))
+      local rows = words:reinterpret(Row)
+      local at = rows:counted(ctx:buffer("u32", { length })):field "at"
+      local function wanted(count, change)
+        return helper.sequence(count, function(row)
+          return helper.sequence(width, function(column)
+            return change(row * (width + 1) + 1 + column, column, row)
+          end)
+        end)
+      end
+      local across = ctx:arange("u32", width * capacity):reshape({ width, capacity }):transpose()
+      local sum = at * 2 + ctx:arange("u32", width) + across
+      assert.same(
+        wanted(length, function(value, column, row)
+          return 2 * value + column + column * capacity + row
+        end),
+        sum:toTable()
+      )
+      assert.same(
+        wanted(length, function(value)
+          return value < 9
+        end),
+        at:mask("<", 9):toTable()
+      )
+      at:assign(ctx:kernel("in u32 x, out u32 y", "y = x + uint(range[0]);")(at))
+      assert.same(
+        wanted(capacity, function(value, _, row)
+          return row < length and value + length or value
+        end),
+        rows:field("at"):toTable()
+      )
+    end
+  end)
+
   it("is unsupported by any other call", function()
     local view, _, x = counting(2, 4)
     for _, call in ipairs {

@@ -95,9 +95,9 @@ static Status imply_range(const Launch *launch, Walker *walker) {
 static Status check_element(const Walker *walker, const Parameter *parameter,
                             const Operand *operand, bool counted) {
   Shape shape = shape_of(operand);
-  if (counted && (walker->range.rank != 1 || operand->rank != 1)) {
-    return fail(ERROR_UNSUPPORTED, "'%s' is a counted view, so the range must have rank 1, got %s",
-                parameter->name, shape_text(&walker->range).text);
+  if (counted && walker->range.rank != operand->rank) {
+    return fail(ERROR_UNSUPPORTED, "'%s' is a counted view, so the range must have rank %d, got %s",
+                parameter->name, operand->rank, shape_text(&walker->range).text);
   }
   if (shape_equals(&shape, &walker->range)) {
     return OK;
@@ -192,11 +192,11 @@ static Status reach_buffers(Launch *launch, Walker *walker, Counting *counting) 
   return OK;
 }
 
-static Status pack(Launch *launch, const Walker *walker, size_t size) {
+static Status pack(Launch *launch, const Walker *walker, uint32_t count, size_t size) {
   Work *work = &launch->work;
   const Variant *variant = &launch->variant;
   uint8_t *rest = work->push + HEADER_BYTES;
-  Header header = {.pipeline = work->command.pipeline->id, .count = walker->count};
+  Header header = {.pipeline = work->command.pipeline->id, .count = count};
   memcpy(work->push, &header, sizeof header);
   if (variant->spills) {
     Block *spill;
@@ -230,6 +230,9 @@ Status launch_body(Launch *launch) {
     return OK;
   }
 
+  // A counter tells the length of the first axis, which choosing a variant may merge with others.
+  uint32_t count =
+      walker.count / (counting.length_count > 0 ? (uint32_t)greatest(walker.range.dims[0], 1) : 1);
   variant_choose(&walker, grouped, counting.length_count > 0, variant);
   uint64_t groups = grouped ? 0 : variant_groups(&walker, variant);
   variant->folded = variant->counted || groups > work->context->info->limits.groups[0];
@@ -247,8 +250,9 @@ Status launch_body(Launch *launch) {
   if (grouped) {
     TRY(launch_set_groups(launch, &launch->size, signature->threads[0]));
   } else if (variant->counted) {
-    Measure measure = {counting.lengths, counting.length_count, 1, variant_span(&walker, variant),
-                       counting.copies,  counting.copy_count};
+    Measure measure = {
+        counting.lengths, counting.length_count, count, variant_span(&walker, variant),
+        counting.copies,  counting.copy_count};
     TRY(measure_work(work, &measure, &walker.length_address));
   } else if (variant->folded) {
     work_set_groups(work, groups);
@@ -256,5 +260,5 @@ Status launch_body(Launch *launch) {
     memcpy(work->command.dispatch.groups, (uint32_t[]){(uint32_t)groups, 1, 1},
            sizeof work->command.dispatch.groups);
   }
-  return pack(launch, &walker, size);
+  return pack(launch, &walker, count, size);
 }

@@ -118,7 +118,7 @@ static void choose_walk(Walker *walker, const Strided *strided, uint32_t largest
   variant->items = neighbours > 1 ? neighbours : ITEMS;
   if (neighbours > 1) {
     variant->walk = WALK_VECTORS;
-  } else if (wants_tiles(walker, strided)) {
+  } else if (!variant->counted && wants_tiles(walker, strided)) {
     variant->walk = WALK_TILES;
   }
 }

@@ -1,8 +1,9 @@
 // What a body's arguments look like, which decides the GLSL that runs it, and how they are packed.
 //
 // lua/gpu/kernel/arguments.lua declares the same members in the same order. The push constants
-// start with the address of a fault record (u64), the pipeline's id and the count (u32 each). The
-// rest follows at byte 16, or if it `spills`, lies at an address that does:
+// start with the address of a fault record (u64), the pipeline's id and the count (u32 each), which
+// if `counted` is that of one row. The rest follows at byte 16, or if it `spills`, lies at an
+// address that does:
 //
 //   - if `counted`, the address of the length
 //   - the `rank` lengths of the walked axes

@@ -95,7 +95,9 @@ end
 ---@param axis integer
 ---@return gpu.Buffer
 local function takeAlong(x, indices, axis)
-  checkUncounted(indices, "take along one of several axes")
+  if axis > 0 then
+    checkUncounted(indices, "take along an axis other than 0")
+  end
   local range, inner = x.shape, indices.shape
   local rank = #range
   table.remove(range, axis + 1)
@@ -114,7 +116,8 @@ local function takeAlong(x, indices, axis)
     ("[]"):rep(rank),
     ("[]"):rep(#inner)
   )
-  return kernel(x.context, "take", parameters, body):launch(range, x, indices)
+  local taken = common.countedLike(call.result(x.context:empty(x.type, range)), nil, indices)
+  return kernel(x.context, "take", parameters, body):launch(range, x, indices, taken)
 end
 
 local function take(x, indices, axis, extra)

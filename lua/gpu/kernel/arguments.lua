@@ -79,7 +79,8 @@ function arguments.declare(parameters, variant, elements)
   end
 
   local length = variant.counted and elements:load(types.get "u32", add("uint64_t", 8), 4)
-  local result = { count = length or "gpu_push.gpu_count", operands = {} }
+  local count = length and length .. " * gpu_push.gpu_count" or "gpu_push.gpu_count"
+  local result = { count = count, operands = {} }
   result.dims = addNumbers(add, variant.rank)
   result.dims[1] = result.dims[1] and (length or result.dims[1])
   for place, parameter in ipairs(parameters) do
