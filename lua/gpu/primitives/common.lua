@@ -249,19 +249,15 @@ function common.fold(groups)
   return rows > 1 and { math.ceil(groups / rows), rows, 1 } or groups
 end
 
----A grid with at least one group for every `span` elements, for `kernel:dispatch`. The shader must
----let further groups end. For counted views it may be planned on the device, and it may be empty.
+---A grid that the device plans, with at least one group for every `span` elements of the
+---length. The shader must let further groups end.
 ---@param ctx gpu.Context
 ---@param span integer
 ---@param x gpu.Buffer
 ---@param y gpu.Buffer?
----@return integer|integer[]|gpu.Buffer
-function common.grid(ctx, span, x, y)
-  local groups = math.ceil(x.count / span)
-  if groups > tuning.of(ctx).idleGroups and common.isCounted(x, y) then
-    return measure(ctx, nil, span, x, y)
-  end
-  return common.fold(groups)
+---@return gpu.Buffer
+function common.plannedGrid(ctx, span, x, y)
+  return measure(ctx, nil, span, x, y)
 end
 
 ---Gives an output a length on the device.

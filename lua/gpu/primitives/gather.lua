@@ -3,6 +3,7 @@ local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local prelude = require "gpu.primitives.prelude"
 local tiles = require "gpu.primitives.tiles"
+local tuning = require "gpu.primitives.tuning"
 local types = require "gpu.types"
 
 local gather = {}
@@ -41,8 +42,13 @@ function gather.run(source, positions, target)
   local counter, skip, step, capacity = common.length(positions)
   local sourceAt, sourceStride = tiles.strided(source)
   local targetAt, targetStride = tiles.strided(target)
+  local groups = math.ceil(capacity / span)
+  local grid = counter ~= 0
+      and groups > tuning.of(ctx).idleGroups
+      and common.plannedGrid(ctx, span, positions)
+    or common.fold(groups)
   -- stylua: ignore
-  common.kernel(ctx, describe, unit):dispatch(common.grid(ctx, span, positions),
+  common.kernel(ctx, describe, unit):dispatch(grid,
     counter, skip, step, capacity,
     units, positions, sourceAt, targetAt, sourceStride, targetStride, span)
 end

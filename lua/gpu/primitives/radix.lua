@@ -17,9 +17,9 @@ local isDense, dispatch = core.classes.Buffer.isDense, core.classes.Kernel.dispa
 -- longer sort needs them all, and so clears the board between passes.
 local HALF_CODES_SERVE = 2 ^ 31 - 2 ^ 17
 
--- A counted sort runs all its passes in one launch if the device holds all its tiles at once. A
--- longer one would lose more by tickets than it saves on launches.
-local TILES_A_PROCESSOR = 2
+-- A counted sort runs all its passes in one launch if its capacity is at most about a tile for each
+-- multiprocessor. A longer one would lose more by waiting for turns than it saves on launches.
+local ITEMS_A_PROCESSOR = 10240
 
 ---Elements and values have 1, 2, 4 or 8 bytes. All views have rank 1 and the same capacity.
 ---@class gpu.primitives.SortJob
@@ -128,7 +128,7 @@ function radix.run(job)
   local odd, even = scratchStops(ctx, job, joins, passes, target)
   local tileCount = math.ceil(capacity / plan.middle.items)
   local memory = common.scratch(ctx, U32, STATE_WORDS + tileCount * RADIX)
-  local fitsAtOnce = tileCount <= TILES_A_PROCESSOR * device.processors
+  local fitsAtOnce = capacity <= ITEMS_A_PROCESSOR * device.processors
   state = memory
   if counter ~= 0 and fitsAtOnce and device.progress and not strided then
     local kernel = common.kernel(ctx, radixPlan.pass, plan, joins, joins, true)
@@ -141,7 +141,9 @@ function radix.run(job)
   local chunks = math.ceil(capacity / plan.totals.items)
   local totalsGroups = math.min(chunks, device.processors * shape.totalsGroups)
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
-  local groups = common.grid(ctx, plan.middle.items, x, y)
+  -- Idle groups are dear here: every pass would start them, each with a tile's shared memory.
+  local groups = counter ~= 0 and common.plannedGrid(ctx, plan.middle.items, x, y)
+    or common.fold(tileCount)
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
   local totals = common.kernel(ctx, radixPlan.totals, plan)
   launch(small, 1, source, target, job.firstCounter, job.secondCounter)
