@@ -1,5 +1,6 @@
--- Mixed work of random sizes, with every result checked and nothing closed by hand. It prints the
--- memory in use after each tenth of its time: luajit bench/soak.lua [SECONDS]
+-- Mixed work of random sizes, with every result checked and nothing closed by hand:
+-- luajit bench/soak.lua [SECONDS]. After each tenth of its time it prints the memory in use, and
+-- what is left of it once garbage and the cache are gone, where a leak would show.
 local ffi = require "ffi"
 local gpu = require "gpu"
 local host = require "bench.harness.host"
@@ -52,8 +53,15 @@ local JOBS = {
   end,
 }
 
+---@return string mebibytes of the process, and of buffers
+local function inUse()
+  local memory = ctx:memory()
+  return ("%9.1f %11.1f"):format(host.memory() / 2 ^ 20, (memory.active + memory.cached) / 2 ^ 20)
+end
+
 math.randomseed(1)
-print(("On %s.\nseconds      jobs  host MiB  device MiB"):format(ctx:info().name))
+print(("On %s."):format(ctx:info().name))
+print "seconds      jobs  host MiB  device MiB host left device left"
 local started, jobs = measure.now(), 0
 for tenth = 1, 10 do
   repeat
@@ -61,7 +69,8 @@ for tenth = 1, 10 do
     JOBS[jobs % #JOBS + 1](count, ctx:arange("u32", count))
     jobs = jobs + 1
   until measure.now() - started >= seconds * tenth / 10
-  local memory = ctx:memory()
-  local figures = { host.memory() / 2 ^ 20, (memory.active + memory.cached) / 2 ^ 20 }
-  print(("%7.1f %9d %9.1f %11.1f"):format(measure.now() - started, jobs, unpack(figures)))
+  local used = inUse()
+  measure.settle(ctx)
+  ctx:clearCache()
+  print(("%7.1f %9d %s %s"):format(measure.now() - started, jobs, used, inUse()))
 end

@@ -202,7 +202,7 @@ local function collector(count, heapMegabytes)
       collectgarbage "restart"
       assert(ok, closed)
       -- Until its pace has settled, the loop mostly waits for new memory from the driver.
-      iterate(ctx, x, heapMegabytes > 0 and 2.5 or 1.5, dropping)
+      iterate(ctx, x, heapMegabytes > 0 and 4 or 1.5, dropping)
       local dropped = iterate(ctx, x, heapMegabytes > 0 and 2 or 0.5, dropping)
       -- Reading the heap here keeps it alive through the loops.
       assert(heapMegabytes == 0 or #heap > 0)
