@@ -10,12 +10,15 @@ struct Timeline {
   VkQueue queue;
   VkSemaphore semaphore;
   _Atomic uint64_t submitted;
+  const void *_Atomic submitter; // that thread's `is_hooked`
+  bool is_enlisted;
   uint32_t generation;
   Link link, on_cpu;
 };
 
 // Those of our own CPU devices, under the process's lock.
 static Link cpu_timelines = {&cpu_timelines, &cpu_timelines};
+static _Thread_local bool is_hooked;
 
 static VkResult wait_for_value(const Timeline *timeline, uint64_t value, uint64_t nanoseconds) {
   Device *device = timeline->device;
@@ -26,35 +29,33 @@ static VkResult wait_for_value(const Timeline *timeline, uint64_t value, uint64_
   return device->vk.WaitSemaphores(device->handle, &request, nanoseconds);
 }
 
-// Lavapipe compiles on its queue's thread, with an LLVM that `exit` destroys under it.
+// Lavapipe compiles on its queue's thread, with an LLVM that `exit` destroys under it. So a thread
+// awaits its own submissions as it ends.
 static void await_cpu_timelines(void *unused) {
   (void)unused;
   process_lock();
   for (Link *link = cpu_timelines.next; link != &cpu_timelines; link = link->next) {
     const Timeline *timeline = CONTAINER(link, Timeline, on_cpu);
-    if (timeline->generation == process_generation()) {
+    if (timeline->submitter == &is_hooked && timeline->generation == process_generation()) {
       (void)wait_for_value(timeline, timeline->submitted, UINT64_MAX);
     }
   }
   process_unlock();
 }
 
-static void enlist(Timeline *timeline) {
-  static _Thread_local bool is_hooked;
-  Device *device = timeline->device;
-  list_append(&device->timelines, &timeline->link);
-  list_init(&timeline->on_cpu);
-  if (device->info.kind != DEVICE_CPU || device->borrowed) {
-    return;
-  }
+static void await_at_thread_end(Timeline *timeline) {
+  timeline->submitter = &is_hooked;
   if (!is_hooked) {
     is_hooked = true;
     thread_at_end(await_cpu_timelines);
   }
-  process_lock();
-  timeline->generation = process_generation();
-  list_append(&cpu_timelines, &timeline->on_cpu);
-  process_unlock();
+  if (!timeline->is_enlisted) {
+    timeline->is_enlisted = true;
+    process_lock();
+    timeline->generation = process_generation();
+    list_append(&cpu_timelines, &timeline->on_cpu);
+    process_unlock();
+  }
 }
 
 Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **made) {
@@ -72,15 +73,17 @@ Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **m
   }
   **made =
       (Timeline){.device = device, .queue = device->queues[kind][queue], .semaphore = semaphore};
-  enlist(*made);
+  list_append(&device->timelines, &(*made)->link);
   return OK;
 }
 
 void timeline_free(Timeline *timeline) {
-  if (timeline) {
+  if (timeline && timeline->is_enlisted) {
     process_lock();
     list_remove(&timeline->on_cpu);
     process_unlock();
+  }
+  if (timeline) {
     timeline->device->vk.DestroySemaphore(timeline->device->handle, timeline->semaphore, NULL);
     list_remove(&timeline->link);
     free(timeline);
@@ -117,6 +120,9 @@ Status timeline_submit(Timeline *timeline, const Submission *submission) {
   TRY(device_check(device, device->vk.QueueSubmit(timeline->queue, 1, &request, VK_NULL_HANDLE),
                    "submit work"));
   timeline->submitted = submission->value;
+  if (device->info.kind == DEVICE_CPU && !device->borrowed) {
+    await_at_thread_end(timeline);
+  }
   return OK;
 }
 
