@@ -314,6 +314,9 @@ describe("a counted view", function()
         view:transpose()
       end,
       function()
+        ctx:kernel("in uvec4 v, out u32 y", "y = v.x;")(view)
+      end,
+      function()
         view:subview({ 0 }, { 1 })
       end,
       function()

@@ -83,7 +83,7 @@ static int core_overlap(lua_State *L) {
 
 // Each call of C costs as much as these few results, so the Lua layer asks for them at once.
 static int core_facts(lua_State *L) {
-  const Context *context = lua_gettop(L) > 2 ? check_context(L, 3) : NULL;
+  const Context *context = lua_isnoneornil(L, 3) ? NULL : check_context(L, 3);
   const Buffer *buffer = check_buffer(L, 1, context ? luaL_checkstring(L, 2) : "self", context);
   push_anchor(L, 1, ANCHOR_CONTEXT);
   push_type(L, buffer->view.type);

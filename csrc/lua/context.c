@@ -128,7 +128,9 @@ static int method_can_wire(lua_State *L) {
 }
 
 static int method_clear_cache(lua_State *L) {
-  allocator_trim(check_context(L, 1), 0);
+  Context *context = check_context(L, 1);
+  allocator_trim(context, 0);
+  context_free_spares(context);
   return 0;
 }
 

@@ -21,16 +21,17 @@ static void tear_down(Context *context) {
   context->info = NULL;
 }
 
-static void free_spare_buffers(Context *context) {
+void context_free_spares(Context *context) {
   while (context->spare_buffers) {
     Object *spare = context->spare_buffers;
     context->spare_buffers = spare->closing_for;
     object_release(spare);
   }
+  context->spare_buffer_count = 0;
 }
 
 static void end_context(Object *object) {
-  free_spare_buffers(object->context);
+  context_free_spares(object->context);
   if (object->context->delegate) {
     delegate_close(object->context);
   } else if (object->context->holds == 0) {

@@ -60,6 +60,8 @@ struct Context {
 void context_init(Context *context, const DeviceInfo *info);
 Status context_open(const DeviceChoice *choice, Context **opened);
 
+void context_free_spares(Context *context);
+
 // A held context may be closed, but its device and memory stay until it is let go.
 void context_hold(Context *context);
 void context_let_go(Context *context);

@@ -159,7 +159,7 @@ function elementwise.assign(x, source, extra)
   if typeOf(source) then
     local shape = check.buffer(source, "source", ctx).shape
     -- As in NumPy, the source may have further leading axes of length 1.
-    local hasSpareAxis = shape[1] == 1 and #shape > #x.shape
+    local hasSpareAxis = shape[1] == 1 and #shape > #x.shape and not core.counting(source)
     if hasSpareAxis or core.overlap(x, source) ~= "none" then
       return ctx:scope(function()
         return elementwise.assign(x, hasSpareAxis and source:at(0, 0) or source:clone())
