@@ -339,6 +339,8 @@ return function(scale)
   for _, work in ipairs(WORKS) do
     if not work.variant then
       cases[#cases + 1] = counted(work, TINY, scale)
+      -- The capacity of this one is too great for a single launch of all the passes.
+      cases[#cases + 1] = scale.full and work == WORKS[1] and counted(work, 4 * TINY, scale) or nil
       cases[#cases + 1] = scale.full and counted(work, large / 2 ^ 10, scale) or nil
     end
   end
