@@ -48,6 +48,7 @@ local function withCopyQueues(changes, source)
   options.validate = changes == ""
   local output = drivers.run(options, source)
   helper.contains(output, "held a copy")
+  return output
 end
 
 describe("large copies on queues of their own", function()
@@ -63,6 +64,34 @@ describe("large copies on queues of their own", function()
 
   it("go wrong when the waits for them are taken out #slow", function()
     withCopyQueues("no-waits", PROGRAM .. "assert(not program(1)) ctx:close()")
+  end)
+
+  it("are used only when there is something to overlap", function()
+    local output = withCopyQueues(
+      "",
+      [[
+      local ctx = gpu.open()
+      local x, pinned = ctx:zeros("u8", 2 ^ 21), ctx:pinned("u8", 2 ^ 21)
+      local function upload(value, name, before)
+        ctx:synchronize()
+        pinned:write(string.char(value):rep(2 ^ 21))
+        io.stderr:write("<", name)
+        local kept = before()
+        x:write(pinned)
+        io.stderr:write(">")
+        assert(x:item(2 ^ 21 - 1) == value)
+        if kept then kept:close() end
+      end
+      upload(1, "alone", function() end)
+      upload(2, "kernel", function() return ctx:zeros("u8", 2 ^ 16) end)
+      upload(3, "stream", function() return ctx:stream() end)
+      upload(4, "again", function() end)
+      ctx:close()
+    ]]
+    )
+    for name, held in pairs { alone = false, kernel = true, stream = true, again = false } do
+      assert.equal(held, output:match("<" .. name .. "(.-)>"):find "held a copy" ~= nil, name)
+    end
   end)
 
   it("count as work of the stream that asked for them", function()

@@ -85,10 +85,11 @@ static uint64_t weigh(const Command *command) {
 }
 
 // On a compute queue, NVIDIA's copies do not overlap the kernels of other queues. On a queue that
-// only copies they do, which for a large one is worth the semaphores there and back.
-static bool is_large_copy(const Context *context, const Command *command) {
+// only copies they do, which for a large one is worth the semaphores there and back. With
+// nothing to overlap, the compute queue is the faster.
+static bool needs_copy_queue(Context *context, const Command *command) {
   return command->copy.bytes >= 2 * MIB && !trace_is_on(&context->trace) &&
-         device_queue_count(context->device, QUEUE_COPY) > 0;
+         device_queue_count(context->device, QUEUE_COPY) > 0 && !lanes_are_quiet(context);
 }
 
 // The current lane then waits for it, and so stands for it in a mark or a wait.
@@ -121,7 +122,7 @@ Status command_queue(Context *context, Command *command) {
   if (context->recording) {
     return tape_append(context, command);
   }
-  if (is_large_copy(context, command)) {
+  if (needs_copy_queue(context, command)) {
     return queue_large_copy(context, command, &needed);
   }
   bool writes_exposed = context->exposed_count > 0 && pipeline && !pipeline->library;

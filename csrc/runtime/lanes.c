@@ -279,6 +279,15 @@ uint32_t lanes_in_flight(Context *context) {
   return total;
 }
 
+bool lanes_are_quiet(Context *context) {
+  for (const Lane *lane = context->lanes; lane < context->lanes + LANE_COUNT; lane++) {
+    if (lane->streams > 0 || (lane->open && lane->open->commands > 0)) {
+      return false;
+    }
+  }
+  return lanes_in_flight(context) == 0;
+}
+
 Status lanes_wait_for_capacity(Context *context, uint32_t most) {
   // Any lane may be the first to finish a batch, so each gets a short turn.
   for (unsigned index = 0; lanes_in_flight(context) >= most; index = (index + 1) % LANE_COUNT) {

@@ -80,6 +80,8 @@ bool lanes_reached(Context *context, const Steps *steps);
 Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds);
 
 uint32_t lanes_in_flight(Context *context);
+// Whether all work is done, and no stream is open that could run more beside the next command.
+bool lanes_are_quiet(Context *context);
 Status lanes_wait_for_capacity(Context *context, uint32_t most);
 
 // `retired->steps` says what to outlast. It may be destroyed at once.
