@@ -32,7 +32,8 @@ local PROGRAM = [[
       roots[place] = {}
       renew(roots[place])
     end
-    local streams = { ctx:stream(), ctx:stream() }
+    -- Without streams, some of the copies stay on the compute queue.
+    local streams = seed % 2 == 1 and { ctx:stream(), ctx:stream() } or {}
     for _ = 1, STEPS do
       local stream, step = streams[random(3)], helper.pick(random, steps)
       local root, other = helper.pick(random, roots), helper.pick(random, roots)
@@ -52,7 +53,7 @@ local function withCopyQueues(changes, source)
 end
 
 describe("large copies on queues of their own", function()
-  local AGREE = PROGRAM .. "for seed = 1, 4 do assert(ctx:scope(program, seed), seed) end"
+  local AGREE = PROGRAM .. "for seed = 1, 6 do assert(ctx:scope(program, seed), seed) end"
 
   it("keep program order #slow", function()
     withCopyQueues("", AGREE)
@@ -86,12 +87,27 @@ describe("large copies on queues of their own", function()
       upload(2, "kernel", function() return ctx:zeros("u8", 2 ^ 16) end)
       upload(3, "stream", function() return ctx:stream() end)
       upload(4, "again", function() end)
+
+      -- The work grows until it outlasts the call that it should be seen by.
+      local step, busy = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 2 ^ 22)
+      for launches = 1, 100 do
+        ctx:synchronize()
+        for _ = 1, launches do step(busy) end
+        local mark = ctx:mark()
+        ctx:flush()
+        io.stderr:write("<try")
+        x:write(pinned)
+        local outlasted = not mark:ready()
+        io.stderr:write(outlasted and "running>" or ">")
+        if outlasted then break end
+      end
       ctx:close()
     ]]
     )
     for name, held in pairs { alone = false, kernel = true, stream = true, again = false } do
       assert.equal(held, output:match("<" .. name .. "(.-)>"):find "held a copy" ~= nil, name)
     end
+    helper.contains(output:match "<try([^<]*)running>", "held a copy")
   end)
 
   it("count as work of the stream that asked for them", function()
