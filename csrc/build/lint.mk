@@ -12,9 +12,11 @@ lint: $(LINTERS)
 lint-clang-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
-# With its default of 225,000 nodes a function, the analyzer takes three minutes.
+# With its default of 225,000 nodes a function, the analyzer takes three minutes. Given several
+# files at once, it mistakes other calls for those of va_list.
 lint-clang-tidy: $(CONFIG)/done $(KERNELS)
-	@clang-tidy --quiet $(TIDY_FILES) -- $(LANGUAGE) $(call found,cflags) $(WARNINGS) \
+	@printf '%s\n' $(TIDY_FILES) | xargs -I FILE clang-tidy --quiet FILE -- \
+	  $(LANGUAGE) $(call found,cflags) $(WARNINGS) \
 	  -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=40000
 
 lint-luacheck:
