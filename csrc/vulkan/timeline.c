@@ -10,8 +10,7 @@ struct Timeline {
   VkQueue queue;
   VkSemaphore semaphore;
   _Atomic uint64_t submitted;
-  const void *_Atomic submitter; // that thread's `is_hooked`
-  bool is_enlisted;
+  const void *_Atomic submitter; // that thread's `is_hooked`; null until it is in `cpu_timelines`
   uint32_t generation;
   Link link, on_cpu;
 };
@@ -44,18 +43,17 @@ static void await_cpu_timelines(void *unused) {
 }
 
 static void await_at_thread_end(Timeline *timeline) {
-  timeline->submitter = &is_hooked;
   if (!is_hooked) {
     is_hooked = true;
     thread_at_end(await_cpu_timelines);
   }
-  if (!timeline->is_enlisted) {
-    timeline->is_enlisted = true;
+  if (!timeline->submitter) {
     process_lock();
     timeline->generation = process_generation();
     list_append(&cpu_timelines, &timeline->on_cpu);
     process_unlock();
   }
+  timeline->submitter = &is_hooked;
 }
 
 Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **made) {
@@ -78,7 +76,7 @@ Status timeline_new(Device *device, QueueKind kind, uint32_t queue, Timeline **m
 }
 
 void timeline_free(Timeline *timeline) {
-  if (timeline && timeline->is_enlisted) {
+  if (timeline && timeline->submitter) {
     process_lock();
     list_remove(&timeline->on_cpu);
     process_unlock();
