@@ -133,6 +133,15 @@ describe("a device with memory of its own that the host can reach", function()
       assert(x.location == "device" and y:sum():item() == 499500)
       helper.same({ 43, 44, 45 }, x:slice(0, 43, 3):toTable())
       assert(x:item(99) == 99 and #y:filter("<", 7) == 7)
+      local bytes = ctx:arange("u8", 256)
+      for count = 1, 16 do
+        for _, first in ipairs { 0, 1, 2, 3, 4, 5, 6, 7, 256 - count } do
+          local read = bytes:slice(0, first, count):toTable()
+          for place = 1, count do
+            assert(read[place] == first + place - 1)
+          end
+        end
+      end
       helper.raises("unsupported", function() x:map(error) end)
       print "staging"
       helper.same({ 1, 4, 7 }, x:slice(0, 1, 3, 3):toTable())

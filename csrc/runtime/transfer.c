@@ -62,6 +62,16 @@ static const uint8_t *readable_address(const Context *context, const View *view,
   return host_address(context, view, range.first);
 }
 
+// `memcpy` reads some bytes twice, and so would cross the bus twice. Whole words stay in the block.
+static void peep(void *data, const uint8_t *peephole, size_t bytes) {
+  uint64_t words[1 + PEEPED_BYTES / sizeof(uint64_t)];
+  size_t lead = (uintptr_t)peephole % sizeof *words;
+  for (size_t word = 0; word * sizeof *words < lead + bytes; word++) {
+    words[word] = ((const volatile uint64_t *)(peephole - lead))[word];
+  }
+  memcpy(data, (uint8_t *)words + lead, bytes);
+}
+
 static Status take_piece(Context *context, const View *view, uint64_t left, View *piece) {
   Shape shape = {1, {(uint32_t)least(left, PIECE_BYTES / view->type->size)}};
   return view_take(context, POOL_STAGING, view->type, &shape, piece);
@@ -159,7 +169,9 @@ static Status read_view(Context *context, const View *view, Range range, void *d
   const uint8_t *host = readable_address(context, view, range);
   if (host && range.count > 0) {
     TRY(context_wait(context, &needed, "a read"));
-    if (block_pool(view->block) == POOL_IMPORTED) {
+    if (view->block->region.peephole) {
+      peep(data, host, range.count * view->type->size);
+    } else if (block_pool(view->block) == POOL_IMPORTED) {
       memmove(data, host, range.count * view->type->size);
     } else {
       copiers_copy(&context->copiers, data, host, range.count * view->type->size);
