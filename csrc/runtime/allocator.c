@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
+#include "core/prefetch.h"
 #include "runtime/delegate.h"
 #include "runtime/slab.h"
 
@@ -148,6 +149,8 @@ static Block *reuse(Context *context, Pool pool, SizeClass *class) {
   Block *block = find_reusable(context, pool, &class->cached);
   if (block) {
     uncache(block);
+    // The collector frees more blocks at once than the processor's cache holds.
+    prefetch(CONTAINER(class->cached.previous->previous, Block, in_class), sizeof *block);
   } else if ((block = find_reusable(context, pool, &class->vacant))) {
     list_remove(&block->in_class);
     block->slab->held++;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
+#include "core/prefetch.h"
 #include "runtime/snapshot.h"
 
 // The collector frees buffers by the thousand, which is slow in `malloc`. A struct that is kept
@@ -67,10 +68,23 @@ Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *sh
   return buffer_adopt(context, &view, made);
 }
 
+// The collector finalizes the newest first, and thousands of structs have left the cache by then.
+static void prefetch_older(const Object *object) {
+  Link *next = object->by_age.previous;
+  if (next != &object->context->objects &&
+      CONTAINER(next, Object, by_age)->class == &BUFFER_CLASS) {
+    prefetch(CONTAINER(next, Buffer, object.by_age)->view.block, sizeof(Block));
+    prefetch(CONTAINER(next->previous, Buffer, object.by_age), sizeof(Buffer));
+  }
+}
+
 void buffer_dispose(Buffer *buffer, void (*close)(Object *)) {
   Object *object = &buffer->object;
   // Only an open object is sure to have its context still.
   Context *context = object->closed ? NULL : object->context;
+  if (context && close == object_finalize) {
+    prefetch_older(object);
+  }
   close(object);
   if (!context || context->spare_buffer_count == MOST_SPARE_BUFFERS) {
     object_release(object);
