@@ -9,8 +9,10 @@
 #include "runtime/stream.h"
 
 // A submission costs the host several microseconds. So the first batch after a wait is small, to
-// start the device soon, and each later one is twice as heavy, to spread that cost.
-enum { FIRST_PATIENCE = 32, LAST_PATIENCE = 1024, BUSY_PATIENCE = 16 * LAST_PATIENCE };
+// start the device soon, and each later one is heavier, to spread that cost. They grow slowly,
+// since nothing is recorded while the last one runs.
+enum { FIRST_PATIENCE = 8, MORE_PATIENCE = 4, LAST_PATIENCE = 1024 };
+enum { BUSY_PATIENCE = 16 * LAST_PATIENCE };
 enum { BATCH_COMMANDS = MAX_STAMPS / 2, MAX_IN_FLIGHT = 32 };
 
 // A blocking wait wakes some 30 microseconds late, which is nothing once this long has passed.
@@ -410,7 +412,7 @@ Status lanes_advance(Context *context, uint64_t weight) {
       return OK;
     }
   }
-  lane->patience = least(2 * lane->patience, LAST_PATIENCE);
+  lane->patience = least(lane->patience + MORE_PATIENCE, LAST_PATIENCE);
   return flush_lane(context, index);
 }
 
