@@ -73,8 +73,16 @@ local function measure(options, patterns)
   local runSuite = require "bench.harness.suite"
   local info = require("gpu").shared():info()
   local scale = info.kind == "discrete" and info.memory >= FULL_MEMORY and FULL or REDUCED
+  local isNvidia = info.name:find "NVIDIA" ~= nil
+  if isNvidia then
+    require("bench.harness.host").avoidInterrupts(function()
+      local ctx = require("gpu").shared()
+      require("bench.harness.measure").wake(ctx)
+      ctx:close()
+    end)
+  end
   -- The peers run on CUDA, and a ratio means something only on the same card.
-  local withPeers = not options["--no-peers"] and info.name:find "NVIDIA" ~= nil
+  local withPeers = not options["--no-peers"] and isNvidia
   local run, right = { device = info.name, full = scale.full, suites = {} }, true
   local chosen = choose(patterns, scale)
   print(report.heading(run))

@@ -1,4 +1,7 @@
--- This process as the system sees it: its files, its children and, from Linux's /proc, its memory.
+-- This process as the system sees it: its files, its children and, on Linux, its memory and its
+-- processors.
+local ffi = require "ffi"
+
 local host = {}
 
 ---@param path string
@@ -66,6 +69,42 @@ function host.peakGrowth(work)
   local before = statusBytes "VmHWM"
   work()
   return statusBytes "VmHWM" - before
+end
+
+ffi.cdef [[
+int sched_getaffinity(int process, size_t bytes, uint8_t *processors);
+int sched_setaffinity(int process, size_t bytes, const uint8_t *processors);
+]]
+
+---@return table<integer, number> counts by processor
+local function gpuInterrupts()
+  local counts, processors = {}, {}
+  for line in io.lines "/proc/interrupts" do
+    for number in line:gmatch "CPU(%d+)" do
+      processors[#processors + 1] = tonumber(number)
+    end
+    local nextCount = line:gsub("^.-:", ""):gmatch "%d+"
+    for _, processor in ipairs(line:find "nvidia" and processors or {}) do
+      counts[processor] = (counts[processor] or 0) + nextCount()
+    end
+  end
+  return counts
+end
+
+---Keeps this process and its children off the processors that an NVIDIA GPU interrupts during
+---`work`, unless it has no other.
+---@param work function
+function host.avoidInterrupts(work)
+  local before, allowed = gpuInterrupts(), ffi.new "uint8_t[1024]"
+  work()
+  assert(ffi.C.sched_getaffinity(0, ffi.sizeof(allowed), allowed) == 0)
+  for processor, count in pairs(gpuInterrupts()) do
+    if count > before[processor] then
+      local byte = math.floor(processor / 8)
+      allowed[byte] = bit.band(allowed[byte], bit.bnot(2 ^ (processor % 8)))
+    end
+  end
+  ffi.C.sched_setaffinity(0, ffi.sizeof(allowed), allowed)
 end
 
 return host
