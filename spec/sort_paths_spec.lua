@@ -101,6 +101,20 @@ describe("sort", function()
     end)
   end)
 
+  it("plans the separate passes of a counted view around the edges of its tiles", function()
+    tuning.with(ctx, { progress = false }, function()
+      local counter = ctx:empty("u32", 1)
+      local plan = planOf(counter, 0)
+      local keys = sorting.keys("u32", 3 * plan.middle.items, "uniform"):counted(counter)
+      for _, edge in ipairs { 2 * plan.middle.items, plan.small.items } do
+        for length = edge + 1, edge - 1, -1 do
+          counter:fill(length)
+          check(keys)
+        end
+      end
+    end)
+  end)
+
   primitives.atEachSubgroupSize "spec/sort_paths_spec.lua"
 
   it("is right if no workgroup ever hears from another", function()
@@ -117,6 +131,9 @@ describe("sort", function()
     end)
     shape.halfCodesServe = 0
     check(keys)
+    tuning.with(ctx, { progress = false }, function()
+      check(keys:counted(ctx:buffer("u32", { 30000 })))
+    end)
   end)
 
   it("repairs its tiles where atomics do not follow the order of the lanes", function()
@@ -147,8 +164,9 @@ describe("sort", function()
     local keys = ctx:kernel("out u32 key", ("key = %s;"):format(key))(ctx:empty("u32", count))
     local body = ("if (%s) atomicAdd(right(i & 1023u), 1u);"):format(verdict)
     local judge, total = ctx:kernel("in u32 x, inout u32 right[]", body), 0
+    local view = options.counted and keys:counted(ctx:buffer("u32", { count })) or keys
     for _ = 1, options.runs or 1 do
-      local right, result = ctx:zeros("u32", 1024), keys[options.method or "sort"](keys)
+      local right, result = ctx:zeros("u32", 1024), view[options.method or "sort"](view)
       judge(result, right)
       for _, part in ipairs(right:toTable()) do
         total = total + part
@@ -185,6 +203,7 @@ describe("sort", function()
     )
     ctx:clearCache()
     checkOnDevice(2 ^ 32 - 1, "(i + 1u) * 2654435761u", "x == i + 1u", {})
+    checkOnDevice(2 ^ 32 - 1, "(i + 1u) * 2654435761u", "x == i + 1u", { counted = true })
     checkOnDevice(2 ^ 32 - 1, "i == 7u ? 0x101u : 1u", "x == (i == 0xfffffffeu ? 0x101u : 1u)", {})
   end)
 end)

@@ -86,6 +86,7 @@ static void read_signature(lua_State *L, Signature *signature) {
   static const char *const kinds[] = {"body", "shader", "generated", NULL};
   signature->kind = (KernelKind)get_choice(L, "kind", kinds);
   signature->library = get_flag(L, "library");
+  signature->plans = get_flag(L, "plans");
   signature->blind = get_flag(L, "blind");
   signature->cooperates = get_flag(L, "cooperates");
   signature->names_coordinates = get_flag(L, "namesCoordinates");

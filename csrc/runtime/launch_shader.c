@@ -157,6 +157,7 @@ Status launch_shader(Launch *launch) {
   }
   work_set_pipeline(&launch->work, pipeline, NULL, signature->push_bytes);
   TRY(launch_set_groups(launch, &groups, 0));
+  launch->work.command.dispatch.plans = signature->plans;
   Blocks blocks;
   TRY(open_blocks(launch, &blocks));
   for (uint32_t place = 0; place < signature->parameter_count; place++) {

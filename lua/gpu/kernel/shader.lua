@@ -79,6 +79,7 @@ end
 ---@field prelude string? GLSL that follows its `#version`
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
+---@field plans boolean? whether it writes the grids of later launches
 ---@field name string?
 
 ---One of our own shaders. Its arguments go by position: its descriptors by set and binding, and
@@ -94,6 +95,7 @@ function shader.library(ctx, spec)
   local module = compile.glsl(ctx, source, options)
   module.subgroupSize = spec.subgroupSize
   local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)
+  description.plans = spec.plans
   for _, parameter in ipairs(description.parameters) do
     parameter.stride = nil
   end

@@ -54,6 +54,7 @@
 ---@field pushBytes integer? of a shader
 ---@field uniforms { set: integer, binding: integer, bytes: integer }[]? of a shader, or a generated kernel's one
 ---@field generate (fun(kernel: gpu.Kernel, variant: gpu.core.Variant))? adds a body's missing pipeline
+---@field plans boolean? a shader of ours that writes the grids of later launches
 ---@field blind boolean? a body that cannot tell how many elements an invocation runs
 ---@field cooperates boolean? a body that calls `barrier()`
 ---@field namesCoordinates boolean? a body that reads `coord` or `range`

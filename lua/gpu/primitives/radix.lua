@@ -1,5 +1,6 @@
 -- The launches of a radix sort, and the memory between them. shaders/primitives/sort has the
 -- algorithms: small.comp, and for more than one tile totals.comp and then pass.comp for each digit.
+local call = require "gpu.primitives.call"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local radixPlan = require "gpu.primitives.radix_plan"
@@ -11,6 +12,7 @@ local radix = {}
 
 local U32, U64 = types.get "u32", types.get "u64"
 local DIGIT_BITS, RADIX, STATE_WORDS = radixPlan.DIGIT_BITS, radixPlan.RADIX, radixPlan.STATE_WORDS
+local GRID_WORDS = radixPlan.GRID_WORDS
 local isDense, dispatch = core.classes.Buffer.isDense, core.classes.Kernel.dispatch
 
 -- Up to this many items, half of the board's codes can hold any prefix (see lookback.glsl). A
@@ -119,7 +121,7 @@ function radix.run(job)
 
   local small = common.kernel(ctx, radixPlan.small, plan)
   if capacity <= plan.small.items then
-    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter, 0)
     return
   end
 
@@ -133,7 +135,7 @@ function radix.run(job)
   if counter ~= 0 and fitsAtOnce and device.progress and not strided then
     local kernel = common.kernel(ctx, radixPlan.pass, plan, joins, joins, true)
     local evenElements = even == target and 0 or even[1]
-    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter, 0)
     launch(kernel, { tileCount, 1 + passes }, source, target, odd[1], evenElements, odd[3])
     return
   end
@@ -141,13 +143,14 @@ function radix.run(job)
   local chunks = math.ceil(capacity / plan.totals.items)
   local totalsGroups = math.min(chunks, device.processors * shape.totalsGroups)
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
-  -- Idle groups are dear here: every pass would start them, each with a tile's shared memory.
-  local groups = counter ~= 0 and common.plannedGrid(ctx, plan.middle.items, x, y)
-    or common.fold(tileCount)
+  -- Idle groups are dear here: every pass would start them, each with a tile's shared memory. So a
+  -- counted sort takes the grids that small.comp leaves in the state.
+  local groups = counter ~= 0 and memory or common.fold(tileCount)
+  local totalsGrid = counter ~= 0 and call.hold(memory:slice(0, GRID_WORDS / 2)) or totalsGroups
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
   local totals = common.kernel(ctx, radixPlan.totals, plan)
-  launch(small, 1, source, target, job.firstCounter, job.secondCounter)
-  launch(totals, totalsGroups, source, NOWHERE, plan.middle.items)
+  launch(small, 1, source, target, job.firstCounter, job.secondCounter, totalsGroups)
+  launch(totals, totalsGrid, source, NOWHERE, plan.middle.items)
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place

@@ -8,8 +8,9 @@ local radixPlan = {}
 
 radixPlan.DIGIT_BITS, radixPlan.RADIX = 8, 256
 
--- The size of `State` in shaders/primitives/sort/item.glsl, up to a line of the cache.
-radixPlan.STATE_WORDS = 32 + 8 * radixPlan.RADIX
+-- The size of `State` in shaders/primitives/sort/item.glsl, up to a line of the cache, and of the
+-- two grids that it starts with.
+radixPlan.STATE_WORDS, radixPlan.GRID_WORDS = 32 + 8 * radixPlan.RADIX, 8
 
 -- What pass.comp keeps in shared memory besides its items, and what each subgroup's counters take.
 local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
@@ -191,6 +192,7 @@ local function describe(ctx, name, plan, tile, macros)
     name = "sort " .. name,
     prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
+    plans = name == "small",
   }
 end
 
@@ -198,7 +200,8 @@ end
 ---@param plan gpu.primitives.SortPlan
 ---@return gpu.kernel.LibraryShader
 function radixPlan.small(ctx, plan)
-  return describe(ctx, "small", plan, plan.small, {})
+  local macros = { PASS_TILE = plan.middle.items, GRID_WORDS = radixPlan.GRID_WORDS }
+  return describe(ctx, "small", plan, plan.small, macros)
 end
 
 ---@param ctx gpu.Context
