@@ -8,8 +8,8 @@
 enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 400 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
-// The budget grows while collecting takes more than one part in SLOW of the time, and shrinks
-// while it takes less than one in QUICK.
+// The budget grows while collecting takes more than one part to SLOW of other work, and shrinks
+// while it takes less than one in QUICK of all the time.
 enum { SLOW = 16, QUICK = 64 };
 
 // Lua 5.1 cannot tell.
@@ -27,6 +27,14 @@ static uint64_t pressure_of(const Context *context) {
          (context->object.borrower_count + context->saved_commands) * OBJECT_BYTES;
 }
 
+// The last step leaves a margin, and a budget that has shrunk first returns to what it was. Noise
+// then seldom raises the peak.
+static void raise_budget(Pacing *pacing, double slowness) {
+  uint64_t raised = (uint64_t)((double)pacing->budget * (slowness > 8 ? 4 : 1.5 * slowness));
+  bool has_shrunk = pacing->budget < pacing->greatest_budget;
+  pacing->budget = has_shrunk ? least(raised, pacing->greatest_budget) : raised;
+}
+
 static void set_budget(Context *context, uint64_t began, uint32_t objects_before) {
   Pacing *pacing = &context->pacing;
   uint64_t now = clock_now();
@@ -36,19 +44,21 @@ static void set_budget(Context *context, uint64_t began, uint32_t objects_before
   uint64_t period = now - pacing->collected_at;
   // New memory from the driver is dear, and a collection that queued work outlasts has cost
   // nothing. One slow collection alone may only have lost its processor.
-  bool is_slow = spent * SLOW > period && lanes_in_flight(context) == 0;
-  if (is_slow && pacing->was_slow) {
-    pacing->budget *= spent * SLOW > 4 * period ? 4 : 2;
+  double slowness =
+      lanes_in_flight(context) > 0 ? 0 : (double)spent * SLOW / (double)(period - spent + 1);
+  if (slowness > 1 && pacing->slowness > 1) {
+    raise_budget(pacing, slowness < pacing->slowness ? slowness : pacing->slowness);
   } else if (spent * QUICK < period) {
     pacing->budget -= pacing->budget / 4;
   }
-  pacing->was_slow = is_slow;
+  pacing->slowness = slowness;
   pacing->floor = pressure_of(context);
   uint64_t room = context->allocator.limit - least(context->allocator.limit, pacing->floor);
   // A backend does not tell how much memory it has.
   room = context->delegate ? 16 * LEAST_BUDGET : room;
   // A growing set of live buffers is walked only each time that it has grown by half.
   pacing->budget = least(greatest(pacing->budget, pacing->floor / 2), room / 4);
+  pacing->greatest_budget = greatest(pacing->greatest_budget, pacing->budget);
   pacing->collected_at = now;
 }
 

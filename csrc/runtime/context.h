@@ -15,8 +15,8 @@ typedef struct Tape Tape;
 
 // When Lua's collector last ran for this context, what it left, and how much more it lets pass.
 typedef struct Pacing {
-  uint64_t collected_at, floor, budget;
-  bool was_slow;
+  uint64_t collected_at, floor, budget, greatest_budget;
+  double slowness; // of the latest collection: 1 is as slow as one may be
 } Pacing;
 
 struct Context {
