@@ -27,10 +27,11 @@ static uint64_t pressure_of(const Context *context) {
          (context->object.borrower_count + context->saved_commands) * OBJECT_BYTES;
 }
 
-// The last step leaves a margin, and a budget that has shrunk first returns to what it was. Noise
-// then seldom raises the peak.
+// A burst can seem very slow, so the budget goes a long way in plain steps. The last step leaves a
+// margin, and a budget that has shrunk first returns to what it was, so noise seldom raises the
+// peak.
 static void raise_budget(Pacing *pacing, double slowness) {
-  uint64_t raised = (uint64_t)((double)pacing->budget * (slowness > 8 ? 4 : 1.5 * slowness));
+  uint64_t raised = (uint64_t)((double)pacing->budget * (slowness > 5 ? 4 : 1.5 * slowness));
   bool has_shrunk = pacing->budget < pacing->greatest_budget;
   pacing->budget = has_shrunk ? least(raised, pacing->greatest_budget) : raised;
 }
