@@ -79,7 +79,7 @@ int sched_setaffinity(int process, size_t bytes, const uint8_t *processors);
 ---@return table<integer, number> counts by processor
 local function gpuInterrupts()
   local counts, processors = {}, {}
-  for line in io.lines "/proc/interrupts" do
+  for line in (host.read "/proc/interrupts" or ""):gmatch "[^\n]+" do
     for number in line:gmatch "CPU(%d+)" do
       processors[#processors + 1] = tonumber(number)
     end
@@ -99,7 +99,7 @@ function host.avoidInterrupts(work)
   work()
   assert(ffi.C.sched_getaffinity(0, ffi.sizeof(allowed), allowed) == 0)
   for processor, count in pairs(gpuInterrupts()) do
-    if count > before[processor] then
+    if count > (before[processor] or 0) then
       local byte = math.floor(processor / 8)
       allowed[byte] = bit.band(allowed[byte], bit.bnot(2 ^ (processor % 8)))
     end
