@@ -41,6 +41,35 @@ describe("random programs", function()
   end)
 end)
 
+describe("a grid that the device plans", function()
+  it("has a barrier for reading it before its launch", function()
+    local output = drivers.run(
+      { changes = "recorded-order" },
+      [[
+      local ctx = gpu.open()
+      local x, groups = ctx:zeros("u32", 30000), ctx:buffer("u32", { 1, 1, 1 })
+      local counted = x:counted(ctx:buffer("u32", { 100 }))
+      local each = ctx:kernel("inout u32 x", "x += 1u;")
+      local whole = ctx:kernel("inout u32 x[]", "x(0) = 1u;")
+      ctx:synchronize()
+      require("gpu.primitives.tuning").with(ctx, { progress = false }, function()
+        for _, work in ipairs {
+          function() each(counted) end,
+          function() whole:dispatch(groups, x) end,
+          function() counted:sort() end,
+        } do
+          work()
+          ctx:synchronize()
+        end
+      end)
+    ]]
+    )
+    local order = output:gsub("loader: recorded (%a+)%s*", "<%1>")
+    assert.equal(3, select(2, order:gsub("<direct><barrier><indirect>", "")))
+    assert.is_nil(order:find "<direct><indirect>")
+  end)
+end)
+
 describe("program order", function()
   local OLD = helper.sequence(64)
   local ctx, readLate, writeLate, increment

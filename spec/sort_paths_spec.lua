@@ -102,7 +102,7 @@ describe("sort", function()
   end)
 
   it("plans the separate passes of a counted view around the edges of its tiles", function()
-    tuning.with(ctx, { progress = false }, function()
+    tuning.with(ctx, { progress = false, sortShape = shapeWith { gridWidth = 2 } }, function()
       local counter = ctx:empty("u32", 1)
       local plan = planOf(counter, 0)
       local keys = sorting.keys("u32", 3 * plan.middle.items, "uniform"):counted(counter)

@@ -2,6 +2,7 @@
 // Put its folder first in LD_LIBRARY_PATH, and list changes in GPU_TEST_LOADER, with commas:
 //
 //   no-barriers, no-waits  drop pipeline barriers; drop the semaphore waits of submissions
+//   recorded-order         report each dispatch, and each barrier for reading a grid
 //   separate-memory        a discrete device with device-only, uncached and cached memory types
 //   peephole               and a type that is on the device, but that the host can reach
 //   telling                and it reports the type of each allocation
@@ -389,7 +390,37 @@ static VkResult changed_vkGetSemaphoreCounterValue(VkDevice device, VkSemaphore 
   return is_stalled() ? VK_SUCCESS : REAL(vkGetSemaphoreCounterValue)(device, semaphore, value);
 }
 
-static void drop_barrier(void) {}
+static void changed_vkCmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags before,
+                                         VkPipelineStageFlags after, VkDependencyFlags flags,
+                                         uint32_t count, const VkMemoryBarrier *barriers,
+                                         uint32_t buffer_count,
+                                         const VkBufferMemoryBarrier *buffers, uint32_t image_count,
+                                         const VkImageMemoryBarrier *images) {
+  if (wants("no-barriers")) {
+    return;
+  }
+  if (wants("recorded-order") && after & VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT &&
+      barriers->dstAccessMask & VK_ACCESS_INDIRECT_COMMAND_READ_BIT) {
+    report("recorded", "barrier");
+  }
+  REAL(vkCmdPipelineBarrier)
+  (commands, before, after, flags, count, barriers, buffer_count, buffers, image_count, images);
+}
+
+static void changed_vkCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  if (wants("recorded-order")) {
+    report("recorded", "direct");
+  }
+  REAL(vkCmdDispatch)(commands, x, y, z);
+}
+
+static void changed_vkCmdDispatchIndirect(VkCommandBuffer commands, VkBuffer buffer,
+                                          VkDeviceSize offset) {
+  if (wants("recorded-order")) {
+    report("recorded", "indirect");
+  }
+  REAL(vkCmdDispatchIndirect)(commands, buffer, offset);
+}
 
 static PFN_vkVoidFunction changed_vkGetDeviceProcAddr(VkDevice device, const char *name);
 
@@ -403,6 +434,7 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
   } FUNCTIONS[] = {
     CHANGED(AllocateCommandBuffers), CHANGED(AllocateDescriptorSets), CHANGED(AllocateMemory),
     CHANGED(BeginCommandBuffer), CHANGED(BindBufferMemory), CHANGED(CreateBuffer),
+    CHANGED(CmdDispatch), CHANGED(CmdDispatchIndirect), CHANGED(CmdPipelineBarrier),
     CHANGED(CreateCommandPool), CHANGED(CreateComputePipelines), CHANGED(CreateDescriptorPool),
     CHANGED(CreateDescriptorSetLayout), CHANGED(CreateDevice),
     CHANGED(CreateInstance), CHANGED(CreatePipelineCache), CHANGED(CreatePipelineLayout),
@@ -424,7 +456,7 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
       return FUNCTIONS[index].function;
     }
   }
-  return real && wants("no-barriers") && strstr(name, "CmdPipelineBarrier") ? drop_barrier : real;
+  return real;
 }
 
 static PFN_vkVoidFunction changed_vkGetDeviceProcAddr(VkDevice device, const char *name) {

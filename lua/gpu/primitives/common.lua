@@ -6,10 +6,9 @@ local core = require "gpu.core"
 local tuning = require "gpu.primitives.tuning"
 local types = require "gpu.types"
 
-local common = {}
+local common = { GRID_WIDTH = 65535 }
 
 local U32 = types.get "u32"
-local GRID_WIDTH = 65535
 local isDense = core.classes.Buffer.isDense
 
 ---@param shape integer[]
@@ -245,7 +244,7 @@ end
 ---@param groups integer
 ---@return integer|integer[]
 function common.fold(groups)
-  local rows = math.ceil(groups / GRID_WIDTH)
+  local rows = math.ceil(groups / common.GRID_WIDTH)
   return rows > 1 and { math.ceil(groups / rows), rows, 1 } or groups
 end
 

@@ -31,6 +31,7 @@ local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
 ---@field startsInOrder boolean? whether workgroups start in the order of their numbers
 ---@field addsInOrder boolean? whether shared atomics are likely to follow the order of the lanes
 ---@field unrolls boolean?
+---@field gridWidth integer? lowers the tiles past which a planned grid folds into rows
 ---@field halfCodesServe integer? lowers the length past which the board is cleared between passes
 
 ---All of this affects only speed: a sort is right even where a guess about order is wrong.
@@ -200,8 +201,11 @@ end
 ---@param plan gpu.primitives.SortPlan
 ---@return gpu.kernel.LibraryShader
 function radixPlan.small(ctx, plan)
-  local macros = { PASS_TILE = plan.middle.items, GRID_WORDS = radixPlan.GRID_WORDS }
-  return describe(ctx, "small", plan, plan.small, macros)
+  return describe(ctx, "small", plan, plan.small, {
+    PASS_TILE = plan.middle.items,
+    GRID_WIDTH = plan.shape.gridWidth or common.GRID_WIDTH,
+    GRID_WORDS = radixPlan.GRID_WORDS,
+  })
 end
 
 ---@param ctx gpu.Context

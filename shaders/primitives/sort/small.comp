@@ -21,7 +21,7 @@ void sortByDigit(uint place, uint rows) {
 // Only the device knows a counted view's length. A launch that it does not need gets no groups.
 void planLaunches(uint length) {
   uint tiles = length > TILE ? divideUp(length, PASS_TILE) : 0u;
-  uint rows = max(divideUp(tiles, 65535u), 1u);
+  uint rows = max(divideUp(tiles, GRID_WIDTH), 1u);
   state.totalsGrid = uvec4(min(tiles, totalsGroups), 1u, 1u, 0u);
   state.passGrid = uvec4(divideUp(tiles, rows), rows, 1u, 0u);
 }
