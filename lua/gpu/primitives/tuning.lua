@@ -91,7 +91,8 @@ function tuning.with(ctx, overrides, fn, ...)
     changed[name], words[place] = overrides[name], name .. "=" .. tostring(overrides[name])
   end
   local key = table.concat(words, " ")
-  changed.kernels = previous.kernels[key] or {}
+  -- A table stands in the key by its address, so it is kept from being collected.
+  changed.kernels = previous.kernels[key] or { overrides = overrides }
   previous.kernels[key] = use(ctx, changed).kernels
   return restore(ctx, previous, pcall(fn, ...))
 end
