@@ -158,9 +158,10 @@ void main() {
   uint lane = ACROSS != 0 ? thread / width : thread & ((1u << laneBits) - 1u);
   uint slot = ACROSS != 0 ? thread & (width - 1u) : thread >> laneBits;
   uint columns = KEPT_RANK == 0 ? 1u : divideUp(outputs, width * ACROSS_VECTOR);
-  uint part = groupNumber() / columns;
+  // Reading the grid's size costs a launch a third of a microsecond.
+  uint group = FOLDED != 0 ? groupNumber() : gl_WorkGroupID.x, part = group / columns;
   if (part >= parts) return;
-  uint firstOutput = ((groupNumber() - part * columns) * width + slot) * ACROSS_VECTOR;
+  uint firstOutput = ((group - part * columns) * width + slot) * ACROSS_VECTOR;
 
   uint length = partials != 0u ? partials : LENGTH * scale;
   if (firstOutput >= outputs) length = 0u;

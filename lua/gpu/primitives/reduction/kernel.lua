@@ -60,6 +60,7 @@ local function write(ctx, source, method, variant)
     ITEMS = variant.items,
     VECTOR = variant.vector,
     ACROSS = variant.across,
+    FOLDED = variant.folded or false,
     KEPT_RANK = variant.keptRank,
     REDUCED_RANK = variant.reducedRank,
     VIEWS = views,
@@ -91,9 +92,9 @@ end
 local function keyOf(variant)
   ---@type (string|integer)[]
   local words = { variant.items, variant.vector, variant.keptRank, variant.reducedRank }
-  words[5] = variant.across and "across" or "along"
+  words[5], words[6] = variant.across and "across" or "along", variant.folded and "folded" or "flat"
   for view, repeats in ipairs(variant.repeats) do
-    words[5 + view] = repeats and "1" or "0"
+    words[6 + view] = repeats and "1" or "0"
   end
   return table.concat(words, " ")
 end

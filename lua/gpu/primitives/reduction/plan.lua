@@ -1,4 +1,5 @@
 -- How one pass of shaders/primitives/reduce.comp lays its threads over a walk.
+local common = require "gpu.primitives.common"
 local walks = require "gpu.primitives.reduction.walk"
 
 local plan = {}
@@ -33,6 +34,7 @@ local MOST_ACROSS = 4
 ---@field items integer
 ---@field vector integer
 ---@field across boolean whether neighbouring threads take neighbouring results
+---@field folded boolean? whether its grid has several rows
 ---@field keptRank integer
 ---@field reducedRank integer
 ---@field repeats boolean[] for each view, whether one element serves a whole vector
@@ -149,6 +151,7 @@ function plan.pass(tuning, walk, calls)
   parts = math.max(parts, math.ceil(rounds / mostRounds), 1)
 
   local layout = { variant = variant, groups = columns * parts, parts = parts }
+  variant.folded = layout.groups > common.GRID_WIDTH
   layout.laneBits = math.floor(math.log(lanes) / math.log(2) + 0.5)
   layout.shape, layout.strides = shape, strides
   return layout
