@@ -1,3 +1,4 @@
+local drivers = require "spec.support.drivers"
 local helper = require "spec.support.helper"
 
 local QUEUE_WORK = [[
@@ -8,11 +9,11 @@ local QUEUE_WORK = [[
   ctx:flush()
 ]]
 
-local function runStates(mode, count, source)
+local function runStates(mode, count, source, env)
   local host, path = helper.build .. "/spec/states", helper.folder() .. "/main.lua"
   helper.writeFile(path, source)
   local command = ("%s %s %d %s"):format(helper.quote(host), mode, count, helper.quote(path))
-  local output, status = helper.shell(command)
+  local output, status = helper.shell(command, { env = env })
   assert.equal(0, status, output)
   return output
 end
@@ -116,6 +117,17 @@ describe("a host", function()
       ]]
     )
     assert.equal("....", output)
+  end)
+
+  it("may end a thread while another closes its context", function()
+    local source = [[
+      for _ = 1, ... == 1 and 4 or 1 do
+        require("gpu").open():close()
+        os.execute "sleep 0.01"
+      end
+    ]]
+    local output = runStates("threads", 3, source, drivers.env { changes = "thread-ends" })
+    assert.equal(("loader: ended a thread\n"):rep(3), output)
   end)
 end)
 

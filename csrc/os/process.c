@@ -76,21 +76,3 @@ uint32_t processor_count(void) {
 }
 
 #endif
-
-#ifdef __GLIBC__
-
-// What C++ compilers call for a `thread_local` object. `module` is any address in ours.
-int add_thread_destructor(void (*hook)(void *), void *argument,
-                          void *module) __asm__("__cxa_thread_atexit_impl");
-
-void thread_at_end(void (*hook)(void *unused)) {
-  add_thread_destructor(hook, NULL, &generation);
-}
-
-#else
-
-void thread_at_end(void (*hook)(void *unused)) {
-  (void)hook;
-}
-
-#endif

@@ -14,10 +14,6 @@ void process_unlock(void);
 // A number that differs in a child forked after the first process_lock.
 uint32_t process_generation(void);
 
-// Calls `hook` when this thread ends or calls `exit`, before any library's exit handlers. Only
-// glibc offers this to C, and elsewhere it does nothing.
-void thread_at_end(void (*hook)(void *unused));
-
 uint32_t processor_count(void);
 
 #endif

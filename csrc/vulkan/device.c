@@ -6,6 +6,7 @@
 
 #include "os/library.h"
 #include "os/process.h"
+#include "os/thread.h"
 
 enum { MAX_INSTANCE_EXTENSIONS = 64 };
 
@@ -31,6 +32,7 @@ typedef struct Survey {
 } Survey;
 
 Status device_check(Device *device, VkResult result, const char *action) {
+  thread_watch();
   switch (result) {
   case VK_ERROR_DEVICE_LOST:
     device->lost = true;
@@ -343,11 +345,15 @@ bool device_is_lost(const Device *device) {
   return device->lost;
 }
 
+// NVIDIA's driver deadlocks if a thread that has called it ends during vkDestroyDevice. A Lua state
+// can move between threads, so each is watched from its first `device_check`.
 void device_close(Device *device) {
   if (!device) {
     return;
   }
+  thread_watch();
   process_lock();
+  thread_await_ending();
   for (QueueKind kind = 0; kind < QUEUE_KINDS && device->command_pools[kind]; kind++) {
     device->vk.DestroyCommandPool(device->handle, device->command_pools[kind], NULL);
   }

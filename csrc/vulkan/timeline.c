@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "os/process.h"
+#include "os/thread.h"
 #include "vulkan/internal.h"
 
 struct Timeline {

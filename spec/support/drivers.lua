@@ -30,10 +30,10 @@ local function lavapipes(count)
   return table.concat(paths, ":")
 end
 
--- Runs `source`, which must succeed and sees `gpu`, `helper` and `loader(name)`; gives its output.
--- Options: `lavapipes`, how many of them are the only devices; `changes`, for loader.c; `env`;
--- and `validate = false` for a run that breaks Vulkan's rules on purpose.
-function drivers.run(options, source)
+-- The environment of a process. Options: `lavapipes`, how many of them are the only devices;
+-- `changes`, for loader.c; `env`; and `validate = false` for one that breaks Vulkan's rules on
+-- purpose.
+function drivers.env(options)
   local env = options.env or {}
   if options.lavapipes then
     env.VK_DRIVER_FILES = lavapipes(options.lavapipes)
@@ -50,7 +50,12 @@ function drivers.run(options, source)
   if options.validate == false then
     env.VK_INSTANCE_LAYERS, env.VK_LOADER_LAYERS_ENABLE = false, false
   end
-  local output = helper.output(PRELUDE .. source, { env = env })
+  return env
+end
+
+-- Runs `source`, which must succeed and sees `gpu`, `helper` and `loader(name)`; gives its output.
+function drivers.run(options, source)
+  local output = helper.output(PRELUDE .. source, { env = drivers.env(options) })
   assert(not output:find "loader: misuse" and not output:find "Validation Error", output)
   return output
 end

@@ -7,6 +7,7 @@
 //   peephole               and a type that is on the device, but that the host can reach
 //   telling                and it reports the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
+//   thread-ends            no thread that made a device may end while another destroys one
 //   small-limits           the least limits that Vulkan allows
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
@@ -15,9 +16,11 @@
 //   stalled                from `loader_next` to `loader_rest`, no work seems to finish
 //
 // It reports on standard output, in lines that start with "loader: ". Those that start with
-// "loader: misuse" mean that the caller used something that it was not offered. One thread only.
+// "loader: misuse" mean that the caller used something that it was not offered. Only
+// thread-ends is for several threads.
 #include "copy_queues.h"
 #include "failures.h"
+#include "thread_ends.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -306,12 +309,14 @@ static VkResult changed_vkCreateDevice(VkPhysicalDevice physical, const VkDevice
   VkResult result = REAL(vkCreateDevice)(physical, &real_info, allocator, made);
   if (result == VK_SUCCESS) {
     REPLACE(devices, NULL, *made)
+    thread_ends_after_making();
   }
   return result;
 }
 
 static void changed_vkDestroyDevice(VkDevice device, const VkAllocationCallbacks *allocator) {
   REPLACE(devices, device, NULL)
+  thread_ends_before_destroying();
   REAL(vkDestroyDevice)(device, allocator);
 }
 
