@@ -2,7 +2,6 @@
 
 #include "os/thread.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "os/process.h"
@@ -15,6 +14,7 @@
 enum { NAP_MICROSECONDS = 500, MOST_NAPS = 2000 };
 
 static long ending; // the id of a thread, under the process's lock
+static _Atomic bool any_watched;
 static _Thread_local bool is_watched;
 
 // What C++ compilers call for a `thread_local` object. `module` is any address in ours.
@@ -46,8 +46,13 @@ static void start_to_end(void *unused) {
 void thread_watch(void) {
   if (!is_watched && syscall(SYS_gettid) != getpid()) {
     thread_at_end(start_to_end);
+    any_watched = true;
   }
   is_watched = true;
+}
+
+bool thread_any_watched(void) {
+  return any_watched;
 }
 
 #else
@@ -57,6 +62,10 @@ void thread_at_end(void (*hook)(void *unused)) {
 }
 
 void thread_watch(void) {}
+
+bool thread_any_watched(void) {
+  return false;
+}
 
 void thread_await_ending(void) {}
 

@@ -288,12 +288,30 @@ static Status open_chosen(Device *device, Survey *survey, const DeviceChoice *ch
   return create_device(device);
 }
 
-// Loaders and drivers have raced when threads made and destroyed instances at once, so all of
-// that happens under the process's lock.
+// Loaders and drivers have raced when threads made and destroyed instances at once, and NVIDIA's
+// deadlocks if a thread that has called it ends during vkDestroyDevice. So all of that takes turns.
+// A Lua state can move between threads, so `device_check` watches those that it meets too.
+static void lock_drivers(void) {
+  thread_watch();
+  process_lock();
+  thread_await_ending();
+}
+
+// The driver is unloaded with the last instance, while other threads that have called it may still
+// hold its state and destructors. So once there is such a thread, one instance stays.
+static void close_instance(Device *device) {
+  static volatile VkInstance kept;
+  if (!kept && thread_any_watched()) {
+    kept = device->instance;
+  } else {
+    device->vk.DestroyInstance(device->instance, NULL);
+  }
+}
+
 Status device_open(const DeviceChoice *choice, Device **opened) {
   Device *device = calloc(1, sizeof *device);
   Survey *survey = calloc(1, sizeof *survey);
-  process_lock();
+  lock_drivers();
   Status status = device && survey ? open_chosen(device, survey, choice) : out_of_host_memory();
   process_unlock();
   free(survey);
@@ -308,7 +326,7 @@ Status device_open(const DeviceChoice *choice, Device **opened) {
 Status devices_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count) {
   Device *device = calloc(1, sizeof *device);
   Survey *survey = calloc(1, sizeof *survey);
-  process_lock();
+  lock_drivers();
   Status status = device && survey ? survey_devices(device, survey) : out_of_host_memory();
   process_unlock();
   *count = 0;
@@ -345,15 +363,11 @@ bool device_is_lost(const Device *device) {
   return device->lost;
 }
 
-// NVIDIA's driver deadlocks if a thread that has called it ends during vkDestroyDevice. A Lua state
-// can move between threads, so each is watched from its first `device_check`.
 void device_close(Device *device) {
   if (!device) {
     return;
   }
-  thread_watch();
-  process_lock();
-  thread_await_ending();
+  lock_drivers();
   for (QueueKind kind = 0; kind < QUEUE_KINDS && device->command_pools[kind]; kind++) {
     device->vk.DestroyCommandPool(device->handle, device->command_pools[kind], NULL);
   }
@@ -361,7 +375,7 @@ void device_close(Device *device) {
     device->vk.DestroyDevice(device->handle, NULL);
   }
   if (device->instance && !device->borrowed) {
-    device->vk.DestroyInstance(device->instance, NULL);
+    close_instance(device);
   }
   process_unlock();
   free(device);

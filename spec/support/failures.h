@@ -94,8 +94,6 @@ static bool should_fail(const char *name) {
 CREATOR(Semaphore) CREATOR(QueryPool)
 CREATOR(ShaderModule) CREATOR(PipelineCache) CREATOR(PipelineLayout) CREATOR(DescriptorSetLayout)
 CREATOR(DescriptorPool) RESETTER(CommandPool) RESETTER(DescriptorPool)
-FALLIBLE(vkCreateInstance, (const VkInstanceCreateInfo *info,
-  const VkAllocationCallbacks *allocator, VkInstance *made), (info, allocator, made))
 FALLIBLE(vkBindBufferMemory, (VkDevice device, VkBuffer buffer, VkDeviceMemory memory,
   VkDeviceSize offset), (device, buffer, memory, offset))
 FALLIBLE(vkAllocateCommandBuffers, (VkDevice device, const VkCommandBufferAllocateInfo *info,

@@ -7,7 +7,7 @@
 //   peephole               and a type that is on the device, but that the host can reach
 //   telling                and it reports the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
-//   thread-ends            no thread that made a device may end while another destroys one
+//   thread-ends            a thread that made a device must end with care: see thread_ends.h
 //   small-limits           the least limits that Vulkan allows
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
@@ -314,6 +314,19 @@ static VkResult changed_vkCreateDevice(VkPhysicalDevice physical, const VkDevice
   return result;
 }
 
+static VkResult changed_vkCreateInstance(const VkInstanceCreateInfo *info,
+                                         const VkAllocationCallbacks *allocator, VkInstance *made) {
+  MAY_FAIL(vkCreateInstance)
+  VkResult result = REAL(vkCreateInstance)(info, allocator, made);
+  instances += result == VK_SUCCESS;
+  return result;
+}
+
+static void changed_vkDestroyInstance(VkInstance instance, const VkAllocationCallbacks *allocator) {
+  instances--;
+  REAL(vkDestroyInstance)(instance, allocator);
+}
+
 static void changed_vkDestroyDevice(VkDevice device, const VkAllocationCallbacks *allocator) {
   REPLACE(devices, device, NULL)
   thread_ends_before_destroying();
@@ -450,7 +463,7 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
     CHANGED(GetMemoryHostPointerPropertiesEXT), CHANGED(GetPhysicalDeviceFeatures2),
     CHANGED(GetPhysicalDeviceMemoryProperties), CHANGED(GetPhysicalDeviceProperties),
     CHANGED(GetPhysicalDeviceProperties2), CHANGED(GetPhysicalDeviceQueueFamilyProperties),
-    CHANGED(GetDeviceQueue),
+    CHANGED(DestroyInstance), CHANGED(GetDeviceQueue),
     CHANGED(GetPipelineCacheData), CHANGED(GetQueryPoolResults), CHANGED(GetSemaphoreCounterValue),
     CHANGED(MapMemory), CHANGED(QueueSubmit), CHANGED(QueueWaitIdle), CHANGED(ResetCommandBuffer),
     CHANGED(ResetCommandPool), CHANGED(ResetDescriptorPool), CHANGED(WaitSemaphores),

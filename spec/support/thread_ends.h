@@ -1,5 +1,5 @@
-// For loader.c: a driver that cannot clean up after a thread while it destroys a device. Both take
-// long, so that they meet unless the caller keeps them apart.
+// For loader.c: a driver that cannot clean up after a thread while it destroys a device, or once it
+// has no instance. Both take long, so that they meet unless the caller keeps them apart.
 #ifndef SPEC_THREAD_ENDS_H
 #define SPEC_THREAD_ENDS_H
 
@@ -11,7 +11,7 @@
 
 enum { THREAD_MICROSECONDS = 200000, DEVICE_MICROSECONDS = 20000 };
 
-static atomic_int threads_ending, devices_ending;
+static atomic_int threads_ending, devices_ending, instances;
 
 static void clean_up(atomic_int *own, atomic_int *other, unsigned microseconds) {
   ++*own;
@@ -25,7 +25,7 @@ static void clean_up(atomic_int *own, atomic_int *other, unsigned microseconds) 
 static void end_thread(void *unused) {
   (void)unused;
   clean_up(&threads_ending, &devices_ending, THREAD_MICROSECONDS);
-  report("ended", "a thread");
+  report(instances > 0 ? "ended" : "misuse: unloaded before", "a thread");
 }
 
 static void thread_ends_after_making(void) {
