@@ -119,15 +119,28 @@ describe("a host", function()
     assert.equal("....", output)
   end)
 
+  local function checkThreadsEnd(mode, source)
+    local output = runStates(mode, 3, source, drivers.env { changes = "thread-ends" })
+    local ends = ("loader: a thread ends, with %d+ instances\n"):rep(3)
+    assert.is_truthy(output:find("^" .. ends .. "$"), output)
+    assert.is_truthy(output:find " 0 instances\n$", output)
+  end
+
   it("may end a thread while another closes its context", function()
-    local source = [[
-      for _ = 1, ... == 1 and 4 or 1 do
-        require("gpu").open():close()
-        os.execute "sleep 0.01"
-      end
-    ]]
-    local output = runStates("threads", 3, source, drivers.env { changes = "thread-ends" })
-    assert.equal(("loader: ended a thread\n"):rep(3), output)
+    checkThreadsEnd(
+      "threads",
+      [[
+        for _ = 1, ... == 1 and 4 or 1 do
+          require("gpu").open():close()
+          os.execute "sleep 0.01"
+        end
+        if ... == 2 then os.execute "sleep 1" end
+      ]]
+    )
+  end)
+
+  it("may close each state in a destructor of its thread", function()
+    checkThreadsEnd("keys", 'ctx = require("gpu").open() os.execute "sleep 0.3"')
   end)
 end)
 

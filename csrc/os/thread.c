@@ -8,14 +8,16 @@
 
 #ifdef __GLIBC__
 
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { NAP_MICROSECONDS = 500, MOST_NAPS = 2000 };
 
 static long ending; // the id of a thread, under the process's lock
-static _Atomic bool any_watched;
-static _Thread_local bool is_watched;
+static _Atomic int counted;
+static _Thread_local bool is_counted;
+static _Thread_local void (*last_call)(void);
 
 // What C++ compilers call for a `thread_local` object. `module` is any address in ours.
 int add_thread_destructor(void (*hook)(void *), void *argument,
@@ -26,33 +28,47 @@ void thread_at_end(void (*hook)(void *unused)) {
 }
 
 void thread_await_ending(void) {
-  if (ending == 0 || ending == syscall(SYS_gettid)) {
-    return;
+  for (int naps = 0; ending != 0 && ending != syscall(SYS_gettid);) {
+    long awaited = ending;
+    if (naps < MOST_NAPS && syscall(SYS_tgkill, getpid(), awaited, 0) == 0) {
+      // That thread may need the lock to close a Lua state.
+      process_unlock();
+      usleep(NAP_MICROSECONDS);
+      process_lock();
+      naps = ending == awaited ? naps + 1 : 0;
+    } else {
+      ending = 0;
+    }
   }
-  for (int naps = 0; naps < MOST_NAPS && syscall(SYS_tgkill, getpid(), ending, 0) == 0; naps++) {
-    usleep(NAP_MICROSECONDS);
-  }
-  ending = 0;
 }
 
 static void start_to_end(void *unused) {
   (void)unused;
+  // A late cancellation would leave the lock held.
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
   process_lock();
   thread_await_ending();
   ending = syscall(SYS_gettid);
+  is_counted = false;
+  counted--;
+  last_call();
   process_unlock();
 }
 
-void thread_watch(void) {
-  if (!is_watched && syscall(SYS_gettid) != getpid()) {
-    thread_at_end(start_to_end);
-    any_watched = true;
+void thread_watch(void (*last)(void)) {
+  if (last_call) {
+    return;
   }
-  is_watched = true;
+  last_call = last;
+  is_counted = true;
+  counted++;
+  if (syscall(SYS_gettid) != getpid()) {
+    thread_at_end(start_to_end);
+  }
 }
 
-bool thread_any_watched(void) {
-  return any_watched;
+bool thread_is_alone(void) {
+  return counted == is_counted;
 }
 
 #else
@@ -61,10 +77,12 @@ void thread_at_end(void (*hook)(void *unused)) {
   (void)hook;
 }
 
-void thread_watch(void) {}
+void thread_watch(void (*last)(void)) {
+  (void)last;
+}
 
-bool thread_any_watched(void) {
-  return false;
+bool thread_is_alone(void) {
+  return true;
 }
 
 void thread_await_ending(void) {}

@@ -7,11 +7,13 @@
 // Calls `hook` when this thread ends or calls `exit`, before any library's exit handlers.
 void thread_at_end(void (*hook)(void *unused));
 
-// Makes this thread, unless it is the main one, take the process's lock as it starts to end.
-void thread_watch(void);
-bool thread_any_watched(void);
-// Under that lock, waits for another watched thread that has started to end. It gives up after a
-// second, since a host's own destructors in that thread may wait for this one.
+// Counts this thread until it starts to end, when it calls `last` under the process's lock. The
+// main thread stays counted.
+void thread_watch(void (*last)(void));
+// Whether no other thread is counted.
+bool thread_is_alone(void);
+// Returns, with that lock held as before, once no other watched thread is ending. It gives up on
+// one after a second, since a host's own destructors there may wait for this thread.
 void thread_await_ending(void);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "core/arithmetic.h"
 
-enum { VENDOR_NVIDIA = 0x10de, MAX_FAMILIES = 32 };
+enum { MAX_FAMILIES = 32 };
 
 typedef enum ExtensionId {
   ROBUSTNESS,

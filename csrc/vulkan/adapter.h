@@ -5,7 +5,7 @@
 #include "vulkan/device.h"
 #include "vulkan/functions.h"
 
-enum { MAX_QUEUES = 4, MAX_COPY_QUEUES = 2 };
+enum { MAX_QUEUES = 4, MAX_COPY_QUEUES = 2, VENDOR_NVIDIA = 0x10de };
 
 typedef struct Features {
   VkPhysicalDeviceFeatures2 base;

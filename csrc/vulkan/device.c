@@ -6,7 +6,6 @@
 
 #include "os/library.h"
 #include "os/process.h"
-#include "os/thread.h"
 
 enum { MAX_INSTANCE_EXTENSIONS = 64 };
 
@@ -32,7 +31,7 @@ typedef struct Survey {
 } Survey;
 
 Status device_check(Device *device, VkResult result, const char *action) {
-  thread_watch();
+  drivers_meet_thread();
   switch (result) {
   case VK_ERROR_DEVICE_LOST:
     device->lost = true;
@@ -142,6 +141,7 @@ static Status survey_instance(Device *device, Survey *survey) {
     Status status = adapter_inspect(&device->vk, physicals[place], NULL, &adapter, &info);
     if (status == OK) {
       insert_by_kind(survey, &adapter, &info);
+      device->sees_nvidia |= info.vendor == VENDOR_NVIDIA;
     } else if (status != ERROR_UNAVAILABLE) {
       return status;
     }
@@ -288,30 +288,10 @@ static Status open_chosen(Device *device, Survey *survey, const DeviceChoice *ch
   return create_device(device);
 }
 
-// Loaders and drivers have raced when threads made and destroyed instances at once, and NVIDIA's
-// deadlocks if a thread that has called it ends during vkDestroyDevice. So all of that takes turns.
-// A Lua state can move between threads, so `device_check` watches those that it meets too.
-static void lock_drivers(void) {
-  thread_watch();
-  process_lock();
-  thread_await_ending();
-}
-
-// The driver is unloaded with the last instance, while other threads that have called it may still
-// hold its state and destructors. So once there is such a thread, one instance stays.
-static void close_instance(Device *device) {
-  static volatile VkInstance kept;
-  if (!kept && thread_any_watched()) {
-    kept = device->instance;
-  } else {
-    device->vk.DestroyInstance(device->instance, NULL);
-  }
-}
-
 Status device_open(const DeviceChoice *choice, Device **opened) {
   Device *device = calloc(1, sizeof *device);
   Survey *survey = calloc(1, sizeof *survey);
-  lock_drivers();
+  drivers_lock();
   Status status = device && survey ? open_chosen(device, survey, choice) : out_of_host_memory();
   process_unlock();
   free(survey);
@@ -326,7 +306,7 @@ Status device_open(const DeviceChoice *choice, Device **opened) {
 Status devices_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count) {
   Device *device = calloc(1, sizeof *device);
   Survey *survey = calloc(1, sizeof *survey);
-  lock_drivers();
+  drivers_lock();
   Status status = device && survey ? survey_devices(device, survey) : out_of_host_memory();
   process_unlock();
   *count = 0;
@@ -367,7 +347,7 @@ void device_close(Device *device) {
   if (!device) {
     return;
   }
-  lock_drivers();
+  drivers_lock();
   for (QueueKind kind = 0; kind < QUEUE_KINDS && device->command_pools[kind]; kind++) {
     device->vk.DestroyCommandPool(device->handle, device->command_pools[kind], NULL);
   }
@@ -375,7 +355,7 @@ void device_close(Device *device) {
     device->vk.DestroyDevice(device->handle, NULL);
   }
   if (device->instance && !device->borrowed) {
-    close_instance(device);
+    drivers_close_instance(device);
   }
   process_unlock();
   free(device);

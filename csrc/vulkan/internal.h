@@ -15,7 +15,8 @@ struct Device {
   VkQueue queues[QUEUE_KINDS][MAX_QUEUES];
   VkCommandPool command_pools[QUEUE_KINDS];
   bool lost;
-  bool borrowed; // the instance, the device and the queue are a host's
+  bool borrowed;    // the instance, the device and the queue are a host's
+  bool sees_nvidia; // among the instance's devices
   Link timelines, memories;
   uint32_t allocations;
   Adapter adapter;
@@ -42,5 +43,12 @@ Status device_check(Device *device, VkResult result, const char *action);
 // Waits until every timeline has reached what was submitted to it.
 VkResult timelines_wait(Device *device);
 VkCommandBuffer recorder_commands(const Recorder *recorder);
+
+// A Lua state can move between threads, so each that calls a driver is met, by `device_check` too.
+void drivers_meet_thread(void);
+// Takes the process's lock, for making or destroying instances and devices.
+void drivers_lock(void);
+// Under that lock.
+void drivers_close_instance(const Device *device);
 
 #endif

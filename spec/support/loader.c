@@ -7,7 +7,7 @@
 //   peephole               and a type that is on the device, but that the host can reach
 //   telling                and it reports the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
-//   thread-ends            a thread that made a device must end with care: see thread_ends.h
+//   thread-ends            NVIDIA's driver, under which threads must end with care: thread_ends.h
 //   small-limits           the least limits that Vulkan allows
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
@@ -170,6 +170,9 @@ static void changed_vkGetPhysicalDeviceProperties(VkPhysicalDevice device,
   if (wants("small-limits")) {
     shrink(&properties->limits);
   }
+  if (wants("thread-ends")) {
+    properties->vendorID = 0x10de;
+  }
   if (wants("no-timestamps")) {
     properties->limits.timestampComputeAndGraphics = VK_FALSE;
   }
@@ -323,7 +326,7 @@ static VkResult changed_vkCreateInstance(const VkInstanceCreateInfo *info,
 }
 
 static void changed_vkDestroyInstance(VkInstance instance, const VkAllocationCallbacks *allocator) {
-  instances--;
+  thread_ends_drop_instance();
   REAL(vkDestroyInstance)(instance, allocator);
 }
 

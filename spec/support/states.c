@@ -1,5 +1,6 @@
-// A host that runs one Lua file in many states: `states turns|threads COUNT FILE`.
-// Each state gets its number, from 1, as the file's argument.
+// A host that runs one Lua file in many states: `states turns|threads|keys COUNT FILE`.
+// Each state gets its number, from 1, as the file's argument. `keys` is `threads`, but a state is
+// closed by a destructor of its thread.
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -19,6 +20,13 @@ typedef struct {
   bool failed;
 } Job;
 
+static pthread_key_t closing_key;
+static bool has_closing_key;
+
+static void close_state(void *state) {
+  lua_close(state);
+}
+
 static void *job_run(void *argument) {
   Job *job = argument;
   lua_State *state = luaL_newstate();
@@ -31,17 +39,21 @@ static void *job_run(void *argument) {
   if (job->failed) {
     (void)fprintf(stderr, "state %d: %s\n", job->number, lua_tostring(state, -1));
   }
-  lua_close(state);
+  if (!has_closing_key || pthread_setspecific(closing_key, state) != 0) {
+    close_state(state);
+  }
   return NULL;
 }
 
 int main(int argc, char **argv) {
   long count = argc == 4 ? strtol(argv[2], NULL, DECIMAL) : 0;
   if (count < 1 || count > MAX_STATES) {
-    (void)fputs("usage: states turns|threads COUNT FILE\n", stderr);
+    (void)fputs("usage: states turns|threads|keys COUNT FILE\n", stderr);
     return EXIT_FAILURE;
   }
-  bool threaded = strcmp(argv[1], "threads") == 0;
+  bool threaded = strcmp(argv[1], "turns") != 0;
+  has_closing_key =
+      strcmp(argv[1], "keys") == 0 && pthread_key_create(&closing_key, close_state) == 0;
   static Job jobs[MAX_STATES];
   for (int place = 0; place < count; place++) {
     jobs[place] = (Job){.path = argv[3], .number = place + 1};

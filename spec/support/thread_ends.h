@@ -1,5 +1,6 @@
-// For loader.c: a driver that cannot clean up after a thread while it destroys a device, or once it
-// has no instance. Both take long, so that they meet unless the caller keeps them apart.
+// For loader.c: a driver that cannot clean up after a thread while it destroys a device. Both take
+// long, so that they meet unless the caller keeps them apart. Nor may it lose its last instance
+// before another thread that has made a device is gone.
 #ifndef SPEC_THREAD_ENDS_H
 #define SPEC_THREAD_ENDS_H
 
@@ -11,7 +12,8 @@
 
 enum { THREAD_MICROSECONDS = 200000, DEVICE_MICROSECONDS = 20000 };
 
-static atomic_int threads_ending, devices_ending, instances;
+static atomic_int threads_ending, devices_ending, instances, makers;
+static _Thread_local bool is_maker;
 
 static void clean_up(atomic_int *own, atomic_int *other, unsigned microseconds) {
   ++*own;
@@ -25,14 +27,15 @@ static void clean_up(atomic_int *own, atomic_int *other, unsigned microseconds) 
 static void end_thread(void *unused) {
   (void)unused;
   clean_up(&threads_ending, &devices_ending, THREAD_MICROSECONDS);
-  report(instances > 0 ? "ended" : "misuse: unloaded before", "a thread");
+  makers--;
+  printf("loader: a thread ends, with %d instances\n", instances);
 }
 
 static void thread_ends_after_making(void) {
-  static _Thread_local bool has_key;
   pthread_key_t key;
-  if (wants("thread-ends") && !has_key && pthread_key_create(&key, end_thread) == 0) {
-    has_key = true;
+  if (wants("thread-ends") && !is_maker && pthread_key_create(&key, end_thread) == 0) {
+    is_maker = true;
+    makers++;
     pthread_setspecific(key, &threads_ending);
   }
 }
@@ -40,6 +43,12 @@ static void thread_ends_after_making(void) {
 static void thread_ends_before_destroying(void) {
   if (wants("thread-ends")) {
     clean_up(&devices_ending, &threads_ending, DEVICE_MICROSECONDS);
+  }
+}
+
+static void thread_ends_drop_instance(void) {
+  if (--instances == 0 && makers > is_maker) {
+    report("misuse:", "the driver is unloaded under another thread");
   }
 }
 
