@@ -253,10 +253,9 @@ end
 ---@param ctx gpu.Context
 ---@param span integer
 ---@param x gpu.Buffer
----@param y gpu.Buffer?
 ---@return gpu.Buffer
-function common.plannedGrid(ctx, span, x, y)
-  return measure(ctx, nil, span, x, y)
+function common.plannedGrid(ctx, span, x)
+  return measure(ctx, nil, span, x)
 end
 
 ---Gives an output a length on the device.

@@ -103,13 +103,12 @@ end
 ---@param job gpu.primitives.SortJob
 function radix.run(job)
   local ctx, t = core.facts(job.elements)
-  local x, y = job.lengthOf, job.otherLengthOf
   local source, target = stopAt(job.elements, job.values), stopAt(job.outElements, job.outValues)
   local strided = source[2] ~= 1 or source[4] ~= 1 or target[2] ~= 1 or target[4] ~= 1
   local valueBytes = job.outValues and types.info(job.outValues.type).size or 0
   local plan =
     radixPlan.of(ctx, job.keyType, job.keyOffset, types.info(t).size, valueBytes, strided)
-  local counter, skip, step, capacity = common.length(x, y)
+  local counter, skip, step, capacity = common.length(job.lengthOf, job.otherLengthOf)
   local state = 0 ---@type gpu.Buffer|0
 
   local function launch(kernel, groups, from, to, ...)
