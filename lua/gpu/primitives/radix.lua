@@ -149,7 +149,7 @@ function radix.run(job)
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
   local totals = common.kernel(ctx, radixPlan.totals, plan)
   launch(small, 1, source, target, job.firstCounter, job.secondCounter, totalsGroups)
-  launch(totals, totalsGrid, source, NOWHERE, plan.middle.items)
+  launch(totals, totalsGrid, source, NOWHERE)
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place

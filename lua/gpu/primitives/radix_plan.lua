@@ -134,6 +134,7 @@ local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, str
   local splits = words == 2 and valueBytes > 0
   local wanted = isInteger and shape.integers or splits and shape.splitting or shape.pass[words]
   local last = fit(device, wanted, words)
+  local middle = joins and fit(device, shape.pass[words], words) or last
   local small = fit(device, { shape.small[1], math.floor(shape.small[2] / words) }, words)
   -- One workgroup sorts only what shared memory holds at once.
   small = newTile(small.threads, math.floor(small.rows / small.windows), 1)
@@ -143,7 +144,7 @@ local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, str
     isSigned = class == "signed",
     small = small,
     totals = newTile(math.min(shape.totals[1], device.threads), shape.totals[2], 1),
-    middle = joins and fit(device, shape.pass[words], words) or last,
+    middle = middle,
     last = last,
     macros = {
       ELEMENT_BYTES = elementBytes,
@@ -155,6 +156,7 @@ local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, str
       KEY_IS_BOOL = class == "bool",
       IS_STRIDED = strided,
       SMALL = small.items,
+      PASS_TILE = middle.items,
       STATE_WORDS = radixPlan.STATE_WORDS,
       LEAST_LANES = device.subgroupSize or device.leastSubgroupSize,
       MOST_LANES = device.subgroupSize or 128,
@@ -202,7 +204,6 @@ end
 ---@return gpu.kernel.LibraryShader
 function radixPlan.small(ctx, plan)
   return describe(ctx, "small", plan, plan.small, {
-    PASS_TILE = plan.middle.items,
     GRID_WIDTH = plan.shape.gridWidth or common.GRID_WIDTH,
     GRID_WORDS = radixPlan.GRID_WORDS,
   })

@@ -1,7 +1,7 @@
 // Counts the digits of all places in one read of the keys, and clears the board for the first pass.
 // It assumes nothing of the device.
 #version 460
-#define OWN_ARGUMENTS uint passTile; // the items in a tile of pass.comp
+#define OWN_ARGUMENTS
 #include "primitives/sort/item.glsl"
 
 layout(local_size_x = THREADS) in;
@@ -25,7 +25,7 @@ void count(Item item) {
 void main() {
   uint length = LENGTH, chunks = divideUp(length, CHUNK), group = gl_WorkGroupID.x;
   if (length <= SMALL || group >= chunks) return;
-  uint groups = min(gl_NumWorkGroups.x, chunks), boardWords = divideUp(length, passTile) * RADIX;
+  uint groups = min(gl_NumWorkGroups.x, chunks), boardWords = divideUp(length, PASS_TILE) * RADIX;
   for (uint word = group * THREADS + THREAD; word < boardWords; word += groups * THREADS) {
     BOARD_WORD(word) = 0u;
   }
