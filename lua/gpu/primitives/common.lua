@@ -155,6 +155,19 @@ function common.scratch(ctx, t, count)
   return call.hold(ctx:empty(t, count))
 end
 
+---Scratch that can be cleared while the previous call still runs. The allocator hands out first
+---what was closed last, which is likely that call's, so this passes over it.
+---@param ctx gpu.Context
+---@param t gpu.TypeLike
+---@param count integer
+---@return gpu.Buffer
+function common.idleScratch(ctx, t, count)
+  local passedOver = common.scratch(ctx, t, count)
+  local idle = common.scratch(ctx, t, count)
+  passedOver:close()
+  return idle
+end
+
 ---An input as a shader can read it: itself, or a dense copy. Unlike the copy that a launch would
 ---make, this one is made once, and takes time in proportion to a counted view's length.
 ---@param x gpu.Buffer

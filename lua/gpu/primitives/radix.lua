@@ -1,5 +1,5 @@
 -- The launches of a radix sort, and the memory between them. shaders/primitives/sort has the
--- algorithms: small.comp, and for more than one tile totals.comp and then pass.comp for each digit.
+-- algorithms: small.comp for one tile, and for more totals.comp and then pass.comp for each digit.
 local call = require "gpu.primitives.call"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
@@ -12,7 +12,6 @@ local radix = {}
 
 local U32, U64 = types.get "u32", types.get "u64"
 local DIGIT_BITS, RADIX, STATE_WORDS = radixPlan.DIGIT_BITS, radixPlan.RADIX, radixPlan.STATE_WORDS
-local GRID_WORDS = radixPlan.GRID_WORDS
 local isDense, dispatch = core.classes.Buffer.isDense, core.classes.Kernel.dispatch
 
 -- Up to this many items, half of the board's codes can hold any prefix (see lookback.glsl). A
@@ -118,9 +117,11 @@ function radix.run(job)
       from[1], from[3], to[1], to[3], from[2], from[4], to[2], to[4], ...)
   end
 
-  local small = common.kernel(ctx, radixPlan.small, plan)
+  -- A long sort of known length need not compile it.
+  local mayBeSmall = counter ~= 0 or capacity <= plan.small.items
+  local small = mayBeSmall and common.kernel(ctx, radixPlan.small, plan)
   if capacity <= plan.small.items then
-    launch(small, 1, source, target, job.firstCounter, job.secondCounter, 0)
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
     return
   end
 
@@ -128,13 +129,14 @@ function radix.run(job)
   local passes = countPasses(job, joins)
   local odd, even = scratchStops(ctx, job, joins, passes, target)
   local tileCount = math.ceil(capacity / plan.middle.items)
-  local memory = common.scratch(ctx, U32, STATE_WORDS + tileCount * RADIX)
+  local words = STATE_WORDS + tileCount * RADIX
   local fitsAtOnce = capacity <= ITEMS_A_PROCESSOR * device.processors
-  state = memory
   if counter ~= 0 and fitsAtOnce and device.progress and not strided then
     local kernel = common.kernel(ctx, radixPlan.pass, plan, joins, joins, true)
     local evenElements = even == target and 0 or even[1]
-    launch(small, 1, source, target, job.firstCounter, job.secondCounter, 0)
+    -- Such a sort is bound by the host, so small.comp clears the state and saves a launch.
+    state = common.scratch(ctx, U32, words)
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
     launch(kernel, { tileCount, 1 + passes }, source, target, odd[1], evenElements, odd[3])
     return
   end
@@ -142,14 +144,18 @@ function radix.run(job)
   local chunks = math.ceil(capacity / plan.totals.items)
   local totalsGroups = math.min(chunks, device.processors * shape.totalsGroups)
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
+  local memory = common.idleScratch(ctx, U32, words)
   -- Idle groups are dear here: every pass would start them, each with a tile's shared memory. So a
-  -- counted sort takes the grids that small.comp leaves in the state.
+  -- counted sort takes the grid that totals.comp leaves in the state.
   local groups = counter ~= 0 and memory or common.fold(tileCount)
-  local totalsGrid = counter ~= 0 and call.hold(memory:slice(0, GRID_WORDS / 2)) or totalsGroups
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
   local totals = common.kernel(ctx, radixPlan.totals, plan)
-  launch(small, 1, source, target, job.firstCounter, job.secondCounter, totalsGroups)
-  launch(totals, totalsGrid, source, NOWHERE)
+  call.hold(memory:slice(0, 0, STATE_WORDS)):fill(0)
+  if small then
+    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+  end
+  state = memory
+  launch(totals, totalsGroups, source, NOWHERE)
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place

@@ -8,9 +8,8 @@ local radixPlan = {}
 
 radixPlan.DIGIT_BITS, radixPlan.RADIX = 8, 256
 
--- The size of `State` in shaders/primitives/sort/item.glsl, up to a line of the cache, and of the
--- two grids that it starts with.
-radixPlan.STATE_WORDS, radixPlan.GRID_WORDS = 32 + 8 * radixPlan.RADIX, 8
+-- The size of `State` in shaders/primitives/sort/item.glsl, up to a line of the cache.
+radixPlan.STATE_WORDS = 32 + 8 * radixPlan.RADIX
 
 -- What pass.comp keeps in shared memory besides its items, and what each subgroup's counters take.
 local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
@@ -195,7 +194,7 @@ local function describe(ctx, name, plan, tile, macros)
     name = "sort " .. name,
     prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
-    plans = name == "small",
+    plans = name == "totals",
   }
 end
 
@@ -203,10 +202,7 @@ end
 ---@param plan gpu.primitives.SortPlan
 ---@return gpu.kernel.LibraryShader
 function radixPlan.small(ctx, plan)
-  return describe(ctx, "small", plan, plan.small, {
-    GRID_WIDTH = plan.shape.gridWidth or common.GRID_WIDTH,
-    GRID_WORDS = radixPlan.GRID_WORDS,
-  })
+  return describe(ctx, "small", plan, plan.small, {})
 end
 
 ---@param ctx gpu.Context
@@ -214,7 +210,10 @@ end
 ---@return gpu.kernel.LibraryShader
 function radixPlan.totals(ctx, plan)
   local columns = tuning.of(ctx).sharedBytes >= 32 * COUNTER_BYTES and 32 or 16
-  return describe(ctx, "totals", plan, plan.totals, { COLUMNS = columns })
+  return describe(ctx, "totals", plan, plan.totals, {
+    COLUMNS = columns,
+    GRID_WIDTH = plan.shape.gridWidth or common.GRID_WIDTH,
+  })
 end
 
 ---@param ctx gpu.Context

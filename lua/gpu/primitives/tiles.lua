@@ -144,21 +144,6 @@ local function compile(plan, pass, tile)
   return plan.kernels[pass]
 end
 
----A board of zeros for one call, which lets calls overlap on streams and replay in graphs.
----
----The allocator hands out first what was closed last, and that may be the board of a call that is
----still running. Passing over it lets this one be cleared meanwhile.
----@param ctx gpu.Context
----@param tileCount integer
----@return gpu.Buffer
-local function newBoard(ctx, tileCount)
-  local words = HEADER_WORDS + tileCount * POST_WORDS
-  local passedOver = common.scratch(ctx, U64, words)
-  local board = call.hold(ctx:zeros(U64, words))
-  passedOver:close()
-  return board
-end
-
 ---@param plan gpu.primitives.Plan
 ---@param tile gpu.primitives.Tile
 ---@param count integer
@@ -172,7 +157,10 @@ local function lookBack(plan, tile, count, counter, ...)
     pass, groups = "TICKETS", math.min(tileCount, chosen.processors * DRAWERS_EACH)
   end
   local kernel = plan.kernels[pass] or compile(plan, pass, tile)
-  kernel:dispatch(groups, newBoard(plan.context, tileCount), counter, ...)
+  -- A board of its own lets a call overlap with others on streams, and replay in a graph.
+  local board = common.idleScratch(plan.context, U64, HEADER_WORDS + tileCount * POST_WORDS)
+  board:fill(0)
+  kernel:dispatch(groups, board, counter, ...)
 end
 
 ---@param plan gpu.primitives.Plan

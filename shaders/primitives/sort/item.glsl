@@ -29,7 +29,7 @@ COLUMN(VALUE_ALIGNMENT) writeonly buffer ValuesOut { uint8_t at[]; };
 
 // What the launches of one sort hand on to each other. The board of lookback.glsl follows it.
 layout(buffer_reference, scalar, buffer_reference_align = 4) SHARING buffer State {
-  uvec4 passGrid, totalsGrid;       // of a counted sort
+  uvec4 passGrid;                   // of a counted sort
   uint tickets[MOST_PLACES];        // for each place, how many tiles have been taken
   uint finished;                    // with ALL_PLACES, how many tiles have been written
   uint hasLookalikes;               // whether some key `isLookalike`

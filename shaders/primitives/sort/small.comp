@@ -1,9 +1,9 @@
-// The first launch of every sort, and the only one that a single tile needs: one workgroup sorts it
-// by each digit in turn, from the least, without leaving shared memory. For a longer input it only
-// starts the state. It assumes of the device what rank.glsl does.
+// The sort of a single tile: one workgroup sorts it by each digit in turn, from the least, without
+// leaving shared memory. A counted view may turn out longer, and then it only clears the state, if
+// it is given one. It assumes of the device what rank.glsl does.
 #version 460
-// The counters are those of counted outputs, or 0. With no `totalsGroups` it plans nothing.
-#define OWN_ARGUMENTS CounterOut firstCounter, secondCounter; uint totalsGroups;
+// The counters are those of counted outputs, or 0.
+#define OWN_ARGUMENTS CounterOut firstCounter, secondCounter;
 #include "primitives/sort/item.glsl"
 #include "primitives/sort/rank.glsl"
 
@@ -18,23 +18,13 @@ void sortByDigit(uint place, uint rows) {
   barrier();
 }
 
-// Only the device knows a counted view's length. A launch that it does not need gets no groups.
-void planLaunches(uint length) {
-  uint tiles = length > TILE ? divideUp(length, PASS_TILE) : 0u;
-  uint rows = max(divideUp(tiles, GRID_WIDTH), 1u);
-  state.totalsGrid = uvec4(min(tiles, totalsGroups), 1u, 1u, 0u);
-  state.passGrid = uvec4(divideUp(tiles, rows), rows, 1u, 0u);
-}
-
 void main() {
   uint length = LENGTH;
   if (THREAD == 0u && uint64_t(firstCounter) != 0ul) firstCounter.value = length;
   if (THREAD == 0u && uint64_t(secondCounter) != 0ul) secondCounter.value = length;
-  if (THREAD == 0u && totalsGroups > 0u) planLaunches(length);
   if (length > TILE) {
-    for (uint word = GRID_WORDS + THREAD; word < STATE_WORDS; word += THREADS) {
-      STATE_WORD(word) = 0u;
-    }
+    if (uint64_t(state) == 0ul) return;
+    for (uint word = THREAD; word < STATE_WORDS; word += THREADS) STATE_WORD(word) = 0u;
     return;
   }
   joinTeam();

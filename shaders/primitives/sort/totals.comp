@@ -1,5 +1,5 @@
-// Counts the digits of all places in one read of the keys, and clears the board for the first pass.
-// It assumes nothing of the device.
+// Counts the digits of all places in one read of the keys, clears the board for the first pass, and
+// plans the passes' grid, which stays empty for a short input. It assumes nothing of the device.
 #version 460
 #define OWN_ARGUMENTS
 #include "primitives/sort/item.glsl"
@@ -25,8 +25,12 @@ void count(Item item) {
 void main() {
   uint length = LENGTH, chunks = divideUp(length, CHUNK), group = gl_WorkGroupID.x;
   if (length <= SMALL || group >= chunks) return;
-  uint groups = min(gl_NumWorkGroups.x, chunks), boardWords = divideUp(length, PASS_TILE) * RADIX;
-  for (uint word = group * THREADS + THREAD; word < boardWords; word += groups * THREADS) {
+  uint groups = min(gl_NumWorkGroups.x, chunks), tiles = divideUp(length, PASS_TILE);
+  if (group == 0u && THREAD == 0u) {
+    uint rows = divideUp(tiles, GRID_WIDTH);
+    state.passGrid = uvec4(divideUp(tiles, rows), rows, 1u, 0u);
+  }
+  for (uint word = group * THREADS + THREAD; word < tiles * RADIX; word += groups * THREADS) {
     BOARD_WORD(word) = 0u;
   }
   for (uint counter = THREAD; counter < RADIX * COLUMNS; counter += THREADS) counters[counter] = 0u;
