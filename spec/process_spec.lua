@@ -53,6 +53,11 @@ describe("a process", function()
     assert.equal(("3\n"):rep(10), statuses)
   end)
 
+  it("keeps thread keys to spare, however often it loads a driver that loses some", function()
+    local source = 'for _ = 1, 12 do gpu.devices() end print(gpu.open():zeros("u32", 1):item())'
+    assert.matches("^0\n", drivers.run({ changes = "thread-ends" }, source))
+  end)
+
   it("survives a finalizer that uses the library while the state closes", function()
     local output = helper.output([[
       local late = {}

@@ -8,6 +8,7 @@
 
 #ifdef __GLIBC__
 
+#include <limits.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -71,6 +72,13 @@ bool thread_is_alone(void) {
   return counted == is_counted;
 }
 
+// glibc gives out the lowest key that is free.
+bool thread_has_spare_keys(void) {
+  pthread_key_t key;
+  return pthread_key_create(&key, NULL) == 0 && pthread_key_delete(key) == 0 &&
+         key < PTHREAD_KEYS_MAX / 2;
+}
+
 #else
 
 void thread_at_end(void (*hook)(void *unused)) {
@@ -82,6 +90,10 @@ void thread_watch(void (*last)(void)) {
 }
 
 bool thread_is_alone(void) {
+  return true;
+}
+
+bool thread_has_spare_keys(void) {
   return true;
 }
 

@@ -12,6 +12,8 @@ void thread_at_end(void (*hook)(void *unused));
 void thread_watch(void (*last)(void));
 // Whether no other thread is counted.
 bool thread_is_alone(void);
+// Whether less than half of the process's keys for thread-specific data are taken.
+bool thread_has_spare_keys(void);
 // Returns, with that lock held as before, once no other watched thread is ending. It gives up on
 // one after a second, since a host's own destructors there may wait for this thread.
 void thread_await_ending(void);

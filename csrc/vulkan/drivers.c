@@ -4,8 +4,13 @@
 #include "os/process.h"
 #include "os/thread.h"
 
-// A driver is unloaded with the last instance, while NVIDIA's may still have state and destructors
-// in other threads that have called it. So one instance outlasts them.
+// A driver is unloaded with the last instance, and NVIDIA's then leaves a thread key behind. Other
+// threads that have called it run that key's destructor as they end, though its code is gone, and a
+// process has only so many keys. One instance is kept while either would do harm.
+static bool may_unload(void) {
+  return thread_is_alone() && thread_has_spare_keys();
+}
+
 static struct {
   VkInstance instance;
   PFN_vkDestroyInstance destroy;
@@ -13,7 +18,7 @@ static struct {
 } kept;
 
 static void release_kept(void) {
-  if (kept.instance && kept.generation == process_generation() && thread_is_alone()) {
+  if (kept.instance && kept.generation == process_generation() && may_unload()) {
     kept.destroy(kept.instance, NULL);
     kept.instance = NULL;
   }
@@ -32,7 +37,7 @@ void drivers_lock(void) {
 }
 
 void drivers_close_instance(const Device *device) {
-  if (device->sees_nvidia && !kept.instance && !thread_is_alone()) {
+  if (device->sees_nvidia && !kept.instance && !may_unload()) {
     kept.instance = device->instance;
     kept.destroy = device->vk.DestroyInstance;
     kept.generation = process_generation();

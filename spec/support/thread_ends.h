@@ -1,6 +1,6 @@
 // For loader.c: a driver that cannot clean up after a thread while it destroys a device. Both take
 // long, so that they meet unless the caller keeps them apart. Nor may it lose its last instance
-// before another thread that has made a device is gone.
+// before another thread that has made a device is gone, nor too often, since that uses up keys.
 #ifndef SPEC_THREAD_ENDS_H
 #define SPEC_THREAD_ENDS_H
 
@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { THREAD_MICROSECONDS = 200000, DEVICE_MICROSECONDS = 20000 };
+enum { THREAD_MICROSECONDS = 200000, DEVICE_MICROSECONDS = 20000, KEYS_LOST = 100 };
 
 static atomic_int threads_ending, devices_ending, instances, makers;
 static _Thread_local bool is_maker;
@@ -47,8 +47,18 @@ static void thread_ends_before_destroying(void) {
 }
 
 static void thread_ends_drop_instance(void) {
-  if (--instances == 0 && makers > is_maker) {
+  if (--instances > 0 || !wants("thread-ends")) {
+    return;
+  }
+  if (makers > is_maker) {
     report("misuse:", "the driver is unloaded under another thread");
+  }
+  pthread_key_t key;
+  for (int lost = 0; lost < KEYS_LOST; lost++) {
+    if (pthread_key_create(&key, NULL) != 0) {
+      report("misuse:", "the process has no thread keys left");
+      return;
+    }
   }
 }
 
