@@ -86,6 +86,33 @@ local function gather(count, place)
   end
 end
 
+local TILE_SUMS = [[
+tile[gl_LocalInvocationIndex] = i;
+barrier();
+uint sum = 0u;
+for (uint k = 0u; k < n; k++) sum += tile[k];
+y(i) = sum;
+]]
+
+---The worst case for checks: a loop that only reads shared memory, up to a bound that is no constant.
+---@param count integer
+---@return function
+local function sharedTile(count)
+  return function(ctx, calls)
+    local function time(checked)
+      local y = data.poisoned(ctx, "u32", count)
+      local options = { header = "shared uint tile[128];", threads = 128, checked = checked }
+      local kernel = ctx:kernel("u32 n, out u32 y[]", TILE_SUMS, options)
+      kernel:dispatch(count / 128, 128, y)
+      verify.all(ctx, count, "y(i) == (i & ~127u) * 128u + 127u * 64u", { y = y })
+      return measure.time(ctx, calls, function()
+        kernel:dispatch(count / 128, 128, y)
+      end)
+    end
+    return { { value = time(true), peer = "unchecked", peerValue = time(false) } }
+  end
+end
+
 ---@param side integer
 ---@return function
 local function transpose(side)
@@ -182,6 +209,11 @@ return function(scale)
     {
       name = "gather-reversed/" .. size,
       measure = gather(large, ("%du - i"):format(large - 1)),
+      calls = largeCalls,
+    },
+    {
+      name = "shared-tile/" .. report.size(large / 64),
+      measure = sharedTile(large / 64),
       calls = largeCalls,
     },
     {

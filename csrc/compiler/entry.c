@@ -1,5 +1,6 @@
 // The module gpu.compiler. lua/gpu/meta/compiler.lua describes its functions.
 #include "compiler/glsl.h"
+#include "compiler/guard.h"
 #include "compiler/reflect.h"
 #include "os/module.h"
 #include "os/stack.h"
@@ -17,7 +18,7 @@ static const char JOB[] = "gpu.compiler.Job";
 typedef struct Job {
   const Source *source;
   const char *entrypoint;
-  bool optimise;
+  bool optimise, guard;
   Bytes spirv;
   Bytes reflection;
   Bytes optimised;
@@ -39,6 +40,9 @@ static Status job_run(void *argument) {
     TRY(glsl_compile(job->source, false, &job->spirv));
   }
   TRY(bytes_status(&job->spirv));
+  if (job->guard) {
+    TRY(guard_indices(&job->spirv));
+  }
   TRY(reflect(&job->spirv, job->entrypoint, &job->reflection));
   if (job->optimise) {
     TRY(glsl_compile(job->source, true, &job->optimised));
@@ -124,6 +128,7 @@ static int compile(lua_State *L) {
   size_t include_count = count_items(L, 2);
   luaL_argcheck(L, source_count > 0, 1, "there is no source");
   bool optimise = lua_toboolean(L, 3);
+  bool guard = lua_toboolean(L, 4);
   Source *sources = push_zeroed(L, source_count * sizeof *sources);
   Include *includes = push_zeroed(L, include_count * sizeof *includes);
   for (size_t i = 0; i < source_count && push_item(L, 1, i); i++) {
@@ -146,6 +151,7 @@ static int compile(lua_State *L) {
   Job *job = push_job(L);
   job->source = sources;
   job->optimise = optimise;
+  job->guard = guard;
   return job_finish(L, job);
 }
 

@@ -8,9 +8,10 @@
 #include "core/type.h"
 #include "runtime/context.h"
 
-// As in shaders/fault.glsl.
+// As in shaders/fault.glsl, and the shaders that include it.
 enum { FAULT_WRITTEN = 2 };
 #define FAULT_IN_GRID UINT32_MAX
+#define FAULT_IN_ARRAY (UINT32_MAX - 1)
 
 typedef struct FaultRecord {
   uint32_t state, kernel, parameter, rank;
@@ -95,6 +96,11 @@ static Status explain(const Fault *fault) {
                 "kernel '%s' did not run: its groups %s pass the limit of %s groups and 2^32 - 1 "
                 "invocations",
                 kernel, axes_text(&index).text, shape_text(&shape).text);
+  }
+  if (record->parameter == FAULT_IN_ARRAY) {
+    return fail(ERROR_BOUNDS,
+                "kernel '%s' used the index %" PRId64 " on an array, vector or matrix of %" PRIu32,
+                kernel, index.at[0], shape.dims[0]);
   }
   bool named = label && record->parameter < label->parameter_count;
   return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s", kernel,

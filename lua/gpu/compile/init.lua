@@ -15,6 +15,7 @@ local compile = {}
 ---@field include string[]? folders
 ---@field library boolean? whether includes may name our own shaders
 ---@field bare boolean? whether its parameters are of no interest; if not, ours is optimised
+---@field guarded boolean? of a bare one, whether its indices pass through its `gpu_within`
 ---@field entrypoint string?
 ---@field constants table? specialization constants, by name or id
 ---@field path string? the file that holds the source, beside which includes are looked for first
@@ -161,12 +162,13 @@ function compile.glsl(ctx, source, options)
   end
   local list, includes = sources.gather(source, options)
   local form = options.bare and "bare" or options.library and "optimised" or "plain"
+  form = options.guarded and "guarded" or form
   local entry = fetch(
     form .. "\n" .. sources.fingerprint(list, includes),
     options,
     function(compiler)
       require("gpu.compile.macros").check(list)
-      return compiler.compile(list, includes, form == "optimised")
+      return compiler.compile(list, includes, form == "optimised", form == "guarded")
     end
   )
   local module = specialize(ctx, entry, options, started)

@@ -34,6 +34,8 @@ local OPTIONS = {
 ---@field include string[]
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
 ---@field coherent boolean
+---@field checksBuffers boolean?
+---@field checksArrays boolean? GLSL's own, and its vectors and matrices
 ---@field moves boolean?
 
 -- Our own code comes before the user's macros, which therefore cannot change it. What follows the
@@ -80,7 +82,12 @@ local function write(description, variant)
   ---@cast walker gpu.kernel.Walker
   walker.elements, walker.variant = elements, variant
   walker.threads, walker.implicit = description.threads[1], description.implicit
-  local functions, macros = accessors.declare(walker.operands, elements, description.checked)
+  local functions, macros = accessors.declare(walker.operands, elements, description.checksBuffers)
+  local report = description.checksBuffers and "gpu_report();" or ""
+  if description.checksArrays then
+    functions = functions .. "#include <within.glsl>"
+    report = "gpu_reportStray(gpu_push.gpu_record, gpu_push.gpu_pipeline); " .. report
+  end
   local letters = {}
   for place, parameter in ipairs(description.parameters) do
     if parameter.letter and not letters[parameter.letter] then
@@ -97,7 +104,7 @@ local function write(description, variant)
     functions,
     heading,
     statements,
-    description.checked and "gpu_report();" or "",
+    report,
     macros .. description.macros,
     description.header,
     lastLine(description.header),
@@ -132,7 +139,7 @@ end
 ---@return gpu.compile.Module
 local function build(ctx, description, variant)
   local options = { name = description.name, include = description.include }
-  options.library, options.bare = true, true
+  options.library, options.bare, options.guarded = true, true, description.checksArrays
   function options.explain(message)
     return explain(description, message)
   end
@@ -232,11 +239,15 @@ local function inspect(description, options)
     if parameter.role == "whole" then
       local shape = parameter.name .. "_shape"
       parameter.namesShape = words[shape] and not names[shape]
-      description.checked = options.checked ~= false
+      description.checksBuffers = options.checked ~= false
       writable[parameter.name] = parameter.writes or nil
     end
   end
-  if description.checked and next(writable) then
+  if options.checked ~= false and not description.library then
+    description.checksArrays = survey.computesIndices(around .. "\n" .. code)
+  end
+  description.checked = description.checksBuffers or description.checksArrays
+  if description.checksBuffers and next(writable) then
     local callsWrite = words.out or words.inout or words.define or false
     description.text = survey.markReads(description.text, writable, callsWrite)
     description.header = survey.markReads(description.header, writable, callsWrite)

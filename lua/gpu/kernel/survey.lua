@@ -74,6 +74,13 @@ function survey.cooperates(code)
     or code:find "%f[%w_]controlBarrier%s*%(" ~= nil
 end
 
+---Whether anything but a number may stand in square brackets.
+---@param code string with no comments
+---@return boolean
+function survey.computesIndices(code)
+  return code:gsub("%[%d+u?%]", ""):find "%[[^]]" ~= nil
+end
+
 local TELLING = { "for", "while", "barrier", "shared", "spirv_instruction" }
 
 ---Whether it would work the same if an invocation ran several elements in turn.

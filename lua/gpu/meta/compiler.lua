@@ -17,10 +17,11 @@ local compiler = {}
 ---@param sources gpu.compiler.Source[] the first is the shader
 ---@param includes gpu.compiler.Include[]
 ---@param optimise boolean
+---@param guard boolean? instead, whether to check indices as csrc/compiler/guard.h says
 ---@return string? spirv
 ---@return string reflection
 ---@return string plainReflection of the module before it was optimised
-function compiler.compile(sources, includes, optimise) end
+function compiler.compile(sources, includes, optimise, guard) end
 
 ---Validates a module, and gives what `compile` gives.
 ---@param spirv string
