@@ -94,7 +94,7 @@ for (uint k = 0u; k < n; k++) sum += tile[k];
 y(i) = sum;
 ]]
 
----The worst case for checks: a loop that only reads shared memory, up to a bound that is no constant.
+---The worst case for checks: a loop of unknown length that only reads shared memory.
 ---@param count integer
 ---@return function
 local function sharedTile(count)

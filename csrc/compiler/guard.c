@@ -83,11 +83,12 @@ static Status copy_guarded(Guard *guard, const uint32_t *original) {
 
 // Copies all that comes before the first function, and moves `*at` there.
 static Status copy_declarations(Guard *guard, const uint32_t **at) {
-  static const char NAME[] = "gpu_within(u641;u641;";
+  static const char NAME[] = "gpu_within(";
   const uint32_t *first = guard->module.words;
   for (*at = first + HEADER_WORDS; instruction_opcode(*at) != SpvOpFunction;
        *at += instruction_length(*at)) {
-    if (instruction_opcode(*at) == SpvOpName && strcmp((const char *)&(*at)[2], NAME) == 0) {
+    if (instruction_opcode(*at) == SpvOpName && !guard->function &&
+        strncmp((const char *)&(*at)[2], NAME, strlen(NAME)) == 0) {
       guard->function = (*at)[1];
     }
   }
