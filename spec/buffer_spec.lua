@@ -76,6 +76,40 @@ describe("a new buffer", function()
     end
   end)
 
+  it("refuses a list with a nil in it, wherever Lua takes its end to be", function()
+    local function holed(length, hole, item, order)
+      local list = {}
+      for place = order > 0 and 1 or length, order > 0 and length or 1, order do
+        list[place] = place ~= hole and item or nil
+      end
+      return list
+    end
+    for _, length in ipairs { 2, 3, 5, 8, 20, 1000 } do
+      for hole = 1, length - 1, math.ceil(length / 20) do
+        for order = -1, 1, 2 do
+          local numbers = holed(length, hole, 1, order)
+          for _, use in ipairs {
+            function()
+              ctx:buffer("f32", numbers)
+            end,
+            function()
+              ctx:buffer("f32", holed(length, hole, { 1, 2 }, order))
+            end,
+            function()
+              ctx:zeros("f32", numbers)
+            end,
+            function()
+              gpu.concat(holed(length, hole, ctx:zeros("f32", 1), order))
+            end,
+          } do
+            raises("argument", use)
+          end
+        end
+      end
+    end
+    assert.same({ 1, 2 }, ctx:buffer("u8", { 1, 2, n = 2 }):toTable())
+  end)
+
   it("refuses rows that have only names, which would count as empty", function()
     for _, elementType in ipairs { "f32", "vec2" } do
       helper.raises("argument", function()

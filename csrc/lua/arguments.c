@@ -44,6 +44,15 @@ void check_function(lua_State *L, int index) {
   }
 }
 
+void check_unbroken(lua_State *L, int index, size_t length, const char *name) {
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    if (lua_type(L, -2) == LUA_TNUMBER && lua_tonumber(L, -2) > (double)length) {
+      raise_status(L, fail(ERROR_ARGUMENT, "%s has a nil at [%zu], before its item [%s]", name,
+                           length + 1, describe(L, -2).text));
+    }
+  }
+}
+
 void check_axes(lua_State *L, int index, const char *name, Axes *axes) {
   axes->rank = 1;
   if (to_integer(L, index, name, &axes->at[0])) {
@@ -65,6 +74,7 @@ void check_axes(lua_State *L, int index, const char *name, Axes *axes) {
     }
     lua_pop(L, 1);
   }
+  check_unbroken(L, index, rank, name);
 }
 
 void check_alone(lua_State *L, int index, const char *name) {

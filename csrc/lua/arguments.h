@@ -13,6 +13,8 @@ uint64_t check_size(lua_State *L, int index, const char *name);
 const char *check_text(lua_State *L, int index, const char *name);
 void check_function(lua_State *L, int index);
 
+// Refuses a list with items past its `length`, since Lua may take any nil for the end.
+void check_unbroken(lua_State *L, int index, size_t length, const char *name);
 // A list of integers, or a lone one as a list of it. `index` is positive.
 void check_axes(lua_State *L, int index, const char *name, Axes *axes);
 void check_shape(lua_State *L, int index, Shape *shape);

@@ -46,7 +46,7 @@ static int element_nesting(const Type *type, int64_t innermost) {
   return depth + (type->kind == TYPE_STRUCT);
 }
 
-// Refuses a table whose length leaves out items: one that counts from 0, or that has only names.
+// Refuses a table that counts from 0, or that has only names.
 static void check_list(lua_State *L, int index, uint32_t length) {
   luaL_checkstack(L, 2, NULL);
   lua_rawgeti(L, index, 0);
@@ -77,6 +77,7 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
     encode_list(L, index, type, length, bytes, "each element of the data");
     return bytes + (size_t)length * type->size;
   }
+  check_unbroken(L, index, length, "the data");
   for (uint32_t row = 0; row < length; row++) {
     lua_rawgeti(L, index, (int)row + 1);
     bytes = encode_rows(L, lua_gettop(L), type, shape, axis + 1, bytes);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "lua/error.h"
+#include "lua/arguments.h"
 #include "lua/types.h"
 
 // Each level of nesting takes a few slots of the Lua stack.
@@ -207,6 +207,7 @@ void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint
   }
   luaL_checkstack(L, NESTING_SLOTS, NULL);
   if (!try_hook(L, "storeNumbers", index, type, count, bytes)) {
+    check_unbroken(L, index, count, "the list");
     store_list(L, index, type, count, type->size, bytes, name);
   }
 }

@@ -3,7 +3,7 @@ local core = require "gpu.core"
 
 core.setLibrarySource((debug.getinfo(1, "S").source:gsub("check%.lua$", "")))
 
-local check = {}
+local check = { MAX_RANK = 8 }
 
 check.describe = core.describe
 
@@ -87,6 +87,20 @@ end
 
 local NO_OPTIONS = {}
 
+---@param options table
+---@param known table<string, any>
+---@return table copy with the known options that it inherits
+local function flatten(options, known)
+  local copy = {}
+  for key, value in pairs(options) do
+    copy[key] = value
+  end
+  for key in pairs(known) do
+    copy[key] = options[key]
+  end
+  return copy
+end
+
 ---Checks a table of options, which may be nil. The result must not be changed.
 ---@param options any
 ---@param known table<string, type|"any"> the Lua type of each option
@@ -98,6 +112,8 @@ function check.options(options, known, owner)
   end
   if type(options) ~= "table" then
     check.refuse("the options of " .. owner, "a table", options)
+  elseif getmetatable(options) then
+    options = flatten(options, known)
   end
   for key, value in pairs(options) do
     local wanted = known[key]

@@ -10,7 +10,7 @@ local types = require "gpu.types"
 
 local indexing = {}
 
-local MAX_RANK = 8
+local MAX_RANK = check.MAX_RANK
 
 ---@param ctx gpu.Context
 ---@param name string
@@ -211,8 +211,11 @@ local function concat(list, axis, extra)
   if type(list) ~= "table" or #list == 0 then
     check.refuse("the list of concat", "a table of at least one buffer", list)
   end
-  local ctx
-  for place = 1, #list do
+  local ctx, last = nil, #list
+  for key in pairs(list) do
+    last = type(key) == "number" and key > last and key or last
+  end
+  for place = 1, last do
     tracing.refuse(list[place], "concat")
     ctx = check.buffer(list[place], ("list[%d]"):format(place), ctx).context
     checkUncounted(list[place], "concat")

@@ -84,20 +84,22 @@ end
 ---@param given table
 ---@return table options with no `type`, and with a buffer for a table of `values`
 local function optionsForTables(ctx, name, given)
+  local function convert(key, value)
+    if value ~= nil and type(key) == "string" and key:find "^out" then
+      local message = "%s of a Lua table returns Lua values, so it has no option '%s'"
+      check.fail("argument", message, name, key)
+    end
+    return key == "values" and type(value) == "table" and upload(ctx, value) or value
+  end
+  local function inherit(_, key)
+    return convert(key, given[key])
+  end
   local options = {}
   for key, value in pairs(given) do
-    if type(key) == "string" and key:find "^out" then
-      check.fail(
-        "argument",
-        "%s of a Lua table returns Lua values, so it has no option '%s'",
-        name,
-        key
-      )
-    end
-    options[key] = key == "values" and type(value) == "table" and upload(ctx, value) or value
+    options[key] = convert(key, value)
   end
   options.type = nil
-  return options
+  return setmetatable(options, { __index = inherit })
 end
 
 ---@param signature gpu.primitives.Signature
