@@ -15,7 +15,7 @@ local walks = require "gpu.kernel.walks"
 
 local body = {}
 
-local DEFAULT_THREADS, MAX_RANK = 256, 8
+local DEFAULT_THREADS, MAX_RANK = 256, check.MAX_RANK
 
 local OPTIONS = {
   name = "string",

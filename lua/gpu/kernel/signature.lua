@@ -4,7 +4,7 @@ local types = require "gpu.types"
 
 local signature = {}
 
-local MAX_PARAMETERS, MAX_RANK, MAX_BYTES = 32, 8, 16384
+local MAX_PARAMETERS, MAX_RANK, MAX_BYTES = 32, check.MAX_RANK, 16384
 signature.MAX_PARAMETERS = MAX_PARAMETERS
 
 local DIRECTIONS = {

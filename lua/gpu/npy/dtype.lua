@@ -6,7 +6,7 @@ local types = require "gpu.types"
 
 local dtype = {}
 
-local MAX_BYTES, MAX_RANK = 65536, 8
+local MAX_BYTES, MAX_RANK = 65536, check.MAX_RANK
 local LETTERS = { bool = "b", signed = "i", unsigned = "u", float = "f" }
 local FOREIGN = {
   O = "Python objects",
