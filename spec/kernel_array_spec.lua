@@ -56,6 +56,39 @@ describe("a computed index", function()
     end
   end)
 
+  local function loop(heading, statements)
+    local body = "int a[3] = {10, 20, 30}; y = 0; for (%s) { %s }"
+    local options = { name = "probe", header = "int g; void step(inout int k) { k += 3; }" }
+    return ctx:kernel("i32 j, out i32 y", body:format(heading, statements), options)
+  end
+
+  it("costs nothing where it is the counter of a loop that fits", function()
+    local checked = loop("int k = 0; k < 4; k++", "if (k == j) break; y += a[k];")
+    local proved = loop("int k = 0; k < 3; k++", "if (k == j) break; y += a[k];")
+    assert.equal(60, checked:launch(1, 3):item())
+    assert.equal(60, proved:launch(1, 3):item())
+    assert.is_true(#proved:spirv() < #checked:spirv() - 32)
+  end)
+
+  it("is checked in every loop that may pass the end", function()
+    for _, case in ipairs {
+      { "int k = 0; k < 4; k++", "y += a[k];" },
+      { "int k = 0; k <= 3; k++", "y += a[k];" },
+      { "int k = 0; k < j + 1; k++", "y += a[k];" },
+      { "int k = 0; k < 3; k++", "y += a[k + 1];" },
+      { "int k = 0; k < 3; k++", "k += j; y += a[k];" },
+      { "int k = 0; k < 3; k++", "step(k); y += a[k];" },
+      { "int k = 0, n = 0; n < 2; n++", "y += a[k]; k += j;" },
+      { "g = 0; g < 3; g++", "step(g); y += a[g];" },
+      { "int k = -1; k < 3; k++", "y += a[k];", -1 },
+      { "int k = 0; k < 3; k += -1", "y += a[k]; if (k < 0) break;", -1 },
+      { "int k = 1; k < 3; k += 0x7fffffff", "y += a[k]; if (k < 0) break;", "-2147483648" },
+    } do
+      loop(case[1], case[2]):launch(1, 3)
+      faults(case[3] or 3, 3)
+    end
+  end)
+
   it("cannot leave an element of a whole buffer", function()
     local cell = gpu.struct("Cell", "u32 n[2]")
     for t, body in pairs { [cell] = "p(0).n[j] = 7u;", [gpu.type "uvec2"] = "p(0)[j] = 7u;" } do

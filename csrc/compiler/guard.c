@@ -1,6 +1,6 @@
 #include "compiler/guard.h"
 
-#include "compiler/module.h"
+#include "compiler/loops.h"
 
 #include <string.h>
 
@@ -42,11 +42,22 @@ static uint32_t widen(Guard *guard, uint32_t integer) {
   return emit(guard, is_wide ? same_width : wider, guard->wide_type, &integer, 1);
 }
 
+static bool always_fits(const Guard *guard, const uint32_t *composite, uint32_t index) {
+  uint32_t length = composite[3];
+  if (instruction_opcode(composite) == SpvOpTypeArray) {
+    const uint32_t *constant = words_of(guard, length);
+    length = instruction_opcode(constant) == SpvOpConstant ? constant[3] : 0;
+  }
+  uint32_t below = guard->module.definitions[index].below;
+  return instruction_opcode(words_of(guard, index)) == SpvOpConstant ||
+         (below > 0 && below <= length);
+}
+
 // An array of no stated length lies behind a raw address, or in a block, and is left alone.
 static void guard_index(Guard *guard, const uint32_t *composite, uint32_t *index) {
   SpvOp kind = instruction_opcode(composite);
-  if (instruction_opcode(words_of(guard, *index)) == SpvOpConstant ||
-      (kind != SpvOpTypeArray && kind != SpvOpTypeVector && kind != SpvOpTypeMatrix)) {
+  if ((kind != SpvOpTypeArray && kind != SpvOpTypeVector && kind != SpvOpTypeMatrix) ||
+      always_fits(guard, composite, *index)) {
     return;
   }
   uint32_t call[] = {guard->function, widen(guard, *index), guard->counts + composite[3]};
@@ -108,6 +119,7 @@ static Status copy_declarations(Guard *guard, const uint32_t **at) {
 
 static Status guard_module(Guard *guard, const Bytes *spirv) {
   TRY(module_open(&guard->module, spirv, NULL));
+  loops_bound_counters(&guard->module);
   const uint32_t *at = NULL;
   TRY(copy_declarations(guard, &at));
   for (; at < guard->module.words + guard->module.count; at += instruction_length(at)) {

@@ -1,4 +1,4 @@
-// Checks each index into an array, vector or matrix that is not a constant.
+// Checks each index into an array, vector or matrix that is not known to fit.
 #ifndef GPU_COMPILER_GUARD_H
 #define GPU_COMPILER_GUARD_H
 

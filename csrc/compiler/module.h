@@ -15,6 +15,7 @@ typedef struct Definition {
   uint32_t depth;     // how deep those parts nest
   uint32_t origin;    // of an access chain, the pointer that it began from
   uint32_t alignment; // of a type, the most that an access through a pointer to it assumes
+  uint32_t below;     // of an integer that is known not to be negative, what it is less than
   bool used;          // whether the entry point can reach it
   bool written;       // whether it stores through this pointer
   bool described;

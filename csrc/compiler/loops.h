@@ -1,0 +1,11 @@
+// Finds the counters of loops that glslang wrote for `for (int k = A; k < B; k += C)`, with
+// constants. NVIDIA's compiler cannot tell that such an `int` stays positive.
+#ifndef GPU_COMPILER_LOOPS_H
+#define GPU_COMPILER_LOOPS_H
+
+#include "compiler/module.h"
+
+// Sets `below` for each load of a counter in its loop's body.
+void loops_bound_counters(Module *module);
+
+#endif
