@@ -248,4 +248,14 @@ describe("sort", function()
       gpu.sort({ 1, 3, 2 }, inherited { out = keys })
     end, "no option 'out'")
   end)
+
+  it("runs under a memory limit of just the scratch that it states", function()
+    local own, count = helper.freshContext(), 2 ^ 18
+    for name, scratch in pairs { u32 = 4 * count * 1.05, u8 = count / 6 } do
+      local keys, out = own:zeros(name, count):fill(3), own:zeros(name, count)
+      local limit = own:setMemoryLimit(own:memory().active + math.ceil(scratch) + 8192)
+      assert.equal(3, keys:sort({ out = out }):item(count - 1))
+      own:setMemoryLimit(limit)
+    end
+  end)
 end)

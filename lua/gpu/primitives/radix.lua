@@ -127,15 +127,18 @@ function radix.run(job)
 
   local joins, shape, device = plan.joins, plan.shape, tuning.of(ctx)
   local passes = countPasses(job, joins)
-  local odd, even = scratchStops(ctx, job, joins, passes, target)
   local tileCount = math.ceil(capacity / plan.middle.items)
-  local words = STATE_WORDS + tileCount * RADIX
   local fitsAtOnce = capacity <= ITEMS_A_PROCESSOR * device.processors
-  if counter ~= 0 and fitsAtOnce and device.progress and not strided then
+  local runsAtOnce = counter ~= 0 and fitsAtOnce and device.progress and not strided
+  -- Idle scratch takes twice its size for a moment, which stays below the peak if stops follow it.
+  local take = passes > 1 and not runsAtOnce and common.idleScratch or common.scratch
+  local memory = take(ctx, U32, STATE_WORDS + tileCount * RADIX)
+  local odd, even = scratchStops(ctx, job, joins, passes, target)
+  if runsAtOnce then
     local kernel = common.kernel(ctx, radixPlan.pass, plan, joins, joins, true)
     local evenElements = even == target and 0 or even[1]
     -- Such a sort is bound by the host, so small.comp clears the state and saves a launch.
-    state = common.scratch(ctx, U32, words)
+    state = memory
     launch(small, 1, source, target, job.firstCounter, job.secondCounter)
     launch(kernel, { tileCount, 1 + passes }, source, target, odd[1], evenElements, odd[3])
     return
@@ -144,7 +147,6 @@ function radix.run(job)
   local chunks = math.ceil(capacity / plan.totals.items)
   local totalsGroups = math.min(chunks, device.processors * shape.totalsGroups)
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
-  local memory = common.idleScratch(ctx, U32, words)
   -- Idle groups are dear here: every pass would start them, each with a tile's shared memory. So a
   -- counted sort takes the grid that totals.comp leaves in the state.
   local groups = counter ~= 0 and memory or common.fold(tileCount)
