@@ -244,9 +244,14 @@ function core.hooks.storeNumbers(list, address, count, t)
     end
   end
   -- Items may follow a nil. A traversal starts with the array part, and only that is in order.
-  local late = math.max(count - 60, 2)
-  local inArray = next(list, late - 1) == late and next(list, late) == late + 1
-  for key in next, list, inArray and late or nil do
+  local last = math.max(count - 60, 1)
+  for key in next, list, last do
+    if key ~= last + 1 then
+      break
+    end
+    last = key
+  end
+  for key in next, list, last == count and count or nil do
     if type(key) == "number" and key > count then
       return nil
     end
