@@ -63,16 +63,20 @@ describe("a computed index", function()
   end
 
   it("costs nothing where it is the counter of a loop that fits", function()
-    local checked = loop("int k = 0; k < 4; k++", "if (k == j) break; y += a[k];")
-    local proved = loop("int k = 0; k < 3; k++", "if (k == j) break; y += a[k];")
-    assert.equal(60, checked:launch(1, 3):item())
-    assert.equal(60, proved:launch(1, 3):item())
-    assert.is_true(#proved:spirv() < #checked:spirv() - 32)
+    for _, t in ipairs { "int", "uint" } do
+      local checked = loop(t .. " k = 0; k < 4; k++", "if (k == j) break; y += a[k];")
+      local proved = loop(t .. " k = 0; k < 3; k++", "if (k == j) break; y += a[k];")
+      assert.equal(60, checked:launch(1, 3):item())
+      assert.equal(60, proved:launch(1, 3):item())
+      -- A check takes 40 bytes, and another constant 16.
+      assert.is_true(#proved:spirv() < #checked:spirv() - 16)
+    end
   end)
 
   it("is checked in every loop that may pass the end", function()
     for _, case in ipairs {
       { "int k = 0; k < 4; k++", "y += a[k];" },
+      { "uint k = 0u; k < 4u; k++", "y += a[k];" },
       { "int k = 0; k <= 3; k++", "y += a[k];" },
       { "int k = 0; k < j + 1; k++", "y += a[k];" },
       { "int k = 0; k < 3; k++", "y += a[k + 1];" },

@@ -11,10 +11,11 @@ static const SpvOp OPENING[] = {SpvOpStore,     SpvOpBranch,    SpvOpLabel,
 enum { CONTINUE, RELOAD, ADD, STORE, REPEAT, CLOSING_COUNT };
 static const SpvOp CLOSING[] = {SpvOpLabel, SpvOpLoad, SpvOpIAdd, SpvOpStore, SpvOpBranch};
 
-// A module ends with OpFunctionEnd, which no pattern has.
+// A module ends with OpFunctionEnd, which no pattern has. Small numbers compare alike as unsigned.
 static bool match(const uint32_t *at, const SpvOp *pattern, size_t count, const uint32_t **found) {
   for (size_t place = 0; place < count; place++, at += instruction_length(at)) {
-    if (instruction_opcode(at) != pattern[place]) {
+    SpvOp opcode = instruction_opcode(at);
+    if ((opcode == SpvOpULessThan ? SpvOpSLessThan : opcode) != pattern[place]) {
       return false;
     }
     found[place] = at;

@@ -1,5 +1,5 @@
 // Finds the counters of loops that glslang wrote for `for (int k = A; k < B; k += C)`, with
-// constants. NVIDIA's compiler cannot tell that such an `int` stays positive.
+// constants. With a check on one, NVIDIA's compiler makes slower code and Mesa's does not unroll.
 #ifndef GPU_COMPILER_LOOPS_H
 #define GPU_COMPILER_LOOPS_H
 

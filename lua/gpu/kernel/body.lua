@@ -85,7 +85,7 @@ local function write(description, variant)
   local functions, macros = accessors.declare(walker.operands, elements, description.checksBuffers)
   local report = description.checksBuffers and "gpu_report();" or ""
   if description.checksArrays then
-    functions = functions .. "#include <within.glsl>"
+    functions = functions .. "#include <runtime/within.glsl>"
     report = "gpu_reportStray(gpu_push.gpu_record, gpu_push.gpu_pipeline); " .. report
   end
   local letters = {}
