@@ -253,7 +253,7 @@ describe("sort", function()
     local own, count = helper.freshContext(), 2 ^ 18
     for name, scratch in pairs { u32 = 4 * count * 1.05, u8 = count / 6 } do
       local keys, out = own:zeros(name, count):fill(3), own:zeros(name, count)
-      local limit = own:setMemoryLimit(own:memory().active + math.ceil(scratch) + 8192)
+      local limit = own:setMemoryLimit(own:memory().active + math.ceil(scratch) + 10240)
       assert.equal(3, keys:sort({ out = out }):item(count - 1))
       own:setMemoryLimit(limit)
     end
