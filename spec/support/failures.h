@@ -87,13 +87,12 @@ static bool should_fail(const char *name) {
            (VkDevice device, const Vk##noun##CreateInfo *info, \
             const VkAllocationCallbacks *allocator, Vk##noun *made), \
            (device, info, allocator, made))
-#define RESETTER(noun) \
-  FALLIBLE(vkReset##noun, (VkDevice device, Vk##noun pool, VkFlags flags), (device, pool, flags))
 
 // clang-format off
-CREATOR(Semaphore) CREATOR(QueryPool)
+CREATOR(Semaphore) CREATOR(QueryPool) CREATOR(DescriptorPool)
 CREATOR(ShaderModule) CREATOR(PipelineCache) CREATOR(PipelineLayout) CREATOR(DescriptorSetLayout)
-CREATOR(DescriptorPool) RESETTER(CommandPool) RESETTER(DescriptorPool)
+FALLIBLE(vkResetDescriptorPool, (VkDevice device, VkDescriptorPool pool, VkFlags flags),
+  (device, pool, flags))
 FALLIBLE(vkBindBufferMemory, (VkDevice device, VkBuffer buffer, VkDeviceMemory memory,
   VkDeviceSize offset), (device, buffer, memory, offset))
 FALLIBLE(vkAllocateCommandBuffers, (VkDevice device, const VkCommandBufferAllocateInfo *info,
@@ -108,10 +107,8 @@ FALLIBLE(vkGetPipelineCacheData, (VkDevice device, VkPipelineCache cache, size_t
 FALLIBLE(vkBeginCommandBuffer, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info),
   (commands, info))
 FALLIBLE(vkEndCommandBuffer, (VkCommandBuffer commands), (commands))
-FALLIBLE(vkResetCommandBuffer, (VkCommandBuffer commands, VkFlags flags), (commands, flags))
 FALLIBLE(vkGetQueryPoolResults, (VkDevice device, VkQueryPool pool, uint32_t first, uint32_t count,
   size_t size, void *data, VkDeviceSize stride, VkFlags flags),
   (device, pool, first, count, size, data, stride, flags))
-FALLIBLE(vkQueueWaitIdle, (VkQueue queue), (queue))
 
 #endif

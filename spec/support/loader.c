@@ -255,12 +255,11 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
     CHANGED(EnumerateDeviceExtensionProperties), CHANGED(EnumeratePhysicalDevices),
     CHANGED(FreeMemory), CHANGED(GetBufferMemoryRequirements), CHANGED(GetDeviceProcAddr),
     CHANGED(GetMemoryHostPointerPropertiesEXT), CHANGED(GetPhysicalDeviceFeatures2),
-    CHANGED(GetPhysicalDeviceMemoryProperties), CHANGED(GetPhysicalDeviceProperties),
+    CHANGED(GetPhysicalDeviceMemoryProperties),
     CHANGED(GetPhysicalDeviceProperties2), CHANGED(GetPhysicalDeviceQueueFamilyProperties),
     CHANGED(DestroyInstance), CHANGED(GetDeviceQueue),
     CHANGED(GetPipelineCacheData), CHANGED(GetQueryPoolResults), CHANGED(GetSemaphoreCounterValue),
-    CHANGED(MapMemory), CHANGED(QueueSubmit), CHANGED(QueueWaitIdle), CHANGED(ResetCommandBuffer),
-    CHANGED(ResetCommandPool), CHANGED(ResetDescriptorPool), CHANGED(WaitSemaphores),
+    CHANGED(MapMemory), CHANGED(QueueSubmit), CHANGED(ResetDescriptorPool), CHANGED(WaitSemaphores),
   };
   // clang-format on
   for (size_t index = 0; real && index < COUNT(FUNCTIONS); index++) {
