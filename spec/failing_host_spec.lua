@@ -2,7 +2,6 @@ local drivers = require "spec.support.drivers"
 local helper = require "spec.support.helper"
 
 -- `sweep(kind, lasting)` fails each allocation of each call in turn, and gives how many it failed.
--- In a call with very many, it skips ever more of them unless the run is thorough.
 local SWEEP = [[
   if jit then jit.off() end
   local calls = require "spec.support.calls"
@@ -33,7 +32,7 @@ local SWEEP = [[
         assert(not digest or digest == expected, ("%s, at %d: wrong"):format(call.name, nth))
         world.ctx:synchronize()
         assert(world.ctx:memory().active <= active, ("%s, at %d: leaked"):format(call.name, nth))
-        failures, nth = failures + 1, nth + (thorough and 1 or math.ceil(nth / 20))
+        failures, nth = failures + 1, nth + 1
       until not reached
     end
     world.ctx:close()
@@ -59,7 +58,7 @@ describe("every call gives an error or the right answer, and leaks nothing,", fu
     assert.is_true(run 'print(sweep("lua", true))' > 500)
   end)
 
-  it("when a finalizer closes an argument at any allocation #slow", function()
+  it("when a finalizer closes an argument at one of its first collections #slow", function()
     local refused = run [[
       local world, countdown, victim, refused = calls.world(gpu.open(), folder), -1, nil, 0
       local function arm()
