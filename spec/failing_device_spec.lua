@@ -15,12 +15,18 @@ local SWEEP = [=[
     local increment = ctx:kernel("inout u32 x", "x += 1u;")
     local graph = ctx:record(function() increment(x) end)
     stream:run(graph.replay, graph)
-    ctx:shader({ glsl = SHADER }):dispatch(2, { data = x })
+    local double = ctx:shader { glsl = SHADER }
+    double:dispatch(2, { data = x })
     local future = pinned:write(x):readAsync()
     ctx:profile(function() increment(x) end)
+    -- Enough batches that some reuse a pool of descriptors.
+    for _ = 1, 5 do
+      ctx:synchronize()
+      double:dispatch(2, { data = x })
+    end
     local values = { future:wait(), x:toTable() }
     ctx:synchronize()
-    helper.same({ { 4, 6 }, { 5, 7 } }, values)
+    helper.same({ { 4, 6 }, { 160, 224 } }, values)
     return { x, pinned, stream, increment, graph, future }
   end
 
@@ -53,22 +59,59 @@ local SWEEP = [=[
   end
 ]=]
 
+-- Each of these replaces `work`. They are apart since a sweep takes the square of its work's time.
+local WORKS = {
+  -- `large` takes two pieces of staging, which differ because its period does not divide 16 MiB.
+  transfers = [[
+    local small = "0123456789abc"
+    local large, path = small:rep(1300000), helper.writeFile(os.getenv "FOLDER" .. "/data", small)
+    function work(ctx)
+      ctx:scope(function()
+        assert(ctx:buffer("u8", large):toBytes() == large, "the large buffer differs")
+        helper.same(small, ctx:wrap("u8", small):clone():toBytes())
+        helper.same(small, ctx:mapFile(path):clone():toBytes())
+      end)
+    end
+  ]],
+  primitives = [[
+    local values, kept = helper.sequence(251, function(index) return index * 89 % 251 end), {}
+    for index = 1, 200 do
+      kept[#kept + 1] = values[index] > 100 and values[index] or nil
+    end
+    table.sort(kept)
+    function work(ctx)
+      local counted = ctx:buffer("u32", values):counted(ctx:buffer("u32", { 200 }))
+      helper.same(kept, counted:filter(">", 100):sort():toTable())
+    end
+  ]],
+}
+
+local LOST = [[
+  sweep("lost", function(ctx)
+    helper.raises("lost", function() ctx:synchronize() end)
+    helper.raises("lost", function() ctx:zeros("u32", 4):toTable() end)
+    helper.raises("lost", function() ctx:synchronize() end)
+  end)
+]]
+
+-- Work that was queued cannot be taken back, so a failed submission may end the context.
+local OUT_OF_MEMORY = [[
+  sweep("memory|lost", function(ctx, code)
+    loader "rest"()
+    local ok, message = pcall(work, ctx)
+    assert(ok and code == "memory" or gpu.errorCode(message) == "lost", message)
+  end)
+]]
+
 local function run(changes, source)
-  return drivers.run({ lavapipes = 1, changes = changes, validate = false }, SWEEP .. source)
+  local env = { FOLDER = helper.folder() }
+  local options = { lavapipes = 1, changes = changes, validate = false, env = env }
+  return drivers.run(options, SWEEP .. source)
 end
 
 describe("a failing device", function()
   it("is lost from then on, whichever call finds it, and can be closed #slow", function()
-    local output = run(
-      "lost=0",
-      [[
-      sweep("lost", function(ctx)
-        helper.raises("lost", function() ctx:synchronize() end)
-        helper.raises("lost", function() ctx:zeros("u32", 4):toTable() end)
-        helper.raises("lost", function() ctx:synchronize() end)
-      end)
-    ]]
-    )
+    local output = run("lost=0", LOST)
     helper.contains(
       output,
       "failed vkCreateDevice",
@@ -78,18 +121,27 @@ describe("a failing device", function()
   end)
 
   it("runs out of memory at any call with an error or the right answer #slow", function()
-    local output = run(
-      "memory=0",
-      [[
-      -- Work that was queued cannot be taken back, so a failed submission may end the context.
-      sweep("memory|lost", function(ctx, code)
-        local ok, message = pcall(work, ctx)
-        assert(ok and code == "memory" or gpu.errorCode(message) == "lost", message)
-      end)
-    ]]
+    local output = run("memory=0", OUT_OF_MEMORY)
+    helper.contains(
+      output,
+      "failed vkAllocateMemory",
+      "failed vkCreateComputePipelines",
+      "failed vkResetDescriptorPool"
     )
-    helper.contains(output, "failed vkAllocateMemory", "failed vkCreateComputePipelines")
   end)
+
+  for _, name in ipairs { "transfers", "primitives" } do
+    local title = name .. (name == "primitives" and " #slow #compiling" or " #slow")
+
+    it("with separate memory is lost at any call of " .. title, function()
+      helper.contains(run("separate-memory,lost=0", WORKS[name] .. LOST), "failed vkQueueSubmit")
+    end)
+
+    it("with separate memory runs out at any call of " .. title, function()
+      local output = run("separate-memory,memory=0,exhausted", WORKS[name] .. OUT_OF_MEMORY)
+      helper.contains(output, "failed vkAllocateMemory", "failed vkMapMemory")
+    end)
+  end
 
   it("never runs a kernel twice when the copy back to a strided view fails #slow", function()
     run(

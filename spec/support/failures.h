@@ -51,7 +51,8 @@ static bool should_fail(const char *name) {
     return false;
   }
   if (failure.happened) {
-    return failure.result == VK_ERROR_DEVICE_LOST;
+    return failure.result == VK_ERROR_DEVICE_LOST ||
+           (wants("exhausted") && strcmp(name, "vkAllocateMemory") == 0);
   }
   // How often a wait polls depends on timing, so a run of polls counts as one call.
   bool polls = strstr(name, "SemaphoreCounter") || strstr(name, "WaitSemaphores");

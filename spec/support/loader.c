@@ -13,6 +13,7 @@
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
 //   no-timestamps          hide that feature
 //   memory=N, lost=N       the Nth call that has a result fails so; a lost device stays lost
+//   exhausted              and so does every later allocation, which defeats a second try
 //   stalled                from `loader_next` to `loader_rest`, no work seems to finish
 //
 // It reports on standard output, in lines that start with "loader: ". Those that start with
