@@ -65,6 +65,8 @@ describe("every call gives an error or the right answer, and leaks nothing,", fu
         local function finalize()
           countdown = countdown - 1
           if countdown == 0 then victim:close() elseif countdown > 0 then arm() end
+          -- Lua 5.2 puts the next collection off when a finalizer allocates.
+          if _VERSION == "Lua 5.2" then collectgarbage "restart" end
         end
         if newproxy then getmetatable(newproxy(true)).__gc = finalize
         else setmetatable({}, { __gc = finalize }) end
