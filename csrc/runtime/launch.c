@@ -55,10 +55,10 @@ Status launch_set_groups(Launch *launch, const Axes *groups, uint32_t threads) {
   Work *work = &launch->work;
   if (launch->extent == EXTENT_INDIRECT) {
     const View *view = &launch->indirect->view;
-    // Our own kernels take a view that starts with a plan, which is within the limits already.
+    // Our own kernels take a whole block that starts with a plan, within the limits already.
     if (launch->kernel->signature.library && view_bytes(view) >= PLAN_BYTES) {
       work_use(work, view->block, false);
-      work_set_indirect(work, view->block, view_offset(view));
+      work_set_indirect(work, view->block);
       return OK;
     }
     TRY(buffer_check_uncounted(launch->indirect, "dispatch"));

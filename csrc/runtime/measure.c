@@ -65,7 +65,7 @@ Status measure_lengths(Context *context, const Measure *measure, Block *plan,
 Status measure_work(Work *work, const Measure *measure, uint64_t *length_address) {
   Block *plan;
   TRY(work_take(work, POOL_DEVICE, PLAN_BYTES, &plan));
-  work_set_indirect(work, plan, 0);
+  work_set_indirect(work, plan);
   *length_address = plan->region.address + PLAN_LENGTH_OFFSET;
   return measure_lengths(work->context, measure, plan, 0);
 }
@@ -73,7 +73,7 @@ Status measure_work(Work *work, const Measure *measure, uint64_t *length_address
 Status measure_grid(Work *work, const View *groups, uint32_t threads) {
   Block *plan;
   TRY(work_take(work, POOL_DEVICE, PLAN_BYTES, &plan));
-  work_set_indirect(work, plan, 0);
+  work_set_indirect(work, plan);
   Layout words;
   layout_merge_axes(&groups->layout, &words);
   GridPush push = {.plan = plan->region.address,

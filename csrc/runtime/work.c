@@ -54,9 +54,9 @@ void work_set_groups(Work *work, uint64_t groups) {
   grid[2] = (uint32_t)divide_up(rows, GRID_WIDTH);
 }
 
-void work_set_indirect(Work *work, Block *block, uint64_t offset) {
+void work_set_indirect(Work *work, Block *block) {
   work->command.dispatch.indirect = block->region.memory;
-  work->command.dispatch.indirect_offset = block->region.offset + offset;
+  work->command.dispatch.indirect_offset = block->region.offset;
 }
 
 void work_use(Work *work, Block *block, bool writes) {

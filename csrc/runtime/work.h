@@ -26,7 +26,7 @@ Status work_set_builtin(Work *work, Builtin builtin, const void *push, size_t pu
 // At least `groups` groups, in rows of at most GRID_WIDTH. They are even, since idle groups cost.
 void work_set_groups(Work *work, uint64_t groups);
 // Three words of a block give the grid.
-void work_set_indirect(Work *work, Block *block, uint64_t offset);
+void work_set_indirect(Work *work, Block *block);
 
 void work_use(Work *work, Block *block, bool writes);
 // A block that lasts as long as the command needs it, which reads it.
