@@ -15,8 +15,8 @@ LIBDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 
-include csrc/build/modules.mk csrc/build/specs.mk csrc/build/static.mk csrc/build/lint.mk
-include csrc/build/wgpu.mk csrc/build/windows.mk
+include tools/modules.mk tools/specs.mk tools/static.mk tools/lint.mk
+include tools/wgpu.mk tools/windows.mk
 
 LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),\
   $(notdir $(LUA)) lib$(subst 5.1,5.1-0,$(notdir $(LUA)))-dev,luajit libluajit-5.1-dev)
@@ -29,13 +29,13 @@ TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted python3-numpy locales
 all: $(MODULES)
 
 demo:
-	@sh csrc/build/packages.sh $(DEMO_PACKAGES)
+	@sh tools/packages.sh $(DEMO_PACKAGES)
 	@$(MAKE) all
 	@mkdir -p build
 	@$(ENVIRONMENT) $(RUN_LUA) examples/demo.lua build/demo.png
 
 test-packages:
-	@sh csrc/build/packages.sh $(TEST_PACKAGES)
+	@sh tools/packages.sh $(TEST_PACKAGES)
 
 test: test-packages
 	@$(MAKE) test-build
@@ -50,7 +50,7 @@ install: all
 	install -d "$(DESTDIR)$(LIBDIR)/gpu" "$(DESTDIR)$(LUADIR)/gpu"
 	install -m 755 $(filter %.so,$(MODULES)) "$(DESTDIR)$(LIBDIR)/gpu"
 	install -m 644 $(filter %.lua,$(MODULES)) "$(DESTDIR)$(LUADIR)/gpu"
-	install -m 644 csrc/build/gpu.lua "$(DESTDIR)$(LUADIR)"
+	install -m 644 tools/gpu.lua "$(DESTDIR)$(LUADIR)"
 	@for file in $(patsubst lua/gpu/%,%,$(call files,lua/gpu,*.lua)); do \
 	  install -D -m 644 lua/gpu/$$file \
 	    "$(DESTDIR)$(LUADIR)/gpu/$$(echo $$file | sed 's|/init.lua$$|.lua|')" || exit; \

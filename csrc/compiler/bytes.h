@@ -2,7 +2,7 @@
 #ifndef GPU_COMPILER_BYTES_H
 #define GPU_COMPILER_BYTES_H
 
-#include "core/status.h"
+#include "base/status.h"
 
 typedef struct Bytes {
   char *data;

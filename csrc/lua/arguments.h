@@ -2,7 +2,7 @@
 #ifndef GPU_LUA_ARGUMENTS_H
 #define GPU_LUA_ARGUMENTS_H
 
-#include "core/layout.h"
+#include "base/layout.h"
 #include "lua/error.h"
 
 // Any whole number that a double holds exactly, 2.0 included.

@@ -1,5 +1,5 @@
 // What a buffer tells of itself, and its views of another type.
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/open.h"

@@ -1,5 +1,5 @@
 // Calling a kernel: from Lua's arguments to one launch.
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/data.h"

@@ -1,6 +1,6 @@
 #include "lua/collector.h"
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "os/process.h"
 
 #define LEAST_BUDGET (64 * MIB)

@@ -1,5 +1,5 @@
 // A context's queues, graphs and memory.
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/open.h"

@@ -2,8 +2,8 @@
 #ifndef GPU_LUA_DATA_H
 #define GPU_LUA_DATA_H
 
-#include "core/layout.h"
-#include "core/type.h"
+#include "base/layout.h"
+#include "base/type.h"
 #include "lua/state.h"
 
 // `bytes` lasts as long as the value, and whatever the check left on the stack.

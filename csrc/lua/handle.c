@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "lua/lease.h"
 #include "lua/open.h"
 #include "runtime/delegate.h"

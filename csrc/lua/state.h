@@ -9,8 +9,8 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "core/list.h"
-#include "core/status.h"
+#include "base/list.h"
+#include "base/status.h"
 
 #if LUA_VERSION_NUM == 501
 #define lua_rawlen lua_objlen

@@ -1,6 +1,6 @@
 // A buffer's methods that move its elements to and from the host.
 #include "runtime/transfer.h"
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/data.h"

@@ -2,7 +2,7 @@
 #ifndef GPU_LUA_TYPES_H
 #define GPU_LUA_TYPES_H
 
-#include "core/type.h"
+#include "base/type.h"
 #include "lua/state.h"
 
 // Takes a name, a type object or an FFI ctype, at a positive index. It may run Lua code.

@@ -2,8 +2,8 @@
 #ifndef GPU_LUA_VALUES_H
 #define GPU_LUA_VALUES_H
 
-#include "core/layout.h"
-#include "core/type.h"
+#include "base/layout.h"
+#include "base/type.h"
 #include "lua/state.h"
 
 // Sets all of the type's bytes, or raises `argument`. `index` is positive.

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 // macOS has neither.
 #ifndef SOCK_CLOEXEC

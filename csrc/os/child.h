@@ -3,7 +3,7 @@
 #ifndef GPU_OS_CHILD_H
 #define GPU_OS_CHILD_H
 
-#include "core/status.h"
+#include "base/status.h"
 
 // What a child wrote to its standard output and error. Its exit status is not here, because a host
 // that reaps every child takes that first.

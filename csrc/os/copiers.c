@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "os/process.h"
 
 enum { MAX_THREADS = 7, PIECE_BYTES = 512 * 1024, SHARED_FROM_BYTES = 8 * PIECE_BYTES };

@@ -3,7 +3,7 @@
 #ifndef GPU_OS_FILE_H
 #define GPU_OS_FILE_H
 
-#include "core/status.h"
+#include "base/status.h"
 
 #include <stdio.h>
 

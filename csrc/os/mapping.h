@@ -2,7 +2,7 @@
 #ifndef GPU_OS_MAPPING_H
 #define GPU_OS_MAPPING_H
 
-#include "core/status.h"
+#include "base/status.h"
 
 // An empty file has no `data`.
 typedef struct Mapping {

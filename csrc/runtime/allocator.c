@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
-#include "core/prefetch.h"
+#include "base/arithmetic.h"
+#include "base/prefetch.h"
 #include "runtime/delegate.h"
 #include "runtime/slab.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/delegate.h"
 #include "runtime/launch.h"
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
-#include "core/prefetch.h"
+#include "base/arithmetic.h"
+#include "base/prefetch.h"
 #include "runtime/snapshot.h"
 
 // The collector frees buffers by the thousand, which is slow in `malloc`. A struct that is kept

@@ -2,7 +2,7 @@
 #ifndef GPU_RUNTIME_BUFFER_H
 #define GPU_RUNTIME_BUFFER_H
 
-#include "core/overlap.h"
+#include "base/overlap.h"
 #include "runtime/context.h"
 #include "runtime/view.h"
 

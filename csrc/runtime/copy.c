@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/measure.h"
 
 // These numbers and structs are those of shaders/runtime.

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "os/process.h"
 #include "runtime/work.h"
 

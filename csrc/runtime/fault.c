@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arithmetic.h"
-#include "core/layout.h"
-#include "core/type.h"
+#include "base/arithmetic.h"
+#include "base/layout.h"
+#include "base/type.h"
 #include "runtime/context.h"
 
 // As in shaders/fault.glsl, and the shaders that include it.

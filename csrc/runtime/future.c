@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 void future_drop_snapshot(Future *future) {
   snapshot_free(future->snapshot);

@@ -1,6 +1,6 @@
 #include "runtime/host.h"
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/command.h"
 #include "runtime/transfer.h"
 

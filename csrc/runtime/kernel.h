@@ -2,7 +2,7 @@
 #ifndef GPU_RUNTIME_KERNEL_H
 #define GPU_RUNTIME_KERNEL_H
 
-#include "core/type.h"
+#include "base/type.h"
 #include "runtime/backend.h"
 #include "runtime/context.h"
 

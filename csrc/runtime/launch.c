@@ -1,6 +1,6 @@
 #include "runtime/launch.h"
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/copy.h"
 #include "runtime/measure.h"
 

@@ -1,7 +1,7 @@
 // A body's launch: its range, its outputs, and the variant that fits its arguments.
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/launch.h"
 #include "runtime/measure.h"
 

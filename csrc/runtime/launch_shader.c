@@ -1,7 +1,7 @@
 // A whole shader's launch: filling its blocks and binding its buffers.
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/launch.h"
 
 // The push constants, then each uniform block.

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 // As in shaders/runtime/measure.comp.
 typedef struct MeasurePush {

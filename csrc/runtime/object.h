@@ -5,8 +5,8 @@
 #ifndef GPU_RUNTIME_OBJECT_H
 #define GPU_RUNTIME_OBJECT_H
 
-#include "core/list.h"
-#include "core/status.h"
+#include "base/list.h"
+#include "base/status.h"
 
 typedef struct Context Context;
 typedef struct Object Object;

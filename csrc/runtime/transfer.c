@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "runtime/command.h"
 #include "runtime/copy.h"
 #include "runtime/delegate.h"

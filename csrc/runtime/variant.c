@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 // Several elements an invocation keep enough loads in flight to fill the memory bus.
 enum { ITEMS = 4, VECTOR_BYTES = 16, TILE_THREADS = VARIANT_TILE * VARIANT_TILE / ITEMS };

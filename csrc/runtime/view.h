@@ -2,8 +2,8 @@
 #ifndef GPU_RUNTIME_VIEW_H
 #define GPU_RUNTIME_VIEW_H
 
-#include "core/layout.h"
-#include "core/type.h"
+#include "base/layout.h"
+#include "base/type.h"
 #include "runtime/allocator.h"
 
 typedef struct View {

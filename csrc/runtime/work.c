@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 void work_begin(Work *work, Context *context) {
   work->context = context;

@@ -1,4 +1,4 @@
-// The Lua layer's sources, which csrc/build/embed_modules.lua writes as C.
+// The Lua layer's sources, which tools/embed_modules.lua writes as C.
 #ifndef GPU_STATIC_EMBEDDED_H
 #define GPU_STATIC_EMBEDDED_H
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 enum { MAX_FAMILIES = 32 };
 

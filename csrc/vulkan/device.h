@@ -2,7 +2,7 @@
 #ifndef GPU_VULKAN_DEVICE_H
 #define GPU_VULKAN_DEVICE_H
 
-#include "core/status.h"
+#include "base/status.h"
 
 enum { MAX_DEVICES = 32, MAX_CAPABILITIES = 64, MAX_SHADER_EXTENSIONS = 32, MAX_FEATURES = 64 };
 enum { MAX_DEVICE_EXTENSIONS = 16 };

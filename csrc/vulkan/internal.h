@@ -2,7 +2,7 @@
 #ifndef GPU_VULKAN_INTERNAL_H
 #define GPU_VULKAN_INTERNAL_H
 
-#include "core/list.h"
+#include "base/list.h"
 #include "vulkan/adapter.h"
 #include "vulkan/memory.h"
 #include "vulkan/program.h"

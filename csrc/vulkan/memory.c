@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 #define HOST_POINTER VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 

@@ -2,7 +2,7 @@
 #ifndef GPU_VULKAN_TIMELINE_H
 #define GPU_VULKAN_TIMELINE_H
 
-#include "core/hazard.h"
+#include "base/hazard.h"
 #include "vulkan/recorder.h"
 
 typedef struct Timeline Timeline;

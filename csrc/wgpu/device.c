@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "os/child.h"
 #include "wgpu/trial.h"
 

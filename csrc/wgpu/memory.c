@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 // A transfer holds about this much host memory at a time.
 #define PIECE_BYTES (16 * MIB)

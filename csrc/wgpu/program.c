@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 #include "os/stack.h"
 #include "wgpu/memory.h"
 

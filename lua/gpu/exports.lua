@@ -23,7 +23,7 @@ local MODULES = {
   ["gpu.stream"] = { Context = "stream" },
   ["gpu.hosts"] = { Context = "adopt" },
   ["gpu.profile"] = { Context = "profile" },
-  ["gpu.npy"] = { Context = "load", Buffer = "save" },
+  ["gpu.io.npy"] = { Context = "load", Buffer = "save" },
   ["gpu.primitives.sort"] = { both = "sort argsort" },
   ["gpu.primitives.histogram"] = { both = "histogram" },
   ["gpu.primitives.scan"] = { both = "scan" },
@@ -40,7 +40,7 @@ local MODULES = {
   ["gpu.array.reductions"] = { both = "sum min max mean any all dot" },
   ["gpu.array.matmul"] = { both = "matmul" },
   ["gpu.array.indexing"] = { both = "take", Buffer = "put", gpu = "concat" },
-  ["gpu.array.generate"] = { Context = "arange random" },
+  ["gpu.array.making"] = { Context = "arange random" },
   ["gpu.array.show"] = { Buffer = "show" },
 }
 

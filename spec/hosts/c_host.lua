@@ -84,8 +84,7 @@ describe("a C host", function()
     local flags = "-O1 -g -fsanitize=thread -fno-builtin"
     -- A library that a suppression names must stay loaded, which preload.c sees to.
     local settings = "BUILD=build/threads LTO= CFLAGS='" .. flags .. "'"
-    local folder =
-      build(settings, flags .. " ../../csrc/build/preload.c ../../spec/hosts/unmoved.c")
+    local folder = build(settings, flags .. " ../../tools/preload.c ../../spec/hosts/unmoved.c")
     helper.contains(support.run({}, "nm -u %s/lib/liblua-gpu.a", folder), "__tsan_write")
     local env = {
       LUA_PATH = NOWHERE,

@@ -239,7 +239,7 @@ end
 
 -- The SPIR-V of a whole GLSL compute shader.
 function helper.spirv(glsl)
-  return require("gpu.compile").glsl(helper.context(), glsl, {}).spirv
+  return require("gpu.shader.compile").glsl(helper.context(), glsl, {}).spirv
 end
 
 -- The list of fn(0) to fn(count - 1); without `fn`, of 0 to count - 1.

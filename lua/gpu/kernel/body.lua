@@ -3,13 +3,13 @@ local Elements = require "gpu.kernel.elements"
 local accessors = require "gpu.kernel.accessors"
 local arguments = require "gpu.kernel.arguments"
 local check = require "gpu.check"
-local compile = require "gpu.compile"
+local compile = require "gpu.shader.compile"
 local constants = require "gpu.kernel.constants"
 local core = require "gpu.core"
 local json = require "gpu.json"
-local parameters = require "gpu.compile.parameters"
+local parameters = require "gpu.shader.parameters"
 local signature = require "gpu.kernel.signature"
-local sources = require "gpu.compile.sources"
+local sources = require "gpu.shader.sources"
 local survey = require "gpu.kernel.survey"
 local walks = require "gpu.kernel.walks"
 
@@ -136,7 +136,7 @@ end
 ---@param ctx gpu.Context
 ---@param description gpu.kernel.Body
 ---@param variant gpu.core.Variant
----@return gpu.compile.Module
+---@return gpu.shader.Module
 local function build(ctx, description, variant)
   local options = { name = description.name, include = description.include }
   options.library, options.bare, options.guarded = true, true, description.checksArrays

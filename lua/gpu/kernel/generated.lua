@@ -1,11 +1,11 @@
 -- Kernels from a compiler's output, which follows a fixed protocol of slots and one uniform block.
-local blocks = require "gpu.compile.blocks"
+local blocks = require "gpu.shader.blocks"
 local check = require "gpu.check"
-local compile = require "gpu.compile"
+local compile = require "gpu.shader.compile"
 local core = require "gpu.core"
 local json = require "gpu.json"
-local parameters = require "gpu.compile.parameters"
-local sources = require "gpu.compile.sources"
+local parameters = require "gpu.shader.parameters"
+local sources = require "gpu.shader.sources"
 local types = require "gpu.types"
 
 local generated = {}
@@ -145,8 +145,8 @@ function generated.describe(request, threads)
   }
 end
 
----@param view gpu.compile.View
----@param slot gpu.compile.Slot
+---@param view gpu.shader.View
+---@param slot gpu.shader.Slot
 ---@param request gpu.kernel.Request
 ---@return integer place among the parameters
 local function placeOf(view, slot, request)

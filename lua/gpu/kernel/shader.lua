@@ -1,11 +1,11 @@
 -- Kernels from whole compute shaders: the user's, and the library's own.
 local check = require "gpu.check"
-local compile = require "gpu.compile"
+local compile = require "gpu.shader.compile"
 local core = require "gpu.core"
 local files = require "gpu.files"
 local json = require "gpu.json"
-local parameters = require "gpu.compile.parameters"
-local sources = require "gpu.compile.sources"
+local parameters = require "gpu.shader.parameters"
+local sources = require "gpu.shader.sources"
 
 local shader = {}
 
@@ -29,7 +29,7 @@ local OPTIONS = {
 }
 
 ---@param ctx gpu.Context
----@param module gpu.compile.Module
+---@param module gpu.shader.Module
 ---@param name string
 ---@param library boolean?
 ---@return gpu.core.Description
@@ -75,7 +75,7 @@ function shader.shader(ctx, options)
 end
 
 ---@class gpu.kernel.LibraryShader
----@field file string its path in gpu.shaders
+---@field file string its path in gpu.glsl
 ---@field prelude string? GLSL that follows its `#version`
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
@@ -90,7 +90,7 @@ end
 function shader.library(ctx, spec)
   local file = spec.file
   local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
-  local source = sources.afterVersion(assert(require("gpu.shaders")[file], file), prelude, file)
+  local source = sources.afterVersion(assert(require("gpu.glsl")[file], file), prelude, file)
   local options = { name = file, embedded = file, library = true, constants = spec.constants }
   local module = compile.glsl(ctx, source, options)
   module.subgroupSize = spec.subgroupSize

@@ -2,7 +2,7 @@
 local check = require "gpu.check"
 local core = require "gpu.core"
 local declarations = require "gpu.wgsl.declarations"
-local device = require "gpu.compile.device"
+local device = require "gpu.shader.device"
 local generated = require "gpu.kernel.generated"
 local newMeasure = require "gpu.wgsl.measure"
 local tokens = require "gpu.wgsl.tokens"

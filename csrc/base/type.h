@@ -1,0 +1,66 @@
+// Element types. They are made once and last as long as the Lua state, so equal means identical.
+#ifndef GPU_BASE_TYPE_H
+#define GPU_BASE_TYPE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum TypeKind {
+  TYPE_BOOL,
+  TYPE_SIGNED,
+  TYPE_UNSIGNED,
+  TYPE_FLOAT,
+  TYPE_ARRAY, // also vectors, and matrices as arrays of columns
+  TYPE_STRUCT,
+  TYPE_OPAQUE
+} TypeKind;
+
+enum { MAX_ELEMENT_BYTES = 65536 };
+
+typedef struct Type Type;
+
+typedef struct Field {
+  const char *name;
+  const Type *type;
+  uint32_t offset;
+} Field;
+
+struct Type {
+  TypeKind kind;
+  const char *name;
+  uint32_t id, size, alignment;
+  uint32_t count; // of an array's elements or a struct's fields
+  uint32_t stride;
+  const Type *element;
+  const Field *fields;
+  Field *by_name; // room for as many again, which type_complete fills in sorted order
+
+  // The rest follows from the above, by type_complete.
+  const Type *scalar;  // the one scalar type that it is made of, if there is only one
+  uint32_t components; // how many scalars a scalar or an array of them holds; else 0
+  bool packed;         // its components lie side by side
+  bool narrow;         // it holds something of less than 32 bits
+};
+
+static inline bool type_is_scalar(const Type *type) {
+  return type->kind <= TYPE_FLOAT;
+}
+
+void type_complete(Type *type);
+const Field *type_field(const Type *type, const char *name);
+// Where an array's nth scalar lies.
+uint32_t type_component_offset(const Type *type, uint32_t component);
+
+// IEEE 754 binary16, rounded to the nearest even.
+uint16_t half_from_double(double value);
+double half_to_double(uint16_t half);
+
+// The value of an integer or bool, extended to 64 bits by its sign.
+uint64_t scalar_load_integer(const Type *type, const void *bytes);
+double scalar_load_float(const Type *type, const void *bytes);
+void scalar_store_integer(const Type *type, uint64_t value, void *bytes);
+void scalar_store_float(const Type *type, double value, void *bytes);
+// The bits of a narrow scalar as the 32-bit one of its kind.
+uint32_t scalar_widen(const Type *type, const void *bytes);
+
+#endif

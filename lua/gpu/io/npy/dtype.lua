@@ -1,0 +1,236 @@
+-- Element types to and from NumPy's descriptions of them.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local literal = require "gpu.io.npy.literal"
+local types = require "gpu.types"
+
+local dtype = {}
+
+local MAX_BYTES, MAX_RANK = 65536, check.MAX_RANK
+local LETTERS = { bool = "b", signed = "i", unsigned = "u", float = "f" }
+local FOREIGN = {
+  O = "Python objects",
+  c = "complex numbers",
+  S = "byte strings",
+  U = "strings",
+  M = "dates",
+  m = "durations",
+}
+
+---The scalars by NumPy's codes, such as "f4".
+---@type table<string, gpu.Type>
+local byCode = {}
+for _, scalar in ipairs(types.scalars) do
+  byCode[LETTERS[types.info(scalar).class] .. types.info(scalar).size] = scalar
+end
+
+---@param t gpu.Type
+---@param axes integer[] gains the lengths of `t`, if that is an array with no padding
+---@return gpu.types.Info element
+local function unwrap(t, axes)
+  local info = types.info(t)
+  while info.kind == "array" and not info.reflected do
+    axes[#axes + 1], info = info.count, types.info(info.element)
+  end
+  return info
+end
+
+---@param info gpu.types.Info
+---@return string? description of a scalar or an opaque element
+local function describePlain(info)
+  local letter = info.kind == "opaque" and "V" or LETTERS[info.class]
+  local order = (letter == "V" or info.size == 1) and "|" or "<"
+  return letter and ("'%s%s%d'"):format(order, letter, info.size)
+end
+
+---@param fields gpu.types.Field[]
+---@param size integer
+---@return string? description of a struct whose members are plain or arrays
+local function describeStruct(fields, size)
+  local entries, reached = {}, 0
+  local function padTo(offset)
+    entries[#entries + 1] = offset > reached and ("('', '|V%d')"):format(offset - reached) or nil
+  end
+  for _, field in ipairs(fields) do
+    local axes = {}
+    local member = describePlain(unwrap(field.type, axes))
+    if not member or field.offset < reached then
+      return nil
+    end
+    padTo(field.offset)
+    member = #axes > 0 and member .. ", " .. literal.tuple(axes) or member
+    entries[#entries + 1] = ("(%s, %s)"):format(literal.quote(field.name), member)
+    reached = field.offset + field.type.size
+  end
+  padTo(size)
+  return "[" .. table.concat(entries, ", ") .. "]"
+end
+
+---A header's `descr`. The axes of a vector or matrix join the array's.
+---@param t gpu.Type
+---@param shape integer[] gains them
+---@return string
+function dtype.describe(t, shape)
+  local info = unwrap(t, shape)
+  local description = info.fields and describeStruct(info.fields, info.size) or describePlain(info)
+  if not description then
+    check.fail("argument", "cannot save %s: it has a nested struct or a padded array", t.name)
+  end
+  return description --[[@as string]]
+end
+
+---@param value any
+---@param name string
+---@param fail fun(format: string, ...: any)
+---@return integer[] shape
+---@return number count
+function dtype.readShape(value, name, fail)
+  if type(value) ~= "table" or value.kind ~= "tuple" then
+    fail("%s is not a tuple", name)
+  elseif #value > MAX_RANK then
+    fail("%s has %d axes, more than the limit of %d", name, #value, MAX_RANK)
+  end
+  local shape, product, empty = {}, 1.0, false
+  for axis, length in ipairs(value) do
+    if type(length) ~= "number" or length < 0 then
+      fail("%s has the length %s", name, check.describe(length))
+    end
+    shape[axis], product, empty = length, product * math.max(length, 1), empty or length == 0
+  end
+  if product >= 2 ^ 32 then
+    fail("%s passes the limit of 2^32 - 1 elements", name)
+  end
+  return shape, empty and 0 or product
+end
+
+---@param code any
+---@param fail fun(format: string, ...: any)
+---@return gpu.Type
+---@return boolean swapped
+local function readPlain(code, fail)
+  if type(code) ~= "string" then
+    fail "its type is neither a scalar nor a flat struct"
+  end
+  local order, letter, digits = code:match "^([<>|=]?)(%a)(.*)$"
+  local bytes = letter == "V" and digits:find "^%d+$" and tonumber(digits) or 0
+  if bytes >= 1 and bytes <= MAX_BYTES then
+    return types.opaque(bytes), false
+  elseif not (letter and byCode[letter .. digits]) then
+    local what = FOREIGN[letter] or "elements of an unknown type"
+    fail("it holds %s (%s), which a buffer cannot", what, check.describe(code))
+  end
+  return byCode[letter .. digits], order == ">" and digits ~= "1"
+end
+
+---A run of scalars in an element of a file.
+---@class gpu.io.npy.Run
+---@field from integer its offset there
+---@field to integer its offset in our element
+---@field bytes integer
+---@field unit integer the bytes that are to be reversed at a time
+
+---@param entry any
+---@param fail fun(format: string, ...: any)
+---@return string name
+---@return gpu.Type
+---@return integer unit
+local function readMember(entry, fail)
+  ---@type any
+  local name = type(entry) == "table" and entry.kind ~= "dict" and #entry <= 3 and entry[1]
+  -- A member with a title has the pair of both for its name.
+  name = type(name) == "table" and name[2] or name
+  if type(name) ~= "string" or name:find "%z" then
+    fail "a member of its type is not a name, a type and perhaps a shape"
+  end
+  local member, swapped = readPlain(entry[2], fail)
+  local unit = swapped and member.size or 1
+  if entry[3] ~= nil then
+    local shape, count = dtype.readShape(entry[3], "the shape of " .. check.describe(name), fail)
+    if count == 0 or count * member.size > MAX_BYTES then
+      fail("its member %s must take 1 to %d bytes", check.describe(name), MAX_BYTES)
+    end
+    for axis = #shape, 1, -1 do
+      member = types.array(member, shape[axis])
+    end
+  end
+  return name, member, unit
+end
+
+---A body sees any other struct as it sees a shader's own: as an element that is only moved.
+---@param fields gpu.types.Field[]
+---@return boolean
+local function fitsGlsl(fields)
+  for _, field in ipairs(fields) do
+    local scalar = types.info(types.info(field.type).element or field.type)
+    if not (scalar.stored and field.name:find "^[A-Za-z_][A-Za-z0-9_]*$") then
+      return false
+    end
+  end
+  return true
+end
+
+---A file does not name its struct. It gets the first that the program defined with the same
+---members, so that kernels take what was saved, or else a name made from those members.
+---@param fields gpu.types.Field[]
+---@param size integer
+---@return gpu.Type
+local function findStruct(fields, size)
+  local description = assert(describeStruct(fields, size))
+  local ownName = "Record_" .. core.hash(description):sub(1, 12)
+  local found
+  for name, t in pairs(core.types) do
+    local info = types.info(t)
+    local fits = type(name) == "string" and name ~= ownName and info.fields and info.size == size
+    if fits and describeStruct(info.fields, size) == description then
+      found = found and types.info(found).id < info.id and found or t
+    end
+  end
+  found = found or types.record(ownName, size, fields, not fitsGlsl(fields))
+  core.types[found.name] = found
+  return found
+end
+
+---@param entries gpu.io.npy.Collection
+---@param fail fun(format: string, ...: any)
+---@return gpu.Type
+---@return integer
+---@return gpu.io.npy.Run[]
+local function readStruct(entries, fail)
+  local fields, runs, taken, from, to, alignment = {}, {}, {}, 0, 0, 1
+  for _, entry in ipairs(entries) do
+    local name, member, unit = readMember(entry, fail)
+    local info = types.info(member)
+    if taken[name] then
+      fail("its type has two members named %s", check.describe(name))
+    elseif name ~= "" or info.kind ~= "opaque" then
+      to, taken[name] = to + -to % info.alignment, true
+      fields[#fields + 1] = { name = name, type = member, offset = to }
+      runs[#runs + 1] = { from = from, to = to, bytes = info.size, unit = unit }
+      to, alignment = to + info.size, math.max(alignment, info.alignment)
+    end
+    from = from + info.size
+    if math.max(from, to) > MAX_BYTES then
+      fail("its elements pass the limit of %d bytes", MAX_BYTES)
+    end
+  end
+  if #fields == 0 then
+    fail "its type has no members"
+  end
+  return findStruct(fields, to + -to % alignment), from, runs
+end
+
+---Reads a header's `descr`.
+---@param description any
+---@param fail fun(format: string, ...: any)
+---@return gpu.Type
+---@return integer size of an element in the file
+---@return gpu.io.npy.Run[]
+function dtype.read(description, fail)
+  if type(description) == "table" and description.kind == "list" then
+    return readStruct(description, fail)
+  end
+  local t, swapped = readPlain(description, fail)
+  return t, t.size, { { from = 0, to = 0, bytes = t.size, unit = swapped and t.size or 1 } }
+end
+
+return dtype

@@ -1,0 +1,155 @@
+-- Checks a module against a device, since a driver may crash on what it does not support.
+local check = require "gpu.check"
+local core = require "gpu.core"
+
+local device = {}
+
+local LOCAL_SIZE, LOCAL_SIZE_ID, KEEP_NAN = 17, 38, 4461
+local WORKGROUP_SIZE, WORKGROUP_STORAGE = 25, 4
+local ATOMIC_FEATURES = { [5614] = "AtomicMinMax", [5615] = "AtomicMinMax", [6035] = "AtomicAdd" }
+
+---@param name string
+---@param format string
+---@param ... any
+local function lack(name, format, ...)
+  check.fail("unsupported", "%s needs %s, which this device lacks", name, format:format(...))
+end
+
+---@param name string
+---@param needed number
+---@param limit number
+---@param unit string
+function device.checkLimit(name, needed, limit, unit)
+  if needed > limit then
+    local message = "%s needs %.0f %s, but this device allows %.0f"
+    check.fail("unsupported", message, name, needed, unit, limit)
+  end
+end
+
+---@param lists table<string, gpu.shader.Node[]>
+---@param traits gpu.core.Traits
+---@param name string
+local function checkFeatures(lists, traits, name)
+  local version = lists.entry[1].version
+  if version > traits.spirvVersion then
+    lack(name, "SPIR-V 1.%d", math.floor(version / 256) % 256)
+  end
+  for _, atomic in ipairs(lists.atomic) do
+    local place = atomic.storage == WORKGROUP_STORAGE and "Shared" or "Buffer"
+    local operation = ATOMIC_FEATURES[atomic.opcode] or "Atomics"
+    local feature = ("shader%sFloat%d%s"):format(place, atomic.bits, operation)
+    if not traits.floatAtomics[feature] then
+      lack(name, "floatAtomics (%s)", feature)
+    end
+  end
+  for _, capability in ipairs(lists.capability) do
+    if not traits.capabilities[capability.number] then
+      lack(name, "the capability %s", capability.name)
+    end
+  end
+  for _, extension in ipairs(lists.extension) do
+    if not traits.extensions[extension.name] then
+      lack(name, "the extension %s", tostring(extension.name))
+    end
+  end
+  for _, mode in ipairs(lists.mode) do
+    if mode.number == LOCAL_SIZE_ID and not traits.localSizeId then
+      lack(name, "the execution mode LocalSizeId")
+    elseif mode.number == KEEP_NAN and not traits.keepsNaN[mode.operands[1]] then
+      lack(name, "SignedZeroInfNanPreserve for %d bits", mode.operands[1])
+    end
+  end
+  for _, handle in ipairs(lists.handle) do
+    local message = "%s uses '%s' (%d:%d), but images and samplers are not supported"
+    check.fail(
+      "unsupported",
+      message,
+      name,
+      handle.name or "",
+      handle.set or 0,
+      handle.binding or 0
+    )
+  end
+end
+
+---A constant that is declared as the workgroup size overrides the execution mode.
+---@param view gpu.shader.View
+---@return integer[]
+local function findThreads(view)
+  local sizes
+  for _, mode in ipairs(view.lists.mode) do
+    local x, y, z = mode.operands[1], mode.operands[2], mode.operands[3]
+    if mode.number == LOCAL_SIZE then
+      sizes = { x, y, z }
+    elseif mode.number == LOCAL_SIZE_ID then
+      sizes = { view.evaluate(x), view.evaluate(y), view.evaluate(z) }
+    end
+  end
+  for _, constant in ipairs(view.lists.constant) do
+    sizes = constant.builtIn == WORKGROUP_SIZE and view.evaluate(constant.id) or sizes
+  end
+  local threads = {}
+  for axis = 1, 3 do
+    local size = type(sizes) == "table" and sizes[axis]
+    if type(size) ~= "number" then
+      check.fail("compile", "%s: invalid SPIR-V: it has no workgroup size", view.name)
+    elseif size == 0 then
+      check.fail("argument", "%s: its workgroup size is 0 along axis %d", view.name, axis - 1)
+    end
+    threads[axis] = math.floor(size % 2 ^ 32)
+  end
+  return threads
+end
+
+---Vulkan bounds the shared memory that variables take by their size under std430.
+---@param view gpu.shader.View
+---@param members gpu.shader.Node[] variables, or a struct's members
+---@return number bytes
+---@return integer alignment
+local function measureShared(view, members)
+  local function measure(node)
+    if node.members then
+      local bytes, alignment = measureShared(view, node.members)
+      return bytes + -bytes % alignment, alignment
+    elseif not node.element then
+      local bytes = (node.bits or node.kind == "bool" and 32 or 64) / 8
+      return bytes, bytes
+    end
+    local bytes, alignment = measure(view.nodes[node.element])
+    if node.kind == "vector" then
+      return bytes * node.count, bytes * (node.count == 2 and 2 or 4)
+    end
+    return (bytes + -bytes % alignment) * (node.count or view.length(node)), alignment
+  end
+  local total, greatest = 0, 1
+  for _, member in ipairs(members) do
+    local bytes, alignment = measure(view.nodes[member.type])
+    total = math.min(total + -total % alignment + bytes, 2 ^ 53)
+    greatest = math.max(greatest, alignment)
+  end
+  return total, greatest
+end
+
+---@param ctx gpu.Context
+---@param view gpu.shader.View
+---@return integer[] threads
+function device.check(ctx, view)
+  local traits, limits, name = core.traits(ctx), ctx:info().limits, view.name
+  checkFeatures(view.lists, traits, name)
+  for _, array in ipairs(view.lists.array) do
+    if array.length then
+      view.length(array)
+    end
+  end
+  local threads = findThreads(view)
+  local total = 1.0 * threads[1] * threads[2] * threads[3]
+  device.checkLimit(name, total, limits.threads, "threads in a workgroup")
+  for axis, size in ipairs(threads) do
+    device.checkLimit(name, size, traits.threadsByAxis[axis], "threads along axis " .. axis - 1)
+  end
+  local shared = measureShared(view, view.lists.shared)
+  device.checkLimit(name, shared, limits.sharedBytes, "bytes of shared memory")
+  return threads
+end
+
+return device

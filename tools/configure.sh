@@ -1,0 +1,108 @@
+#!/bin/sh
+# Finds what the build needs, or names what is missing. Its settings come from the environment.
+#   configure.sh describe      prints all that the answers depend on
+#   configure.sh probe FOLDER  writes the answers into FOLDER, one a file
+set -eu
+
+packages() { $PKG_CONFIG "$@" 2>/dev/null; }
+
+if [ "$1" = describe ]; then
+  echo "$CC|$CPPFLAGS|$CFLAGS|$LDFLAGS|$LUA|$LUA_INCDIR|$LUA_LIBS|$COMPILER_CFLAGS|$COMPILER_LIBS"
+  for name in shaderc glslang SPIRV-Tools spirv-cross-c-shared; do
+    packages --modversion $name || true
+  done
+  exit
+fi
+
+folder=$2
+work=$(mktemp -d "$folder/probe.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+log=$folder/log
+: >"$log"
+
+missing=
+lack() { missing="$missing  $1 (Debian: $2)
+"; }
+
+stop_if_missing() {
+  [ -n "$missing" ] || return 0
+  printf 'gpu: the build needs:\n%s' "$missing" >&2
+  echo "docs/installing.md says how to name other locations. The attempts are in $log." >&2
+  exit 1
+}
+
+compile() {
+  echo "$CC $CPPFLAGS $LDFLAGS $*" >>"$log"
+  $CC $CPPFLAGS $LDFLAGS "$@" 2>>"$log"
+}
+
+has_header() { echo "#include <$1>" | compile $cflags -E -x c - >/dev/null; }
+
+answer() { echo "$2" >"$work/$1" && mv -f "$work/$1" "$folder/$1"; }
+
+# Debian's shared shaderc has undefined symbols, and with archives added it links and then crashes.
+works() {
+  compile $cflags tools/probe.c $1 -pthread -Wl,-t -o "$work/probe" >"$work/inputs" &&
+    "$work/probe" >>"$log" 2>&1 && compiler_libs=$1
+}
+
+find_compiler_libs() {
+  if [ -n "$COMPILER_LIBS" ]; then
+    works "$COMPILER_LIBS"
+    return
+  fi
+  cross=$(packages --libs spirv-cross-c-shared || echo -lspirv-cross-c-shared)
+  for names in "shaderc SPIRV-Tools-shared" "shaderc SPIRV-Tools" \
+    "shaderc_combined spirv glslang SPIRV-Tools" "shaderc_combined SPIRV-Tools"; do
+    libs=$(packages --libs $names) && works "$libs $cross -lstdc++ -lm" && return
+  done
+  for libs in "-lshaderc_shared -lSPIRV-Tools-shared" -lshaderc_combined; do
+    works "$libs $cross -lstdc++ -lm" && return
+  done
+  return 1
+}
+
+echo 'int main(void) { return 0; }' >"$work/empty.c"
+compile "$work/empty.c" -o "$work/empty" || lack "a C compiler, $CC" build-essential
+lua=$($LUA -e 'print(jit and "luajit" or "lua" .. _VERSION:match "%d+%.%d+")' 2>>"$log") ||
+  lack "the interpreter $LUA" "${LUA##*/}"
+[ -n "$COMPILER_LIBS" ] || packages --version >/dev/null || lack "$PKG_CONFIG" pkg-config
+stop_if_missing
+
+lua_package=$lua
+for name in "$lua" "lua-${lua#lua}" "$(echo "$lua" | tr -d .)"; do
+  packages --exists "$name" && lua_package=$name && break
+done
+if [ -n "$LUA_INCDIR" ]; then
+  cflags="-I$LUA_INCDIR"
+else
+  cflags=$(packages --cflags "$lua_package" || true)
+fi
+cflags="$cflags $COMPILER_CFLAGS"
+for name in vulkan libxxhash shaderc SPIRV-Tools spirv-cross-c-shared; do
+  cflags="$cflags $(packages --cflags $name || true)"
+done
+# Other people's headers are not held to our warnings.
+cflags=$(echo " $cflags" | sed 's| -I/usr/include | |g; s| -I| -isystem |g')
+
+has_header lauxlib.h || lack "the headers of $LUA" "lib$(echo "$lua" | sed 's/5.1/5.1-0/; s/jit/jit-5.1/')-dev"
+has_header vulkan/vulkan_core.h || lack "the Vulkan headers" libvulkan-dev
+has_header xxhash.h || lack "the xxHash header" libxxhash-dev
+has_header shaderc/shaderc.h || lack shaderc "libshaderc-dev glslang-dev"
+has_header spirv-tools/libspirv.h || lack SPIRV-Tools spirv-tools
+has_header spirv_cross_c.h || lack "SPIRV-Cross with its C interface" libspirv-cross-c-shared-dev
+stop_if_missing
+
+find_compiler_libs || lack "shaderc, SPIRV-Tools and SPIRV-Cross libraries that link and run" \
+  "libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev"
+stop_if_missing
+
+answer cflags "$cflags"
+answer compiler-libs "$compiler_libs"
+answer lua-libs "${LUA_LIBS:-$(packages --libs "$lua_package" || true)}"
+answer lto "$(compile -flto=auto "$work/empty.c" -o "$work/empty" && echo -flto=auto)"
+# shaderc has no call that gives its version, so the files that the linker read stand for it.
+answer compiler-identity "$(grep -iE 'lib(shaderc|spirv|glslang|MachineIndependent)[^/]*$' \
+  "$work/inputs" | while read -r library; do
+  [ ! -f "$library" ] || sha256sum <"$library"
+done | LC_ALL=C sort -u)"
