@@ -30,7 +30,7 @@ end
 ---@param t gpu.Type
 ---@return gpu.Kernel
 local function countingKernel(ctx, t)
-  local kernels = common.branch(core.cache(ctx), generate)
+  local kernels = common.branch(core.cache(ctx), making)
   if not kernels[t] then
     local value = t.name == "f16" and "gpu_roundToHalf(float(i))" or types.info(t).seen .. "(i)"
     local options = { name = "arange", header = '#include "array/float.glsl"', blind = true }
@@ -69,7 +69,7 @@ end
 ---@param ctx gpu.Context
 ---@return integer
 local function freshSeed(ctx)
-  local cache = common.branch(core.cache(ctx), generate)
+  local cache = common.branch(core.cache(ctx), making)
   if not cache.seed then
     local circumstances = ("%.9f %.0f %s"):format(core.now(), os.time(), tostring(cache))
     local digits = core.hash(circumstances)
