@@ -8,7 +8,7 @@
 #include "runtime/host.h"
 #include "runtime/transfer.h"
 
-typedef enum Contents { CONTENTS_ANY, CONTENTS_ZERO, CONTENTS_DATA } Contents;
+typedef enum Contents { CONTENTS_ANY, CONTENTS_IDLE, CONTENTS_ZERO, CONTENTS_DATA } Contents;
 
 typedef struct Order {
   Pool pool;
@@ -18,6 +18,12 @@ typedef struct Order {
 } Order;
 
 static Status fill_order(Context *context, const Order *order, Buffer **made) {
+  if (order->contents == CONTENTS_IDLE) {
+    View view = {.type = order->type};
+    layout_dense(&order->data.shape, &view.layout);
+    TRY(block_take_idle(context, view_bytes(&view), &view.block));
+    return buffer_adopt(context, &view, made);
+  }
   TRY(buffer_new(context, order->pool, order->type, &order->data.shape, made));
   Status status = OK;
   // The memory of a backend comes zeroed.
@@ -55,6 +61,10 @@ static int make(lua_State *L, Pool pool, Contents contents) {
 
 static int method_empty(lua_State *L) {
   return make(L, POOL_DEVICE, CONTENTS_ANY);
+}
+
+static int core_idle(lua_State *L) {
+  return make(L, POOL_DEVICE, CONTENTS_IDLE);
 }
 
 static int method_zeros(lua_State *L) {
@@ -147,6 +157,8 @@ void open_making(lua_State *L) {
                                          {"pinned", method_pinned},    {"wrap", method_wrap},
                                          {"mapFile", method_map_file}, {NULL, NULL}};
   static const luaL_Reg of_buffers[] = {{"clone", method_clone}, {"to", method_to}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"idle", core_idle}, {NULL, NULL}};
+  set_functions(L, functions);
   register_functions(L, state_of(L)->methods[KIND_CONTEXT], of_contexts);
   register_functions(L, state_of(L)->methods[KIND_BUFFER], of_buffers);
 }

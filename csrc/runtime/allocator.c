@@ -18,6 +18,8 @@
 #define SCRATCH_BUDGET (96 * MIB)
 #define RETIRING_BUDGET (64 * MIB)
 
+enum { MOST_BUSY_BLOCKS = 4 };
+
 static bool is_scratch(Pool pool) {
   return pool == POOL_STAGING || pool == POOL_ARGUMENTS;
 }
@@ -145,8 +147,26 @@ static Block *find_reusable(Context *context, Pool pool, Link *list) {
                                                               : NULL;
 }
 
-static Block *reuse(Context *context, Pool pool, SizeClass *class) {
-  Block *block = find_reusable(context, pool, &class->cached);
+// The newest cached block that a command could write with no barrier before it. Null asks for one
+// more block, which a class gets only while it has few.
+static Block *find_idle(Context *context, SizeClass *class) {
+  unsigned lane = lanes_current(context);
+  unsigned seen = 0;
+  for (Link *link = class->cached.previous; link != &class->cached; link = link->previous) {
+    Block *block = CONTAINER(link, Block, in_class);
+    if (steps_at(&block->hazard.used, lane) < context->lanes[lane].step &&
+        is_reusable(context, POOL_DEVICE, link)) {
+      return block;
+    }
+    if (++seen == MOST_BUSY_BLOCKS) {
+      return find_reusable(context, POOL_DEVICE, &class->cached);
+    }
+  }
+  return NULL;
+}
+
+static Block *reuse(Context *context, Pool pool, SizeClass *class, bool idle) {
+  Block *block = idle ? find_idle(context, class) : find_reusable(context, pool, &class->cached);
   if (block) {
     uncache(block);
     // The collector frees more blocks at once than the processor's cache holds.
@@ -242,15 +262,15 @@ static Status bound_scratch(Context *context, Pool pool, SizeClass *class, uint6
   trim(cache, SCRATCH_BUDGET - least(SCRATCH_BUDGET, list_is_empty(&class->cached) ? bytes : 0));
   if (!list_is_empty(&class->cached)) {
     TRY(lanes_wait(context, &CONTAINER(class->cached.next, Block, in_class)->hazard.used, FOREVER));
-    *block = reuse(context, pool, class);
+    *block = reuse(context, pool, class, false);
   }
   return OK;
 }
 
-static Status find_block(Context *context, Pool pool, uint64_t bytes, Block **found) {
+static Status find_block(Context *context, Pool pool, uint64_t bytes, bool idle, Block **found) {
   uint64_t block_bytes = bytes;
   SizeClass *class = &context->allocator.classes[pool][size_class(pool, &block_bytes)];
-  *found = reuse(context, pool, class);
+  *found = reuse(context, pool, class, idle && bytes <= LAST_SLAB_BYTES);
   if (!*found && is_scratch(pool)) {
     TRY(bound_scratch(context, pool, class, block_bytes, found));
   }
@@ -298,14 +318,14 @@ Status allocator_check_size(const Context *context, uint64_t bytes) {
   return OK;
 }
 
-Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
+static Status take(Context *context, Pool pool, uint64_t bytes, bool idle, Block **taken) {
   Allocator *allocator = &context->allocator;
   uint64_t began = trace_clock(&context->trace);
   TRY(allocator_check_size(context, bytes));
   TRY(allocator_check_limit(allocator, is_scratch(pool) ? 0 : bytes));
   Block *block;
   TRY(context->delegate ? delegate_take(context, pool, bytes, &block)
-                        : find_block(context, pool, bytes, &block));
+                        : find_block(context, pool, bytes, idle, &block));
   block->bytes = bytes;
   block->references = 1;
   if (!is_scratch(pool)) {
@@ -315,6 +335,14 @@ Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
   }
   *taken = block;
   return OK;
+}
+
+Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
+  return take(context, pool, bytes, false, taken);
+}
+
+Status block_take_idle(Context *context, uint64_t bytes, Block **taken) {
+  return take(context, POOL_DEVICE, bytes, true, taken);
 }
 
 void block_retain(Block *block) {

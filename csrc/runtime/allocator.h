@@ -77,6 +77,9 @@ void allocator_trim(Context *context, uint64_t bytes);
 void allocator_reset_peak(Allocator *allocator);
 
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken);
+// Device memory whose first use needs no barrier, and so overlaps the work before it, if that can
+// cheaply be had.
+Status block_take_idle(Context *context, uint64_t bytes, Block **taken);
 // A block over the host's memory. With no lease that is a file's mapping, which the block closes.
 Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made);
 // A block over some bytes of a host's VkBuffer.

@@ -180,6 +180,27 @@ describe("a context's memory", function()
   end)
 end)
 
+describe("core.idle", function()
+  local idle = require("gpu.core").idle
+
+  it("passes over the block that the latest command uses", function()
+    local ctx = helper.freshContext()
+    local used = ctx:empty("u32", 1000):fill(1)
+    local address = used:address()
+    used:close()
+    assert.are_not.equal(address, idle(ctx, "u32", 1000):address())
+    assert.equal(address, ctx:empty("u32", 1000):address())
+  end)
+
+  it("keeps to a few blocks in a loop", function()
+    local ctx = helper.freshContext()
+    for round = 1, 300 do
+      idle(ctx, "u32", 1024):fill(round):close()
+    end
+    assert.is_true(ctx:memory().cached <= 4 * 4096)
+  end)
+end)
+
 describe("the option memoryLimit", function()
   it("bounds that context alone", function()
     local limited = helper.freshContext { memoryLimit = MIB }

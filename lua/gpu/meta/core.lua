@@ -134,6 +134,14 @@ function core.check(value, kind, name, context) end
 ---@return table
 function core.cache(object) end
 
+---As `ctx:empty`, but avoids memory that the latest queued work uses, so that the first command on
+---it needs no barrier and overlaps that work. A loop of calls alternates between a few blocks.
+---@param ctx gpu.Context
+---@param type gpu.TypeLike
+---@param count integer|integer[]
+---@return gpu.Buffer
+function core.idle(ctx, type, count) end
+
 ---Makes `scope` spare an object.
 ---@generic T
 ---@param object T
