@@ -122,6 +122,10 @@ local function checkLua(path)
       report(path, "may not require %s", module)
     end
   end
+  -- An indented `require` runs in the middle of a program, where a time limit may interrupt it.
+  for module in code:gmatch '\n [^\n]-[^.%w]require[ (,]*"(gpu%.[%w.]*)"' do
+    report(path, "must load %s with core.require, which survives an interruption", module)
+  end
 end
 
 assert(#arg > 0, "no files to check")

@@ -35,7 +35,7 @@ static int method_scope(lua_State *L) {
       scope_spare(scope, result->object);
     }
   }
-  scope_end(context, scope);
+  scope_end(context, scope, NULL);
   return finish(L, context, returned, 2);
 }
 

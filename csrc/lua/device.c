@@ -1,6 +1,7 @@
 // Listing devices, opening one, and what it tells of itself.
 #include "lua/arguments.h"
 #include "lua/collector.h"
+#include "lua/frame.h"
 #include "lua/open.h"
 #include "lua/sharing.h"
 #include "runtime/delegate.h"
@@ -162,6 +163,7 @@ static int open_context(lua_State *L, const DeviceChoice *choice) {
   Context *context;
   PERSIST(L, context_open(choice, &context));
   handle->object = &context->object;
+  frames_cover(state_of(L), context);
   return 1;
 }
 
@@ -177,6 +179,7 @@ static int core_open_backend(lua_State *L) {
   Context *context;
   PERSIST(L, delegate_open(lua_touserdata(L, 2), &choice, &context));
   handle->object = &context->object;
+  frames_cover(state_of(L), context);
   push_info(L, context->info);
   return 2;
 }

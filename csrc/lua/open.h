@@ -17,6 +17,7 @@ void open_devices(lua_State *L);
 void open_downloads(lua_State *L);
 void open_errors(lua_State *L);
 void open_files(lua_State *L);
+void open_frames(lua_State *L);
 void open_futures(lua_State *L);
 void open_kernels(lua_State *L);
 void open_layouts(lua_State *L);

@@ -45,6 +45,8 @@ typedef struct State {
   const void *last_type_key;
   const struct Type *last_type;
   Link returned_leases;
+  Link contexts;         // those that are open, linked by `object.by_age`
+  uint64_t latest_frame; // the number of the frame that began last
 } State;
 
 // Every function of the module has the state as its first upvalue.

@@ -31,7 +31,7 @@ static void end_kernel(Object *object) {
   label_release(kernel->label);
 }
 
-static const Class KERNEL_CLASS = {"kernel", end_kernel};
+const Class KERNEL_CLASS = {"kernel", end_kernel};
 
 Status kernel_new(Context *context, const Signature *signature, const char *name,
                   const char *identity, Kernel **made) {

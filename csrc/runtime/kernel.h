@@ -60,6 +60,8 @@ typedef struct Kernel {
   BackendProgram *delegated; // in their place, in a context on a backend
 } Kernel;
 
+extern const Class KERNEL_CLASS;
+
 Status kernel_new(Context *context, const Signature *signature, const char *name,
                   const char *identity, Kernel **made);
 // `source` needs no slots or push size. `compile_time` is what its SPIR-V took, in nanoseconds.

@@ -162,14 +162,15 @@ void scope_spare(uint64_t scope, Object *object) {
 }
 
 // Closing one object may end others, but never a spared one, whose owners are spared too.
-void scope_end(Context *context, uint64_t scope) {
+void scope_end(Context *context, uint64_t scope, const Class *lasting) {
   Link *kept = &context->objects;
   while (kept->previous != &context->objects) {
     Object *object = CONTAINER(kept->previous, Object, by_age);
     if (object->serial < scope) {
       return;
     }
-    if (object->spared_by == scope || object->spared_by == EVERY_SCOPE) {
+    if (object->spared_by == scope || object->spared_by == EVERY_SCOPE ||
+        object->class == lasting) {
       kept = kept->previous;
     } else {
       object_close(object);

@@ -34,7 +34,7 @@ struct Object {
   Borrow owner;
   Borrow *others; // further borrows, such as a counter or a binding's slots
   Link borrowers;
-  Link by_age; // in its context
+  Link by_age; // in its context; a context is in its Lua state's list
   uint64_t serial;
   uint64_t spared_by;   // the scope that must not close it
   const char *ended_by; // the noun of the owner whose closing ended it
@@ -63,7 +63,8 @@ void object_keep(Object *object);
 uint64_t scope_begin(Context *context);
 // Makes the scope spare an object and all that it borrows.
 void scope_spare(uint64_t scope, Object *object);
-// Closes the other objects made since it began.
-void scope_end(Context *context, uint64_t scope);
+// Closes the other objects made since it began, except those of the class `lasting`, which may be
+// null. Objects of that class must borrow only from the context.
+void scope_end(Context *context, uint64_t scope, const Class *lasting);
 
 #endif

@@ -49,7 +49,7 @@ local MODULES = {
 ---@param name string
 local function defer(targets, module, name)
   local function first(...)
-    local real = require(module)[name]
+    local real = core.require(module)[name]
     for _, target in ipairs(targets) do
       target[name] = target[name] == first and real or target[name]
     end

@@ -4,8 +4,11 @@ local core = require "gpu.core"
 local spi = require "gpu.spi"
 local types = require "gpu.types"
 
+-- Reading a global that does not exist raises in a host with strict globals.
+local jit = package.loaded.jit
+
 if jit and pcall(require, "ffi") then
-  require "gpu.ffi"
+  core.require "gpu.ffi"
 end
 
 -- LuaJIT compiles a method's lookup in a Lua function, but gives up on a loop with one in C.
@@ -25,7 +28,7 @@ local gpu = {
   available = provider.available,
   errorCode = core.errorCode,
   lastError = core.lastError,
-  layout = require "gpu.layout",
+  layout = core.require "gpu.layout",
   type = types.get,
   struct = types.struct,
   opaque = types.opaque,

@@ -177,7 +177,7 @@ function types.get(t)
   if not found and type(t) == "string" then
     found = types.find(t)
   elseif not found and type(t) == "cdata" then
-    found = require("gpu.ffi").elementType(t)
+    found = core.require("gpu.ffi").elementType(t)
   end
   if not found then
     check.refuse("the type", 'a scalar such as "f32", a GLSL vector or matrix, or a struct', t)
@@ -284,8 +284,8 @@ function core.hooks.indexType(t, key)
       fields[place] = { name = field.name, type = field.type, offset = field.offset }
     end
     return fields
-  elseif key == "ctype" and jit then
-    return require("gpu.ffi").ctype(t)
+  elseif key == "ctype" and package.loaded["gpu.ffi"] then
+    return core.require("gpu.ffi").ctype(t)
   end
 end
 

@@ -142,7 +142,8 @@ local function findAssignment(x, source)
     end
     return findConversion(source, t) or prepare(operations.astype, { source }, t)
   elseif not kernels.assign then
-    local library, options = require("gpu.kernel.body").library, { name = "assign", moves = true }
+    local library, options =
+      core.require("gpu.kernel.body").library, { name = "assign", moves = true }
     kernels.assign = library(x.context, "in T source, out T x", "x = source;", options)
   end
   return kernels.assign

@@ -304,7 +304,7 @@ function expression.kernel(ctx, name, program, outputs)
   local kernel = cache.expressions[key]
   if not kernel then
     local options = { name = name, header = program.header, blind = true }
-    kernel = require("gpu.kernel.body").library(ctx, parameters, text, options)
+    kernel = core.require("gpu.kernel.body").library(ctx, parameters, text, options)
     cache.expressions[key] = kernel
   end
   return kernel

@@ -20,7 +20,7 @@ local MAX_RANK = check.MAX_RANK
 local function kernel(ctx, name, parameters, body)
   local kernels = common.branch(common.branch(core.cache(ctx), indexing), parameters)
   kernels[body] = kernels[body]
-    or require("gpu.kernel.body").library(ctx, parameters, body, { name = name, moves = true })
+    or core.require("gpu.kernel.body").library(ctx, parameters, body, { name = name, moves = true })
   return kernels[body]
 end
 

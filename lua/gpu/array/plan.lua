@@ -125,7 +125,7 @@ local function resolve(trace, values)
       expression.resolve(node)
     elseif node.reduction then
       local t = node.operands[1].kind --[[@as gpu.Type]]
-      node.kind = require("gpu.array.reductions").resultType(node.reduction, t)
+      node.kind = core.require("gpu.array.reductions").resultType(node.reduction, t)
     else
       node.kind = promotion.weakKind(values[slot]) or node.kind
     end
@@ -202,7 +202,7 @@ local function reduce(pass, values)
       check.fail("argument", "dot needs one length and rank 1, got the shapes %s and %s", x, y)
     end
   end
-  local node, ofSource = pass.outputs[1], require("gpu.array.reductions").ofSource
+  local node, ofSource = pass.outputs[1], core.require("gpu.array.reductions").ofSource
   return ofSource(node.reduction, pass.source, argumentsOf(pass, values), node.options)
 end
 

@@ -1,6 +1,7 @@
 -- The stand-ins that a fused function is called with. Operations on them run nothing, and add to a
 -- list of nodes.
 local check = require "gpu.check"
+local core = require "gpu.core"
 local expression = require "gpu.array.expression"
 local operations = require "gpu.array.operations"
 local promotion = require "gpu.array.promotion"
@@ -178,7 +179,8 @@ local function reduce(name, x, options)
   if promotion.isWeak(operand.kind) then
     check.fail("argument", "%s needs a buffer, got a number", name)
   end
-  local kind = require("gpu.array.reductions").resultType(name, operand.kind --[[@as gpu.Type]])
+  local kind =
+    core.require("gpu.array.reductions").resultType(name, operand.kind --[[@as gpu.Type]])
   options = copyOptions(name, options)
   return add(
     operand.trace,
@@ -210,7 +212,7 @@ end
 for name, operation in pairs(operations) do
   local holder = operation.symbol and Traced or tracing.methods
   holder[name] = function(...)
-    return require("gpu.array.elementwise")[name](...)
+    return core.require("gpu.array.elementwise")[name](...)
   end
 end
 

@@ -90,7 +90,7 @@ end
 function shader.library(ctx, spec)
   local file = spec.file
   local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
-  local source = sources.afterVersion(assert(require("gpu.glsl")[file], file), prelude, file)
+  local source = sources.afterVersion(assert(core.require("gpu.glsl")[file], file), prelude, file)
   local options = { name = file, embedded = file, library = true, constants = spec.constants }
   local module = compile.glsl(ctx, source, options)
   module.subgroupSize = spec.subgroupSize

@@ -5,54 +5,16 @@ local core = require "gpu.core"
 
 local call = {}
 
--- It closes any kind of object. Looking a method up would take a call of C too.
-local close = core.classes.Buffer.close
-
--- A stack of the objects that running calls have made, and whether each outlives a call that
--- succeeds. Calls nest and never yield, so one stack serves them all with no allocation.
-local held, isResult, top = {}, {}, 0
-
----Closes an object when the running call ends.
+---Marks an object that the running frame will close, which needs no record.
 ---@generic T
 ---@param object T
 ---@return T
 function call.hold(object)
-  top = top + 1
-  held[top], isResult[top] = object, false
   return object
 end
 
----Closes an object only if the running call fails.
----@generic T
----@param object T
----@return T
-function call.result(object)
-  top = top + 1
-  held[top], isResult[top] = object, true
-  return object
-end
-
-local function finish(base, ok, ...)
-  while top > base do
-    local object, survives = held[top], ok and isResult[top]
-    held[top], top = false, top - 1
-    if not survives then
-      close(object)
-    end
-  end
-  if not ok then
-    error((...), 0)
-  end
-  return ...
-end
-
----Runs `fn` as a call, within which `hold` and `result` work.
----@param fn function
----@param ... any
----@return any ...
-function call.run(fn, ...)
-  return finish(top, pcall(fn, ...))
-end
+call.result = call.hold
+call.run = core.frame
 
 ---@class gpu.primitives.Signature
 ---@field name string
@@ -139,10 +101,10 @@ function call.define(signature, run)
     local at = type(optionsAt) == "function" and optionsAt(x, ...) or optionsAt --[[@as integer]]
     check.noFurther(signature.name, (select(at, ...)))
     if type(x) == "table" then
-      return finish(top, pcall(onTables, signature, run, at, x, ...))
+      return core.frame(onTables, signature, run, at, x, ...)
     end
     core.check(x, "Buffer", name)
-    return finish(top, pcall(run, x, ...))
+    return core.frame(run, x, ...)
   end
 end
 

@@ -194,7 +194,7 @@ function common.kernel(ctx, describe, a, b, c, d)
   node = common.branch(common.branch(node, b), c)
   local kernel = node[d or false]
   if not kernel then
-    kernel = require("gpu.kernel.shader").library(ctx, describe(ctx, a, b, c, d))
+    kernel = core.require("gpu.kernel.shader").library(ctx, describe(ctx, a, b, c, d))
     node[d or false] = kernel
   end
   return kernel

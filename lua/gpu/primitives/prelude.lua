@@ -15,7 +15,7 @@ spirv_execution_mode(capabilities = [4466], 4461, %d); // SignedZeroInfNanPreser
 ---@param name string
 ---@return string
 local function instantiate(file, name)
-  local text = require("gpu.glsl")["primitives/" .. file]
+  local text = core.require("gpu.glsl")["primitives/" .. file]
   text = text:gsub("Element", name):gsub("ELEMENT", name:upper())
   return ('#line 1 "%s"\n%s'):format(file, text)
 end

@@ -92,7 +92,7 @@ local function maskKernel(ctx, key, result)
     local info = types.info(key)
     local macros =
       { Bits = info.size == 8 and "uint64_t" or "uint", IS_FLOAT = info.class == "float" }
-    local header = prelude.defines(macros) .. require("gpu.glsl")["primitives/range.glsl"]
+    local header = prelude.defines(macros) .. core.require("gpu.glsl")["primitives/range.glsl"]
     local body = MASK_BODY:format(types.info(result).seen, FLOAT_BITS[info.seen] or "Bits(x)")
     local parameters = MASK_PARAMETERS:format(key.name, result.name)
     kernels[result] = core.keep(ctx:kernel(parameters, body, { name = "mask", header = header }))

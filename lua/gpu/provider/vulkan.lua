@@ -33,7 +33,7 @@ function vulkan.open(options)
   if options.vulkan and device ~= nil then
     check.fail("argument", "gpu.open takes the option 'device' or 'vulkan', not both")
   end
-  local ctx = options.vulkan and require("gpu.hosts").borrow(options.vulkan)
+  local ctx = options.vulkan and core.require("gpu.hosts").borrow(options.vulkan)
     or core.open(device == nil and defaultDevice() or device)
   if limit then
     ctx:setMemoryLimit(limit)

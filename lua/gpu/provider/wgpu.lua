@@ -9,7 +9,7 @@ local OPTIONS = { device = "any" }
 
 ---@return lightuserdata
 local function loadBackend()
-  local ok, backend = pcall(require, "gpu.wgpu")
+  local ok, backend = pcall(core.require, "gpu.wgpu")
   if not ok then
     local message = "cannot load gpu.wgpu; install wgpu-native and build with WGPU_DIR set to its "
       .. "folder (%s)"
@@ -30,7 +30,7 @@ function wgpu.open(options)
     if not artifacts.wgsl then
       check.fail("unsupported", "the wgpu provider runs WGSL, and the artifacts have none")
     end
-    return require("gpu.wgsl").compile(self, artifacts.wgsl, request, info.limits)
+    return core.require("gpu.wgsl").compile(self, artifacts.wgsl, request, info.limits)
   end
   return ctx
 end

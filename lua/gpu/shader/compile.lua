@@ -58,7 +58,7 @@ end
 ---@param name string
 ---@return table
 local function loadCompiler(name)
-  local ok, compiler = pcall(require, "gpu.compiler")
+  local ok, compiler = pcall(core.require, "gpu.compiler")
   if not ok then
     local message = "%s is not in the cache, and the module gpu.compiler cannot be loaded: %s"
     check.fail("unavailable", message, name, (tostring(compiler):gsub(":?\n\tno .*", "")))
@@ -71,7 +71,7 @@ end
 ---@param build fun(compiler: table): string?, string, string
 ---@return gpu.shader.Entry
 local function fetch(subject, options, build)
-  local key = core.hash(require("gpu.build").compiler .. "\n" .. subject)
+  local key = core.hash(core.require("gpu.build").compiler .. "\n" .. subject)
   local entry = newer[key] or older[key]
   local parts = not entry and disk.get(key)
   if not entry and not (parts and #parts == 3) then
@@ -167,7 +167,7 @@ function compile.glsl(ctx, source, options)
     form .. "\n" .. sources.fingerprint(list, includes),
     options,
     function(compiler)
-      require("gpu.shader.macros").check(list)
+      core.require("gpu.shader.macros").check(list)
       return compiler.compile(list, includes, form == "optimised", form == "guarded")
     end
   )

@@ -112,7 +112,7 @@ local function findEmbedded(search, path)
   repeat
     path, steps = path:gsub("[^/]+/%.%./", "", 1)
   until steps == 0
-  local text = search.options.library and require("gpu.glsl")[path]
+  local text = search.options.library and core.require("gpu.glsl")[path]
   local identity = "embedded " .. path
   return search.places[identity]
     or text and add(search, identity, { name = path, text = text, embedded = path })

@@ -122,7 +122,7 @@ end
 local function rearrange(header, places, bytes)
   local ctx, cache = places.context, core.cache(places)
   cache.rearrange = cache.rearrange
-    or require("gpu.kernel.body").library(
+    or core.require("gpu.kernel.body").library(
       ctx,
       "in u8 stored[], u32 size, in i32 place, out u8 loaded",
       "loaded = place < 0 ? 0u : stored(coord[0] * size + place);",

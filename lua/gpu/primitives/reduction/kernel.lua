@@ -108,7 +108,7 @@ end
 function kernel.get(ctx, made, source, method, variant)
   local key = keyOf(variant)
   made[key] = made[key]
-    or require("gpu.kernel.shader").library(ctx, {
+    or core.require("gpu.kernel.shader").library(ctx, {
       file = "primitives/reduce.comp",
       name = method.name,
       prelude = write(ctx, source, method, variant),
