@@ -142,7 +142,23 @@ function core.cache(object) end
 ---@return gpu.Buffer
 function core.idle(ctx, type, count) end
 
----Makes `scope` spare an object.
+---Calls `fn`, and then closes the objects that were made meanwhile, in any context. It spares those
+---that `fn` returns, also in a table that holds only objects, and all that they borrow from. After an
+---error it spares no result, and raises the error again. Contexts, kernels and objects given to
+---`core.keep` always stay open. No debug hook can interrupt the closing. Frames nest, and `fn` cannot
+---yield. Call a user's function outside the frame, or the objects that it makes are closed too.
+---@param fn function
+---@param ... any
+---@return any ...
+function core.frame(fn, ...) end
+
+---`require` for a module that is loaded at first need. If an error interrupts the loading, a later
+---call tries again, which `require` refuses on Lua 5.1 and LuaJIT.
+---@param module string
+---@return any
+function core.require(module) end
+
+---Makes `scope` and `frame` spare an object.
 ---@generic T
 ---@param object T
 ---@return T
