@@ -33,6 +33,7 @@ local LUA_LAYERS = {
   "provider",
   "spi exports",
   "init",
+  "op",
   "array.promotion",
   "primitives",
   "array",

@@ -12,7 +12,7 @@ local OTHER_PATHS = {
   {
     name = "portable",
     within = function(ctx, work)
-      return require("gpu.primitives.tuning").with(ctx, { family = "gpu", progress = false }, work)
+      return require("gpu.op.tuning").with(ctx, { family = "gpu", progress = false }, work)
     end,
   },
 }

@@ -1,7 +1,7 @@
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 
 local Body = gpu.struct("MatmulBody", "f32 mass; vec3 pos")
 

@@ -4,7 +4,7 @@ local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
 local primitives = require "spec.support.primitives"
 local tiles = require "spec.support.tiles"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 
 local NAN, INFINITY, NOWHERE = 0 / 0, math.huge, 2 ^ 32 - 1
 

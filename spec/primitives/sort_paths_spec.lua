@@ -3,7 +3,7 @@ local helper = require "spec.support.helper"
 local primitives = require "spec.support.primitives"
 local radixPlan = require "gpu.primitives.radix_plan"
 local sorting = require "spec.support.sorting"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 
 describe("sort", function()
   local ctx, check, thorough = helper.context(), sorting.check, sorting.thorough

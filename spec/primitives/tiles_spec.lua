@@ -2,7 +2,7 @@
 local helper = require "spec.support.helper"
 local primitives = require "spec.support.primitives"
 local tiles = require "spec.support.tiles"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 
 -- Element `place` of `length`, from 0 to 999.
 -- stylua: ignore

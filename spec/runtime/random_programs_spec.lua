@@ -52,7 +52,7 @@ describe("a grid that the device plans", function()
       local each = ctx:kernel("inout u32 x", "x += 1u;")
       local whole = ctx:kernel("inout u32 x[]", "x(0) = 1u;")
       ctx:synchronize()
-      require("gpu.primitives.tuning").with(ctx, { progress = false }, function()
+      require("gpu.op.tuning").with(ctx, { progress = false }, function()
         for _, work in ipairs {
           function() each(counted) end,
           function() whole:dispatch(groups, x) end,

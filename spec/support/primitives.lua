@@ -24,7 +24,7 @@ end
 
 -- With several threads, lavapipe's loop limit may end a wait early.
 function primitives.needProgress()
-  local tuning = require("gpu.primitives.tuning").of(helper.context())
+  local tuning = require("gpu.op.tuning").of(helper.context())
   if not (tuning.progress or os.getenv "LP_NUM_THREADS" == "1") then
     helper.skip "workgroups cannot wait for each other on this device"
   end

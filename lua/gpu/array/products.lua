@@ -1,7 +1,7 @@
 -- Chooses and queues the kernels of a batch of matrix products. shaders/array/matmul/ has them.
 local common = require "gpu.primitives.common"
 local prelude = require "gpu.primitives.prelude"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local products = {}
@@ -147,7 +147,7 @@ local function cut(inner, wanted, least, most)
   return span, math.ceil(inner / span)
 end
 
----@param device gpu.primitives.Tuning
+---@param device gpu.op.Tuning
 ---@param product gpu.array.Product
 ---@param tile gpu.array.Tile
 ---@param matrices number
@@ -164,7 +164,7 @@ local function weigh(device, product, tile, matrices)
   return cost + (parts > 1 and SECOND_PASS or 0), span, groups
 end
 
----@param device gpu.primitives.Tuning
+---@param device gpu.op.Tuning
 ---@param product gpu.array.Product
 ---@param count integer
 ---@return gpu.array.Form form
@@ -197,7 +197,7 @@ local function planTiles(device, product, count)
   return form, span, groups
 end
 
----@param device gpu.primitives.Tuning
+---@param device gpu.op.Tuning
 ---@param product gpu.array.Product
 ---@param count integer
 ---@return gpu.array.Form form

@@ -3,7 +3,7 @@
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local core = require "gpu.core"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local common = { GRID_WIDTH = 65535 }

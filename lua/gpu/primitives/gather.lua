@@ -3,7 +3,7 @@ local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local prelude = require "gpu.primitives.prelude"
 local tiles = require "gpu.primitives.tiles"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local gather = {}

@@ -4,7 +4,7 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local prelude = require "gpu.primitives.prelude"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local histogram = {}
@@ -35,7 +35,7 @@ local FAR = 2 ^ 33
 -- The greatest finite value of each float that is narrower than a range's ends.
 local GREATEST = { f16 = 65504, f32 = 2 ^ 128 - 2 ^ 104 }
 
----@param device gpu.primitives.Tuning
+---@param device gpu.op.Tuning
 ---@return gpu.primitives.HistogramShape shape
 ---@return integer threads
 ---@return integer words of shared memory

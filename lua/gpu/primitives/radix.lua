@@ -5,7 +5,7 @@ local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local radixPlan = require "gpu.primitives.radix_plan"
 local tiles = require "gpu.primitives.tiles"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local radix = {}

@@ -1,7 +1,7 @@
 -- The tile sizes of the radix sort, and its shaders fitted to a device and to a kind of item.
 local common = require "gpu.primitives.common"
 local prelude = require "gpu.primitives.prelude"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local radixPlan = {}
@@ -99,7 +99,7 @@ local function newTile(threads, rows, windows)
 end
 
 ---Keeps about the same number of items on a device that needs other threads or has less memory.
----@param device gpu.primitives.Tuning
+---@param device gpu.op.Tuning
 ---@param wanted integer[]
 ---@param words integer
 ---@return gpu.primitives.SortTile
@@ -117,7 +117,7 @@ local function fit(device, wanted, words)
   return newTile(threads, rows + -rows % windows, windows)
 end
 
----@param device gpu.primitives.Tuning
+---@param device gpu.op.Tuning
 ---@param keyType gpu.Type
 ---@param keyOffset integer
 ---@param elementBytes integer

@@ -5,7 +5,7 @@ local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local prelude = require "gpu.primitives.prelude"
 local shader = require "gpu.kernel.shader"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local tiles = {}
@@ -34,7 +34,7 @@ local isDense = core.classes.Buffer.isDense
 ---An algorithm on one device.
 ---@class gpu.primitives.Plan
 ---@field context gpu.Context
----@field tuning gpu.primitives.Tuning
+---@field tuning gpu.op.Tuning
 ---@field algorithm gpu.primitives.Algorithm
 ---@field lookBack gpu.primitives.Tile? where the device can wait
 ---@field shares gpu.primitives.Tile
@@ -66,7 +66,7 @@ local HEADER_WORDS, POST_WORDS, SHARE_WORDS = 2, 16, 2
 ---The sizes that a team may have. A tuning with `teams = false` stands for a device that lacks
 ---their operations.
 ---@param ctx gpu.Context
----@param chosen gpu.primitives.Tuning
+---@param chosen gpu.op.Tuning
 ---@return integer least
 ---@return integer most
 local function teamSizes(ctx, chosen)
@@ -81,7 +81,7 @@ end
 
 ---@param size gpu.primitives.TileSize
 ---@param algorithm gpu.primitives.Algorithm
----@param chosen gpu.primitives.Tuning
+---@param chosen gpu.op.Tuning
 ---@return gpu.primitives.Tile
 local function fit(size, algorithm, chosen)
   local span, threads = algorithm.span or 1, math.min(size[1], chosen.threads)

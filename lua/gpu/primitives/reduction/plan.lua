@@ -125,7 +125,7 @@ local function chooseLanes(walk, variant, loadBytes, wantedGroups)
   return lanes, math.ceil(slots * lanes / threads), math.ceil(steps / lanes)
 end
 
----@param tuning gpu.primitives.Tuning its field `reduce` may replace the tiles
+---@param tuning gpu.op.Tuning its field `reduce` may replace the tiles
 ---@param walk gpu.reduction.Walk with one result at least
 ---@param calls boolean whether the source calls functions
 ---@return gpu.reduction.Layout

@@ -1,0 +1,116 @@
+-- The one cache of what the library makes for a context: its kernels, and its plans of launches.
+--
+--   local kernelOf = cache.of(function(ctx, t, op) return body.library(ctx, ...) end)
+--   kernelOf(ctx, x.type, "sum")(x)
+--
+-- A lookup takes up to six keys, which are compared with `rawequal`. nil and false are one key, and
+-- NaN is none. A lookup that finds its entry allocates nothing. Keys are held strongly, so a view
+-- is never one: `core.layoutKey` stands for it.
+--
+-- Each function has its own bound, so a storm of shapes in one cannot drive out another's kernels.
+-- Entries live in two generations: when the young one is full it becomes the old one, and what was
+-- not used since the turn before is dropped. A dropped kernel is left to the collector and never
+-- closed, since a plan or a running call may hold it. Queued work and graphs hold their pipelines.
+local core = require "gpu.core"
+local tuning = require "gpu.op.tuning"
+
+local cache = {}
+
+---The most entries in one generation of one function.
+cache.GENERATION = 256
+
+local NONE = {}
+
+---@class gpu.op.Generations
+---@field young table a tree with a level for each key
+---@field old table
+---@field count integer the entries of `young`
+
+---@param tree table
+---@return any
+local function find(tree, a, b, c, d, e, f)
+  local node = ((tree[a or false] or NONE)[b or false] or NONE)[c or false] or NONE
+  return ((node[d or false] or NONE)[e or false] or NONE)[f or false]
+end
+
+---@param node table
+---@param key any
+---@return table
+local function branch(node, key)
+  local child = node[key or false] or {}
+  node[key or false] = child
+  return child
+end
+
+---@param entries gpu.op.Generations
+---@param value any
+---@return any value
+local function add(entries, value, a, b, c, d, e, f)
+  if entries.count >= cache.GENERATION then
+    entries.young, entries.old, entries.count = {}, entries.young, 0
+  end
+  entries.count = entries.count + 1
+  branch(branch(branch(branch(branch(entries.young, a), b), c), d), e)[f or false] = value
+  return value
+end
+
+---@param make function
+---@param holderOf fun(ctx: gpu.Context): table which keeps the entries, under `make`
+---@return function
+local function memoize(make, holderOf)
+  return function(ctx, a, b, c, d, e, f)
+    local holder = holderOf(ctx)
+    local entries = holder[make] or { young = {}, old = NONE, count = 0 }
+    local found = find(entries.young, a, b, c, d, e, f)
+    if found then
+      return found
+    end
+    holder[make] = entries
+    found = find(entries.old, a, b, c, d, e, f)
+      or make(core.kind(ctx) == "Context" and ctx or ctx.context, a, b, c, d, e, f)
+    return add(entries, found, a, b, c, d, e, f)
+  end
+end
+
+---Gives a function that remembers what `make` gives for each context and list of keys. Any object
+---of a context may stand for it in a lookup. Nothing is remembered if `make` raises.
+---@generic F: function
+---@param make F takes a context and the keys, and gives neither nil nor false
+---@return F
+function cache.of(make)
+  return memoize(make, core.cache)
+end
+
+---@param ctx gpu.Context
+---@return table
+local function tunedHolder(ctx)
+  return tuning.of(ctx).made
+end
+
+---The same for a `make` that reads `tuning.of(ctx)`: each tuning has its own entries.
+---@generic F: function
+---@param make F
+---@return F
+function cache.tuned(make)
+  return memoize(make, tunedHolder)
+end
+
+---The same for kernels of one of the library's whole shaders.
+---@param describe fun(ctx: gpu.Context, ...): gpu.kernel.LibraryShader
+---@return fun(ctx: gpu.Context, ...): gpu.Kernel
+function cache.shader(describe)
+  return cache.tuned(function(ctx, ...)
+    return core.require("gpu.kernel.shader").library(ctx, describe(ctx, ...))
+  end)
+end
+
+---The same for kernels from a body. Its options are those of `body.library`.
+---@param describe fun(ctx: gpu.Context, ...): string, string, table? parameters, body and options
+---@return fun(ctx: gpu.Context, ...): gpu.Kernel
+function cache.body(describe)
+  return cache.of(function(ctx, ...)
+    return core.require("gpu.kernel.body").library(ctx, describe(ctx, ...))
+  end)
+end
+
+return cache
