@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const FORMAT_NAMES[] = {"none", "binary16", "binary32", "binary64", NULL};
+
 static int compare_names(const void *first, const void *second) {
   return strcmp(((const Field *)first)->name, ((const Field *)second)->name);
 }
@@ -50,7 +52,7 @@ uint32_t type_component_offset(const Type *type, uint32_t component) {
 
 enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00, HALF_ONE_UNIT = 0x400 };
 
-uint16_t half_from_double(double value) {
+static uint16_t half_from_double(double value) {
   unsigned sign = signbit(value) ? HALF_SIGN : 0;
   double size = fabs(value);
   if (!(size < 65520)) {
@@ -62,7 +64,7 @@ uint16_t half_from_double(double value) {
   return (uint16_t)(sign | ((unsigned)(exponent + 14) * HALF_ONE_UNIT + units));
 }
 
-double half_to_double(uint16_t half) {
+static double half_to_double(uint16_t half) {
   int exponent = (half & HALF_INFINITY) / HALF_ONE_UNIT;
   int fraction = half % HALF_ONE_UNIT;
   double size;
@@ -105,10 +107,16 @@ double scalar_load_float(const Type *type, const void *bytes) {
     double full;
   } value = {0};
   copy_scalar(&value, bytes, type->size);
-  if (type->size == 2) {
+  switch (type->format) {
+  case FORMAT_BINARY16:
     return half_to_double(value.half);
+  case FORMAT_BINARY32:
+    return value.single;
+  case FORMAT_BINARY64:
+  case FORMAT_NONE:
+    break;
   }
-  return type->size == 4 ? value.single : value.full;
+  return value.full;
 }
 
 void scalar_store_integer(const Type *type, uint64_t value, void *bytes) {
@@ -116,12 +124,18 @@ void scalar_store_integer(const Type *type, uint64_t value, void *bytes) {
 }
 
 void scalar_store_float(const Type *type, double value, void *bytes) {
-  if (type->size == 4) {
-    memcpy(bytes, &(float){(float)value}, 4);
-  } else if (type->size == 8) {
-    memcpy(bytes, &value, 8);
-  } else {
+  switch (type->format) {
+  case FORMAT_BINARY16:
     memcpy(bytes, &(uint16_t){half_from_double(value)}, 2);
+    break;
+  case FORMAT_BINARY32:
+    memcpy(bytes, &(float){(float)value}, 4);
+    break;
+  case FORMAT_BINARY64:
+    memcpy(bytes, &value, 8);
+    break;
+  case FORMAT_NONE:
+    break;
   }
 }
 

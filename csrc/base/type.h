@@ -15,6 +15,17 @@ typedef enum TypeKind {
   TYPE_OPAQUE
 } TypeKind;
 
+// How a float is encoded. Its size does not tell, since formats may share one.
+typedef enum FloatFormat {
+  FORMAT_NONE, // of every type that is not a float
+  FORMAT_BINARY16,
+  FORMAT_BINARY32,
+  FORMAT_BINARY64
+} FloatFormat;
+
+// Their names in lua/gpu/types/scalars.lua, in the same order, and then NULL.
+extern const char *const FORMAT_NAMES[];
+
 enum { MAX_ELEMENT_BYTES = 65536 };
 
 typedef struct Type Type;
@@ -27,6 +38,7 @@ typedef struct Field {
 
 struct Type {
   TypeKind kind;
+  FloatFormat format;
   const char *name;
   uint32_t id, size, alignment;
   uint32_t count; // of an array's elements or a struct's fields
@@ -51,14 +63,11 @@ const Field *type_field(const Type *type, const char *name);
 // Where an array's nth scalar lies.
 uint32_t type_component_offset(const Type *type, uint32_t component);
 
-// IEEE 754 binary16, rounded to the nearest even.
-uint16_t half_from_double(double value);
-double half_to_double(uint16_t half);
-
 // The value of an integer or bool, extended to 64 bits by its sign.
 uint64_t scalar_load_integer(const Type *type, const void *bytes);
 double scalar_load_float(const Type *type, const void *bytes);
 void scalar_store_integer(const Type *type, uint64_t value, void *bytes);
+// It rounds to the nearest value, with ties to even.
 void scalar_store_float(const Type *type, double value, void *bytes);
 // The bits of a narrow scalar as the 32-bit one of its kind.
 uint32_t scalar_widen(const Type *type, const void *bytes);

@@ -82,6 +82,13 @@ static TypeKind get_kind(lua_State *L) {
   return kind;
 }
 
+static FloatFormat get_format(lua_State *L) {
+  lua_getfield(L, 1, "format");
+  FloatFormat format = (FloatFormat)luaL_checkoption(L, -1, "none", FORMAT_NAMES);
+  lua_pop(L, 1);
+  return format;
+}
+
 static int core_new_type(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   lua_settop(L, 1);
@@ -89,6 +96,7 @@ static int core_new_type(lua_State *L) {
   uint32_t field_count = lua_istable(L, 2) ? (uint32_t)lua_rawlen(L, 2) : 0;
   TypeHandle *made = push_userdata(L, KIND_TYPE, sizeof *made + 2 * sizeof(Field) * field_count);
   made->type = (Type){.kind = get_kind(L),
+                      .format = get_format(L),
                       .name = get_name(L, 1),
                       .size = get_size(L, 1, "size"),
                       .alignment = get_size(L, 1, "alignment"),

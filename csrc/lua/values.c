@@ -116,13 +116,10 @@ static bool try_hook(lua_State *L, const char *hook, int list, const Type *type,
 
 // LuaJIT keeps its other values in the payloads of NaN, and its FFI loads floats unchecked.
 static void make_nans_plain(const Type *type, uint32_t count, void *bytes) {
-  if (type->kind != TYPE_FLOAT) {
-    return;
-  }
-  for (float *at = bytes; type->size == sizeof *at && at < (float *)bytes + count; at++) {
+  for (float *at = bytes; type->format == FORMAT_BINARY32 && at < (float *)bytes + count; at++) {
     *at = isnan(*at) ? NAN : *at;
   }
-  for (double *at = bytes; type->size == sizeof *at && at < (double *)bytes + count; at++) {
+  for (double *at = bytes; type->format == FORMAT_BINARY64 && at < (double *)bytes + count; at++) {
     *at = isnan(*at) ? NAN : *at;
   }
 }

@@ -4,26 +4,27 @@ local core = require "gpu.core"
 local ffi = require "ffi"
 local types = require "gpu.types"
 
+---@class gpu.ffi
 local bridge = {}
 
 -- Each member is two arguments of a call, which can have 8,000. A larger struct is only bytes.
 local MOST_MEMBERS = 3900
 
--- The FFI tells a ctype's structure only through its text, where scalars have these names.
-local SCALARS = {
-  bool = "bool",
-  char = "i8",
-  ["signed char"] = "i8",
-  ["unsigned char"] = "u8",
-  short = "i16",
-  ["unsigned short"] = "u16",
-  int = "i32",
-  ["unsigned int"] = "u32",
-  int64_t = "i64",
-  uint64_t = "u64",
-  float = "f32",
-  double = "f64",
-}
+---The FFI tells a ctype's structure only through its text. These are the scalars by their names
+---there. Where types share one, as `u16` and `f16` do, it stands for the first.
+---@type table<string, gpu.Type>
+local SCALARS = {}
+
+---For each scalar, the one that its ctype stands for.
+---@type table<gpu.Type, gpu.Type>
+local heldAs = {}
+
+for _, scalar in ipairs(types.scalars) do
+  local name = tostring(ffi.typeof(types.info(scalar).c)):match "^ctype<(.*)>$"
+  SCALARS[name] = SCALARS[name] or scalar
+  heldAs[scalar] = SCALARS[name]
+end
+SCALARS.char, SCALARS["signed char"] = types.get "i8", types.get "i8"
 
 ---@class gpu.ffi.Form
 ---@field text string
@@ -49,7 +50,7 @@ local function formOf(value)
     local _, stars = declarator:gsub("%*", "")
     forms[id] = {
       text = text,
-      scalar = SCALARS[name] and types.get(SCALARS[name]),
+      scalar = SCALARS[name],
       pointer = stars > 0,
       array = declarator:find "%[" ~= nil,
       constant = base:find "const " ~= nil,
@@ -126,7 +127,7 @@ end
 local function scalarOf(t)
   local info = types.info(t)
   if info.kind == "scalar" then
-    return info.name == "f16" and types.get "u16" or t
+    return heldAs[t]
   elseif info.kind ~= "struct" then
     return info.element and scalarOf(info.element)
   end
@@ -208,9 +209,16 @@ function core.hooks.makePointer(address, t)
   return ffi.cast(pointers[t], address)
 end
 
--- The types whose every value is a Lua number. A float takes any number, rounded.
-local EXACT = { i8 = true, u8 = true, i16 = true, u16 = true, i32 = true, u32 = true }
-EXACT.f32, EXACT.f64 = false, false
+---The types whose every value the FFI gives as a Lua number, and whether a number must fit them
+---exactly. A float takes any number, rounded.
+---@type table<gpu.Type, boolean>
+local EXACT = {}
+for scalar, held in pairs(heldAs) do
+  local info = types.info(scalar)
+  if held == scalar and info.class ~= "bool" and info.digits <= 53 then
+    EXACT[scalar] = info.class ~= "float"
+  end
+end
 
 ---The interpreter would take longer over these loops than the core does.
 ---@param address lightuserdata
@@ -218,7 +226,7 @@ EXACT.f32, EXACT.f64 = false, false
 ---@return any? elements
 ---@return boolean? exact
 local function numbersAt(address, t)
-  local exact = EXACT[types.info(t).name]
+  local exact = EXACT[t]
   return exact ~= nil and jit.status() and core.hooks.makePointer(address, t) or nil, exact
 end
 
@@ -274,5 +282,7 @@ function core.hooks.loadNumbers(list, address, count, t)
   end
   return true
 end
+
+types.bridge = bridge
 
 return bridge

@@ -2,6 +2,7 @@
 local check = require "gpu.check"
 local core = require "gpu.core"
 local spi = require "gpu.spi"
+local structs = require "gpu.types.structs"
 local types = require "gpu.types"
 
 -- Reading a global that does not exist raises in a host with strict globals.
@@ -30,7 +31,7 @@ local gpu = {
   lastError = core.lastError,
   layout = core.require "gpu.layout",
   type = types.get,
-  struct = types.struct,
+  struct = structs.define,
   opaque = types.opaque,
   KeyValue = types.KeyValue,
 }

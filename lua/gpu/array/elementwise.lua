@@ -4,7 +4,7 @@ local check = require "gpu.check"
 local core = require "gpu.core"
 local expression = require "gpu.array.expression"
 local operations = require "gpu.array.operations"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local tracing = require "gpu.array.tracing"
 local types = require "gpu.types"
 

@@ -1,7 +1,7 @@
 -- Graphs of elementwise operations: their types, and the GLSL that computes one element.
 local check = require "gpu.check"
 local core = require "gpu.core"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local types = require "gpu.types"
 
 local expression = {}

@@ -5,7 +5,7 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local plan = require "gpu.array.plan"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local tracing = require "gpu.array.tracing"
 
 local fuse = {}

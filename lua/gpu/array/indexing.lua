@@ -4,7 +4,7 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local elementwise = require "gpu.array.elementwise"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local tracing = require "gpu.array.tracing"
 local types = require "gpu.types"
 

@@ -4,7 +4,7 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local products = require "gpu.array.products"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local tuning = require "gpu.primitives.tuning"
 
 local matmul = {}

@@ -1,6 +1,6 @@
 -- Every elementwise operation. The operators, the methods and gpu.fuse all come from this table.
 local check = require "gpu.check"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local types = require "gpu.types"
 
 local BOOL, I8, I64 = types.get "bool", types.get "i8", types.get "i64"

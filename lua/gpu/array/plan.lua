@@ -4,7 +4,7 @@ local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
 local expression = require "gpu.array.expression"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 
 local plan = {}
 

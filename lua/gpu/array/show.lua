@@ -6,17 +6,19 @@ local types = require "gpu.types"
 local show = {}
 
 local WHOLE_COUNT, EDGE, LINE_WIDTH = 1000, 3, 75
-local DIGITS = { [2] = 4, [4] = 7, [8] = 9 }
+local MOST_DIGITS = 9
 local GAP = {}
 
 ---@param value number
----@param size integer
+---@param bits integer of its significand
 ---@return string
-local function formatFloat(value, size)
+local function formatFloat(value, bits)
   if value ~= value then
     return "nan"
   end
-  local text = ("%." .. DIGITS[size] .. "g"):format(value):gsub("[^%w+-]+", ".")
+  -- A decimal digit is worth 3.32 bits. This gives `f16` 4 digits, and `f32` 7.
+  local digits = math.min(math.floor(bits / 3.32 + 0.7), MOST_DIGITS)
+  local text = ("%." .. digits .. "g"):format(value):gsub("[^%w+-]+", ".")
   return text:find "^%-?%d+$" and text .. "." or text
 end
 
@@ -26,7 +28,7 @@ end
 local function formatElement(value, info)
   local parts = {}
   if info.class == "float" then
-    return formatFloat(value, info.size)
+    return formatFloat(value, info.digits)
   elseif info.class == "unsigned" and value < 0 then
     -- Lua 5.3 holds the upper half of u64 as negative integers, which only %u writes as they are.
     return ("%u"):format(value)

@@ -5,7 +5,6 @@ local types = require "gpu.types"
 local blocks = {}
 
 local LETTERS = { float = "f", int = "i", uint = "u" }
-local PREFIXES = { f32 = "", f64 = "d", i32 = "i", u32 = "u" }
 
 -- The C core measures an element in 32 bits.
 local MAX_BYTES = 2 ^ 31 - 1
@@ -22,13 +21,6 @@ end
 ---@return integer
 local function sizeOf(t)
   return types.info(t).size
-end
-
----@param scalar gpu.Type
----@return string
-local function prefixOf(scalar)
-  local name = types.info(scalar).name
-  return PREFIXES[name] or name
 end
 
 ---@param view gpu.shader.View
@@ -76,7 +68,7 @@ local function matrixType(view, node, member)
   local scalar, rows = blocks.scalar(view.nodes[column.element]), column.count
   local size, columns = sizeOf(scalar), node.count
   local name = ("%smat%d%s"):format(
-    prefixOf(scalar),
+    types.info(scalar).prefix,
     columns,
     rows == columns and "" or "x" .. rows
   )
@@ -131,7 +123,7 @@ end
 function blocks.type(view, id, member)
   local node = view.nodes[id]
   if node.kind == "vector" then
-    return types.get(prefixOf(blocks.scalar(view.nodes[node.element])) .. "vec" .. node.count)
+    return types.vector(blocks.scalar(view.nodes[node.element]), node.count)
   elseif node.kind == "matrix" then
     return matrixType(view, node, member --[[@as gpu.shader.Node]])
   elseif node.kind == "struct" then

@@ -1,6 +1,7 @@
 -- The values of a WGSL module's integer expressions, and the memory layouts of its types.
 local check = require "gpu.check"
 local declarations = require "gpu.wgsl.declarations"
+local types = require "gpu.types"
 
 ---@class gpu.wgsl.Layout
 ---@field size number with one element of an array that has no length
@@ -17,7 +18,11 @@ local Measure = {}
 Measure.__index = Measure
 
 local MAX_DEPTH = 128
-local SCALAR_BYTES = { bool = 4, f16 = 2, f32 = 4, f64 = 8, i32 = 4, i64 = 8, u32 = 4, u64 = 8 }
+-- WGSL has these of our scalars under the same names, and a `bool` of its own.
+local SCALAR_BYTES = { bool = 4 }
+for name in ("f16 f32 f64 i32 i64 u32 u64"):gmatch "%S+" do
+  SCALAR_BYTES[name] = types.get(name).size
+end
 local SUFFIXES = { f = "f32", h = "f16", i = "i32", u = "u32" }
 
 local function same(value)

@@ -6,8 +6,7 @@ local types = require "gpu.types"
 
 local dtype = {}
 
-local MAX_BYTES, MAX_RANK = 65536, check.MAX_RANK
-local LETTERS = { bool = "b", signed = "i", unsigned = "u", float = "f" }
+local MAX_BYTES, MAX_RANK = types.MAX_BYTES, check.MAX_RANK
 local FOREIGN = {
   O = "Python objects",
   c = "complex numbers",
@@ -21,7 +20,10 @@ local FOREIGN = {
 ---@type table<string, gpu.Type>
 local byCode = {}
 for _, scalar in ipairs(types.scalars) do
-  byCode[LETTERS[types.info(scalar).class] .. types.info(scalar).size] = scalar
+  local code = types.info(scalar).numpy
+  if code then
+    byCode[code] = scalar
+  end
 end
 
 ---@param t gpu.Type
@@ -38,9 +40,9 @@ end
 ---@param info gpu.types.Info
 ---@return string? description of a scalar or an opaque element
 local function describePlain(info)
-  local letter = info.kind == "opaque" and "V" or LETTERS[info.class]
-  local order = (letter == "V" or info.size == 1) and "|" or "<"
-  return letter and ("'%s%s%d'"):format(order, letter, info.size)
+  local code = info.kind == "opaque" and ("V%d"):format(info.size) or info.numpy
+  local order = (info.kind == "opaque" or info.size == 1) and "|" or "<"
+  return code and ("'%s%s'"):format(order, code)
 end
 
 ---@param fields gpu.types.Field[]

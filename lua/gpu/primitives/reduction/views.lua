@@ -4,7 +4,7 @@ local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
-local promotion = require "gpu.array.promotion"
+local promotion = require "gpu.types.promotion"
 local walks = require "gpu.primitives.reduction.walk"
 
 local views = {}

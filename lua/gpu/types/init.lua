@@ -1,0 +1,203 @@
+-- Element types: scalars, GLSL's vectors and matrices, arrays, structs and opaque elements. Each is
+-- made once, so equal types are one object.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local scalars = require "gpu.types.scalars"
+
+---@class gpu.types.Field
+---@field name string
+---@field type gpu.Type
+---@field offset integer
+
+---What the library knows of a type. For a scalar this is its row. A vector or a matrix has `stored`
+---and `seen` too.
+---@class gpu.types.Info: gpu.types.Scalar
+---@field kind "scalar"|"array"|"struct"|"opaque" vectors and matrices are arrays
+---@field alignment integer
+---@field element gpu.Type? of an array
+---@field count integer?
+---@field stride integer?
+---@field fields gpu.types.Field[]?
+---@field reflected boolean? laid out by a shader, not as C would
+---@field id integer? differs between types
+
+---@class gpu.types
+---@field bridge gpu.ffi? to the FFI, which gpu.ffi sets where there is one
+local types = { MAX_BYTES = 65536 }
+
+---@type table<gpu.Type, gpu.types.Info>
+local infos = {}
+
+---Every type by each of its names, and by itself. The core looks here first.
+---@type table<string|gpu.Type, gpu.Type>
+local known = core.types
+
+---Types by their layout, so that equal ones are one object.
+---@type table<string, gpu.Type>
+local interned = {}
+
+---@param info gpu.types.Info
+---@param key string
+---@return gpu.Type
+local function intern(info, key)
+  if not interned[key] then
+    local made
+    made, info.id = core.newType(info)
+    infos[made], known[made], interned[key] = info, made, made
+  end
+  return interned[key]
+end
+
+---@param t gpu.Type
+---@return gpu.types.Info
+function types.info(t)
+  return infos[t]
+end
+
+---The scalar types, in the order of their rows.
+---@type gpu.Type[]
+types.scalars = {}
+
+---The scalar under each prefix of a vector's name.
+---@type table<string, gpu.Type>
+local byPrefix = {}
+
+for place, row in ipairs(scalars) do
+  local info = row --[[@as gpu.types.Info]]
+  info.kind, info.alignment = "scalar", row.size
+  local t = intern(info, row.name)
+  known[row.name], types.scalars[place], byPrefix[row.prefix] = t, t, t
+end
+known.float, known.double, known.int, known.uint = known.f32, known.f64, known.i32, known.u32
+
+---An array type. Strides and sizes other than C's describe a shader's padding.
+---@param element gpu.Type
+---@param count integer
+---@param stride integer? the element's size by default
+---@param size integer? `count * stride` by default
+---@param name string?
+---@return gpu.Type
+function types.array(element, count, stride, size, name)
+  local inner = infos[element]
+  stride = stride or inner.size
+  size = size or count * stride
+  local info = { kind = "array", element = element, count = count, stride = stride, size = size }
+  info.name, info.alignment = name or ("%s[%d]"):format(inner.name, count), inner.alignment
+  info.reflected = inner.reflected or stride ~= inner.size or size ~= count * stride
+  return intern(info, ("%s %d %d %d %d"):format(info.name, inner.id, count, stride, size))
+end
+
+---A struct type with the given offsets. Its name is only a label.
+---@param name string
+---@param size integer
+---@param fields gpu.types.Field[]
+---@param reflected boolean? whether a shader laid it out
+---@return gpu.Type
+function types.record(name, size, fields, reflected)
+  local key, alignment = { name, size, tostring(reflected) }, 1
+  for _, field in ipairs(fields) do
+    key[#key + 1] = ("%s %d %d"):format(field.name, infos[field.type].id, field.offset)
+    alignment = math.max(alignment, infos[field.type].alignment)
+  end
+  local info = { kind = "struct", name = name, size = size, alignment = alignment, fields = fields }
+  info.reflected = reflected
+  return intern(info, table.concat(key, ";"))
+end
+
+---@param scalar string GLSL's name for one, such as `uint16_t` or `double`
+---@param length string
+---@return string name GLSL's for a vector of them, such as `u16vec4` or `dvec4`
+local function glslVector(scalar, length)
+  return (scalar == "float" and "" or scalar:sub(1, 1) .. scalar:match "%a*(%d*)")
+    .. "vec"
+    .. length
+end
+
+---@param name string
+---@return gpu.Type? type the vector or matrix that GLSL calls so
+local function glslType(name)
+  local prefix, length = name:match "^(%w-)vec([234])$"
+  local scalar = byPrefix[prefix]
+  if scalar then
+    local vector = types.array(scalar, math.floor(tonumber(length) or 0), nil, nil, name)
+    local info, inner = infos[vector], infos[scalar]
+    info.stored, info.seen = glslVector(inner.stored, length), glslVector(inner.seen, length)
+    return vector
+  end
+  local columns, rows
+  prefix, columns, rows = name:gsub("mat([234])$", "mat%1x%1"):match "^(d?)mat([234])x([234])$"
+  if prefix then
+    local spelt = prefix .. "mat" .. columns .. (rows == columns and "" or "x" .. rows)
+    local column = types.get(prefix .. "vec" .. rows)
+    local matrix = types.array(column, math.floor(tonumber(columns) or 0), nil, nil, spelt)
+    infos[matrix].stored, infos[matrix].seen = spelt, spelt
+    return matrix
+  end
+end
+
+---@param name string
+---@return gpu.Type?
+function types.find(name)
+  known[name] = known[name] or glslType(name)
+  return known[name]
+end
+
+---@param scalar gpu.Type
+---@param count integer from 2 to 4
+---@return gpu.Type
+function types.vector(scalar, count)
+  return types.get(("%svec%d"):format(infos[scalar].prefix, count))
+end
+
+---An element that is only moved.
+---@param bytes integer
+---@return gpu.Type
+function types.opaque(bytes)
+  bytes = check.integer(bytes, "bytes", 1, types.MAX_BYTES)
+  local name = ("opaque(%d)"):format(bytes)
+  local alignment = bytes % 4 == 0 and 4 or bytes % 2 == 0 and 2 or 1
+  return intern({ kind = "opaque", name = name, size = bytes, alignment = alignment }, name)
+end
+
+---The type that a name, a type object or an FFI ctype stands for.
+---@param t gpu.TypeLike
+---@return gpu.Type
+function types.get(t)
+  local found = known[t]
+  if not found and type(t) == "string" then
+    found = types.find(t)
+  elseif not found and type(t) == "cdata" and types.bridge then
+    found = types.bridge.elementType(t)
+  end
+  if not found then
+    check.refuse("the type", 'a scalar such as "f32", a GLSL vector or matrix, or a struct', t)
+  end
+  return found --[[@as gpu.Type]]
+end
+
+known.KeyValue = types.record("KeyValue", 8, {
+  { name = "key", type = known.u32, offset = 0 },
+  { name = "value", type = known.u32, offset = 4 },
+})
+types.KeyValue = known.KeyValue
+
+core.hooks.resolveType = types.get
+
+---The fields of a type object other than `name` and `size`.
+---@param t gpu.Type
+---@param key any
+---@return any
+function core.hooks.indexType(t, key)
+  local info = infos[t]
+  if key == "fields" and info.fields then
+    local fields = {}
+    for place, field in ipairs(info.fields) do
+      fields[place] = { name = field.name, type = field.type, offset = field.offset }
+    end
+    return fields
+  elseif key == "ctype" and types.bridge then
+    return types.bridge.ctype(t)
+  end
+end
+
+return types
