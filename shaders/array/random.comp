@@ -2,6 +2,9 @@
 // easy as 1, 2, 3", 2011). The seed is its key and block k its counter, {k, 0, 0, 0}. A block's
 // four words make four elements, or two of 64 bits. With NORMAL, each two elements become normal
 // deviates (Box and Muller, "A note on the generation of random normal deviates", 1958).
+//
+// A graph cannot change the seed that it recorded. With VARIES, the last two words of the counter
+// therefore come from `replays`, which the graph raises each time that it runs.
 #version 460
 #include "philox.glsl"
 #if NORMAL
@@ -23,8 +26,11 @@ const uint PER_BLOCK = 2u;
 const uint PER_BLOCK = 4u;
 #endif
 
+layout(buffer_reference, buffer_reference_align = 8) readonly buffer Replays { uvec2 words; };
+
 layout(push_constant, scalar) uniform Arguments {
   ValueOut values;
+  Replays replays;
   uint64_t seed;
   uint count;
 };
@@ -74,7 +80,12 @@ void store(uint first, Value made[PER_BLOCK]) {
 void main() {
   uint number = groupNumber() * THREADS + gl_LocalInvocationID.x;
   if (number >= divideUp(count, PER_BLOCK)) return;
-  uvec4 block = philox(uvec4(number, 0u, 0u, 0u), unpackUint2x32(seed));
+#if VARIES
+  uvec2 replay = replays.words;
+#else
+  uvec2 replay = uvec2(0u);
+#endif
+  uvec4 block = philox(uvec4(number, 0u, replay), unpackUint2x32(seed));
   Value made[PER_BLOCK];
 #if NORMAL
   [[unroll]] for (uint place = 0u; place < PER_BLOCK; place += 2u) {

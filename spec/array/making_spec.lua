@@ -187,6 +187,25 @@ describe("random", function()
     end
   end)
 
+  it("gives new numbers at each replay of a graph, unless it has a seed", function()
+    local graph, first, second, seeded = ctx:record(function()
+      return ctx:random("u32", 5), ctx:random("u32", 5), ctx:random("u32", 5, { seed = 7 })
+    end)
+    local outer = ctx:record(function()
+      graph:replay()
+    end)
+    local seen, expected = {}, ctx:random("u32", 5, { seed = 7 }):toTable()
+    for _, replayed in ipairs { graph, graph, outer, outer, graph } do
+      replayed:replay()
+      for _, numbers in ipairs { first, second } do
+        local text = table.concat(numbers:toTable(), " ")
+        assert.is_nil(seen[text])
+        seen[text] = true
+      end
+      assert.same(expected, seeded:toTable())
+    end
+  end)
+
   it("refuses bad options, types and shapes", function()
     for _, case in ipairs {
       { "f32", 4, { seed = 2 ^ 64 }, "seed" },

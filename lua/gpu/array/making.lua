@@ -82,10 +82,23 @@ end
 ---@param ctx gpu.Context
 ---@param t gpu.Type
 ---@param normal boolean?
+---@param varies boolean? whether each replay of a graph gives new numbers
 ---@return gpu.kernel.LibraryShader
-local function describeRandom(ctx, t, normal)
-  local macros = { THREADS = THREADS, NORMAL = normal or false }
+local function describeRandom(ctx, t, normal, varies)
+  local macros = { THREADS = THREADS, NORMAL = normal or false, VARIES = varies or false }
   return { file = "array/random.comp", prelude = prelude.new(ctx, { Value = t }, macros) }
+end
+
+---One `u64` that every replay of the graph being recorded raises by 1. It starts at whatever its
+---memory held: a command that cleared it would be replayed too, and only the change matters.
+---@param ctx gpu.Context
+---@return gpu.Buffer
+local function replayCounter(ctx)
+  local cache, counter = common.branch(core.cache(ctx), making), call.hold(ctx:empty(U64, 1))
+  cache.advance = cache.advance
+    or body.library(ctx, "inout u64 replays", "replays++;", { name = "count replays" })
+  cache.advance(counter)
+  return counter
 end
 
 ---@param ctx gpu.Context
@@ -97,7 +110,9 @@ local function random(ctx, t, shape, options)
   local result = call.result(ctx:empty(t, shape))
   local span = THREADS * (t.size == 8 and 2 or 4)
   local grid, seed = common.fold(math.ceil(result.count / span)), options.seed or freshSeed(ctx)
-  common.kernel(ctx, describeRandom, t, options.normal):dispatch(grid, result, seed, result.count)
+  local varies = not options.seed and core.isRecording(ctx)
+  local kernel = common.kernel(ctx, describeRandom, t, options.normal, varies)
+  kernel:dispatch(grid, result, varies and replayCounter(ctx) or 0, seed, result.count)
   return result
 end
 
