@@ -87,6 +87,7 @@ static void read_signature(lua_State *L, Signature *signature) {
   signature->kind = (KernelKind)get_choice(L, "kind", kinds);
   signature->library = get_flag(L, "library");
   signature->plans = get_flag(L, "plans");
+  signature->waits = get_flag(L, "waits");
   signature->blind = get_flag(L, "blind");
   signature->cooperates = get_flag(L, "cooperates");
   signature->names_coordinates = get_flag(L, "namesCoordinates");

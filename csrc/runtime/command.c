@@ -41,6 +41,8 @@ Status command_encode(Context *context, Command *command, Recorder *recorder,
   if (command->pipeline->reports) {
     TRY(fault_record_prepare(context, fault_record));
     memcpy(command->push, &(*fault_record)->region.address, sizeof(uint64_t));
+  } else if (command->pipeline->waits) {
+    memcpy(command->push, &context->alarm->region.address, sizeof(uint64_t));
   }
   return recorder_dispatch(recorder, &command->dispatch);
 }

@@ -84,7 +84,9 @@ void context_let_go(Context *context) {
 
 Status context_check_device(Context *context) {
   if (context->lost || (context->device && device_is_lost(context->device))) {
-    return fail(ERROR_LOST, "%s is lost; close this context and open another", context->info->name);
+    return fail(ERROR_LOST, "%s is lost%s; close this context and open another",
+                context->info->name,
+                fault_alarm_is_raised(context) ? " (a workgroup gave up waiting for another)" : "");
   }
   return OK;
 }

@@ -38,7 +38,8 @@ struct Context {
   Tape *recording; // that collects work instead
   Lane lanes[LANE_COUNT];
   Link retired, faults;
-  Block *sink; // where checked kernels send bad writes
+  Block *sink;  // where checked kernels send bad writes
+  Block *alarm; // a word that a workgroup sets when it gives up waiting for another
 
   // Stands for all memory whose address was given out, which any user's kernel may write.
   Hazard exposed;

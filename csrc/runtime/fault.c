@@ -45,6 +45,22 @@ Status fault_record_prepare(Context *context, Block **record) {
   return OK;
 }
 
+// Unlike a fault record, the alarm lies in the host's own memory, so that reading it after every
+// batch is free. Nor does a batch end with a barrier for it: only NVIDIA's and AMD's devices run
+// the shaders that wait, and their writes to such memory have arrived when a semaphore is
+// signalled.
+Status fault_alarm_prepare(Context *context) {
+  if (!context->alarm) {
+    TRY(block_take(context, POOL_STAGING, sizeof(uint32_t), &context->alarm));
+    memset(context->alarm->region.host, 0, sizeof(uint32_t));
+  }
+  return OK;
+}
+
+bool fault_alarm_is_raised(const Context *context) {
+  return context->alarm && *(const volatile uint8_t *)context->alarm->region.host != 0;
+}
+
 static void forget(Fault *fault) {
   list_remove(&fault->link);
   label_release(fault->label);
@@ -75,6 +91,10 @@ static void collect(Context *context, unsigned lane, uint64_t step, const Block 
 }
 
 void faults_collect(Context *context, unsigned lane, const Batch *batch) {
+  if (fault_alarm_is_raised(context) && !context->lost) {
+    context->lost = true;
+    device_wait_idle(context->device);
+  }
   if (batch->may_fault) {
     collect(context, lane, batch->first_step, batch->fault_record);
   }
@@ -135,4 +155,6 @@ void faults_free(Context *context) {
     forget(CONTAINER(list_take_first(&context->faults), Fault, link));
   }
   block_release(context->sink);
+  block_release(context->alarm);
+  context->alarm = NULL;
 }

@@ -6,6 +6,9 @@
 
 // Gives `*record` a cleared record, unless it has one.
 Status fault_record_prepare(Context *context, Block **record);
+// Gives the context the word of shaders/primitives/alarm.glsl, unless it has it.
+Status fault_alarm_prepare(Context *context);
+bool fault_alarm_is_raised(const Context *context);
 // Takes note of what a finished batch reported.
 void faults_collect(Context *context, unsigned lane, const Batch *batch);
 // Fails with the first fault in some finished work, and forgets all of that work's.

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "runtime/delegate.h"
+#include "runtime/fault.h"
 #include "runtime/work.h"
 
 // Longer arguments of a body are spilled, since drivers copy push constants at every launch.
@@ -95,6 +96,7 @@ Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
   uint64_t began = trace_clock(&context->trace);
   Slot slots[MAX_PARAMETERS + MAX_UNIFORMS];
   ProgramSource whole = *source;
+  TRY(kernel->signature.waits ? fault_alarm_prepare(context) : OK);
   TRY(list_slots(&kernel->signature, slots, &whole.slot_count));
   whole.slots = slots;
   whole.push_bytes = kernel->signature.push_bytes;
@@ -107,6 +109,7 @@ Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
   }
   build->pipeline->library = kernel->signature.library;
   build->pipeline->reports = kernel->signature.checked;
+  build->pipeline->waits = kernel->signature.waits;
   build->key_bytes = key_bytes;
   memcpy(build->key, key, key_bytes);
   build->next = kernel->builds;

@@ -39,7 +39,7 @@ typedef struct Uniform {
 typedef struct Signature {
   KernelKind kind;
   bool plans; // whether it is one of ours that writes the grids of later launches
-  bool library, blind, cooperates, names_coordinates, checked;
+  bool library, blind, cooperates, names_coordinates, checked, waits;
   uint32_t threads[3];
   uint32_t push_bytes, parameter_count, uniform_count;
   Parameter *parameters;

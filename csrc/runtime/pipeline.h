@@ -24,6 +24,7 @@ typedef struct Pipeline {
   uint32_t id, references;
   bool library; // ours, so it touches only the blocks that it is given
   bool reports; // its push constants start with the address of a fault record
+  bool waits;   // they start with the address of the context's alarm
 } Pipeline;
 
 Status pipeline_new(Context *context, const ProgramSource *source, Label *label, Pipeline **made,

@@ -90,10 +90,19 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Board {
   uint64_t words[];
 };
 
+// The values of PASS, which says how totals travel between workgroups.
+#define LOOK_BACK 1 // in one pass, a tile a workgroup, waiting for earlier ones: see lookback.glsl
+#define TICKETS 2   // the same, but each workgroup draws tiles until none is left
+#define TOTALS 3    // with no waiting, each workgroup adds up an equal share of the tiles,
+#define SHARES 4    // and then goes through that share again. One workgroup needs no TOTALS.
+
 // The first members of the push constants.
-#define TILE_ARGUMENTS \
-  Board board; \
-  LENGTH_ARGUMENTS
+#if PASS == LOOK_BACK || PASS == TICKETS
+#include "primitives/alarm.glsl"
+#define TILE_ARGUMENTS Alarm gpu_alarm; Board board; LENGTH_ARGUMENTS
+#else
+#define TILE_ARGUMENTS Board board; LENGTH_ARGUMENTS
+#endif
 
 // The distance between a view's elements is known at compile time unless some view is strided.
 #define STRIDE(given, dense) (IS_STRIDED != 0 ? (given) : uint64_t(dense))

@@ -40,7 +40,7 @@ bool readPost(uint poster, inout Total total) {
 }
 
 // A post comes within microseconds. This many reads take seconds, so only a broken device gets
-// there, and it is then not left hanging.
+// there. The workgroup then raises the alarm, and goes on so that the device is not left hanging.
 const uint PATIENCE = 1u << 24;
 
 // The total of the posts that one digit of the tile's number stands for, in the last lane.
@@ -52,6 +52,7 @@ Total readDigit(uint level) {
   for (uint tries = 0u; !subgroupAll(found) && tries < PATIENCE; tries++) {
     if (!found) found = readPost(poster, total);
   }
+  if (!found) gpu_alarm.isRaised = 1u;
   return scanLanes(total);
 }
 

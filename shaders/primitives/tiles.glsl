@@ -5,11 +5,7 @@
 //   Total join(Total a, Total b)     of two adjacent stretches; it need only be associative
 //
 // and after it `runTeam`, which loads the team's ITEMS elements a lane, calls `totalBefore` once,
-// and stores. PASS says how the totals travel between workgroups:
-#define LOOK_BACK 1 // in one pass, a tile a workgroup, waiting for earlier ones: see lookback.glsl
-#define TICKETS 2   // the same, but each workgroup draws tiles until none is left
-#define TOTALS 3    // with no waiting, each workgroup adds up an equal share of the tiles,
-#define SHARES 4    // and then goes through that share again. One workgroup needs no TOTALS.
+// and stores. PASS, whose values are in lanes.glsl, says how the totals travel between workgroups.
 //
 // In every pass the order of the joins follows from the length alone, so floats give the same bits
 // on every run.

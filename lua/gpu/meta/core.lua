@@ -58,6 +58,7 @@
 ---@field blind boolean? a body that cannot tell how many elements an invocation runs
 ---@field cooperates boolean? a body that calls `barrier()`
 ---@field namesCoordinates boolean? a body that reads `coord` or `range`
+---@field waits boolean? a shader of ours whose push constants start with the address of the alarm
 ---@field checked boolean? a body that can report a bad index
 ---@field spirv string? what `kernel:spirv()` gives
 ---@field listing table[]? what `kernel:parameters()` gives a copy of

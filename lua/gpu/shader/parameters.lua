@@ -266,6 +266,12 @@ function parameters.describe(ctx, view, description)
       end
     elseif slot.kind == "push" then
       drafts[#drafts + 1], description.pushBytes = valueBlock(view, slot, 0)
+      -- The runtime fills this member in, as shaders/primitives/alarm.glsl describes.
+      local first = slot.variables[1].block.members[1]
+      if description.library and first and first.name == "gpu_alarm" then
+        description.waits = true
+        table.remove(drafts[#drafts].members, 1)
+      end
     else
       local draft, bytes = valueBlock(view, slot, #uniforms + 1)
       drafts[#drafts + 1] = draft

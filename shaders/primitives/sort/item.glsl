@@ -39,7 +39,19 @@ layout(buffer_reference, scalar, buffer_reference_align = 4) SHARING buffer Stat
 #define STATE_WORD(word) Bytes4(uint64_t(state) + (word) * 4ul).value
 #define BOARD_WORD(word) STATE_WORD(STATE_WORDS + uint64_t(word))
 
+// A launch that runs every pass takes only dense views. Its unused strides are narrow, so that its
+// arguments fit in the 128 bytes that every device has.
+#if ALL_PLACES
+#include "primitives/alarm.glsl"
+#define Stride uint
+#else
+#define Stride uint64_t
+#endif
+
 layout(push_constant, scalar) uniform Arguments {
+#if ALL_PLACES
+  Alarm gpu_alarm;
+#endif
   State state;
   LENGTH_ARGUMENTS;
   uint keyBits; // how many low bits count
@@ -48,7 +60,7 @@ layout(push_constant, scalar) uniform Arguments {
   ValuesIn sourceValues;      // 0 stands for the positions 0, 1, 2...
   ElementsOut targetElements; // 0 if they are not wanted
   ValuesOut targetValues;
-  uint64_t sourceElementStride, sourceValueStride, targetElementStride, targetValueStride;
+  Stride sourceElementStride, sourceValueStride, targetElementStride, targetValueStride;
   OWN_ARGUMENTS
 };
 

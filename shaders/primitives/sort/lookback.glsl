@@ -28,8 +28,9 @@ void postCount(uint tile, uint digit, uint count) {
 }
 
 // Adds up the posts of the first `behind` tiles, from the last, until one is a prefix or patience
-// runs out. It reads several at once to save trips to memory; before the first tile, those reads
-// fall harmlessly in the state.
+// runs out, in which case `behind` stays above 0 and `lookBack` counts the missing tile. It reads
+// several at once to save trips to memory; before the first tile, those reads fall harmlessly in
+// the state.
 void walk(uint digit, inout uint behind, inout uint sum) {
   for (uint misses = 0u; behind > 0u && misses < PATIENCE;) {
     uint codes[POSTS_AT_ONCE], code;

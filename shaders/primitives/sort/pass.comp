@@ -87,6 +87,7 @@ void main() {
   if (THREAD == 0u) stalledAt = 0u, isDisordered = false;
   joinTeam();
   uint tile = beginTurn(tiles), count = min(length - tile * TILE, TILE);
+  if (ALL_PLACES != 0 && tile == NO_TILE) return;
   loadTile(tile * TILE, count, ROWS);
 #if ALL_PLACES
   if (isTotalling) {

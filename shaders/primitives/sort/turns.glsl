@@ -1,6 +1,9 @@
 // Which tile a workgroup of pass.comp sorts.
 shared uint ticket;
 
+// What `beginTurn` gives to a workgroup that must do nothing.
+const uint NO_TILE = ~0u;
+
 #if ALL_PLACES
 
 // One launch does the work of totals.comp and of every pass, with a row of its grid for each. A
@@ -10,6 +13,10 @@ shared uint ticket;
 
 // A pass ends within milliseconds. This many reads take seconds, so only a broken device gets there.
 const uint LONGEST_WAIT = 1u << 24;
+
+// A workgroup that gives up sets this bit in `state.finished`. That ends all other waits, and no
+// workgroup that sees it goes on: a pass over half-written keys would write outside its target.
+const uint ABANDONED = 1u << 31;
 
 #define PASSES (gl_NumWorkGroups.y - 1u)
 
@@ -37,13 +44,20 @@ void findStop(uint passesLeft, inout uint64_t elements, inout uint64_t values) {
 uint beginTurn(uint tiles) {
   if (THREAD == 0u) {
     uint own = atomicAdd(state.tickets[0], 1u), earlier = own - own % tiles;
-    for (uint tries = 0u; atomicLoad(state.finished, RELAXED) < earlier && tries < LONGEST_WAIT;) {
-      tries++;
+    uint finished = 0u;
+    for (uint tries = 0u; finished < earlier && tries < LONGEST_WAIT; tries++) {
+      finished = atomicLoad(state.finished, RELAXED);
+    }
+    if (finished < earlier) {
+      gpu_alarm.isRaised = 1u;
+      atomicOr(state.finished, ABANDONED);
+      finished = ABANDONED;
     }
     memoryBarrierBuffer();
-    ticket = own;
+    ticket = finished < ABANDONED ? own : NO_TILE;
   }
   bufferBarrier();
+  if (ticket == NO_TILE) return NO_TILE;
   isTotalling = ticket < tiles;
   placeNumber = max(ticket / tiles, 1u) - 1u;
   firstCode = placeNumber % 2u == 0u ? 1u : codeCount + 1u;
