@@ -304,6 +304,10 @@ Status layout_reshape(const Layout *layout, const Axes *shape, Layout *result) {
   return OK;
 }
 
+static int64_t from_start(int64_t position, uint32_t length) {
+  return position < 0 ? position + length : position;
+}
+
 Status layout_slice(const Layout *layout, int64_t axis, int64_t first, int64_t count, int64_t step,
                     Layout *result) {
   int which;
@@ -311,12 +315,13 @@ Status layout_slice(const Layout *layout, int64_t axis, int64_t first, int64_t c
   if (step < 1) {
     return fail(ERROR_ARGUMENT, "the step must be at least 1, got %" PRId64, step);
   }
-  int64_t length = layout->shape.dims[which];
-  if (first < 0 || first > length) {
+  uint32_t length = layout->shape.dims[which];
+  int64_t start = from_start(first, length);
+  if (start < 0 || start > length) {
     return fail(ERROR_BOUNDS, "a slice from %" PRId64 " leaves axis %d of the shape %s", first,
                 which, shape_text(&layout->shape).text);
   }
-  int64_t left = (length - first + step - 1) / step;
+  int64_t left = (length - start + step - 1) / step;
   if (count > left) {
     return fail(ERROR_BOUNDS,
                 "a slice of %" PRId64 " from %" PRId64 " by %" PRId64
@@ -325,7 +330,7 @@ Status layout_slice(const Layout *layout, int64_t axis, int64_t first, int64_t c
   }
   Axes origin = {.rank = layout->shape.rank};
   Shape shape = layout->shape;
-  origin.at[which] = first;
+  origin.at[which] = start;
   shape.dims[which] = (uint32_t)(count < 0 ? left : count);
   TRY(layout_subview(layout, &origin, &shape, result));
   if (shape.dims[which] > 1) {
@@ -337,7 +342,8 @@ Status layout_slice(const Layout *layout, int64_t axis, int64_t first, int64_t c
 Status layout_at(const Layout *layout, int64_t axis, int64_t index, Layout *result) {
   int which;
   TRY(layout_axis(layout, axis, &which));
-  if (index < 0 || index >= layout->shape.dims[which]) {
+  int64_t place = from_start(index, layout->shape.dims[which]);
+  if (place < 0 || place >= layout->shape.dims[which]) {
     return fail(ERROR_BOUNDS, "the index %" PRId64 " leaves axis %d of the shape %s", index, which,
                 shape_text(&layout->shape).text);
   }
@@ -374,11 +380,12 @@ Status layout_position(const Layout *layout, const Axes *indices, uint32_t *posi
   }
   *position = 0;
   for (int axis = 0; axis < indices->rank; axis++) {
-    if (indices->at[axis] < 0 || indices->at[axis] >= layout->shape.dims[axis]) {
+    int64_t place = from_start(indices->at[axis], layout->shape.dims[axis]);
+    if (place < 0 || place >= layout->shape.dims[axis]) {
       return fail(ERROR_BOUNDS, "the index %s leaves the shape %s", axes_text(indices).text,
                   shape_text(&layout->shape).text);
     }
-    *position = *position * layout->shape.dims[axis] + (uint32_t)indices->at[axis];
+    *position = *position * layout->shape.dims[axis] + (uint32_t)place;
   }
   return OK;
 }

@@ -59,7 +59,8 @@ Status layout_subview(const Layout *layout, const Axes *origin, const Shape *sha
 Status layout_transpose(const Layout *layout, const Axes *order, Layout *result);
 Status layout_broadcast(const Layout *layout, const Shape *shape, Layout *result);
 Status layout_reshape(const Layout *layout, const Axes *shape, Layout *result);
-// A negative `count` takes all that is left.
+// A negative `count` takes all that is left. Here, in `layout_at` and in `layout_position`, a
+// negative position counts from the end of its axis.
 Status layout_slice(const Layout *layout, int64_t axis, int64_t first, int64_t count, int64_t step,
                     Layout *result);
 Status layout_at(const Layout *layout, int64_t axis, int64_t index, Layout *result);

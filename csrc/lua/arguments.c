@@ -77,13 +77,6 @@ void check_axes(lua_State *L, int index, const char *name, Axes *axes) {
   check_unbroken(L, index, rank, name);
 }
 
-void check_alone(lua_State *L, int index, const char *name) {
-  if (lua_type(L, index + 1) == LUA_TNUMBER) {
-    raise_status(L, fail(ERROR_ARGUMENT, "%s must be one table, such as {2, 3}, but %s follows it",
-                         name, describe(L, index + 1).text));
-  }
-}
-
 void check_shape(lua_State *L, int index, Shape *shape) {
   Axes axes;
   check_axes(L, index, "the shape", &axes);

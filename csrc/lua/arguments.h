@@ -18,8 +18,6 @@ void check_unbroken(lua_State *L, int index, size_t length, const char *name);
 // A list of integers, or a lone one as a list of it. `index` is positive.
 void check_axes(lua_State *L, int index, const char *name, Axes *axes);
 void check_shape(lua_State *L, int index, Shape *shape);
-// Refuses a number after a call's last list, as in NumPy's `reshape(2, 3)`.
-void check_alone(lua_State *L, int index, const char *name);
 
 // It takes a copy, since allocating may end what holds the original.
 void push_axes(lua_State *L, Axes axes);

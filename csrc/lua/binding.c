@@ -7,6 +7,7 @@
 #include "lua/collector.h"
 #include "lua/data.h"
 #include "lua/kernel.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "lua/values.h"
@@ -100,15 +101,15 @@ static int field_count(lua_State *L) {
 }
 
 void open_bindings(lua_State *L) {
-  static const luaL_Reg methods[] = {{"setRead", method_set_read},
-                                     {"setWrite", method_set_write},
-                                     {"dispatchWords", method_dispatch_words},
-                                     {"dispatchPacked", method_dispatch_packed},
-                                     {NULL, NULL}};
+  static const Method methods[] = {{"setRead", method_set_read, 4},
+                                   {"setWrite", method_set_write, 4},
+                                   {"dispatchWords", method_dispatch_words, 2},
+                                   {"dispatchPacked", method_dispatch_packed, 3},
+                                   {0}};
   static const luaL_Reg fields[] = {{"count", field_count}, {NULL, NULL}};
-  static const luaL_Reg of_contexts[] = {{"bindKernel", method_bind_kernel}, {NULL, NULL}};
+  static const Method of_contexts[] = {{"bindKernel", method_bind_kernel, 3}, {0}};
   const State *state = state_of(L);
-  register_functions(L, state->methods[KIND_BINDING], methods);
+  register_methods(L, KIND_BINDING, methods);
   register_functions(L, state->fields[KIND_BINDING], fields);
-  register_functions(L, state->methods[KIND_CONTEXT], of_contexts);
+  register_methods(L, KIND_CONTEXT, of_contexts);
 }

@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/collector.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "lua/values.h"
@@ -112,11 +113,11 @@ static int core_alignment(lua_State *L) {
 void open_buffers(lua_State *L) {
   static const luaL_Reg fields[] = {
       {"type", field_type}, {"bytes", field_bytes}, {"location", field_location}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"field", method_field},
-                                     {"reinterpret", method_reinterpret},
-                                     {"address", method_address},
-                                     {"inUse", method_in_use},
-                                     {NULL, NULL}};
+  static const Method methods[] = {{"field", method_field, 2},
+                                   {"reinterpret", method_reinterpret, 2},
+                                   {"address", method_address, 1},
+                                   {"inUse", method_in_use, 1},
+                                   {0}};
   static const luaL_Reg metamethods[] = {{"__detail", buffer_detail}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
       {"overlap", core_overlap},     {"facts", core_facts},
@@ -124,7 +125,7 @@ void open_buffers(lua_State *L) {
       {"alignment", core_alignment}, {NULL, NULL}};
   const State *state = state_of(L);
   register_functions(L, state->fields[KIND_BUFFER], fields);
-  register_functions(L, state->methods[KIND_BUFFER], methods);
+  register_methods(L, KIND_BUFFER, methods);
   register_functions(L, state->metatables[KIND_BUFFER], metamethods);
   set_functions(L, functions);
 }

@@ -4,6 +4,7 @@
 #include "lua/collector.h"
 #include "lua/data.h"
 #include "lua/kernel.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "lua/values.h"
@@ -64,7 +65,7 @@ static void spread_names(lua_State *L, Call *call) {
 
 static void place_arguments(lua_State *L, Call *call) {
   const Signature *signature = call->signature;
-  int count = lua_gettop(L) - call->first + 1;
+  int count = drop_trailing_nils(L, call->first - 1) - call->first + 1;
   luaL_checkstack(L, 3 * (int)signature->parameter_count + SPARE_SLOTS, NULL);
   call->given = 0;
   if (takes_names(L, call, count)) {
@@ -78,9 +79,6 @@ static void place_arguments(lua_State *L, Call *call) {
   if (count > (int)signature->parameter_count) {
     raise_status(L, fail(ERROR_ARGUMENT, "kernel '%s' takes %" PRIu32 " arguments, got %d",
                          call->kernel->name, signature->parameter_count, count));
-  }
-  while (count > 0 && lua_isnil(L, call->first + count - 1)) {
-    count--;
   }
   call->given = (uint32_t)(count > 0 ? count : 0);
   lua_settop(L, call->first + (int)signature->parameter_count - 1);
@@ -308,9 +306,9 @@ static int method_dispatch(lua_State *L) {
 }
 
 void open_calls(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"launch", method_launch}, {"dispatch", method_dispatch}, {NULL, NULL}};
+  static const Method methods[] = {
+      {"launch", method_launch, VARIADIC}, {"dispatch", method_dispatch, VARIADIC}, {0}};
   static const luaL_Reg metamethods[] = {{"__call", kernel_call}, {NULL, NULL}};
-  register_functions(L, state_of(L)->methods[KIND_KERNEL], methods);
+  register_methods(L, KIND_KERNEL, methods);
   register_functions(L, state_of(L)->metatables[KIND_KERNEL], metamethods);
 }

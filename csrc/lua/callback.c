@@ -4,6 +4,7 @@
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/lease.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "runtime/graph.h"
@@ -150,14 +151,13 @@ static int core_profile(lua_State *L) {
 }
 
 void open_callbacks(lua_State *L) {
-  static const luaL_Reg of_contexts[] = {
-      {"scope", method_scope}, {"record", method_record}, {NULL, NULL}};
-  static const luaL_Reg of_streams[] = {{"run", method_run}, {NULL, NULL}};
-  static const luaL_Reg of_buffers[] = {{"map", method_map}, {NULL, NULL}};
+  static const Method of_contexts[] = {
+      {"scope", method_scope, VARIADIC}, {"record", method_record, 2}, {0}};
+  static const Method of_streams[] = {{"run", method_run, VARIADIC}, {0}};
+  static const Method of_buffers[] = {{"map", method_map, 2}, {0}};
   static const luaL_Reg functions[] = {{"profile", core_profile}, {NULL, NULL}};
-  const State *state = state_of(L);
-  register_functions(L, state->methods[KIND_CONTEXT], of_contexts);
-  register_functions(L, state->methods[KIND_STREAM], of_streams);
-  register_functions(L, state->methods[KIND_BUFFER], of_buffers);
+  register_methods(L, KIND_CONTEXT, of_contexts);
+  register_methods(L, KIND_STREAM, of_streams);
+  register_methods(L, KIND_BUFFER, of_buffers);
   set_functions(L, functions);
 }

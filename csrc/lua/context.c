@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/collector.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "runtime/graph.h"
 #include "runtime/stream.h"
@@ -140,28 +141,28 @@ static int method_reset_peak(lua_State *L) {
 }
 
 void open_contexts(lua_State *L) {
-  static const luaL_Reg of_queues[] = {
-      {"flush", method_flush}, {"synchronize", method_synchronize}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"inFlight", method_in_flight},
-                                     {"waitForCapacity", method_wait_for_capacity},
-                                     {"costs", method_costs},
-                                     {"memory", method_memory},
-                                     {"setMemoryLimit", method_set_memory_limit},
-                                     {"setCacheLimit", method_set_cache_limit},
-                                     {"setWiredLimit", method_set_wired_limit},
-                                     {"canWire", method_can_wire},
-                                     {"clearCache", method_clear_cache},
-                                     {"resetPeak", method_reset_peak},
-                                     {NULL, NULL}};
-  static const luaL_Reg of_graphs[] = {{"replay", method_replay}, {NULL, NULL}};
+  static const Method of_queues[] = {
+      {"flush", method_flush, 1}, {"synchronize", method_synchronize, 1}, {0}};
+  static const Method methods[] = {{"inFlight", method_in_flight, 1},
+                                   {"waitForCapacity", method_wait_for_capacity, 2},
+                                   {"costs", method_costs, 2},
+                                   {"memory", method_memory, 1},
+                                   {"setMemoryLimit", method_set_memory_limit, 2},
+                                   {"setCacheLimit", method_set_cache_limit, 2},
+                                   {"setWiredLimit", method_set_wired_limit, 2},
+                                   {"canWire", method_can_wire, 1},
+                                   {"clearCache", method_clear_cache, 1},
+                                   {"resetPeak", method_reset_peak, 1},
+                                   {0}};
+  static const Method of_graphs[] = {{"replay", method_replay, 1}, {0}};
   static const luaL_Reg graph_metamethods[] = {{"__detail", graph_detail}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
       {"newStream", core_new_stream}, {"isRecording", core_is_recording}, {NULL, NULL}};
   const State *state = state_of(L);
-  register_functions(L, state->methods[KIND_CONTEXT], of_queues);
-  register_functions(L, state->methods[KIND_STREAM], of_queues);
-  register_functions(L, state->methods[KIND_CONTEXT], methods);
-  register_functions(L, state->methods[KIND_GRAPH], of_graphs);
+  register_methods(L, KIND_CONTEXT, of_queues);
+  register_methods(L, KIND_STREAM, of_queues);
+  register_methods(L, KIND_CONTEXT, methods);
+  register_methods(L, KIND_GRAPH, of_graphs);
   register_functions(L, state->metatables[KIND_GRAPH], graph_metamethods);
   set_functions(L, functions);
 }

@@ -1,6 +1,7 @@
 // Views whose length stays on the device.
 #include "lua/arguments.h"
 #include "lua/collector.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "runtime/measure.h"
@@ -19,6 +20,22 @@ static int method_counted(lua_State *L) {
   set_anchor(L, 3, ANCHOR_COUNTER);
   Buffer *view;
   PERSIST(L, make_counted(L, &view));
+  handle->object = &view->object;
+  return 1;
+}
+
+static Status make_trimmed(lua_State *L, Buffer **view) {
+  Buffer *buffer = check_self(L);
+  Shape shape;
+  TRY(transfer_shape(buffer, &shape));
+  return buffer_trim(buffer, shape.dims[0], view);
+}
+
+static int method_trim(lua_State *L) {
+  check_self(L);
+  Handle *handle = push_view_handle(L, 1);
+  Buffer *view;
+  PERSIST(L, make_trimmed(L, &view));
   handle->object = &view->object;
   return 1;
 }
@@ -117,7 +134,7 @@ static int core_measure(lua_State *L) {
 }
 
 void open_counted(lua_State *L) {
-  static const luaL_Reg methods[] = {{"counted", method_counted}, {NULL, NULL}};
+  static const Method methods[] = {{"counted", method_counted, 2}, {"trim", method_trim, 1}, {0}};
   static const luaL_Reg fields[] = {{"counter", field_counter}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__len", buffer_length_of}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"counting", core_counting},
@@ -126,7 +143,7 @@ void open_counted(lua_State *L) {
                                        {"measure", core_measure},
                                        {NULL, NULL}};
   const State *state = state_of(L);
-  register_functions(L, state->methods[KIND_BUFFER], methods);
+  register_methods(L, KIND_BUFFER, methods);
   register_functions(L, state->fields[KIND_BUFFER], fields);
   register_functions(L, state->metatables[KIND_BUFFER], metamethods);
   set_functions(L, functions);

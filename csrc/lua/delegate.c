@@ -40,16 +40,19 @@ static int core_add_code(lua_State *L) {
   return push_refusal(L, delegate_compile(kernel, code, bytes));
 }
 
-// Gives functions of the table on top the second upvalue that live_object looks for.
+// Gives functions of the table on top the third upvalue that live_object looks for.
 static void admit(lua_State *L, const char *const *names) {
   for (; *names; names++) {
     lua_getfield(L, -1, *names);
     lua_CFunction function = lua_tocfunction(L, -1);
-    lua_pop(L, 1);
     lua_pushvalue(L, lua_upvalueindex(1));
+    if (!lua_getupvalue(L, -2, 2)) {
+      lua_pushnil(L);
+    }
     lua_pushboolean(L, true);
-    lua_pushcclosure(L, function, 2);
-    lua_setfield(L, -2, *names);
+    lua_pushcclosure(L, function, 3);
+    lua_setfield(L, -3, *names);
+    lua_pop(L, 1);
   }
 }
 

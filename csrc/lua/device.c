@@ -2,6 +2,7 @@
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/frame.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/sharing.h"
 #include "runtime/delegate.h"
@@ -195,13 +196,12 @@ static int core_borrow(lua_State *L) {
 }
 
 void open_devices(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"info", method_info}, {"driver", method_driver}, {NULL, NULL}};
+  static const Method methods[] = {{"info", method_info, 1}, {"driver", method_driver, 1}, {0}};
   static const luaL_Reg metamethods[] = {{"__detail", method_driver}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
       {"devices", core_devices}, {"open", core_open},     {"openBackend", core_open_backend},
       {"borrow", core_borrow},   {"traits", core_traits}, {NULL, NULL}};
-  register_functions(L, state_of(L)->methods[KIND_CONTEXT], methods);
+  register_methods(L, KIND_CONTEXT, methods);
   register_functions(L, state_of(L)->metatables[KIND_CONTEXT], metamethods);
   set_functions(L, functions);
 }

@@ -1,6 +1,7 @@
 // The transfers that every provider has: of a whole dense buffer, at once or by a snapshot.
 #include "lua/collector.h"
 #include "lua/data.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/values.h"
 #include "runtime/snapshot.h"
@@ -80,10 +81,10 @@ static int method_read_downloaded(lua_State *L) {
 }
 
 void open_downloads(lua_State *L) {
-  static const luaL_Reg methods[] = {{"upload", method_upload},
-                                     {"download", method_download},
-                                     {"enqueueDownload", method_enqueue_download},
-                                     {"readDownloaded", method_read_downloaded},
-                                     {NULL, NULL}};
-  register_functions(L, state_of(L)->methods[KIND_CONTEXT], methods);
+  static const Method methods[] = {{"upload", method_upload, 3},
+                                   {"download", method_download, 3},
+                                   {"enqueueDownload", method_enqueue_download, 2},
+                                   {"readDownloaded", method_read_downloaded, 3},
+                                   {0}};
+  register_methods(L, KIND_CONTEXT, methods);
 }

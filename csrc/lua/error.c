@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lua/handle.h"
+#include "lua/method.h"
 #include "lua/open.h"
 
 enum { QUOTED_BYTES = 60 };
@@ -148,9 +149,12 @@ static int core_describe(lua_State *L) {
 }
 
 void open_errors(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"raise", core_raise},          {"lastError", core_last_error},
-      {"errorCode", core_error_code}, {"setLibrarySource", core_set_library_source},
-      {"describe", core_describe},    {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"raise", core_raise},
+                                       {"setLibrarySource", core_set_library_source},
+                                       {"describe", core_describe},
+                                       {NULL, NULL}};
+  static const Method public[] = {
+      {"lastError", core_last_error, 0}, {"errorCode", core_error_code, 1}, {0}};
   set_functions(L, functions);
+  set_methods(L, public);
 }

@@ -5,6 +5,7 @@
 
 #include "lua/collector.h"
 #include "lua/data.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/values.h"
 #include "runtime/fault.h"
@@ -110,12 +111,11 @@ static int method_wait(lua_State *L) {
 }
 
 void open_futures(lua_State *L) {
-  static const luaL_Reg methods[] = {{"ready", method_ready}, {"wait", method_wait}, {NULL, NULL}};
-  static const luaL_Reg of_buffers[] = {{"readAsync", method_read_async}, {NULL, NULL}};
-  static const luaL_Reg of_queues[] = {{"mark", method_mark}, {NULL, NULL}};
-  const State *state = state_of(L);
-  register_functions(L, state->methods[KIND_FUTURE], methods);
-  register_functions(L, state->methods[KIND_BUFFER], of_buffers);
-  register_functions(L, state->methods[KIND_CONTEXT], of_queues);
-  register_functions(L, state->methods[KIND_STREAM], of_queues);
+  static const Method methods[] = {{"ready", method_ready, 1}, {"wait", method_wait, 2}, {0}};
+  static const Method of_buffers[] = {{"readAsync", method_read_async, 3}, {0}};
+  static const Method of_queues[] = {{"mark", method_mark, 1}, {0}};
+  register_methods(L, KIND_FUTURE, methods);
+  register_methods(L, KIND_BUFFER, of_buffers);
+  register_methods(L, KIND_CONTEXT, of_queues);
+  register_methods(L, KIND_STREAM, of_queues);
 }

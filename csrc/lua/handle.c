@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "lua/lease.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "runtime/delegate.h"
 
@@ -35,10 +36,10 @@ Object *live_object(lua_State *L, const Handle *handle, const char *name, const 
   }
   demand(L, object_check(handle->object, name));
   demand(L, context ? object_check_context(handle->object, name, context) : OK);
-  // Only a function with a second upvalue may see a backend's object: `index_handle`, for the
+  // Only a function with a third upvalue may see a backend's object: `index_handle`, for the
   // fields, and those that delegate.c lists.
   const Delegate *delegate = handle->object->context->delegate;
-  if (delegate && lua_isnone(L, lua_upvalueindex(2))) {
+  if (delegate && lua_isnone(L, lua_upvalueindex(3))) {
     raise_status(L, fail(ERROR_UNSUPPORTED, "this call needs the Vulkan provider, but %s is %s's",
                          name, delegate->backend->name));
   }
@@ -195,6 +196,16 @@ static int method_to_string(lua_State *L) {
   return 1;
 }
 
+// Whether a metamethod's key is a position, a mask or the like, as NumPy takes in brackets.
+static bool indexes_buffer(lua_State *L) {
+  return lua_type(L, 2) != LUA_TSTRING && to_handle(L, 1, KIND_BUFFER);
+}
+
+static _Noreturn void refuse_index(lua_State *L, const char *advice) {
+  raise_status(L, fail(ERROR_ARGUMENT, "a Buffer cannot be indexed with %s in brackets; %s",
+                       describe(L, 2).text, advice));
+}
+
 // The further upvalues are the kind's methods, and the functions that give its fields.
 static int index_handle(lua_State *L) {
   lua_pushvalue(L, 2);
@@ -205,11 +216,17 @@ static int index_handle(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_rawget(L, lua_upvalueindex(3));
   lua_CFunction field = lua_tocfunction(L, -1);
+  if (!field && indexes_buffer(L)) {
+    refuse_index(L, "read one element with x:item(index), or take a view with x:at(axis, index)");
+  }
   lua_settop(L, 1);
   return field ? field(L) : 0;
 }
 
 static int refuse_assignment(lua_State *L) {
+  if (indexes_buffer(L)) {
+    refuse_index(L, "write with x:at(axis, index):fill(value), and read with x:item(index)");
+  }
   raise_status(L, fail(ERROR_ARGUMENT, "the fields of %s are read-only; cannot set %s",
                        describe(L, 1).text, describe(L, 2).text));
 }
@@ -246,10 +263,10 @@ static int core_keep(lua_State *L) {
 }
 
 static void open_class(lua_State *L, Kind kind) {
-  static const luaL_Reg methods[] = {{"close", method_close},
-                                     {"isClosed", method_is_closed},
-                                     {"borrowers", method_borrowers},
-                                     {NULL, NULL}};
+  static const Method methods[] = {{"close", method_close, 1},
+                                   {"isClosed", method_is_closed, 1},
+                                   {"borrowers", method_borrowers, 1},
+                                   {0}};
   static const luaL_Reg metamethods[] = {{"__gc", method_finalize},
                                          {"__close", method_close},
                                          {"__tostring", method_to_string},
@@ -257,7 +274,7 @@ static void open_class(lua_State *L, Kind kind) {
   static const luaL_Reg fields[] = {{"context", field_context}, {NULL, NULL}};
   const State *state = state_of(L);
   if (kind < KIND_LAYOUT) {
-    register_functions(L, state->methods[kind], methods);
+    register_methods(L, kind, methods);
     register_functions(L, state->metatables[kind], metamethods);
   }
   if (kind < KIND_LAYOUT && kind != KIND_CONTEXT) {

@@ -1,6 +1,7 @@
 // Layouts, and the methods that a buffer has through its layout.
 #include "lua/arguments.h"
 #include "lua/collector.h"
+#include "lua/method.h"
 #include "lua/open.h"
 
 typedef struct LayoutHandle {
@@ -53,7 +54,6 @@ static int method_transpose(lua_State *L) {
   Axes order;
   Layout result;
   if (ordered) {
-    check_alone(L, 2, "the order");
     check_axes(L, 2, "the order", &order);
   }
   return derive(L, "transpose", layout_transpose(layout, ordered ? &order : NULL, &result),
@@ -64,7 +64,6 @@ static int method_broadcast(lua_State *L) {
   const Layout *layout = own_layout(L);
   Shape shape;
   Layout result;
-  check_alone(L, 2, "the shape");
   check_shape(L, 2, &shape);
   return derive(L, "broadcast", layout_broadcast(layout, &shape, &result), &result);
 }
@@ -73,7 +72,6 @@ static int method_reshape(lua_State *L) {
   const Layout *layout = own_layout(L);
   Axes shape;
   Layout result;
-  check_alone(L, 2, "the shape");
   check_axes(L, 2, "the shape", &shape);
   return derive(L, "reshape", layout_reshape(layout, &shape, &result), &result);
 }
@@ -192,32 +190,36 @@ static int layout_module_new(lua_State *L) {
 }
 
 void open_layouts(lua_State *L) {
-  static const luaL_Reg shared[] = {
-      {"dimensions", method_dimensions}, {"strides", method_strides},
-      {"isDense", method_is_dense},      {"isInjective", method_is_injective},
-      {"subview", method_subview},       {"transpose", method_transpose},
-      {"broadcast", method_broadcast},   {"reshape", method_reshape},
-      {"slice", method_slice},           {NULL, NULL}};
-  static const luaL_Reg of_layouts[] = {{"offset", method_offset},
-                                        {"extent", method_extent},
-                                        {"asStrided", method_as_strided},
-                                        {NULL, NULL}};
-  static const luaL_Reg of_buffers[] = {
-      {"layout", method_layout}, {"view", method_view}, {"at", method_at}, {NULL, NULL}};
+  static const Method shared[] = {{"dimensions", method_dimensions, 1},
+                                  {"strides", method_strides, 1},
+                                  {"isDense", method_is_dense, 1},
+                                  {"isInjective", method_is_injective, 1},
+                                  {"subview", method_subview, 3},
+                                  {"transpose", method_transpose, 2 | ENDS_IN_LIST},
+                                  {"broadcast", method_broadcast, 2 | ENDS_IN_LIST},
+                                  {"reshape", method_reshape, 2 | ENDS_IN_LIST},
+                                  {"slice", method_slice, 5},
+                                  {0}};
+  static const Method of_layouts[] = {{"offset", method_offset, 1},
+                                      {"extent", method_extent, 1},
+                                      {"asStrided", method_as_strided, 4},
+                                      {0}};
+  static const Method of_buffers[] = {
+      {"layout", method_layout, 1}, {"view", method_view, 2}, {"at", method_at, 3}, {0}};
   static const luaL_Reg count[] = {{"count", field_count}, {NULL, NULL}};
   static const luaL_Reg shape[] = {{"shape", method_dimensions}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__tostring", layout_to_string}, {NULL, NULL}};
-  static const luaL_Reg module[] = {{"new", layout_module_new}, {NULL, NULL}};
+  static const Method module[] = {{"new", layout_module_new, 3}, {0}};
   const State *state = state_of(L);
-  register_functions(L, state->methods[KIND_LAYOUT], shared);
-  register_functions(L, state->methods[KIND_LAYOUT], of_layouts);
+  register_methods(L, KIND_LAYOUT, shared);
+  register_methods(L, KIND_LAYOUT, of_layouts);
   register_functions(L, state->fields[KIND_LAYOUT], count);
   register_functions(L, state->metatables[KIND_LAYOUT], metamethods);
-  register_functions(L, state->methods[KIND_BUFFER], shared);
-  register_functions(L, state->methods[KIND_BUFFER], of_buffers);
+  register_methods(L, KIND_BUFFER, shared);
+  register_methods(L, KIND_BUFFER, of_buffers);
   register_functions(L, state->fields[KIND_BUFFER], count);
   register_functions(L, state->fields[KIND_BUFFER], shape);
   lua_newtable(L);
-  set_functions(L, module);
+  set_methods(L, module);
   lua_setfield(L, -2, "layout");
 }

@@ -3,6 +3,7 @@
 #include "lua/collector.h"
 #include "lua/data.h"
 #include "lua/lease.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "runtime/host.h"
@@ -48,7 +49,6 @@ static int make(lua_State *L, Pool pool, Contents contents) {
   if (contents == CONTENTS_DATA) {
     check_data(L, 3, 4, order.type, &order.data);
   } else {
-    check_alone(L, 3, "the shape");
     check_shape(L, 3, &order.data.shape);
   }
   collector_pace(L, self);
@@ -152,13 +152,17 @@ static int method_to(lua_State *L) {
 }
 
 void open_making(lua_State *L) {
-  static const luaL_Reg of_contexts[] = {{"buffer", method_buffer},    {"empty", method_empty},
-                                         {"zeros", method_zeros},      {"tensor", method_zeros},
-                                         {"pinned", method_pinned},    {"wrap", method_wrap},
-                                         {"mapFile", method_map_file}, {NULL, NULL}};
-  static const luaL_Reg of_buffers[] = {{"clone", method_clone}, {"to", method_to}, {NULL, NULL}};
+  static const Method of_contexts[] = {{"buffer", method_buffer, 4},
+                                       {"empty", method_empty, 3 | ENDS_IN_LIST},
+                                       {"zeros", method_zeros, 3 | ENDS_IN_LIST},
+                                       {"tensor", method_zeros, 3 | ENDS_IN_LIST},
+                                       {"pinned", method_pinned, 3 | ENDS_IN_LIST},
+                                       {"wrap", method_wrap, 4},
+                                       {"mapFile", method_map_file, 3},
+                                       {0}};
+  static const Method of_buffers[] = {{"clone", method_clone, 1}, {"to", method_to, 2}, {0}};
   static const luaL_Reg functions[] = {{"idle", core_idle}, {NULL, NULL}};
   set_functions(L, functions);
-  register_functions(L, state_of(L)->methods[KIND_CONTEXT], of_contexts);
-  register_functions(L, state_of(L)->methods[KIND_BUFFER], of_buffers);
+  register_methods(L, KIND_CONTEXT, of_contexts);
+  register_methods(L, KIND_BUFFER, of_buffers);
 }

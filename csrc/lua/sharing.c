@@ -3,6 +3,7 @@
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/data.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "runtime/host.h"
@@ -72,9 +73,10 @@ static int core_requirements(lua_State *L) {
 }
 
 void open_sharing(lua_State *L) {
-  static const luaL_Reg methods[] = {{"native", method_native}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"adopt", core_adopt}, {"requirements", core_requirements}, {NULL, NULL}};
-  register_functions(L, state_of(L)->methods[KIND_BUFFER], methods);
+  static const Method methods[] = {{"native", method_native, 1}, {0}};
+  static const luaL_Reg functions[] = {{"adopt", core_adopt}, {NULL, NULL}};
+  static const Method public[] = {{"requirements", core_requirements, 0}, {0}};
+  register_methods(L, KIND_BUFFER, methods);
   set_functions(L, functions);
+  set_methods(L, public);
 }

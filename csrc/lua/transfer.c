@@ -4,6 +4,7 @@
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/data.h"
+#include "lua/method.h"
 #include "lua/open.h"
 #include "lua/values.h"
 
@@ -96,7 +97,7 @@ static Status read_item(Buffer *buffer, const Axes *indices, void *bytes) {
 
 static int method_item(lua_State *L) {
   const Type *type = check_self(L)->view.type;
-  Axes indices = {.rank = lua_gettop(L) - 1};
+  Axes indices = {.rank = drop_trailing_nils(L, 1) - 1};
   if (indices.rank > MAX_RANK) {
     raise_status(L, fail(ERROR_ARGUMENT, "%d indices pass the limit of rank 8", indices.rank));
   }
@@ -122,12 +123,12 @@ static int method_fill(lua_State *L) {
 }
 
 void open_transfers(lua_State *L) {
-  static const luaL_Reg methods[] = {{"write", method_write},
-                                     {"read", method_read},
-                                     {"toTable", method_to_table},
-                                     {"toBytes", method_to_bytes},
-                                     {"item", method_item},
-                                     {"fill", method_fill},
-                                     {NULL, NULL}};
-  register_functions(L, state_of(L)->methods[KIND_BUFFER], methods);
+  static const Method methods[] = {{"write", method_write, 4},
+                                   {"read", method_read, 4},
+                                   {"toTable", method_to_table, 1},
+                                   {"toBytes", method_to_bytes, 1},
+                                   {"item", method_item, VARIADIC},
+                                   {"fill", method_fill, 2},
+                                   {0}};
+  register_methods(L, KIND_BUFFER, methods);
 }

@@ -132,9 +132,12 @@ Status buffer_slice(Buffer *parent, int64_t axis, int64_t first, int64_t count, 
   Layout layout;
   int which;
   TRY(layout_axis(&parent->view.layout, axis, &which));
+  if (which == 0 && first < 0) {
+    TRY(buffer_check_uncounted(parent, "a slice from the end"));
+  }
   TRY(layout_slice(&parent->view.layout, which, first, count, step, &layout));
   TRY(buffer_view(parent, parent->view.type, &layout, made));
-  if (which == 0) {
+  if (which == 0 && buffer_is_counted(parent)) {
     // No counter passes UINT32_MAX, so anything greater acts as that does.
     (*made)->skip = (uint32_t)least(parent->skip + (uint64_t)first * parent->step, UINT32_MAX);
     (*made)->step = (uint32_t)least(least((uint64_t)step, UINT32_MAX) * parent->step, UINT32_MAX);
@@ -239,10 +242,14 @@ Status buffer_counted(Buffer *parent, Buffer *counter, Buffer **made) {
   return OK;
 }
 
-Status buffer_uncounted(Buffer *parent, Buffer **made) {
-  TRY(buffer_view(parent, parent->view.type, &parent->view.layout, made));
+Status buffer_trim(Buffer *parent, uint32_t length, Buffer **made) {
+  TRY(buffer_slice(parent, 0, 0, length, 1, made));
   borrow_end(&(*made)->counter);
   return OK;
+}
+
+Status buffer_uncounted(Buffer *parent, Buffer **made) {
+  return buffer_trim(parent, parent->view.layout.shape.dims[0], made);
 }
 
 void buffer_own_counter(Buffer *buffer, Buffer *counter) {
@@ -291,8 +298,8 @@ Status buffer_check_writable(const Buffer *buffer, const char *name) {
 
 Status buffer_check_uncounted(const Buffer *buffer, const char *action) {
   if (buffer_is_counted(buffer)) {
-    return fail(ERROR_UNSUPPORTED, "%s cannot take a counted view, whose length is on the device",
-                action);
+    return fail(ERROR_UNSUPPORTED,
+                "%s cannot take a counted view, whose length is on the device" TRIM_ADVICE, action);
   }
   return OK;
 }

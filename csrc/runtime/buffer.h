@@ -33,6 +33,9 @@ Status buffer_slice(Buffer *parent, int64_t axis, int64_t first, int64_t count, 
 Status buffer_field(Buffer *parent, const char *name, Buffer **made);
 Status buffer_reinterpret(Buffer *parent, const Type *type, Buffer **made);
 Status buffer_counted(Buffer *parent, Buffer *counter, Buffer **made);
+// A view with no counter, of the first `length` places along axis 0.
+Status buffer_trim(Buffer *parent, uint32_t length, Buffer **made);
+// The same, of the whole capacity.
 Status buffer_uncounted(Buffer *parent, Buffer **made);
 // Makes a new buffer counted by a new counter. Closing either closes both.
 void buffer_own_counter(Buffer *buffer, Buffer *counter);
@@ -47,6 +50,8 @@ const char *buffer_location(const Buffer *buffer);
 Overlap buffer_overlap(const Buffer *a, const Buffer *b);
 
 Status buffer_check_writable(const Buffer *buffer, const char *name);
+// Ends each message that refuses a counted view.
+#define TRIM_ADVICE "; x:trim() waits for the length and gives a plain view"
 Status buffer_check_uncounted(const Buffer *buffer, const char *action);
 
 // Starts the work that touches it, so that asking again and again comes to an end.

@@ -96,11 +96,13 @@ static Status check_element(const Walker *walker, const Parameter *parameter,
                             const Operand *operand, bool counted) {
   Shape shape = shape_of(operand);
   if (counted && operand->rank == 0) {
-    return fail(ERROR_UNSUPPORTED, "'%s' is a counted view, which cannot stand for one vector",
+    return fail(ERROR_UNSUPPORTED,
+                "'%s' is a counted view, which cannot stand for one vector" TRIM_ADVICE,
                 parameter->name);
   }
   if (counted && walker->range.rank != operand->rank) {
-    return fail(ERROR_UNSUPPORTED, "'%s' is a counted view, so the range must have rank %d, got %s",
+    return fail(ERROR_UNSUPPORTED,
+                "'%s' is a counted view, so the range must have rank %d, got %s" TRIM_ADVICE,
                 parameter->name, operand->rank, shape_text(&walker->range).text);
   }
   if (shape_equals(&shape, &walker->range)) {

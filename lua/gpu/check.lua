@@ -34,12 +34,16 @@ function check.type(value, wanted, name)
   return value
 end
 
----Refuses what follows a call's last argument, which Lua would drop in silence.
+---Refuses what follows a call's last argument, which Lua would drop in silence. A nil is no
+---argument.
 ---@param owner string
 ---@param extra any
-function check.noFurther(owner, extra)
+---@param ... any
+function check.noFurther(owner, extra, ...)
   if extra ~= nil then
     check.fail("argument", "%s takes no further argument, got %s", owner, core.describe(extra))
+  elseif select("#", ...) > 0 then
+    return check.noFurther(owner, ...)
   end
 end
 

@@ -301,6 +301,44 @@ describe("a counted view", function()
     end
   end)
 
+  it("is trimmed to a plain view of the length that it has then", function()
+    for _, length in ipairs { 0, 1, 4, 7, 9 } do
+      local view, counter, x = counting(length, 7)
+      local trimmed, odd = view:trim(), view:slice(0, 1, nil, 2):trim()
+      counter:fill(3)
+      local count = math.min(length, 7)
+      assert.is_nil(trimmed.counter)
+      assert.same(helper.sequence(count), trimmed:reshape({ 1, count }):at(0, 0):toTable())
+      assert.same({ helper.unpack({ 1, 3, 5 }, 1, math.floor(count / 2)) }, odd:toTable())
+      trimmed:fill(9)
+      assert.equal(count == 7 and 9 or 6, x:item(6))
+      assert.equal(count == 0 and 0 or 9, x:item(0))
+    end
+  end)
+
+  it("is trimmed along its first axis, and only where a wait is allowed", function()
+    local points = ctx:buffer("uvec2", { { 1, 2 }, { 3, 4 }, { 5, 6 } })
+    local rows = ctx:buffer(gpu.struct("Trimmed", "uvec2 at"), 3)
+    rows:reinterpret("uvec2"):write(points)
+    local counted = rows:counted(ctx:buffer("u32", { 2 })):field "at"
+    assert.same({ { 1, 3 }, { 2, 4 } }, counted:trim():transpose():toTable())
+    assert.same({ { 2 }, { 4 } }, counted:slice(1, -1):toTable())
+    ctx:record(function()
+      assert.same({ 3 }, points:trim().shape)
+      helper.raises("state", function()
+        counted:trim()
+      end)
+    end)
+  end)
+
+  it("counts a negative index of item from its length", function()
+    local view = counting(3, 7)
+    assert.same({ 2, 0 }, { view:item(-1), view:item(-3) })
+    helper.raises("bounds", function()
+      view:item(-4)
+    end)
+  end)
+
   it("is unsupported by any other call", function()
     local view, _, x = counting(2, 4)
     for _, call in ipairs {
@@ -326,6 +364,9 @@ describe("a counted view", function()
         view:at(0, 0)
       end,
       function()
+        view:slice(0, -1)
+      end,
+      function()
         view:reinterpret "f32"
       end,
       function()
@@ -341,7 +382,7 @@ describe("a counted view", function()
         ctx:zeros("u32", 4):write(view)
       end,
     } do
-      helper.raises("unsupported", call, "counted")
+      helper.raises("unsupported", call, "counted", "trim")
     end
     assert.same({ 0, 1, 2, 3 }, x:toTable())
   end)

@@ -133,6 +133,38 @@ describe("a view", function()
     refuses("argument|bounds", "at", { 2, 0 })
   end)
 
+  it("counts a negative position from the end", function()
+    for _, view in ipairs { grid, grid:transpose(), grid:slice(1, 1, 2, 2) } do
+      local rows = view:toTable()
+      for back = 1, #rows do
+        local row = rows[#rows + 1 - back]
+        assert.same(row, view:at(0, -back):toTable())
+        assert.same({ helper.unpack(rows, #rows + 1 - back) }, view:slice(0, -back):toTable())
+        assert.same({ row[1], row[#row] }, { view:item(-back, 0), view:item(-back, -1) })
+      end
+    end
+    assert.same({ { 1, 3 }, { 5, 7 }, { 9, 11 } }, grid:slice(-1, -3, 2, 2):toTable())
+    assert.equal(8, grid:layout():slice(0, -1):offset())
+  end)
+
+  it("refuses a negative position before the start", function()
+    refuses("bounds", "at", { 0, -4 }, { 1, -5 })
+    refuses("bounds", "slice", { 0, -4 }, { 1, -1, 2 })
+    refuses("bounds", "item", { -4, 0 }, { 0, -5 })
+  end)
+
+  it("cannot be indexed in brackets, and says what to call", function()
+    for _, key in ipairs { 1, 0, 0.5, { 0, 1 }, grid } do
+      raises("argument", function()
+        return grid[key]
+      end, "item(", "at(", "view_spec.lua")
+      raises("argument", function()
+        grid[key] = 1
+      end, "item(", "at(")
+    end
+    assert.is_nil(grid.noSuchField)
+  end)
+
   describe("by field", function()
     local bodies
     before_each(function()

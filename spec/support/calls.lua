@@ -152,7 +152,7 @@ for _, owner in ipairs { "@layout", "@grid" } do
 end
 
 add("@grid", "layout toTable toBytes clone readAsync inUse isClosed borrowers close native")
-add("@counted", "toTable clone readAsync")
+add("@counted", "toTable clone readAsync trim")
 add("@grid", "view", "@layout")
 add("@grid", "at", 0, 1)
 add("@grid", "reinterpret", "u8")

@@ -52,7 +52,7 @@ function Buffer:broadcast(shape) end
 function Buffer:reshape(shape) end
 
 ---@param axis integer
----@param first integer
+---@param first integer a negative one counts from the end
 ---@param count integer? all that are left by default
 ---@param step integer?
 ---@return gpu.Buffer
@@ -60,7 +60,7 @@ function Buffer:slice(axis, first, count, step) end
 
 ---One place along an axis, which is dropped.
 ---@param axis integer
----@param index integer
+---@param index integer a negative one counts from the end
 ---@return gpu.Buffer
 function Buffer:at(axis, index) end
 
@@ -78,6 +78,11 @@ function Buffer:reinterpret(t) end
 ---@param counter gpu.Buffer
 ---@return gpu.Buffer
 function Buffer:counted(counter) end
+
+---Waits for a counted view's length, and gives a plain view of that many. Of any other buffer it
+---gives a view of all, without waiting.
+---@return gpu.Buffer
+function Buffer:trim() end
 
 ---The device address, for a `u64` argument. Every later kernel is ordered as if it wrote here.
 ---@return integer|ffi.cdata*
@@ -112,7 +117,7 @@ function Buffer:toTable() end
 ---@return string
 function Buffer:toBytes() end
 
----@param ... integer an index for each axis; none if there is only one element
+---@param ... integer an index for each axis, from the end if negative; none if there is only one element
 ---@return any
 function Buffer:item(...) end
 
