@@ -42,7 +42,8 @@ end
 ---@param elementType gpu.TypeLike
 ---@param range gpu.HostRange
 ---@return gpu.Buffer
-function hosts.adopt(ctx, elementType, range)
+function hosts.adopt(ctx, elementType, range, ...)
+  check.noFurther("adopt", ...)
   check.context(ctx)
   check.options(check.type(range, "table", "the range to adopt"), RANGE, "adopt")
   local offset = range.offset == nil and 0 or range.offset --[[@as integer]]

@@ -30,11 +30,23 @@ local gpu = {
   errorCode = core.errorCode,
   lastError = core.lastError,
   layout = core.require "gpu.layout",
-  type = types.get,
-  struct = structs.define,
-  opaque = types.opaque,
   KeyValue = types.KeyValue,
 }
+
+function gpu.type(t, ...)
+  check.noFurther("type", ...)
+  return types.get(t)
+end
+
+function gpu.struct(name, members, ...)
+  check.noFurther("struct", ...)
+  return structs.define(name, members)
+end
+
+function gpu.opaque(bytes, ...)
+  check.noFurther("opaque", ...)
+  return types.opaque(bytes)
+end
 
 local vulkan = package.loaded["gpu.provider.vulkan"]
 for name in ("devices deviceCount selectDevice currentDevice shared requirements"):gmatch "%S+" do

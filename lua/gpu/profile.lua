@@ -45,7 +45,8 @@ end
 
 ---Writes the spans in the Trace Event Format. Those that overlap go on separate tracks.
 ---@param path string
-function Profile:save(path)
+function Profile:save(path, ...)
+  check.noFurther("save", ...)
   if getmetatable(self) ~= META then
     check.refuse("self", "a profile", self)
   end
@@ -84,7 +85,8 @@ end
 ---@param fn function
 ---@return gpu.Profile
 ---@return any ...
-function profile.profile(ctx, fn)
+function profile.profile(ctx, fn, ...)
+  check.noFurther("profile", ...)
   return finish(core.profile(ctx, fn))
 end
 

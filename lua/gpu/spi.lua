@@ -18,7 +18,8 @@ local chosen
 ---Offers a provider. It must come before `gpu` is first required.
 ---@param name string
 ---@param provider gpu.Provider
-function spi.register(name, provider)
+function spi.register(name, provider, ...)
+  check.noFurther("register", ...)
   check.type(name, "string", "a provider's name")
   if chosen then
     check.fail("state", "cannot register %s: gpu is loaded, and has chosen %s", name, chosen)

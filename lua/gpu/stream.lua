@@ -9,7 +9,8 @@ local OPTIONS = { ordered = "boolean" }
 ---@param ctx gpu.Context
 ---@param options { ordered: boolean? }?
 ---@return gpu.Stream
-function stream.stream(ctx, options)
+function stream.stream(ctx, options, ...)
+  check.noFurther("stream", ...)
   return core.newStream(ctx, check.options(options, OPTIONS, "ctx:stream").ordered ~= false)
 end
 

@@ -1,23 +1,5 @@
-local core = require "gpu.core"
-local gpu = require "gpu"
 local helper = require "spec.support.helper"
-
--- Every public name, as { owner, name }.
-local function publicNames()
-  local owners = { gpu = gpu, layout = gpu.layout }
-  for class, methods in pairs(core.classes) do
-    owners[class] = methods
-  end
-  local names = {}
-  for _, tables in ipairs { owners, core.fields } do
-    for owner, members in pairs(tables) do
-      for name in pairs(members) do
-        names[#names + 1] = { owner, name }
-      end
-    end
-  end
-  return names
-end
+local publicNames = require "spec.support.names"
 
 -- The names that the annotations declare, as "Owner.name".
 local function annotated()

@@ -299,7 +299,8 @@ end
 ---@param text string
 ---@param options gpu.KernelOptions?
 ---@return gpu.Kernel
-function body.kernel(ctx, list, text, options)
+function body.kernel(ctx, list, text, options, ...)
+  check.noFurther("kernel", ...)
   check.context(ctx)
   check.type(list, "string", "the parameters")
   check.type(text, "string", "the body")

@@ -201,7 +201,8 @@ end
 ---@param uniformBytes integer
 ---@param threads integer?
 ---@return gpu.Kernel
-function generated.compileGenerated(ctx, artifacts, reads, writes, uniformBytes, threads)
+function generated.compileGenerated(ctx, artifacts, reads, writes, uniformBytes, threads, ...)
+  check.noFurther("compileGenerated", ...)
   local compiler = core.compilerOf(ctx) or compileSpirv
   local request = generated.checkRequest(artifacts, reads, writes, uniformBytes, threads)
   return compiler(ctx, artifacts, request)

@@ -13,7 +13,8 @@ end
 
 ---@param kernel gpu.Kernel
 ---@return gpu.Parameter[]
-function methods.parameters(kernel)
+function methods.parameters(kernel, ...)
+  check.noFurther("parameters", ...)
   local list = {}
   for place, listed in ipairs(describe(kernel).listing) do
     list[place] = {}
@@ -26,7 +27,8 @@ end
 
 ---@param kernel gpu.Kernel
 ---@return string
-function methods.spirv(kernel)
+function methods.spirv(kernel, ...)
+  check.noFurther("spirv", ...)
   local message = "kernel '%s' has letter types, and has not run yet"
   return describe(kernel).spirv or check.fail("state", message, kernel.name) --[[@as string]]
 end
@@ -34,7 +36,8 @@ end
 ---@param kernel gpu.Kernel
 ---@param name string
 ---@return gpu.Type
-function methods.typeOf(kernel, name)
+function methods.typeOf(kernel, name, ...)
+  check.noFurther("typeOf", ...)
   return (describe(kernel).elementTypes or {})[check.type(name, "string", "the name")]
     or check.fail(
       "argument",

@@ -48,7 +48,8 @@ end
 ---@param ctx gpu.Context
 ---@param name string
 ---@param make fun(ctx: gpu.Context, constants: table): gpu.Kernel
-function registry.define(ctx, name, make)
+function registry.define(ctx, name, make, ...)
+  check.noFurther("define", ...)
   local definitions = definitionsOf(ctx, name)
   definitions[name] = { make = check.type(make, "function", "make"), kernels = {} }
 end
@@ -57,7 +58,8 @@ end
 ---@param name string
 ---@param constants table?
 ---@return gpu.Kernel
-function registry.pipeline(ctx, name, constants)
+function registry.pipeline(ctx, name, constants, ...)
+  check.noFurther("pipeline", ...)
   local definition = definitionsOf(ctx, name)[name]
   if not definition then
     check.fail("argument", "no kernel is defined as '%s' on this context", name)

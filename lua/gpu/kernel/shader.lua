@@ -51,7 +51,8 @@ end
 ---@param ctx gpu.Context
 ---@param options gpu.ShaderOptions
 ---@return gpu.Kernel
-function shader.shader(ctx, options)
+function shader.shader(ctx, options, ...)
+  check.noFurther("shader", ...)
   check.context(ctx)
   options = check.options(options, OPTIONS, "ctx:shader")
   local glsl, spirv, path = options.glsl, options.spirv, options.file

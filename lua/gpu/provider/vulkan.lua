@@ -20,13 +20,15 @@ end
 
 ---@return boolean
 ---@return string? reason
-function vulkan.available()
+function vulkan.available(...)
+  check.noFurther("available", ...)
   return common.canOpen(core.open, defaultDevice())
 end
 
 ---@param options gpu.OpenOptions?
 ---@return gpu.Context
-function vulkan.open(options)
+function vulkan.open(options, ...)
+  check.noFurther("open", ...)
   options = check.options(options, OPTIONS, "gpu.open")
   local limit, device = options.memoryLimit, options.device
   limit = limit and check.integer(limit, "memoryLimit", 0, 2 ^ 53)
@@ -49,12 +51,14 @@ end
 vulkan.requirements = core.requirements
 
 ---@return gpu.DeviceInfo[]
-function vulkan.devices()
+function vulkan.devices(...)
+  check.noFurther("devices", ...)
   return (core.devices(0))
 end
 
 ---@return integer
-function vulkan.deviceCount()
+function vulkan.deviceCount(...)
+  check.noFurther("deviceCount", ...)
   return #vulkan.devices()
 end
 
@@ -66,18 +70,21 @@ local function findDevice(device)
 end
 
 ---@param index integer
-function vulkan.selectDevice(index)
+function vulkan.selectDevice(index, ...)
+  check.noFurther("selectDevice", ...)
   selected = findDevice(check.integer(index, "the device", 0, 2 ^ 31 - 1))
 end
 
 ---@return integer
-function vulkan.currentDevice()
+function vulkan.currentDevice(...)
+  check.noFurther("currentDevice", ...)
   selected = selected or select(2, core.devices(defaultDevice()))
   return selected or -1
 end
 
 ---@return gpu.Context
-function vulkan.shared()
+function vulkan.shared(...)
+  check.noFurther("shared", ...)
   local ctx = selected and shared[selected]
   -- One that is lost, or was inherited through a fork, has ended too.
   if not (ctx and pcall(check.context, ctx)) then

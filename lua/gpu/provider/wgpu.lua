@@ -21,7 +21,8 @@ end
 ---Opens a device through wgpu-native, or raises `unavailable`.
 ---@param options { device: integer|string? }? an index, best first, or part of a name
 ---@return gpu.Context
-function wgpu.open(options)
+function wgpu.open(options, ...)
+  check.noFurther("open", ...)
   local device = check.options(options, OPTIONS, "gpu.open").device
   local ctx, info =
     core.openBackend(device == nil and common.defaultDevice() or device, loadBackend())
@@ -38,7 +39,8 @@ end
 ---Whether `open` would work now. It never raises, and leaves nothing open.
 ---@return boolean
 ---@return string? reason
-function wgpu.available()
+function wgpu.available(...)
+  check.noFurther("available", ...)
   return common.canOpen(wgpu.open)
 end
 

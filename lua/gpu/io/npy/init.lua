@@ -154,7 +154,8 @@ end
 ---@param ctx gpu.Context
 ---@param path string
 ---@return gpu.Buffer
-function npy.load(ctx, path)
+function npy.load(ctx, path, ...)
+  check.noFurther("load", ...)
   check.context(ctx)
   local function fail(format, ...)
     check.fail("io", "cannot load '%s': %s", path, format:format(...))
@@ -206,7 +207,8 @@ end
 
 ---@param buffer gpu.Buffer
 ---@param path string
-function npy.save(buffer, path)
+function npy.save(buffer, path, ...)
+  check.noFurther("save", ...)
   local shape = check.buffer(buffer, "self").shape
   files.checkPath(path, "the path")
   shape[1] = core.counting(buffer) and #buffer or shape[1]
