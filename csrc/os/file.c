@@ -32,7 +32,8 @@ struct Folder {
 #define system_open(path) _wfopen(WIDE(path), L"rbN")
 #define system_append(path) _wfopen(WIDE(path), L"abN")
 #define system_create(path) _wfopen(WIDE(path), L"wbxN")
-#define system_copy_mode(stream, metadata) ((void)0)
+#define system_may_write(path) (_waccess(WIDE(path), 2) == 0)
+#define system_copy_rights(stream, metadata) ((void)0)
 #define system_remove(path) _wunlink(WIDE(path))
 #define system_touch(path) _wutime(WIDE(path), NULL)
 #define system_make_folder(path) _wmkdir(WIDE(path))
@@ -90,13 +91,22 @@ typedef struct stat Metadata;
 #define system_inspect_stream(stream, metadata) fstat(fileno(stream), metadata)
 #define system_append(path) fopen(path, "abe")
 #define system_create(path) fopen(path, "wbxe")
-#define system_copy_mode(stream, metadata) fchmod(fileno(stream), (metadata).st_mode & 0777)
+#define system_may_write(path) (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0)
 #define system_remove(path) unlink(path)
 #define system_rename(from, to) rename(from, to)
 #define system_touch(path) utimensat(AT_FDCWD, path, NULL, 0)
 #define system_make_folder(path) mkdir(path, 0700)
 #define system_open_folder(path) ((Folder *)opendir(path))
 #define system_process() getpid()
+
+// Only root may give a file away, but any member of the file's group may keep that.
+static void system_copy_rights(FILE *stream, const Metadata *metadata) {
+  bool has_group = fchown(fileno(stream), metadata->st_uid, metadata->st_gid) == 0 ||
+                   fchown(fileno(stream), (uid_t)-1, metadata->st_gid) == 0;
+  // Another group gets no more than everybody has.
+  mode_t withheld = has_group ? 0 : (~metadata->st_mode & 07) << 3;
+  fchmod(fileno(stream), metadata->st_mode & 0777 & ~withheld);
+}
 
 static FILE *system_open(const char *path) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -187,13 +197,16 @@ static Status create_draft(File *file) {
   return status;
 }
 
-// As writing in place would, this follows a link and keeps an existing file's permissions.
+// As writing in place would, this follows a link, keeps an existing file's owner and permissions,
+// and needs the right to write that file. Renaming over it needs only the right to write the
+// folder.
 Status file_begin(File *file, const char *path) {
   Metadata metadata;
   FileInfo info;
   bool exists = system_inspect(path, &metadata) == 0;
   if (exists) {
     TRY(take_info(&metadata, &info));
+    TRY(succeeded(system_may_write(path)));
   }
   file->target = exists ? file_resolve(path) : strdup(path);
   if (!file->target) {
@@ -201,7 +214,7 @@ Status file_begin(File *file, const char *path) {
   }
   TRY(create_draft(file));
   if (exists) {
-    system_copy_mode(file->stream, metadata);
+    system_copy_rights(file->stream, &metadata);
   }
   return OK;
 }

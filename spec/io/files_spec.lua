@@ -37,6 +37,47 @@ describe("replacing a file", function()
     assert.equal(before, listing())
   end)
 
+  local function isRoot()
+    return helper.shell "id -u" == "0\n"
+  end
+
+  it("refuses a file that the user may not write, in a folder that they may", function()
+    helper.shell("chmod 444 " .. helper.quote(path))
+    local script = helper.writeFile(
+      helper.folder() .. "/main.lua",
+      [[
+      local gpu = require "gpu"
+      local x = gpu.open():buffer("u8", { 1 })
+      print(io.open(arg[1], "ab") == nil, gpu.errorCode(select(2, pcall(x.save, x, arg[1])) or ""))
+      x:save(arg[1] .. ".beside")
+      os.remove(arg[1] .. ".beside")
+    ]]
+    )
+    -- Root may write any file, so the child gives up the capability that allows that.
+    local prefix = isRoot() and "setpriv --bounding-set=-dac_override --inh-caps=-dac_override"
+      or ""
+    if select(2, helper.shell(prefix .. " true")) ~= 0 then
+      helper.skip "root needs setpriv to give up its right to write any file"
+    end
+    local before, quote = listing(), helper.quote
+    local output, status =
+      helper.shell(("%s %s %s %s"):format(prefix, helper.lua, quote(script), quote(path)))
+    assert.same({ "true\tio\n", 0 }, { output, status })
+    assert.equal("old", helper.readFile(path))
+    assert.equal(before, listing())
+  end)
+
+  it("keeps the file's owner and group", function()
+    if not isRoot() then
+      helper.skip "only root can give a file away"
+    end
+    helper.shell("chown 1234:5678 " .. helper.quote(path))
+    files.replace(path, function(write)
+      write "new"
+    end)
+    assert.truthy(helper.shell("ls -ln " .. helper.quote(path)):find " 1234 +5678 ")
+  end)
+
   it("follows a link and keeps permissions", function()
     helper.shell(
       ("chmod 600 %s; ln -s é.bin %s/link"):format(helper.quote(path), helper.quote(folder))
