@@ -8,7 +8,6 @@
 #include "lua/method.h"
 #include "lua/open.h"
 #include "lua/values.h"
-#include "runtime/fault.h"
 #include "runtime/stream.h"
 
 // Longer than this, a wait has no deadline.
@@ -102,7 +101,6 @@ static int method_wait(lua_State *L) {
     lua_pushliteral(L, "timeout");
     return 2;
   }
-  demand(L, faults_raise(context, &future->steps));
   if (future->snapshot) {
     make_result(L);
   }

@@ -48,6 +48,7 @@ void context_init(Context *context, const DeviceInfo *info) {
   context->generation = process_generation();
   list_init(&context->objects);
   list_init(&context->faults);
+  list_init(&context->claims);
   list_init(&context->pipelines);
   lanes_init(context);
   trace_init(&context->trace);

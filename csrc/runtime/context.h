@@ -37,9 +37,10 @@ struct Context {
   Stream *stream;  // that work goes to; null for the context's own
   Tape *recording; // that collects work instead
   Lane lanes[LANE_COUNT];
-  Link retired, faults;
-  Block *sink;  // where checked kernels send bad writes
-  Block *alarm; // a word that a workgroup sets when it gives up waiting for another
+  Link retired, faults, claims;
+  Steps claimed; // the work that Futures have covered so far
+  Block *sink;   // where checked kernels send bad writes
+  Block *alarm;  // a word that a workgroup sets when it gives up waiting for another
 
   // Stands for all memory whose address was given out, which any user's kernel may write.
   Hazard exposed;

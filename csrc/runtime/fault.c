@@ -20,16 +20,18 @@ typedef struct FaultRecord {
   uint32_t shape[MAX_RANK];
 } FaultRecord;
 
-// A program that never waits must not pile them up.
+// For each lane and claim, so that a program that never waits does not pile them up.
 enum { MAX_FAULTS = 64 };
 
-typedef struct Fault {
+struct Fault {
   Link link;
   unsigned lane;
   uint64_t step;
+  Claim *claim; // null if no Future has it
+  bool raised;  // by a call that blocks
   Label *label;
   FaultRecord record;
-} Fault;
+};
 
 Status fault_record_prepare(Context *context, Block **record) {
   if (*record) {
@@ -67,18 +69,35 @@ static void forget(Fault *fault) {
   free(fault);
 }
 
+static unsigned count_faults(const Context *context, unsigned lane, const Claim *claim) {
+  unsigned count = 0;
+  for (Link *link = context->faults.next; link != &context->faults; link = link->next) {
+    const Fault *fault = CONTAINER(link, Fault, link);
+    count += fault->lane == lane && fault->claim == claim;
+  }
+  return count;
+}
+
+static Claim *find_claim(const Context *context, unsigned lane, uint64_t step) {
+  for (Link *link = context->claims.next; link != &context->claims; link = link->next) {
+    Claim *claim = CONTAINER(link, Claim, link);
+    if (steps_at(&claim->earlier, lane) < step && step <= steps_at(&claim->last, lane)) {
+      return claim;
+    }
+  }
+  return NULL;
+}
+
 static void collect(Context *context, unsigned lane, uint64_t step, const Block *block) {
   FaultRecord *record = (FaultRecord *)(void *)block->region.host;
   if (record->state != FAULT_WRITTEN) {
     return;
   }
-  unsigned waiting = 0;
-  for (Link *link = context->faults.next; link != &context->faults; link = link->next) {
-    waiting += CONTAINER(link, Fault, link)->lane == lane;
-  }
+  Claim *claim = find_claim(context, lane, step);
+  unsigned waiting = count_faults(context, lane, claim);
   Fault *fault = waiting < MAX_FAULTS ? malloc(sizeof *fault) : NULL;
   if (fault) {
-    *fault = (Fault){.lane = lane, .step = step, .record = *record};
+    *fault = (Fault){.lane = lane, .step = step, .claim = claim, .record = *record};
     const Pipeline *pipeline = pipeline_find(context, fault->record.kernel);
     fault->label = pipeline ? label_retain(pipeline->label) : NULL;
     list_append(&context->faults, &fault->link);
@@ -128,26 +147,107 @@ static Status explain(const Fault *fault) {
               shape_text(&shape).text);
 }
 
-Status faults_raise(Context *context, const Steps *steps) {
-  // Work that followed another lane's has waited for that too, and for what that followed.
+// Some submitted work, and all the work of other lanes that it waits for, directly or not.
+static Steps with_awaited(const Context *context, const Steps *steps) {
   Steps covered = *steps;
-  for (uint32_t visited = 0, fresh; (fresh = covered.lanes & ~visited);) {
-    unsigned lane = lanes_take(&fresh);
-    visited |= 1U << lane;
-    (void)lanes_reached(context, &covered);
-    steps_merge(&covered, &context->lanes[lane].awaited);
+  for (uint32_t unvisited = covered.lanes; unvisited;) {
+    unsigned index = lanes_take(&unvisited);
+    const Lane *lane = &context->lanes[index];
+    Steps awaited = lane->awaited;
+    for (const Link *link = lane->running.next; link != &lane->running; link = link->next) {
+      const Batch *batch = CONTAINER(link, Batch, link);
+      if (batch->first_step <= covered.at[index]) {
+        steps_merge(&awaited, &batch->waits);
+      }
+    }
+    while (awaited.lanes) {
+      unsigned other = lanes_take(&awaited.lanes);
+      unvisited |= awaited.at[other] > steps_at(&covered, other) ? 1U << other : 0;
+      steps_add(&covered, other, awaited.at[other]);
+    }
   }
+  return covered;
+}
+
+static bool covers(const Steps *steps, const Fault *fault) {
+  return fault->step <= steps_at(steps, fault->lane);
+}
+
+Status faults_raise(Context *context, const Steps *steps) {
+  Steps covered = with_awaited(context, steps);
+  // Polling collects the faults of the other lanes.
   (void)lanes_reached(context, &covered);
   Status status = context_check_device(context);
   for (Link *link = context->faults.next; link != &context->faults;) {
     Fault *fault = CONTAINER(link, Fault, link);
     link = link->next;
-    if (fault->step <= steps_at(&covered, fault->lane)) {
-      status = status == OK ? explain(fault) : status;
-      forget(fault);
+    if (covers(&covered, fault)) {
+      status = status == OK && !fault->raised ? explain(fault) : status;
+      fault->raised = true;
+      if (!fault->claim) {
+        forget(fault);
+      }
     }
   }
   return status;
+}
+
+void claim_begin(Context *context, const Steps *steps, Claim *claim) {
+  *claim = (Claim){.earlier = context->claimed, .last = with_awaited(context, steps)};
+  steps_merge(&context->claimed, &claim->last);
+  list_append(&context->claims, &claim->link);
+  for (Link *link = context->faults.next; link != &context->faults; link = link->next) {
+    Fault *fault = CONTAINER(link, Fault, link);
+    if (!fault->claim && covers(&claim->last, fault)) {
+      fault->claim = claim;
+    }
+  }
+}
+
+// Takes the first of the claim's own faults and of those that dropped Futures have left.
+static void settle(Context *context, Claim *claim) {
+  (void)lanes_reached(context, &claim->last);
+  for (Link *link = context->faults.next; link != &context->faults;) {
+    Fault *fault = CONTAINER(link, Fault, link);
+    link = link->next;
+    if (fault->claim ? fault->claim != claim : !covers(&claim->last, fault)) {
+      continue;
+    }
+    if (claim->fault) {
+      forget(fault);
+    } else {
+      list_remove(&fault->link);
+      claim->fault = fault;
+    }
+  }
+  list_remove(&claim->link);
+}
+
+Status claim_raise(Context *context, Claim *claim) {
+  if (!list_is_empty(&claim->link)) {
+    settle(context, claim);
+  }
+  TRY(context_check_device(context));
+  return claim->fault ? explain(claim->fault) : OK;
+}
+
+void claim_end(Context *context, Claim *claim) {
+  list_remove(&claim->link);
+  if (claim->fault) {
+    forget(claim->fault);
+  }
+  for (Link *link = context->faults.next; link != &context->faults;) {
+    Fault *fault = CONTAINER(link, Fault, link);
+    link = link->next;
+    if (fault->claim != claim) {
+      continue;
+    }
+    if (fault->raised || count_faults(context, fault->lane, NULL) >= MAX_FAULTS) {
+      forget(fault);
+    } else {
+      fault->claim = NULL;
+    }
+  }
 }
 
 void faults_free(Context *context) {

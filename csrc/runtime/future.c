@@ -10,7 +10,9 @@ void future_drop_snapshot(Future *future) {
 }
 
 static void end_future(Object *object) {
-  future_drop_snapshot(CONTAINER(object, Future, object));
+  Future *future = CONTAINER(object, Future, object);
+  future_drop_snapshot(future);
+  claim_end(object->context, &future->claim);
 }
 
 static const Class FUTURE_CLASS = {"future", end_future};
@@ -24,6 +26,7 @@ Status future_mark(Context *context, uint32_t lanes, Future **made) {
   }
   object_open(&future->object, &FUTURE_CLASS, &context->object);
   future->steps = lanes_now(context, lanes);
+  claim_begin(context, &future->steps, &future->claim);
   *made = future;
   return OK;
 }
@@ -54,6 +57,7 @@ Status future_wait(Future *future, uint64_t nanoseconds, bool *ready) {
     TRY(lanes_wait(context, &future->steps, nanoseconds));
   }
   *ready = lanes_reached(context, &future->steps);
+  TRY(*ready ? claim_raise(context, &future->claim) : OK);
   if (*ready && future->snapshot && future->destination) {
     Shape shape;
     const void *contents = snapshot_contents(future->snapshot, &shape);

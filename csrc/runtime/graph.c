@@ -190,6 +190,20 @@ static Status replay_each(Context *context, const Tape *tape) {
   return OK;
 }
 
+// All replays of the saved command buffer write one fault record. They may be in flight together
+// only if their faults go to the same place: not if a Future or another lane has the earlier one.
+static bool fault_record_is_taken(Context *context, const Tape *tape) {
+  if (!tape->fault_record) {
+    return false;
+  }
+  unsigned lane = lanes_current(context);
+  Steps taken = tape->retired.steps;
+  if (steps_at(&taken, lane) > steps_at(&context->claimed, lane)) {
+    taken.lanes &= ~(1U << lane);
+  }
+  return !lanes_reached(context, &taken);
+}
+
 Status graph_replay(Graph *graph) {
   Context *context = graph->object.context;
   Tape *tape = graph->tape;
@@ -197,7 +211,8 @@ Status graph_replay(Graph *graph) {
   TRY(accesses_gather(context, tape->blocks, tape->block_count, &needed));
   // The saved command buffer knows nothing of stamps, other graphs or addresses given out.
   if (context->recording || trace_is_on(&context->trace) || tape->length == 0 ||
-      (tape->has_user_kernel && context->exposed_count > 0)) {
+      (tape->has_user_kernel && context->exposed_count > 0) ||
+      fault_record_is_taken(context, tape)) {
     TRY(context->recording ? OK : lanes_admit(context, &needed));
     return replay_each(context, tape);
   }

@@ -127,7 +127,7 @@ describe("a future", function()
     end)
   end)
 
-  it("raises a fault of its work once", function()
+  it("raises a fault of its work, which no other wait then raises", function()
     local gather = ctx:kernel("in u32 items[], out u32 y", "y = items(77);", { name = "gather" })
     local y = ctx:zeros("u32", 1)
     gather(ctx:zeros("u32", 3), y)
