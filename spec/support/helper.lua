@@ -1,6 +1,7 @@
 -- What every spec needs. Busted loads it once, as its helper, before any spec.
 local assert = require "luassert"
 local busted = require "busted"
+local core = require "gpu.core"
 local gpu = require "gpu"
 
 local helper = {}
@@ -239,7 +240,7 @@ end
 
 -- The SPIR-V of a whole GLSL compute shader.
 function helper.spirv(glsl)
-  return require("gpu.shader.compile").glsl(helper.context(), glsl, {}).spirv
+  return core.require("gpu.shader.compile").glsl(helper.context(), glsl, {}).spirv
 end
 
 -- The list of fn(0) to fn(count - 1); without `fn`, of 0 to count - 1.

@@ -111,7 +111,8 @@ function tiles.plan(ctx, describe, a, b, c, d, e)
       plan.lookBack = fit(sizes.lookBack, algorithm, chosen)
     end
     plan.shares = fit(sizes.shares, algorithm, chosen)
-    plan.context, plan.tuning, plan.algorithm, plan.kernels = ctx, chosen, algorithm, {}
+    plan.context, plan.tuning, plan.algorithm = ctx, chosen, algorithm
+    plan.kernels = {}
   end
   return plan
 end

@@ -87,7 +87,7 @@ function vulkan.shared(...)
   check.noFurther("shared", ...)
   local ctx = selected and shared[selected]
   -- One that is lost, or was inherited through a fork, has ended too.
-  if not (ctx and pcall(check.context, ctx)) then
+  if not (ctx and pcall(core.check, ctx, "Context", "self")) then
     ctx = vulkan.open()
     selected = ctx:info().index
     shared[selected] = ctx

@@ -43,7 +43,10 @@ local function intern(info, key)
   if not interned[key] then
     local made
     made, info.id = core.newType(info)
-    infos[made], known[made], interned[key] = info, made, made
+    infos[made] = info
+    known[made] = made
+    -- This store comes last, so that an error from a debug hook cannot leave the type half made.
+    interned[key] = made
   end
   return interned[key]
 end
