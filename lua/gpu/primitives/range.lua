@@ -7,6 +7,7 @@
 local check = require "gpu.check"
 local core = require "gpu.core"
 local types = require "gpu.types"
+local values = require "gpu.types.values"
 
 local range = {}
 
@@ -14,11 +15,8 @@ local range = {}
 ---ordinal, and of how much greater its last is.
 ---@alias gpu.primitives.Range [boolean, number, number, number, number]
 
-local WORD = 2 ^ 32
+local WORD, mathType = 2 ^ 32, rawget(math, "type")
 local F64, I64, U64 = types.get "f64", types.get "i64", types.get "u64"
-
--- By a float's size: the bits of its fraction, and the exponent of its greatest power of two.
-local FLOATS = { [2] = { 10, 15 }, [4] = { 23, 127 }, [8] = { 52, 1023 } }
 
 -- Which ends of the range the comparison value sets, and whether it is itself left out.
 local TESTS = {
@@ -60,10 +58,11 @@ end
 ---A comparison value as the nearest double and the rest, which only a 64-bit integer has.
 ---@param value any
 ---@param name string
----@param isBool boolean
+---@param t gpu.Type of the elements
 ---@return number near
 ---@return number rest
-local function split(value, name, isBool)
+local function split(value, name, t)
+  local isBool = types.info(t).class == "bool"
   if isBool and type(value) == "boolean" then
     return value and 1.0 or 0.0, 0
   end
@@ -71,7 +70,7 @@ local function split(value, name, isBool)
   if not near then
     check.refuse(name, isBool and "a boolean or a number" or "a number", value)
   end
-  near = near + 0.0
+  near = values.toFloat(value, t)
   if
     not (math.abs(near) >= 2 ^ 53 and near >= -2 ^ 63 and near <= 2 ^ 64) or rawequal(near, value)
   then
@@ -123,8 +122,8 @@ local function floatBelow(near, rest, format)
 end
 
 ---@class gpu.primitives.Order
----@field format integer[]? of a float
----@field isBool boolean
+---@field format integer[]? a float's bits of fraction, and its greatest exponent
+---@field type gpu.Type
 ---@field least number[] an ordinal
 ---@field greatest number[]
 ---@field range gpu.primitives.Range? of the latest test, which was
@@ -138,15 +137,17 @@ local orders = {}
 ---@param t gpu.Type
 ---@return gpu.primitives.Order
 local function orderOf(t)
-  local class, half = types.info(t).class, 2 ^ (8 * t.size - 1)
-  local order = { isBool = class == "bool" }
-  if class == "float" then
-    order.format = FLOATS[t.size]
+  local info, order = types.info(t), { type = t }
+  if info.class == "float" then
+    local exponentBits = 8 * t.size - info.digits
+    order.format = { info.digits - 1, 2 ^ (exponentBits - 1) - 1 }
     order.least = { floatBelow(-math.huge, 0, order.format) }
     order.greatest = { floatBelow(math.huge, 0, order.format) }
   else
-    order.least = { integerBelow(class == "signed" and -half or 0, 0) }
-    order.greatest = { integerBelow(class == "signed" and half or 2 * half, -1) }
+    -- Any byte but 0 is a true `bool`.
+    local digits = info.class == "bool" and 8 or info.digits
+    order.least = { integerBelow(info.least, 0) }
+    order.greatest = { integerBelow(2 ^ digits, -1) }
   end
   orders[t] = order
   return order
@@ -160,7 +161,7 @@ end
 ---@param strict boolean?
 ---@return number[]? ordinal
 local function bound(order, value, name, isLow, strict)
-  local near, rest = split(value, name, order.isBool)
+  local near, rest = split(value, name, order.type)
   if near ~= near then
     return
   end
@@ -200,6 +201,14 @@ local function rangeOf(order, name, a, b)
   return { test.outside or false, low[1] % WORD, low[2], carry(high[1] - low[1], high[2] - low[2]) }
 end
 
+---Lua 5.3 takes -1 and -1.0 as equal, but beside a `u64` they mean different things.
+---@param a any
+---@param b any
+---@return boolean
+local function isSame(a, b)
+  return rawequal(a, b) and (not mathType or a == nil or mathType(a) == mathType(b))
+end
+
 ---Checks a test, and gives the shader's arguments for it. Loops mostly repeat a test, so each type
 ---keeps its latest.
 ---@param t gpu.Type a scalar
@@ -212,7 +221,7 @@ function range.of(t, name, a, b)
   if name ~= "between" then
     b = nil
   end
-  if not (order.range and order.name == name and rawequal(order.a, a) and rawequal(order.b, b)) then
+  if not (order.range and order.name == name and isSame(order.a, a) and isSame(order.b, b)) then
     order.range = rangeOf(order, name, a, b)
     order.name, order.a, order.b = name, a, b
   end

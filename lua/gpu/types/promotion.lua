@@ -6,6 +6,7 @@
 --        -> i8 -> i16 -> i32 -> i64
 --              \      \      \
 --               -> f16 -> f32 -> f64        and u8 -> f16, u16 -> f32, u32 -> f64
+local core = require "gpu.core"
 local types = require "gpu.types"
 
 local promotion = {}
@@ -27,16 +28,23 @@ local LEVELS = {
   float = FLOAT,
   real = FLOAT,
 }
-local F32, F64 = types.get "f32", types.get "f64"
+local U64, F32, F64 = types.get "u64", types.get "f32", types.get "f64"
 local DEFAULTS = { types.get "bool", types.get "i64", F64 }
 
+local mathType = rawget(math, "type")
+
+---From Lua 5.3 on, a `u64` of 2^63 or more is read back as the negative integer of the same bits.
+---So beside a `u64`, that is what a negative integer means. A negative float is always itself.
 ---@param value any
+---@param beside gpu.array.Kind? the type of the buffer that the value meets
 ---@return gpu.array.Weak? kind unless it is neither a number nor a boolean
-function promotion.weakKind(value)
+function promotion.weakKind(value, beside)
   local luaType = type(value)
   if luaType == "number" then
     if value % 1 ~= 0 or value < -2 ^ 63 or value >= 2 ^ 64 then
       return "real"
+    elseif beside == U64 and value < 0 and mathType and mathType(value) == "integer" then
+      return "large"
     end
   elseif luaType == "boolean" then
     return "boolean"
@@ -84,7 +92,12 @@ end
 ---@param ctx gpu.Context? without one, `f64`
 ---@return gpu.Type
 function promotion.defaultFloat(ctx)
-  return ctx and not ctx:info().features.f64 and F32 or F64
+  if not ctx then
+    return F64
+  end
+  local kept = core.cache(ctx)
+  kept[promotion] = kept[promotion] or ctx:info().features.f64 and F64 or F32
+  return kept[promotion]
 end
 
 ---@param kinds gpu.array.Kind[]

@@ -1,0 +1,137 @@
+-- Lua's values where no type is named: the type that a table gets, and numbers beside a buffer.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local promotion = require "gpu.types.promotion"
+local types = require "gpu.types"
+
+local values = {}
+
+local BOOL, I64, U64 = types.get "bool", types.get "i64", types.get "u64"
+local F32, F64 = types.get "f32", types.get "f64"
+local weakKind = promotion.weakKind
+
+---The nearest double to what a number means beside a buffer of `beside`; see `promotion.weakKind`.
+---@param value any a number or a 64-bit cdata
+---@param beside gpu.array.Kind?
+---@return number
+function values.toFloat(value, beside)
+  if type(value) == "number" and value < 0 and weakKind(value, beside) == "large" then
+    -- Each half is exact as a double, so only their sum rounds.
+    local low = value % 4294967296
+    return (value - low + 2 ^ 64) + low
+  end
+  return assert(tonumber(value)) * 1.0
+end
+
+---A bound of `clamp` that the integer type `t` can hold. One that lies beyond the type's range on
+---its own side limits nothing, and becomes that end of the range. Anything else is given back, so a
+---lower bound above the whole range is still refused, as NumPy refuses it.
+---@param bound any
+---@param t gpu.Type
+---@param side "least"|"greatest" which bound it is
+---@return any
+function values.saturate(bound, t, side)
+  local info, kind = types.info(t), weakKind(bound, t)
+  if not kind or promotion.level(kind) ~= 2 or promotion.level(t) ~= 2 then
+    return bound
+  elseif side == "least" then
+    return values.toFloat(bound, t) < info.least and info.least or bound
+  elseif t == I64 and kind == "large" then
+    local makeInteger = core.hooks.makeInteger
+    return rawget(math, "maxinteger")
+      or makeInteger and makeInteger(2 ^ 31 - 1, 2 ^ 32 - 1, true)
+      or bound
+  end
+  return values.toFloat(bound, t) > info.greatest and info.greatest or bound
+end
+
+---@param value any
+---@return boolean
+local function fitsDouble(value)
+  if type(value) == "number" then
+    return value + 0.0 == value or value ~= value
+  end
+  local digits = type(value) == "cdata" and tostring(value):match "^(%-?%d+)U?LL$"
+  return not digits or ("%.0f"):format(tonumber(value)) == digits
+end
+
+---@param value any
+---@return boolean
+local function fitsSingle(value)
+  local number = weakKind(value) and tonumber(value) or 0
+  local size = math.abs(number + 0.0)
+  if size > 0 and size < math.huge then
+    -- This is Veltkamp's way to round a double to its first 24 bits.
+    local scaled = size * (2 ^ 29 + 1)
+    return scaled - (scaled - size) == size
+      and size >= 2 ^ -126
+      and size < 2 ^ 128
+      and fitsDouble(value)
+  end
+  return true
+end
+
+---Whether each type holds a value exactly. What is no number at all is left to `ctx:buffer`.
+---@type table<gpu.Type, fun(value: any): boolean>
+local FITS = {
+  [F64] = fitsDouble,
+  [F32] = fitsSingle,
+  [I64] = function(value)
+    local kind = weakKind(value)
+    return kind == "natural" or kind == "negative"
+  end,
+  [U64] = function(value)
+    local kind = weakKind(value)
+    return kind == "natural" or kind == "large"
+  end,
+}
+
+---The types that a table of numbers may get, best first, by the device's default float.
+local CHOICES = { [F64] = { F64, I64, U64 }, [F32] = { F32, I64, U64, F64 } }
+
+---@param list table
+---@param fits fun(value: any): boolean
+---@param depth integer
+---@param seen table<table, true> so that a table which holds itself, or one row often, is no burden
+---@return any misfit the first item that does not fit, at any depth
+local function findMisfit(list, fits, depth, seen)
+  seen[list] = true
+  for place = 1, #list do
+    local item = rawget(list, place)
+    if type(item) == "table" then
+      item = depth < check.MAX_RANK and not seen[item] and findMisfit(item, fits, depth + 1, seen)
+      if item then
+        return item
+      end
+    elseif not fits(item) then
+      return item
+    end
+  end
+end
+
+---The element type for a table of booleans or numbers, nested to any depth. It changes no value.
+---@param data table
+---@param ctx gpu.Context
+---@return gpu.Type
+function values.typeOfTable(data, ctx)
+  local first = data
+  for _ = 1, check.MAX_RANK do
+    if type(first) == "table" then
+      first = first[1]
+    end
+  end
+  if type(first) == "boolean" then
+    return BOOL
+  end
+  for _, t in ipairs(CHOICES[promotion.defaultFloat(ctx)]) do
+    if not findMisfit(data, FITS[t], 1, {}) then
+      return t
+    end
+  end
+  local message = "no type holds every number of the table: f64 would round %s, and i64 cannot "
+    .. "hold %s; name a type"
+  local rounded, other = findMisfit(data, fitsDouble, 1, {}), findMisfit(data, FITS[I64], 1, {})
+  return check.fail("argument", message, tostring(rounded), check.describe(other)) --[[@as any]]
+end
+
+return values
