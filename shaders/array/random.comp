@@ -50,7 +50,7 @@ Value fraction(Word word, uint bits) {
 
 Value uniformValue(Word word) {
 #if VALUE_IS_FLOAT
-  return fraction(word, VALUE_BYTES == 2 ? 11u : VALUE_BYTES == 4 ? 24u : 53u);
+  return fraction(word, VALUE_DIGITS);
 #else
   return Value(VALUE_IS_BOOL != 0 ? word & 1u : word);
 #endif
@@ -73,7 +73,7 @@ void store(uint first, Value made[PER_BLOCK]) {
   }
 #endif
   [[unroll]] for (uint place = 0u; place < PER_BLOCK; place++) {
-    if (place < count - first) storeValue(values, first + place, made[place]);
+    if (place < count - first) storeValue(values, first + place, toValue(made[place]));
   }
 }
 

@@ -14,12 +14,24 @@ layout(buffer_reference, scalar, buffer_reference_align = ELEMENT_BYTES) buffer 
 #if ELEMENT_IS_FLOAT
 #define ELEMENT_GREATEST Element(uintBitsToFloat(0x7f800000u))
 #define ELEMENT_LEAST Element(uintBitsToFloat(0xff800000u))
-#elif ELEMENT_IS_SIGNED
-#define ELEMENT_GREATEST Element(~0ul >> (65 - 8 * ELEMENT_BYTES))
-#define ELEMENT_LEAST (~ELEMENT_GREATEST)
 #else
-#define ELEMENT_GREATEST Element(ELEMENT_IS_BOOL != 0 ? 1ul : ~0ul >> (64 - 8 * ELEMENT_BYTES))
-#define ELEMENT_LEAST Element(0)
+#define ELEMENT_GREATEST Element(~0ul >> (64 - ELEMENT_DIGITS))
+#define ELEMENT_LEAST (ELEMENT_IS_SIGNED != 0 ? ~ELEMENT_GREATEST : Element(0))
+#endif
+
+// Any scalar as an Element, which `storeElement` takes. If that is a narrow float, this rounds to it
+// just once, even from a double. A device's own conversion might round twice, or toward zero.
+#if ELEMENT_IS_FLOAT && ELEMENT_BYTES < 4
+Element toElement(float value) {
+  return ELEMENT_ROUND(value);
+}
+#ifdef GPU_TYPES_ODD
+Element toElement(double value) {
+  return toElement(gpu_oddFloat(value));
+}
+#endif
+#else
+#define toElement Element
 #endif
 
 // Any byte but 0 is true.
@@ -33,32 +45,19 @@ Element normalElement(Element value) {
 
 // A driver may compute `at[index]` in 32 bits, so indices that can pass 4 GiB come this way.
 Element loadElement(ElementIn base, uint64_t index) {
-  return normalElement(Element(ElementIn(uint64_t(base) + index * ELEMENT_BYTES).at[0]));
+  return normalElement(ELEMENT_LOAD(ElementIn(uint64_t(base) + index * ELEMENT_BYTES).at[0]));
 }
 
 void storeElement(ElementOut base, uint64_t index, Element value) {
-  ElementOut(uint64_t(base) + index * ELEMENT_BYTES).at[0] = ELEMENT_STORED(value);
+  ElementOut(uint64_t(base) + index * ELEMENT_BYTES).at[0] = ELEMENT_STORE(value);
 }
 
 // One of the elements in 16 bytes that were loaded together.
 Element unpackElement(uvec4 words, uint place) {
 #if ELEMENT_BYTES == 8
-  uvec2 halves = place == 0u ? words.xy : words.zw;
+  uint64_t bits = packUint2x32(place == 0u ? words.xy : words.zw);
 #else
-  uint word = words[place * ELEMENT_BYTES / 4u];
-  int first = int(place * ELEMENT_BYTES % 4u * 8u);
+  uint bits = words[place * ELEMENT_BYTES / 4u] >> place * ELEMENT_BYTES % 4u * 8u;
 #endif
-#if ELEMENT_BYTES == 8 && ELEMENT_IS_FLOAT
-  return packDouble2x32(halves);
-#elif ELEMENT_BYTES == 8
-  return Element(packUint2x32(halves));
-#elif ELEMENT_BYTES == 4 && ELEMENT_IS_FLOAT
-  return uintBitsToFloat(word);
-#elif ELEMENT_BYTES == 4
-  return Element(word);
-#elif ELEMENT_IS_FLOAT
-  return unpackHalf2x16(word >> first).x;
-#else
-  return normalElement(bitfieldExtract(Element(word), first, 8 * ELEMENT_BYTES));
-#endif
+  return normalElement(ELEMENT_FROM_BITS(bits));
 }

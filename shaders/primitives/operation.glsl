@@ -15,6 +15,15 @@
 #define IDENTITY ELEMENT_LEAST
 #endif
 
+// IDENTITY is the result for no elements. NEUTRAL is what changes no element that it is combined
+// with, for padding. They differ in a sum of floats, where 0 + -0 is 0, but -0 + x is always x. As
+// in NumPy, a total starts from 0, while a prefix or a run starts from its first element.
+#if OPERATION == SUM && ELEMENT_IS_FLOAT
+#define NEUTRAL Element(uintBitsToFloat(0x80000000u))
+#else
+#define NEUTRAL IDENTITY
+#endif
+
 Element combine(Element a, Element b) {
 #if OPERATION == SUM && ELEMENT_IS_BOOL
   return a | b;

@@ -74,7 +74,7 @@ void store(uint64_t index, Partial total) {
 #define joinNext combine
 
 void store(uint64_t index, Partial total) {
-  storeResult(results, index, Result(FINISH(total, LENGTH * scale)));
+  storeResult(results, index, toResult(FINISH(total, LENGTH * scale)));
 }
 #endif
 

@@ -1,4 +1,4 @@
-// One Key and one combined Value for each run of equal adjacent keys: a segmented scan (Blelloch,
+// One Key and one Result for each run of equal adjacent keys: a segmented scan (Blelloch,
 // "Prefix Sums and Their Applications", 1990) on tiles.glsl, which says what it assumes. With
 // COUNTS, every value is 1, which gives the runs' lengths. lua/gpu/primitives/runs.lua has the tile
 // sizes.
@@ -15,7 +15,7 @@ layout(push_constant, scalar) uniform Arguments {
   KeyIn keys;
   InputIn values;
   KeyOut runKeys;
-  ValueOut runValues;
+  ResultOut runValues;
   uint64_t keyStride, valueStride, runKeyStride, runValueStride; // in elements
 };
 
@@ -29,7 +29,7 @@ Total totalOf(Value open, uint tails) {
 }
 
 Total nothing() {
-  return totalOf(IDENTITY, 0u);
+  return totalOf(NEUTRAL, 0u);
 }
 
 Total join(Total a, Total b) {
@@ -65,7 +65,7 @@ void load(uint first, uint left) {
   stride = STRIDE(valueStride, 1);
   InputIn ownValues = InputIn(uint64_t(values) + (first + LANE) * stride * INPUT_BYTES);
   [[unroll]] for (uint row = 0u; row < ITEMS; row++) {
-    valueRows[row] = IDENTITY;
+    valueRows[row] = NEUTRAL;
     if (hasRow(row, left)) valueRows[row] = Value(loadInput(ownValues, row * LANES * stride));
   }
 #endif
@@ -90,7 +90,7 @@ Total teamTotal(uint tails) {
 #if COUNTS
   Value value = LANES * ITEMS - open;
 #else
-  Value value = IDENTITY;
+  Value value = NEUTRAL;
   [[unroll]] for (uint row = 0u; row < ITEMS; row++) {
     if (!hasRow(row, open)) value = combine(value, valueRows[row]);
   }
@@ -130,10 +130,10 @@ void runTeam(uint first, uint left) {
     if (isTail) {
       uint run = rank + countVotes(earlier);
       storeKey(runKeys, run * STRIDE(runKeyStride, 1), keyRows[row]);
-      storeValue(runValues, run * STRIDE(runValueStride, 1), value);
+      storeResult(runValues, run * STRIDE(runValueStride, 1), toResult(value));
     }
     rank += countVotes(votes);
-    open = valueOf(fromLane(totalOf(isTail ? IDENTITY : value), LANES - 1u));
+    open = valueOf(fromLane(totalOf(isTail ? NEUTRAL : value), LANES - 1u));
   }
   if (endsInput()) {
     keyCounter.value = rank;

@@ -1,5 +1,5 @@
-// A prefix scan from Input elements to Value elements, on tiles.glsl, which says what it assumes.
-// lua/gpu/primitives/scan.lua has the tile sizes.
+// A prefix scan from Input elements to Result elements, combined as Values. It is built on tiles.glsl,
+// which says what it assumes. lua/gpu/primitives/scan.lua has the tile sizes.
 //
 // A team's elements lie in rows, and a lane has SPAN adjacent ones of each row, so that it moves
 // them with one instruction and the team touches one stretch of memory at a time. A tile is read
@@ -10,20 +10,20 @@
 
 layout(buffer_reference, scalar, buffer_reference_align = SPAN * INPUT_BYTES) readonly
 buffer InputSpans { INPUT_SPAN_STORED at[]; };
-layout(buffer_reference, scalar, buffer_reference_align = SPAN * VALUE_BYTES)
-buffer ValueSpans { VALUE_SPAN_STORED at[]; };
+layout(buffer_reference, scalar, buffer_reference_align = SPAN * RESULT_BYTES)
+buffer ResultSpans { RESULT_SPAN_STORED at[]; };
 
 layout(push_constant, scalar) uniform Arguments {
   TILE_ARGUMENTS;
   uint exclusive;
   CounterOut lengthCopy; // may be 0
   InputIn source;
-  ValueOut target;
+  ResultOut target;
   uint64_t sourceStride, targetStride; // in elements
 };
 
 Total nothing() {
-  return totalOf(IDENTITY);
+  return totalOf(NEUTRAL);
 }
 
 Total join(Total a, Total b) {
@@ -50,7 +50,7 @@ void load(uint first, uint left) {
   if (movesBySpans(address, sourceStride, INPUT_BYTES, left)) {
     InputSpans spans = InputSpans(address + LANE * SPAN * INPUT_BYTES);
     [[unroll]] for (uint row = 0u; row < ROWS; row++) {
-      InputSpan span = InputSpan(spans.at[row * LANES]);
+      InputSpan span = INPUT_SPAN_LOAD(spans.at[row * LANES]);
       [[unroll]] for (uint item = 0u; item < SPAN; item++) {
         rows[row][item] = Value(normalInput(span[item]));
       }
@@ -60,25 +60,28 @@ void load(uint first, uint left) {
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
     [[unroll]] for (uint item = 0u; item < SPAN; item++) {
       uint place = placeOf(row, item);
-      rows[row][item] = IDENTITY;
+      rows[row][item] = NEUTRAL;
       if (place < left) rows[row][item] = Value(loadInput(InputIn(address), place * sourceStride));
     }
   }
 }
 
 void store(uint first, uint left) {
-  uint64_t address = uint64_t(target) + first * targetStride * VALUE_BYTES;
-  if (movesBySpans(address, targetStride, VALUE_BYTES, left)) {
-    ValueSpans spans = ValueSpans(address + LANE * SPAN * VALUE_BYTES);
+  uint64_t address = uint64_t(target) + first * targetStride * RESULT_BYTES;
+  if (movesBySpans(address, targetStride, RESULT_BYTES, left)) {
+    ResultSpans spans = ResultSpans(address + LANE * SPAN * RESULT_BYTES);
     [[unroll]] for (uint row = 0u; row < ROWS; row++) {
-      spans.at[row * LANES] = VALUE_SPAN_STORED(rows[row]);
+      ResultSpan span;
+      [[unroll]] for (uint item = 0u; item < SPAN; item++) span[item] = toResult(rows[row][item]);
+      spans.at[row * LANES] = RESULT_SPAN_STORE(span);
     }
     return;
   }
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
     [[unroll]] for (uint item = 0u; item < SPAN; item++) {
       uint place = placeOf(row, item);
-      if (place < left) storeValue(ValueOut(address), place * targetStride, rows[row][item]);
+      Result result = toResult(rows[row][item]);
+      if (place < left) storeResult(ResultOut(address), place * targetStride, result);
     }
   }
 }
@@ -93,7 +96,7 @@ void runTeam(uint first, uint left) {
   load(first, left);
   if (PASS == TOTALS) {
     // Every operation is commutative, so a total needs no scan of each row.
-    Value own = IDENTITY;
+    Value own = NEUTRAL;
     [[unroll]] for (uint row = 0u; row < ROWS; row++) own = combine(own, totalOfSpan(row));
     totalBefore(scanLanes(totalOf(own)));
     return;
@@ -101,7 +104,7 @@ void runTeam(uint first, uint left) {
 
   // The team first scans its own elements. What precedes them is added last and once, which keeps
   // small floats from being rounded against a large total again and again.
-  Value earlierRows = IDENTITY;
+  Value earlierRows = NEUTRAL;
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
     Total scanned = scanLanes(totalOf(totalOfSpan(row)));
     Value running = combine(earlierRows, valueOf(ofLanesBelow(scanned)));
@@ -119,6 +122,7 @@ void runTeam(uint first, uint left) {
       rows[row][item] = combine(before, rows[row][item]);
     }
   }
+  if (exclusive != 0u && first == 0u && LANE == 0u) rows[0][0] = IDENTITY;
   store(first, left);
   if (endsInput() && uint64_t(lengthCopy) != 0ul) lengthCopy.value = inputLength;
 }

@@ -42,6 +42,34 @@ describe("the least device that Vulkan allows", function()
     ]]
   end)
 
+  it("gives f32 where promotion would give f64", function()
+    onLeast [=[
+      local whole, real = ctx:buffer("i32", { 1, 2, 6 }), ctx:buffer("f32", { 0.5, 1, 2 })
+      for _, case in ipairs {
+        { whole:mean(), 3 },
+        { whole:gt(1):slice(0, 0, 2):mean(), 0.5 },
+        { whole:dot(real), 14.5 },
+        { whole:matmul(real), 14.5 },
+      } do
+        helper.same("f32", case[1].type.name)
+        helper.same({ helper.unpack(case, 2) }, case[1]:toTable())
+      end
+      local doubles = ctx:buffer("f64", { 1, 2, 3 })
+      helper.raises("unsupported", function() doubles:mean() end)
+      helper.raises("unsupported", function() real:dot(doubles) end)
+      helper.raises("unsupported", function() whole:mean { out = doubles:slice(0, 0, 1) } end)
+    ]=]
+  end)
+
+  it("changes no number of a Lua table", function()
+    onLeast [[
+      helper.same(1.75, gpu.reduce({ 0.5, 1.25 }, "sum"))
+      helper.same(2 ^ 25 + 2, gpu.reduce({ 2 ^ 25 + 1, 1 }, "sum"))
+      helper.same({ 0.1, 0.2 }, gpu.sort { 0.2, 0.1 })
+      helper.raises("unsupported", function() gpu.reduce({ 0.1, 0.2 }, "sum") end)
+    ]]
+  end)
+
   it("runs random programs as the model does #slow", function()
     onLeast [[
       local run = require("spec.support.programs").runner(ctx, { steps = 120 })

@@ -5,6 +5,7 @@ local core = require "gpu.core"
 local expression = require "gpu.array.expression"
 local operations = require "gpu.array.operations"
 local promotion = require "gpu.types.promotion"
+local saturate = require("gpu.types.values").saturate
 local tracing = require "gpu.array.tracing"
 local types = require "gpu.types"
 
@@ -95,6 +96,18 @@ local FORMS = {
 
 for name, operation in pairs(operations) do
   elementwise[name] = FORMS[operation[1]](operation)
+end
+
+local clamp = elementwise.clamp
+
+function elementwise.clamp(a, low, high, extra)
+  local A, B, C = typeOf(a), typeOf(low), typeOf(high)
+  local t = A and types.info(A).class and types.info(B or C or A).class and A
+  if t and not (B and C) then
+    t = (B or C) and promotion.common { t, B or C } or t
+    low, high = saturate(low, t, "least"), saturate(high, t, "greatest")
+  end
+  return clamp(a, low, high, extra)
 end
 
 local negate = elementwise.__unm

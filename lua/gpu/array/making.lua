@@ -4,6 +4,7 @@ local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
+local glsl = require "gpu.types.glsl"
 local prelude = require "gpu.primitives.prelude"
 local types = require "gpu.types"
 
@@ -32,8 +33,8 @@ end
 local function countingKernel(ctx, t)
   local kernels = common.branch(core.cache(ctx), making)
   if not kernels[t] then
-    local value = t.name == "f16" and "gpu_roundToHalf(float(i))" or types.info(t).seen .. "(i)"
-    local options = { name = "arange", header = '#include "array/float.glsl"', blind = true }
+    local value, header = glsl.convert("i", types.get "u32", t)
+    local options = { name = "arange", header = header, blind = true }
     kernels[t] = body.library(ctx, ("out %s x"):format(t.name), ("x = %s;"):format(value), options)
   end
   return kernels[t]
@@ -57,9 +58,8 @@ end
 function making.arange(ctx, t, count, extra)
   check.noFurther("arange", extra)
   t = checkScalar(ctx, t, "arange")
-  local class = types.info(t).class
-  local bits = class == "bool" and 1 or class == "float" and 32 or 8 * t.size
-  local most = math.min(2 ^ (class == "signed" and bits - 1 or bits), 2 ^ 32 - 1)
+  local info = types.info(t)
+  local most = math.min(info.class == "float" and math.huge or info.greatest + 1, 2 ^ 32 - 1)
   return call.run(arange, ctx, t, check.integer(count, "the count of " .. t.name, 0, most))
 end
 

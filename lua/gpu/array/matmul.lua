@@ -126,7 +126,7 @@ local function analyse(a, b)
   shape[#shape + 1] = not right.isVector and right.outer or nil
   shape[1] = shape[1] or 1
   stackRows(batch, left)
-  local t = promotion.common { left.type, right.type }
+  local t = promotion.common({ left.type, right.type }, a.context)
   return { left = left, right = right, inner = left.inner, batch = batch, type = t, shape = shape }
 end
 

@@ -76,14 +76,12 @@ local MIN_TILE_TERMS, MIN_DOT_TERMS = 256, 32
 local BUSY_TILES, BUSY_DOTS = 256, 2048
 local DOT_THREADS = 128
 
-local QUADS = { f32 = "vec4", f64 = "dvec4", u32 = "uvec4", u64 = "u64vec4" }
-
 ---Integers wrap, so unsigned ones serve for all, and for `bool` they count the true terms.
 ---@param result gpu.Type
 ---@return gpu.Type
 local function sumType(result)
-  local class = types.info(result).class == "float" and "f" or "u"
-  return types.get(class .. (result.size == 8 and "64" or "32"))
+  local sum = types.get(types.info(result).accumulator)
+  return types.info(sum).class == "float" and sum or types.get(("u%d"):format(8 * sum.size))
 end
 
 ---@class gpu.array.Form
@@ -94,7 +92,8 @@ end
 local function describe(ctx, form, left, right, result)
   local sum = sumType(result)
   local text = prelude.new(ctx, { Left = left, Right = right, Result = result }, form.macros)
-  local sums = { Sum = types.info(sum).seen, Quad = QUADS[sum.name], SUM_BYTES = sum.size }
+  local quad = types.info(types.vector(sum, 4)).seen
+  local sums = { Sum = types.info(sum).seen, Quad = quad, SUM_BYTES = sum.size }
   return { file = form.file, prelude = text .. prelude.defines(sums), name = "matmul" }
 end
 

@@ -1,4 +1,5 @@
 -- sum, min, max, mean, any, all and dot, with NumPy's types, of a buffer or of a fused source.
+local cache = require "gpu.op.cache"
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
@@ -10,59 +11,61 @@ local types = require "gpu.types"
 
 local reductions = {}
 
-local BOOL, F16, F32, F64 = types.get "bool", types.get "f16", types.get "f32", types.get "f64"
-local I64, U64 = types.get "i64", types.get "u64"
+local BOOL, F64 = types.get "bool", types.get "f64"
 
----Each reduction's operation, and its result's type for each class that does not keep its own.
----@type table<string, table<string, any>>
-local RULES = {
-  sum = { op = "sum", bool = I64, signed = I64, unsigned = U64 },
-  mean = { op = "sum", bool = F64, signed = F64, unsigned = F64 },
-  min = { op = "min" },
-  max = { op = "max" },
-  any = { op = "max", signed = BOOL, unsigned = BOOL, float = BOOL },
-  all = { op = "min", signed = BOOL, unsigned = BOOL, float = BOOL },
-  dot = { op = "sum" },
-}
+local OPERATIONS =
+  { sum = "sum", mean = "sum", dot = "sum", min = "min", max = "max", any = "max", all = "min" }
 
 local DIVIDE = '#include "array/math/divide.glsl"\n'
 
 ---@param name string a reduction's
 ---@param t gpu.Type of its elements
+---@param ctx gpu.Context? see `promotion.common`
 ---@return gpu.Type
-function reductions.resultType(name, t)
-  return RULES[name][types.info(t).class] or t
+function reductions.resultType(name, t, ctx)
+  if name == "sum" then
+    return types.get(types.info(t).sum)
+  elseif name == "mean" then
+    return promotion.isFloat(t) and t or promotion.defaultFloat(ctx)
+  end
+  return (name == "any" or name == "all") and BOOL or t
 end
 
----@type table<string, table<gpu.Type, gpu.reduction.Method>>
+---Methods, by their name and the types of their result and their accumulator.
 local methods = {}
 
 ---A sum or a mean is taken in the type of `out`, if there is one.
+---@param ctx gpu.Context
 ---@param name string
 ---@param t gpu.Type
 ---@param out any
 ---@return gpu.reduction.Method
-local function methodOf(name, t, out)
-  local op, result = RULES[name].op, reductions.resultType(name, t)
+local function methodOf(ctx, name, t, out)
+  local op, result = OPERATIONS[name], reductions.resultType(name, t, ctx)
   if out ~= nil and op == "sum" then
     result = common.combinedType(op, name == "mean" and result or t, out, "out")
   end
-  local byType = common.branch(methods, name)
-  if not byType[result] then
-    local value = result == F16 and F32 or result
+  local value = promotion.accumulator(t, result)
+  local byValue = common.branch(common.branch(methods, name), result)
+  if not byValue[value] then
     local method = { name = name, op = op, value = value, result = result, output = result }
     if name == "mean" then
       method.finish = "gpu_divide(total, Value(count))"
       method.header = value == F64 and "#define GPU_DOUBLE\n" .. DIVIDE or DIVIDE
     end
-    byType[result] = method
+    byValue[value] = method
   end
-  return byType[result]
+  return byValue[value]
 end
 
 local function runSource(name, source, arguments, options)
   options = reduction.options(options, name)
-  return reduction.run(methodOf(name, source.type, options.out), source, arguments, options)
+  local place = 1
+  while not source.parameters[place].isBuffer do
+    place = place + 1
+  end
+  local method = methodOf(arguments[place].context, name, source.type, options.out)
+  return reduction.run(method, source, arguments, options)
 end
 
 ---Reduces what a source computes, in one pass over its buffers.
@@ -77,8 +80,8 @@ end
 
 local function runBuffer(name, x, options)
   options = reduction.options(options, name)
-  local t = common.scalarType(check.buffer(x, "x"), "x")
-  return reduction.run(methodOf(name, t, options.out), reduction.plain(t), { x }, options)
+  local ctx, t = check.buffer(x, "x").context, common.scalarType(x, "x")
+  return reduction.run(methodOf(ctx, name, t, options.out), reduction.plain(t), { x }, options)
 end
 
 for name in ("sum min max mean any all"):gmatch "%S+" do
@@ -91,40 +94,27 @@ for name in ("sum min max mean any all"):gmatch "%S+" do
   end
 end
 
----The type in which `dot` multiplies: that of `out`, in which it adds, unless that is a narrower
----float than the operands' own.
----@param t gpu.Type the operands' common one
----@param out any
----@return gpu.Type
-local function termType(t, out)
-  local sum = out ~= nil and common.combinedType("sum", t, out, "out") or t
-  return promotion.isFloat(t) and sum.size < t.size and t or sum
-end
-
----Sources, by the types of both operands and of `out`.
-local products = {}
-
+---@param ctx gpu.Context
 ---@param a gpu.Type
 ---@param b gpu.Type
----@param out any
+---@param sum gpu.Type? that of `out`
 ---@return gpu.reduction.Source
-local function productOf(a, b, out)
-  local byOut = common.branch(common.branch(products, a), b)
-  local key = out ~= nil and check.buffer(out, "out").type or "none"
-  if not byOut[key] then
-    local t = termType(promotion.common { a, b }, out)
-    local seen = types.info(t).seen
-    byOut[key] = {
-      parameters = {
-        { name = "x", type = a, isBuffer = true },
-        { name = "y", type = b, isBuffer = true },
-      },
-      value = t == BOOL and "x && y" or ("%s(x) * %s(y)"):format(seen, seen),
-      type = t,
-    }
-  end
-  return byOut[key]
+local function describeProduct(ctx, a, b, sum)
+  local t = promotion.common({ a, b }, ctx)
+  -- It multiplies in the type in which it adds, unless that is a narrower float than the operands'.
+  t = sum and not (promotion.isFloat(t) and sum.size < t.size) and sum or t
+  local seen = types.info(t).seen
+  return {
+    parameters = {
+      { name = "x", type = a, isBuffer = true },
+      { name = "y", type = b, isBuffer = true },
+    },
+    value = t == BOOL and "x && y" or ("%s(x) * %s(y)"):format(seen, seen),
+    type = t,
+  }
 end
+
+local productOf = cache.of(describeProduct)
 
 local DOT_OPTIONS = { out = "any" }
 
@@ -142,7 +132,10 @@ function reductions.dot(x, y, options, extra)
   common.checkRank1(x, "x")
   common.checkShape(x.context, y, "y", x.count)
   options = check.options(options, DOT_OPTIONS, "dot")
-  local source = productOf(common.scalarType(x, "x"), common.scalarType(y, "y"), options.out)
+  local ctx, a, b = x.context, common.scalarType(x, "x"), common.scalarType(y, "y")
+  local out = options.out
+  local sum = out ~= nil and common.combinedType("sum", promotion.common { a, b }, out, "out")
+  local source = productOf(ctx, a, b, sum or nil)
   return reductions.ofSource("dot", source, { x, y }, options)
 end
 

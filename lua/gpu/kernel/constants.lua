@@ -1,6 +1,7 @@
 -- A body's constants as macros, so that they serve in `#if` too.
 local check = require "gpu.check"
 local core = require "gpu.core"
+local glsl = require "gpu.types.glsl"
 local signature = require "gpu.kernel.signature"
 local types = require "gpu.types"
 
@@ -34,14 +35,11 @@ local function literal(t, value, name)
     return core.encode(t, value, name) == "\1" and "0 == 0" or "0 == 1"
   elseif info.class == "float" then
     local text = doubleLiteral(tonumber(value) --[[@as number]])
-    return info.size == 8 and text:gsub("%d$", "%0lf") or text
+    return info.seen == "double" and text:gsub("%d$", "%0lf") or text
   elseif info.size < 8 then
     return ("%.0f"):format(tonumber(value)) .. (info.class == "unsigned" and "u" or "")
   end
-  local digits = core.encode(t, value, name):reverse():gsub(".", function(byte)
-    return ("%02x"):format(byte:byte())
-  end)
-  return ("%s(0x%sul)"):format(info.seen, digits)
+  return glsl.literal(value, t, name)
 end
 
 ---@param key any

@@ -1,4 +1,5 @@
 -- Element types in GLSL: their declarations, and loads and stores of them by address.
+local glsl = require "gpu.types.glsl"
 local types = require "gpu.types"
 
 ---The declarations that one variant needs, in order.
@@ -103,24 +104,11 @@ function Elements.boolCarrier(name)
 end
 
 ---@param t gpu.Type
----@param to "seen"|"stored"
----@param value string in the other of the two
----@return string
-function Elements.convert(t, to, value)
-  local info = types.info(t)
-  if info.seen == info.stored then
-    return value
-  end
-  local carrier = Elements.boolCarrier(info.seen)
-  return ("%s(%s)"):format(info[to], carrier and ("%s(%s)"):format(carrier, value) or value)
-end
-
----@param t gpu.Type
 ---@param address string
 ---@param alignment integer?
 ---@return string
 function Elements:load(t, address, alignment)
-  return Elements.convert(t, "seen", self:at(t, address, false, alignment))
+  return glsl.load(self:at(t, address, false, alignment), t)
 end
 
 ---@param t gpu.Type
@@ -130,16 +118,7 @@ end
 ---@return string
 function Elements:store(t, address, value, alignment)
   local target = self:at(t, address, true, alignment)
-  return ("%s = %s;"):format(target, Elements.convert(t, "stored", value))
-end
-
----The vector of `count` scalars of a type.
----@param t gpu.Type
----@param count integer
----@return gpu.Type
-function Elements.vectorOf(t, count)
-  local PREFIXES = { bool = "b", i32 = "i", u32 = "u", f32 = "", f64 = "d" }
-  return types.get((PREFIXES[t.name] or t.name) .. "vec" .. count)
+  return ("%s = %s;"):format(target, glsl.store(value, t))
 end
 
 return Elements

@@ -2,8 +2,8 @@
 --
 -- An invocation with several elements loads them all before it runs any, so that its loads are in
 -- flight together. Only a group at the range's edge takes them one by one, each with a guard.
-local Elements = require "gpu.kernel.elements"
 local arguments = require "gpu.kernel.arguments"
+local types = require "gpu.types"
 
 local walks = {}
 
@@ -129,7 +129,7 @@ local function runVector(walker)
   for _, operand in ipairs(walker.operands) do
     if isLoaded(operand) then
       local dense, name = operand.mode == "dense", "gpu_v" .. operand.place
-      local t = dense and Elements.vectorOf(operand.type, count) or operand.type
+      local t = dense and types.vector(operand.type, count) or operand.type
       local address = arguments.address(operand, "gpu_first", {})
       addTransfers(phases, walker.elements, operand, t, name, address, dense and t.size or nil)
     end

@@ -2,6 +2,7 @@
 -- call made.
 local check = require "gpu.check"
 local core = require "gpu.core"
+local values = require "gpu.types.values"
 
 local call = {}
 
@@ -31,14 +32,8 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@param numbers gpu.TypeLike?
 ---@return gpu.Buffer
 local function upload(ctx, data, numbers)
-  local first = data[1]
-  -- A table that holds itself is refused by `ctx:buffer`.
-  for _ = 2, 8 do
-    if type(first) == "table" then
-      first = first[1]
-    end
-  end
-  return call.hold(ctx:buffer(type(first) == "boolean" and "bool" or numbers or "f64", data))
+  local t = values.typeOfTable(data, ctx)
+  return call.hold(ctx:buffer(t.name ~= "bool" and numbers or t, data))
 end
 
 ---@param ctx gpu.Context

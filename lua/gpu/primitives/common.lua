@@ -3,6 +3,7 @@
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local core = require "gpu.core"
+local promotion = require "gpu.types.promotion"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
@@ -46,8 +47,6 @@ function common.scalarType(x, name)
 end
 
 local WIDENS = { sum = true, product = true, min = false, max = false }
-local WIDER = { bool = "u32", u8 = "u32", u16 = "u32", i8 = "i32", i16 = "i32", f16 = "f32" }
-local KINDS = { bool = 1, signed = 2, unsigned = 2, float = 3 }
 
 ---Checks `op`, and gives the type in which it combines elements of `t`: that of `out`, if there
 ---is one and it is of no lesser kind.
@@ -62,10 +61,10 @@ function common.combinedType(op, t, out, outName)
   elseif not WIDENS[op] then
     return t
   elseif out == nil then
-    return types.get(WIDER[types.info(t).name] or t)
+    return types.get(types.info(t).accumulator)
   end
   local wanted = common.scalarType(check.buffer(out, outName), outName)
-  if KINDS[types.info(wanted).class] < KINDS[types.info(t).class] then
+  if promotion.level(wanted) < promotion.level(t) then
     check.fail("argument", "%s of %s cannot hold a %s of %s", outName, wanted.name, op, t.name)
   end
   return wanted

@@ -3,15 +3,18 @@ local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
 local core = require "gpu.core"
+local glsl = require "gpu.types.glsl"
 local prelude = require "gpu.primitives.prelude"
+local promotion = require "gpu.types.promotion"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
+local values = require "gpu.types.values"
 
 local histogram = {}
 
 local U32, I64, F64 = types.get "u32", types.get "i64", types.get "f64"
 local MAX_BINS = 2 ^ 24
-local OPTIONS = { out = "any", min = "number", max = "number" }
+local OPTIONS = { out = "any", min = "any", max = "any" }
 
 ---@class gpu.primitives.HistogramShape
 ---@field threads integer
@@ -31,9 +34,6 @@ local FEW_BINS = 32
 
 -- Beyond every integer of 32 bits, and exact in a double.
 local FAR = 2 ^ 33
-
--- The greatest finite value of each float that is narrower than a range's ends.
-local GREATEST = { f16 = 65504, f32 = 2 ^ 128 - 2 ^ 104 }
 
 ---@param device gpu.op.Tuning
 ---@return gpu.primitives.HistogramShape shape
@@ -64,16 +64,28 @@ local function describe(ctx, t, edgeType, binsFit)
 end
 
 ---@param options table
+---@param name "min"|"max"
+---@param t gpu.Type of the samples
+---@return number
+local function rangeEnd(options, name, t)
+  local kind = promotion.weakKind(options[name])
+  if not kind or kind == "boolean" then
+    check.refuse(("option '%s' of histogram"):format(name), "a number", options[name])
+  end
+  return values.toFloat(options[name], t)
+end
+
+---@param options table
+---@param t gpu.Type of the samples
 ---@return number? low
 ---@return number high
-local function checkRange(options)
-  local low, high = options.min, options.max
-  if not low and not high then
+local function checkRange(options, t)
+  if options.min == nil and options.max == nil then
     return nil, 0
-  elseif not (low and high) then
+  elseif options.min == nil or options.max == nil then
     check.fail("argument", "histogram takes both of the options 'min' and 'max', or neither")
   end
-  low, high = low + 0.0, high + 0.0
+  local low, high = rangeEnd(options, "min", t), rangeEnd(options, "max", t)
   if not (low <= high and high - low < math.huge) then
     local message = "options 'min' and 'max' must be in order and a finite way apart, got %s and %s"
     check.fail("argument", message, check.describe(options.min), check.describe(options.max))
@@ -97,11 +109,13 @@ local WHOLE_EDGE = "int64_t(clamp(i == bins ? floor(exact) : ceil(exact), -%.0f.
 local function edgeKernel(ctx, edgeType)
   local kernels = common.branch(core.cache(ctx), edgeKernel)
   if not kernels[edgeType] then
-    local value = edgeType == I64 and WHOLE_EDGE:format(FAR, FAR)
-      or types.info(edgeType).seen .. "(exact)"
+    local value, header = glsl.convert("exact", F64, edgeType)
+    value = edgeType == I64 and WHOLE_EDGE:format(FAR, FAR) or value
+    local options = { name = "histogram edges", header = header }
     local parameters = ("f64 low, f64 high, f64 width, u32 bins, out %s edge"):format(edgeType.name)
-    kernels[edgeType] =
-      core.keep(ctx:kernel(parameters, EDGE_BODY:format(value), { name = "histogram edges" }))
+    kernels[edgeType] = core.keep(
+      core.require("gpu.kernel.body").library(ctx, parameters, EDGE_BODY:format(value), options)
+    )
   end
   return kernels[edgeType]
 end
@@ -117,11 +131,11 @@ end
 ---@return gpu.Buffer
 local function edgesOf(ctx, t, bins, low, high)
   local edgeType = t.size == 8 and F64 or types.info(t).class == "float" and t or I64
-  local width, greatest = (high - low) / bins, GREATEST[edgeType.name] or math.huge
+  local width, greatest =
+    (high - low) / bins, edgeType == I64 and math.huge or types.info(edgeType).greatest
   -- An end that was rounded to an infinity would let that into the range.
   local first, last = math.max(low, -greatest), math.min(high, greatest)
-  -- A device may round a double to `f16` twice, by way of `f32`.
-  if bins > FEW_BINS and edgeType.size > 2 and first == low and ctx:info().features.f64 then
+  if bins > FEW_BINS and first == low and ctx:info().features.f64 then
     local edges = common.scratch(ctx, edgeType, bins + 1)
     return edgeKernel(ctx, edgeType)(low, last, width, bins, edges)
   end
@@ -163,7 +177,7 @@ local function run(x, bins, options)
   local ctx, t = x.context, common.scalarType(x, "x")
   bins = check.integer(bins, "bins", 1, MAX_BINS)
   options = check.options(options, OPTIONS, "histogram")
-  local low, high = checkRange(options)
+  local low, high = checkRange(options, t)
   local out = common.output(ctx, options.out, "out", U32, bins)
   common.checkApart(options.out, "out", x, "x")
 

@@ -1,6 +1,7 @@
 -- The GLSL that fits one of our shaders to its element types and its operation.
 local check = require "gpu.check"
 local core = require "gpu.core"
+local glsl = require "gpu.types.glsl"
 local types = require "gpu.types"
 
 local prelude = {}
@@ -34,19 +35,31 @@ function prelude.defines(macros)
   return table.concat(lines)
 end
 
+---The macros of shaders/primitives/element.glsl, from a type's row, and then that file.
 ---@param name string
----@param info gpu.types.Info
+---@param t gpu.Type
 ---@return string
-local function element(name, info)
-  local upper = name:upper()
-  return prelude.defines {
-    [name] = info.class == "bool" and "uint" or info.seen --[[@as string]],
-    [upper .. "_STORED"] = info.stored --[[@as string]],
-    [upper .. "_BYTES"] = info.size,
-    [upper .. "_IS_BOOL"] = info.class == "bool",
-    [upper .. "_IS_SIGNED"] = info.class == "signed",
-    [upper .. "_IS_FLOAT"] = info.class == "float",
-  } .. instantiate("element.glsl", name)
+local function element(name, t)
+  local info, upper = types.info(t), name:upper()
+  local isFloat = info.class == "float"
+  -- A bool is a byte, which element.glsl makes 0 or 1.
+  local held = info.class == "bool" and types.get "u8" or t
+  local rounded, header = glsl.round("given", t)
+  return header
+    .. prelude.defines {
+      [name] = types.info(held).seen --[[@as string]],
+      [upper .. "_STORED"] = info.stored --[[@as string]],
+      [upper .. "_BYTES"] = info.size,
+      [upper .. "_DIGITS"] = info.digits --[[@as integer]],
+      [upper .. "_IS_BOOL"] = info.class == "bool",
+      [upper .. "_IS_SIGNED"] = info.class == "signed",
+      [upper .. "_IS_FLOAT"] = isFloat,
+      [upper .. "_LOAD(given)"] = glsl.load("given", held),
+      [upper .. "_STORE(given)"] = glsl.store("given", held),
+      [upper .. "_ROUND(given)"] = isFloat and rounded or "given",
+      [upper .. "_FROM_BITS(given)"] = glsl.fromBits("given", held),
+    }
+    .. instantiate("element.glsl", name)
 end
 
 ---shaders/primitives/common.glsl, and then element.glsl for each scalar type under its name.
@@ -58,7 +71,7 @@ function prelude.new(ctx, elements, macros)
   local parts, floatBits = {}, 0
   for place, name in ipairs(check.sortedKeys(elements)) do
     local info = types.info(elements[name])
-    parts[place] = element(name, info)
+    parts[place] = element(name, elements[name])
     if info.class == "float" then
       floatBits = math.max(floatBits, info.size * 8, 32)
     end
@@ -67,6 +80,7 @@ function prelude.new(ctx, elements, macros)
   local keep = core.traits(ctx).keepsNaN[floatBits] and KEEP_NAN:format(floatBits) or ""
   local shared =
     '#extension GL_GOOGLE_include_directive : require\n#include "primitives/common.glsl"\n'
+  shared = floatBits == 64 and shared .. '#include "types/odd.glsl"\n' or shared
   return prelude.defines(macros or {}) .. shared .. keep .. table.concat(parts)
 end
 

@@ -150,6 +150,7 @@ local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, str
       VALUE_BYTES = valueBytes,
       VALUE_ALIGNMENT = math.max(valueBytes, 1),
       KEY_BYTES = keyType.size,
+      KEY_DIGITS = types.info(keyType).digits,
       KEY_OFFSET = keyOffset,
       KEY_IS_FLOAT = class == "float",
       KEY_IS_BOOL = class == "bool",

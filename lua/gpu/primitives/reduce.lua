@@ -2,14 +2,15 @@
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
+local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
 local types = require "gpu.types"
 
 local reduce = {}
 
-local F16, F32, U32, U64 = types.get "f16", types.get "f32", types.get "u32", types.get "u64"
+local U32, U64 = types.get "u32", types.get "u64"
 
----@type table<string, table<gpu.Type, gpu.reduction.Method>>
+---@type table<string, table<gpu.Type, any>> by the types of the result and of the accumulator
 local methods = { sum = {}, product = {}, min = {}, max = {}, argmin = {}, argmax = {} }
 
 reduce.reduce = call.define(
@@ -18,10 +19,10 @@ reduce.reduce = call.define(
     options = reduction.options(options, "reduce")
     local t = common.scalarType(x, "x")
     local result = common.combinedType(op, t, options.out, "out")
-    local value = result == F16 and F32 or result
-    methods[op][result] = methods[op][result]
+    local value, byValue = promotion.accumulator(t, result), common.branch(methods[op], result)
+    byValue[value] = byValue[value]
       or { name = "reduce", op = op, value = value, result = result, output = result }
-    return reduction.run(methods[op][result], reduction.plain(t), { x }, options)
+    return reduction.run(byValue[value], reduction.plain(t), { x }, options)
   end
 )
 

@@ -2,6 +2,7 @@
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
+local promotion = require "gpu.types.promotion"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
 
@@ -13,21 +14,22 @@ local SIZES = {
 }
 
 local U32 = types.get "u32"
-local FRACTION_BITS = { f16 = 10, f32 = 23, f64 = 52 }
 
 ---@param key gpu.Type
 ---@param input gpu.Type? nil counts the keys
----@param value gpu.Type
+---@param result gpu.Type
 ---@param op string
 ---@param strided boolean
 ---@return gpu.primitives.Algorithm
-local function describe(key, input, value, op, strided)
+local function describe(key, input, result, op, strided)
+  local value = promotion.accumulator(input or result, result)
+  local fractionBits = promotion.isFloat(key) and types.info(key).digits - 1 or nil
   local valueWords = math.ceil(value.size / 4)
   return {
     name = "runs",
     sizes = SIZES,
-    elements = { Key = tiles.bitsOf(key), Input = input or value, Value = value },
-    macros = { COUNTS = not input, IS_STRIDED = strided, FRACTION_BITS = FRACTION_BITS[key.name] },
+    elements = { Key = tiles.bitsOf(key), Input = input or value, Value = value, Result = result },
+    macros = { COUNTS = not input, IS_STRIDED = strided, FRACTION_BITS = fractionBits },
     op = op,
     totalWords = valueWords + 1,
     itemWords = math.ceil(key.size / 4) + (input and valueWords or 0),

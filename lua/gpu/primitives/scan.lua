@@ -2,6 +2,8 @@
 local call = require "gpu.primitives.call"
 local check = require "gpu.check"
 local common = require "gpu.primitives.common"
+local glsl = require "gpu.types.glsl"
+local promotion = require "gpu.types.promotion"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
 
@@ -14,33 +16,34 @@ local SIZES = {
 
 local OPTIONS = { op = "string", exclusive = "boolean", out = "any" }
 
--- What GLSL puts before "vec", where that is not the type's own name.
-local VECTOR_PREFIXES = { bool = "u8", i32 = "i", u32 = "u", f32 = "", f64 = "d" }
-
 ---@param scalar gpu.Type
 ---@param span integer
----@return gpu.types.Info
+---@return gpu.Type vector in which a bool is a byte, as it is in a primitive's shader
 local function vectorOf(scalar, span)
-  return types.info(types.get((VECTOR_PREFIXES[scalar.name] or scalar.name) .. "vec" .. span))
+  return types.vector(scalar.name == "bool" and types.get "u8" or scalar, span)
 end
 
 ---@param input gpu.Type
----@param value gpu.Type
+---@param result gpu.Type
 ---@param op string
 ---@return gpu.primitives.Algorithm
-local function describe(input, value, op)
+local function describe(input, result, op)
+  local value = promotion.accumulator(input, result)
   local span, words = math.max(input.size, value.size) == 8 and 2 or 4, math.ceil(value.size / 4)
-  local inputSpan, valueSpan = vectorOf(input, span), vectorOf(value, span)
+  local inputSpan, resultSpan = vectorOf(input, span), vectorOf(result, span)
   return {
     name = "scan",
     sizes = SIZES,
-    elements = { Input = input, Value = value },
+    elements = { Input = input, Value = value, Result = result },
     macros = {
       SPAN = span,
-      InputSpan = inputSpan.seen,
-      INPUT_SPAN_STORED = inputSpan.stored,
-      ValueSpan = valueSpan.seen,
-      VALUE_SPAN_STORED = valueSpan.stored,
+      InputSpan = types.info(inputSpan).seen,
+      ValueSpan = types.info(vectorOf(value, span)).seen,
+      ResultSpan = types.info(resultSpan).seen,
+      INPUT_SPAN_STORED = types.info(inputSpan).stored,
+      RESULT_SPAN_STORED = types.info(resultSpan).stored,
+      ["INPUT_SPAN_LOAD(given)"] = glsl.load("given", inputSpan),
+      ["RESULT_SPAN_STORE(given)"] = glsl.store("given", resultSpan),
     },
     op = op,
     totalWords = words,

@@ -109,8 +109,8 @@ end
 local function mask(x, test, a, b, options)
   options = testOptions("mask", test, b, options)
   local ctx, out, keys, key = x.context, options.out, keysOf(x, options.field)
-  -- A body sees an f16 as an f32.
-  local passes = range.of(key.name == "f16" and F32 or key, test, a, b)
+  -- A body sees a narrow float as an f32.
+  local passes = range.of(types.info(key).seen == "float" and F32 or key, test, a, b)
   if out ~= nil then
     checkMask(check.buffer(out, "out", ctx), "out")
   end

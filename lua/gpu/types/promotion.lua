@@ -169,6 +169,19 @@ function promotion.quotient(kinds, ctx)
   return promotion.isFloat(t) and t or promotion.defaultFloat(ctx)
 end
 
+---The type in which elements of `t` are combined for a result of the type `result`. A narrow float
+---has too few digits to add in, so it is reached by one rounding at the end.
+---@param t gpu.Type
+---@param result gpu.Type
+---@return gpu.Type
+function promotion.accumulator(t, result)
+  if not promotion.isFloat(result) then
+    return result
+  end
+  local wide = types.get(types.info(result).accumulator)
+  return wide ~= result and promotion.isFloat(t) and promotion.common { t, wide } or wide
+end
+
 ---@param a integer[]
 ---@param b integer[]
 ---@return integer[]? shape unless they do not broadcast

@@ -4,8 +4,6 @@
 // The two operands are alike: each has an outer axis (the left's rows, the right's columns), and
 // the inner axis that they share. A uvec2 holds something of each side. The inner axis is cut into
 // parts of `span`, and the results of each part follow all those of the part before.
-#include "array/float.glsl"
-
 const uint LEFT = 0u, RIGHT = 1u, MAX_BATCH_RANK = 6u;
 const uvec2 BYTES = uvec2(LEFT_BYTES, RIGHT_BYTES);
 
@@ -70,8 +68,5 @@ Quad loadQuad(uint side, uint64_t address) {
 }
 
 void storeOne(uint64_t index, Sum sum) {
-#if RESULT_IS_FLOAT && RESULT_BYTES == 2
-  sum = gpu_roundToHalf(sum);
-#endif
-  storeResult(result, index, normalResult(Result(sum)));
+  storeResult(result, index, normalResult(toResult(sum)));
 }

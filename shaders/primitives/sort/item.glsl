@@ -72,7 +72,7 @@ layout(push_constant, scalar) uniform Arguments {
 
 const Key SIGN = Key(1) << (8 * KEY_BYTES - 1);
 #if KEY_IS_FLOAT
-const Key INFINITY = SIGN - (Key(1) << (KEY_BYTES == 8 ? 52 : KEY_BYTES == 4 ? 23 : 10));
+const Key INFINITY = SIGN - (Key(1) << (KEY_DIGITS - 1));
 #endif
 
 // The bits to invert so that keys rise as unsigned integers.
