@@ -1,4 +1,7 @@
 // Where a kernel reports its first bad index. csrc/runtime/fault.c reads the same layout.
+//
+// A whole shader of ours may start its push constants with `gpu_FaultRecord gpu_record`. That member
+// is not one of the launch's arguments: the runtime fills it in.
 layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer gpu_FaultRecord {
   uint gpu_state; // 0 when clear, 1 while an invocation fills it in, 2 when written
   uint gpu_kernel, gpu_parameter, gpu_rank;

@@ -12,6 +12,9 @@
 enum { FAULT_WRITTEN = 2 };
 #define FAULT_IN_GRID UINT32_MAX
 #define FAULT_IN_ARRAY (UINT32_MAX - 1)
+#define FAULT_OF_FRACTION (UINT32_MAX - 16)
+#define FAULT_OF_TAKE (UINT32_MAX - 17)
+#define FAULT_OF_PUT (UINT32_MAX - 18)
 
 typedef struct FaultRecord {
   uint32_t state, kernel, parameter, rank;
@@ -140,6 +143,14 @@ static Status explain(const Fault *fault) {
     return fail(ERROR_BOUNDS,
                 "kernel '%s' used the index %" PRId64 " on an array, vector or matrix of %" PRIu32,
                 kernel, index.at[0], shape.dims[0]);
+  }
+  if (record->parameter == FAULT_OF_FRACTION) {
+    return fail(ERROR_ARGUMENT, "histogram met a fraction, but without the options 'min' and 'max' "
+                                "its bins are whole numbers");
+  }
+  if (record->parameter == FAULT_OF_TAKE || record->parameter == FAULT_OF_PUT) {
+    return fail(ERROR_BOUNDS, "%s used the index %" PRId64 ", but there are %" PRIu32 " positions",
+                record->parameter == FAULT_OF_PUT ? "put" : "take", index.at[0], shape.dims[0]);
   }
   bool named = label && record->parameter < label->parameter_count;
   return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s", kernel,

@@ -11,9 +11,20 @@ layout(local_size_x = THREADS) in;
 #define CHUNK uint(THREADS * VECTORS)
 #define NO_BIN 0xffffffffu
 
+// Without edges a fraction has no bin. To ignore it would hide the caller's mistake.
+#define REFUSES_FRACTIONS (SAMPLE_IS_FLOAT && !HAS_EDGES)
+#if REFUSES_FRACTIONS
+#include "fault.glsl"
+const uint FAULT_OF_FRACTION = ~0u - 16u; // as in csrc/runtime/fault.c
+bool metFraction = false;
+#endif
+
 layout(buffer_reference, buffer_reference_align = 4) buffer Counts { uint at[]; };
 
 layout(push_constant, scalar) uniform Arguments {
+#if REFUSES_FRACTIONS
+  gpu_FaultRecord gpu_record;
+#endif
   SampleIn samples;
   Counts counts; // zeros, unless one workgroup holds all the bins
   EdgeIn edges;  // one more than there are bins
@@ -58,6 +69,7 @@ uint binOf(Sample given) {
 // back, or else becomes too great a bin.
 uint binOf(Sample given) {
 #if SAMPLE_IS_FLOAT
+  metFraction = metFraction || floor(given) < given;
   if (!(given >= Sample(0) && given < Sample(bins))) return NO_BIN;
 #endif
   return Sample(uint(given)) == given ? uint(given) : NO_BIN;
@@ -135,4 +147,9 @@ void main() {
     if (BINS_FIT != 0 && gl_NumWorkGroups.x == 1u) counts.at[slot] = tallies[slot];
     else if (tallies[slot] > 0u) atomicAdd(counts.at[BIN_IN(slot)], tallies[slot]);
   }
+#if REFUSES_FRACTIONS
+  if (metFraction && gpu_claimFault(gpu_record)) {
+    gpu_finishFault(gpu_record, 0u, FAULT_OF_FRACTION, 0u);
+  }
+#endif
 }

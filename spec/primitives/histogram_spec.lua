@@ -50,7 +50,21 @@ describe("histogram", function()
     end
     assert.same({ 1, 2, 0 }, ctx:buffer("bool", "\1\0\7"):histogram(3):toTable())
     check(ctx:buffer("i64", { 2 ^ 32, 2 ^ 32 + 1, -2 ^ 32, 1 }), 2)
-    check(ctx:buffer("f32", { 1, 1.5, NAN, -1, -0.5, math.huge, 2 ^ 32, 0, 2 }), 2)
+    check(ctx:buffer("f32", { 1, NAN, -1, math.huge, -math.huge, 2 ^ 32, 0, 2 }), 2)
+  end)
+
+  it("raises at the wait for a fraction, unless it has a range", function()
+    for _, name in ipairs { "f16", "f32", ctx:info().features.f64 and "f64" or nil } do
+      for position, fraction in pairs { [0] = 0.5, [5000] = -1.5, [9002] = 100.25 } do
+        local x = ctx:zeros(name, 9003)
+        x:slice(0, position, 1):fill(fraction)
+        local counts = x:histogram(10)
+        helper.raises("argument", function()
+          counts:toTable()
+        end, "'min'", "'max'")
+        assert.same({ 9003 }, x:histogram(1, { min = -200, max = 200 }):toTable())
+      end
+    end
   end)
 
   it("is right at every length and offset around a vector and a workgroup's share", function()

@@ -266,10 +266,11 @@ function parameters.describe(ctx, view, description)
       end
     elseif slot.kind == "push" then
       drafts[#drafts + 1], description.pushBytes = valueBlock(view, slot, 0)
-      -- The runtime fills this member in, as shaders/primitives/alarm.glsl describes.
+      -- The runtime fills these members in; see shaders/primitives/alarm.glsl and fault.glsl.
       local first = slot.variables[1].block.members[1]
-      if description.library and first and first.name == "gpu_alarm" then
-        description.waits = true
+      local name = description.library and first and first.name
+      if name == "gpu_alarm" or name == "gpu_record" then
+        description.waits, description.checked = name == "gpu_alarm", name == "gpu_record"
         table.remove(drafts[#drafts].members, 1)
       end
     else
