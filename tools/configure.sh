@@ -40,7 +40,9 @@ has_header() { echo "#include <$1>" | compile $cflags -E -x c - >/dev/null; }
 
 answer() { echo "$2" >"$work/$1" && mv -f "$work/$1" "$folder/$1"; }
 
-# Debian's shared shaderc has undefined symbols, and with archives added it links and then crashes.
+# Tries one way of linking by running the program, since linking alone proves nothing: Debian's
+# shared shaderc has undefined symbols, and with the static archives added it links and then
+# crashes.
 works() {
   compile $cflags tools/probe.c $1 -pthread -Wl,-t -o "$work/probe" >"$work/inputs" &&
     "$work/probe" >>"$log" 2>&1 && compiler_libs=$1
@@ -101,7 +103,8 @@ answer cflags "$cflags"
 answer compiler-libs "$compiler_libs"
 answer lua-libs "${LUA_LIBS:-$(packages --libs "$lua_package" || true)}"
 answer lto "$(compile -flto=auto "$work/empty.c" -o "$work/empty" && echo -flto=auto)"
-# shaderc has no call that gives its version, so the files that the linker read stand for it.
+# The kernel cache must be keyed by the compiler's version, which shaderc has no call to give. The
+# library files that the linker read identify it instead.
 answer compiler-identity "$(grep -iE 'lib(shaderc|spirv|glslang|MachineIndependent)[^/]*$' \
   "$work/inputs" | while read -r library; do
   [ ! -f "$library" ] || sha256sum <"$library"

@@ -6,7 +6,8 @@ for place = 2, #arg do
   local file = assert(io.open(path, "rb"))
   local source = assert(file:read "*a")
   file:close()
-  -- Errors blame the first chunk whose name does not start as those of the library do.
+  -- An error blames the first caller whose chunk name lies outside the library's folder, so all
+  -- embedded chunks get names under gpu/.
   local name = path:match "^lua/(gpu/.*)" or path:sub(#arg[1] + 2)
   local module = name:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
   local bytes = source:gsub(".", function(character)

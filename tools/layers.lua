@@ -1,7 +1,8 @@
 -- layers.lua FILE...: checks that the files' #includes and requires run one way, and that each
 -- outside library stays in its folder.
 
--- The starts of the headers that a folder of csrc may include, beside its own and standard C's.
+-- For each folder of csrc, the prefixes of the headers that it may include, besides its own and
+-- standard C's.
 local C_USES = {
   base = "",
   os = '"base/ <',

@@ -12,8 +12,8 @@ lint: $(LINTERS)
 lint-clang-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
-# With its default of 225,000 nodes a function, the analyzer takes three minutes. Given several
-# files at once, it mistakes other calls for those of va_list.
+# The analyzer takes three minutes with its default of 225,000 nodes for each function, so it gets
+# fewer. It runs on one file at a time, because with several it reports false errors about va_list.
 lint-clang-tidy: $(CONFIG)/done $(KERNELS)
 	@printf '%s\n' $(TIDY_FILES) | xargs -I FILE clang-tidy --quiet FILE -- \
 	  $(LANGUAGE) $(call found,cflags) $(WARNINGS) \

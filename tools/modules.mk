@@ -56,7 +56,8 @@ $(CONFIG)/settings: FORCE
 $(CONFIG)/done: $(CONFIG)/settings tools/configure.sh tools/probe.c
 	$(Q)$(CONFIGURE) probe $(CONFIG) && touch $@
 
-# A list changes when a file comes or goes, which no time stamp shows.
+# Each of these files holds a list of sources, and is rewritten when one is added or removed. Time
+# stamps alone would not make a module relink then.
 $(CONFIG)/core.list: LIST = $(CORE_SOURCES)
 $(CONFIG)/compiler.list: LIST = $(COMPILER_SOURCES)
 $(CONFIG)/shaders.list: LIST = $(SHADERS)
@@ -92,7 +93,8 @@ $(BUILD)/gpu/glsl.lua: tools/embed.lua $(SHADERS) $(CONFIG)/shaders.list $(CONFI
 	$(call say,write)
 	$(Q)$(LUA) $< $(SHADERS) >$(DRAFT) && $(PUBLISH)
 
-# The disk cache keys on this, so it covers all that decides a compiled kernel and nothing else.
+# The disk cache's keys include a hash of these files. They are all the sources that decide what a
+# shader compiles to, and no others, so that an unrelated change keeps the cache.
 IDENTITY_SOURCES := $(call files,csrc/compiler,*) $(call files,lua/gpu/shader,*)
 $(BUILD)/gpu/build.lua: $(CONFIG)/done FORCE
 	@mkdir -p $(@D)

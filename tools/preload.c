@@ -2,7 +2,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-// The leak checker must still see the globals and the symbols of a driver that was closed.
+// Libraries are never unloaded, because at exit the leak checker needs the globals and the symbols
+// of a driver that was closed.
 int dlclose(void *handle) {
   (void)handle;
   return 0;

@@ -32,7 +32,8 @@ install-wgpu: $(WGPU_TRIAL)
 else
 TIDY_FILES := $(filter-out csrc/wgpu/%,$(TIDY_FILES))
 
-# One from an earlier build would not follow changes to the core.
+# Without WGPU_DIR, a module left by an earlier build is removed, since it might no longer match the
+# core.
 .PHONY: no-wgpu
 all: no-wgpu
 no-wgpu:

@@ -8,8 +8,9 @@ WINDOWS_COMPILE = $(MINGW)-gcc $(LANGUAGE) $(call found,cflags) -isystem $(WINDO
 
 .PHONY: windows
 
-# The rest of /usr/include is for Linux. Lua's DLL has the same functions as its library here, so
-# that gives the import library.
+# Only the portable headers are taken from /usr/include, since the rest are for Linux. Lua's DLL
+# exports the same functions as its Linux library, so the import library is made from that one's
+# symbols.
 windows: $(CONFIG)/done $(KERNELS)
 	@mkdir -p $(WINDOWS)/include $(WINDOWS)/gpu
 	$(Q)ln -sf $(addprefix /usr/include/,$(SYSTEM_HEADERS)) $(WINDOWS)/include

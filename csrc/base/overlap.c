@@ -36,7 +36,9 @@ static void add_view(Sum *sum, const Layout *layout, uint32_t size) {
   }
 }
 
-// A term absorbs one whose stride is a multiple of its own if it can fill the gaps between.
+// Merges terms, to shorten the search. If one stride is a multiple of a smaller one, and the
+// smaller can be taken often enough to fill the gaps between its multiples, then together they
+// reach exactly what the smaller stride reaches with a greater bound.
 static void absorb_terms(Sum *sum) {
   int kept = 0;
   for (int next = 0; next < sum->count; next++) {
@@ -51,7 +53,8 @@ static void absorb_terms(Sum *sum) {
   sum->count = kept;
 }
 
-// Whether the first `count` terms can make `target`. Out of steps, it says yes.
+// Whether the first `count` terms can add up to `target`. When the search has used up its steps it
+// answers yes, since a false overlap only refuses a call, and a missed one would be a race.
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_TERMS deep
 static bool can_reach(const Term *terms, int count, uint64_t target, int *steps) {
   if (count == 0) {

@@ -4,7 +4,7 @@
 
 #include "base/layout.h"
 
-// OVERLAP_SOME also stands for what a short search could not prove apart.
+// OVERLAP_SOME is also the answer when a bounded search cannot prove that the views are apart.
 typedef enum Overlap { OVERLAP_NONE, OVERLAP_SAME, OVERLAP_SOME } Overlap;
 
 // The sizes are those of each layout's elements, in bytes.

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-// For memory that is soon written. Any address will do.
+// Asks the processor to fetch memory that will soon be written. The address need not be valid.
 static inline void prefetch(const void *start, size_t bytes) {
   enum { LINE_BYTES = 64 };
   for (size_t offset = 0; offset < bytes + LINE_BYTES - 1; offset += LINE_BYTES) {

@@ -1,4 +1,5 @@
-// Failures as values: a code that is returned, and a message that waits for the caller's thread.
+// Failures as values. A function returns a code, and leaves the message in a buffer of the calling
+// thread.
 #ifndef GPU_BASE_STATUS_H
 #define GPU_BASE_STATUS_H
 

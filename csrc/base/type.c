@@ -76,7 +76,8 @@ static double half_to_double(uint16_t half) {
   return half & HALF_SIGN ? -size : size;
 }
 
-// Fixed sizes let each copy be one instruction. Hosts are little-endian, as Vulkan devices are.
+// With a constant size, each `memcpy` compiles to one instruction. Copying the low bytes of a wider
+// value is right because hosts are little-endian, as Vulkan devices are.
 static void copy_scalar(void *to, const void *from, uint32_t size) {
   switch (size) {
   case 1:

@@ -35,7 +35,8 @@ static int method_bind_kernel(lua_State *L) {
   return 1;
 }
 
-// The user value has room for every slot, so keeping the buffer cannot fail.
+// The binding's table of anchors was made with room for every slot. Storing the buffer there
+// allocates nothing, and so cannot fail after the runtime has taken the buffer.
 static int set_slot(lua_State *L, bool writes) {
   Binding *binding = check_binding(L);
   uint32_t place;

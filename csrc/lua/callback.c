@@ -1,6 +1,7 @@
 // The calls that run a user's function under a changed state, and restore it whatever happens.
 //
-// The function may close anything, so each holds the context meanwhile.
+// The function may close the context, so each of these calls holds it, which puts off freeing its
+// device until the call ends.
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/lease.h"
@@ -11,13 +12,15 @@
 #include "runtime/host.h"
 #include "runtime/stream.h"
 
-// Calls the function at `index` with all that lies above it. Gives whether it returned.
+// Calls the function at `index`, with the values above it as arguments. Gives false if it raised,
+// and leaves the error or the results on the stack.
 static bool call_held(lua_State *L, Context *context, int index) {
   context_hold(context);
   return lua_pcall(L, lua_gettop(L) - index, LUA_MULTRET, 0) == 0;
 }
 
-// Passes on the error, or the values from `first` up.
+// Lets go of the context. It then raises the error again, or returns the values from index `first`
+// up.
 static int finish(lua_State *L, Context *context, bool returned, int first) {
   context_let_go(context);
   luaL_checkstack(L, 2, NULL);
@@ -120,7 +123,8 @@ static void add_spans(lua_State *L, int list, const Trace *trace, uint64_t first
   }
 }
 
-// Takes the context and the function. Making the list can fail too, so it is done in here.
+// Its arguments are the context and the user's function. Building the list of spans can raise too,
+// so it is done within this protected call, after which profiling is always turned off.
 static int run_profiled(lua_State *L) {
   lua_newtable(L);
   lua_insert(L, 2);

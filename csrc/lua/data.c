@@ -6,9 +6,10 @@
 #include "lua/types.h"
 #include "lua/values.h"
 
-// LuaJIT has no larger object.
+// LuaJIT cannot allocate a userdata of 2 GiB or more.
 #define MOST_SCRATCH (LUA_VERSION_NUM == 501 ? (uint64_t)INT32_MAX - 256 : (uint64_t)SIZE_MAX / 2)
-// A buffer's axes, and those of an array of matrices.
+// The deepest that a table of data can nest: a buffer's axes, and then those within one element,
+// such as an array of matrices.
 enum { MAX_NESTING = MAX_RANK + 4 };
 
 void *push_scratch(lua_State *L, uint64_t bytes) {
@@ -18,7 +19,8 @@ void *push_scratch(lua_State *L, uint64_t bytes) {
   return lua_newuserdata(L, bytes);
 }
 
-// Follows first items down through nested tables, and gives how many there are.
+// Follows the first item of each nested table inward. It records each table's length, and gives the
+// depth.
 static int measure_nesting(lua_State *L, int index, int64_t lengths[MAX_NESTING + 1]) {
   int depth = 0;
   lua_pushvalue(L, index);
@@ -104,7 +106,8 @@ static void take_table(lua_State *L, int index, const Type *type, Data *data) {
   data->shape.dims[0] /= flat ? type->components : 1;
 }
 
-// The hook checks the type, if there is one, and gives a pointer, the size and whether it is const.
+// C cannot inspect FFI data, so a Lua function, `core.hooks.readMemory`, checks its element type
+// and gives its address, its size and whether it is const.
 static void *take_cdata(lua_State *L, int index, const Type *type, size_t *size, bool *constant) {
   void *bytes;
   push_hook(L, "readMemory");

@@ -6,7 +6,8 @@
 #include "base/type.h"
 #include "lua/state.h"
 
-// `bytes` lasts as long as the value, and whatever the check left on the stack.
+// `bytes` points into the Lua value, or into scratch that the check pushed. Both must stay on the
+// Lua stack while it is used.
 typedef struct Data {
   void *bytes;
   Shape shape;
@@ -15,12 +16,13 @@ typedef struct Data {
   bool constant;
 } Data;
 
-// `count` is the index of the number of elements to take, which may be nil there, or 0 if the call
-// takes no count and so no pointer. These may run Lua code.
+// `count` is the stack index of the argument that says how many elements to take, which may be nil.
+// It is 0 for a call with no such argument, which then refuses a pointer, whose length is unknown.
+// These checks may run Lua code.
 void check_data(lua_State *L, int index, int count, const Type *type, Data *data);
-// Only memory of the caller's, and so no table.
+// The same, but it refuses a table, since the caller's own memory is needed.
 void check_memory(lua_State *L, int index, int count, const Type *type, Data *data);
-// Only memory that can be written.
+// The same, but it refuses strings and const data too.
 void check_destination(lua_State *L, int index, int count, const Type *type, Data *data);
 // The first bytes of a string or of FFI data of any type. A pointer gives a `*size` of SIZE_MAX.
 const void *check_bytes(lua_State *L, int index, const char *name, size_t *size);

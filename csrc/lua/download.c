@@ -45,7 +45,8 @@ static void *prepare_destination(lua_State *L, const View *view) {
   return data.bytes;
 }
 
-// A table becomes a flat list of just the elements.
+// Returns the destination. If that is a table, it is filled as a flat list, and any items past the
+// elements are removed.
 static int deliver(lua_State *L, const Type *type, uint32_t count, void *bytes) {
   lua_pushvalue(L, 3);
   if (lua_istable(L, 3)) {

@@ -11,7 +11,8 @@
 
 static const char HOLDER[] = "gpu.File";
 
-// Whatever a call holds while Lua may raise, so that the collector can give it back.
+// A userdata that owns a call's open file or folder. If Lua raises an error during the call, its
+// finalizer still releases them.
 typedef struct Holder {
   File file;
   Folder *folder;
@@ -49,7 +50,8 @@ static int push_status(lua_State *L, Status status) {
   return status == OK ? 1 : push_failure(L);
 }
 
-// The system would stop at a NUL, and act on another file.
+// Refuses a path with a NUL byte, since the system would end the name there and act on another
+// file.
 static const char *path_argument(lua_State *L) {
   size_t size = 0;
   const char *path = luaL_checklstring(L, 1, &size);

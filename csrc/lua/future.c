@@ -17,7 +17,7 @@ static Future *check_future(lua_State *L) {
   return CONTAINER(check_object(L, 1, KIND_FUTURE, "self", NULL), Future, object);
 }
 
-// Its result is the value at `result`.
+// Pushes a future's userdata, which keeps the value at index `result` for `wait` to return.
 static Handle *push_future(lua_State *L, int result) {
   Handle *handle = push_userdata(L, KIND_FUTURE, sizeof *handle);
   own_anchors(L, 1, ANCHOR_DATA);
@@ -73,7 +73,8 @@ static uint64_t check_patience(lua_State *L) {
   return seconds >= MOST_SECONDS ? FOREVER : (uint64_t)(seconds * 1e9);
 }
 
-// Making the table may close the future, so it is made from a copy.
+// Building the table can run a finalizer that closes the future and frees its snapshot, so the
+// table is built from a copy.
 static void make_result(lua_State *L) {
   const Snapshot *snapshot = check_future(L)->snapshot;
   const Type *type = snapshot->elements.type;

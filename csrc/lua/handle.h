@@ -1,5 +1,5 @@
-// The userdata that stand for the runtime's objects, and what keeps their owners from the
-// collector.
+// The userdata that stand for the runtime's objects. An anchor is a reference in a userdata's user
+// value, which keeps the Lua objects that it depends on from the collector.
 #ifndef GPU_LUA_HANDLE_H
 #define GPU_LUA_HANDLE_H
 

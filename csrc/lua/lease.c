@@ -1,6 +1,7 @@
 #include "lua/lease.h"
 
-// The registry holds the lease, so no finalizer of the data can run before its buffer's.
+// The registry holds the lease, and the lease the data. The data is therefore never garbage
+// together with its buffer, and its finalizer cannot run first.
 Lease *push_lease(lua_State *L, int data) {
   Lease *lease = lua_newuserdata(L, sizeof *lease);
   lua_createtable(L, 1, 0);

@@ -8,7 +8,7 @@
 #include "lua/open.h"
 #include "lua/values.h"
 
-// Most elements fit on the C stack.
+// One element of up to this size is kept on the C stack, and a larger one in scratch.
 enum { SMALL_BYTES = 256 };
 
 static uint64_t check_first(lua_State *L) {
@@ -41,7 +41,7 @@ static int method_write(lua_State *L) {
   return 1;
 }
 
-// A counted view gives only those of the elements that it has.
+// Of a counted view, it reads only the part of the range that lies within the length.
 static Status read_range(Buffer *buffer, Range range, void *bytes) {
   if (buffer_is_counted(buffer) && range.first + range.count <= buffer->view.layout.count) {
     Shape shape;

@@ -6,7 +6,8 @@
 
 enum { SHORT_NAME = 40 };
 
-// The names are Lua strings, which the user value keeps.
+// The names of the type and its fields point into Lua strings, which the userdata's user value
+// keeps alive.
 typedef struct TypeHandle {
   Handle handle;
   Type type;
@@ -29,7 +30,8 @@ const Type *check_type(lua_State *L, int index) {
   lua_rawget(L, -2);
   const TypeHandle *known = lua_touserdata(L, -1);
   lua_pop(L, 2);
-  // Lua 5.4 has many copies of a long string, and the table keeps only one.
+  // The latest key is remembered by its address, which is safe only if the table of types keeps
+  // that very string alive. Lua interns short strings, but equal long ones may be separate objects.
   if (known && lua_rawlen(L, index) <= SHORT_NAME) {
     state->last_type_key = key;
     state->last_type = &known->type;

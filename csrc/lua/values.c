@@ -9,7 +9,8 @@
 
 // Each level of nesting takes a few slots of the Lua stack.
 enum { NESTING_SLOTS = 8 };
-// A shorter list is not worth a call of a hook.
+// Lists of this length and more are converted by a loop in Lua; see `try_hook`. For shorter ones
+// the call would cost more than it saves.
 enum { HOOKED_COUNT = 64 };
 
 // Any integer from -2^63 to 2^64 - 1, in two's complement.
@@ -58,7 +59,8 @@ static bool store_number(const Type *type, double number, void *bytes) {
          store_integer(type, (Integer){(uint64_t)(int64_t)number, number < 0}, bytes);
 }
 
-// The hook gives a number, or whether a 64-bit integer is signed, or nothing.
+// C cannot inspect FFI data, so `core.hooks.readNumber` does. It gives the value as a number; for a
+// 64-bit integer, whether that is signed; and nothing for data that is no number.
 static bool store_cdata(lua_State *L, int index, const Type *type, void *bytes) {
   lua_pushvalue(L, index);
   push_hook(L, "readNumber");
@@ -114,7 +116,9 @@ static bool try_hook(lua_State *L, const char *hook, int list, const Type *type,
   return done;
 }
 
-// LuaJIT keeps its other values in the payloads of NaN, and its FFI loads floats unchecked.
+// LuaJIT encodes all values but numbers in the payload bits of NaN, and its FFI loads a float
+// without checking. A NaN from the device could thus be taken for a pointer, so each becomes the
+// standard NaN first.
 static void make_nans_plain(const Type *type, uint32_t count, void *bytes) {
   for (float *at = bytes; type->format == FORMAT_BINARY32 && at < (float *)bytes + count; at++) {
     *at = isnan(*at) ? NAN : *at;
@@ -126,7 +130,8 @@ static void make_nans_plain(const Type *type, uint32_t count, void *bytes) {
 
 // NOLINTBEGIN(misc-no-recursion): types nest to a bounded depth
 
-// It leaves padding alone, since the columns of a row-major matrix lie in each other's.
+// Stores a value without clearing its padding, because the columns of a row-major matrix are
+// interleaved: the padding of one holds the elements of the others.
 static void store_value(lua_State *L, int index, const Type *type, uint8_t *bytes,
                         const char *name);
 

@@ -13,8 +13,8 @@ void encode_list(lua_State *L, int index, const Type *type, uint32_t count, uint
                  const char *name);
 
 void push_value(lua_State *L, const Type *type, const void *bytes);
-// Sets the first `count` items of the table on top of the stack. This and the next take scratch, in
-// which they may change the payloads of NaN.
+// Sets the first `count` items of the table on top of the stack. This function and the next may
+// overwrite the payloads of NaN in `bytes`, so it must be a scratch copy.
 void set_values(lua_State *L, const Type *type, uint32_t count, uint8_t *bytes);
 // Pushes dense elements as nested tables.
 void push_nested(lua_State *L, const Type *type, const Shape *shape, uint8_t *bytes);

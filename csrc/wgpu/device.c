@@ -7,7 +7,9 @@
 #include "os/child.h"
 #include "wgpu/trial.h"
 
-// Work waits for older work at each MOST_LOAD, so a loop that never reads runs in bounded memory.
+// Queued work holds memory until it ends. Each time that MOST_LOAD more bytes have been queued, the
+// host waits for the work before them, so a loop that never reads runs in bounded memory. Every
+// submission counts as SUBMISSION_LOAD bytes, which bounds their number too.
 #define MOST_LOAD (64 * MIB)
 #define SUBMISSION_LOAD (MOST_LOAD / 64)
 
@@ -45,7 +47,8 @@ static void describe(WGPUAdapter adapter, DeviceInfo *info) {
 
 // OpenGL is left out, since asking for it opens the display.
 static Status adapters_find(Adapters *adapters) {
-  // Any flag replaces the default ones, which compile a shader for indirect calls at every open.
+  // The default flags make wgpu compile a shader that validates indirect calls, at every open.
+  // Giving any flag replaces them, so this gives a harmless one.
   WGPUInstanceExtras extras = {.chain = {.sType = (WGPUSType)WGPUSType_InstanceExtras},
                                .backends = WGPUInstanceBackend_Primary,
                                .flags = WGPUInstanceFlag_DiscardHalLabels};
@@ -91,7 +94,9 @@ Status adapters_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count) {
   return OK;
 }
 
-// wgpu-native calls these within the call that failed, on its thread.
+// wgpu-native reports errors through the callbacks below. It calls them during the call that failed
+// and on the same thread, so the thread's message can be set here. The first error is kept, unless
+// the device is then lost.
 static void keep_error(BackendDevice *device, Status status, WGPUStringView message) {
   if (device->error == OK || status == ERROR_LOST) {
     device->error = fail(status, "%.*s", length_of(message), message.data);
@@ -120,7 +125,8 @@ static void on_device(WGPURequestDeviceStatus status, WGPUDevice made, WGPUStrin
   }
 }
 
-// It asks for all of the adapter's limits, and for what WGSL has of the other element types.
+// Asks for the adapter's full limits, and for the optional features that WGSL needs for 16- and
+// 64-bit types and for subgroups.
 static Status request_device(WGPUAdapter adapter, BackendDevice *device) {
   static const uint32_t wanted[] = {WGPUFeatureName_ShaderF16, WGPUNativeFeature_ShaderF64,
                                     WGPUNativeFeature_ShaderInt64, WGPUNativeFeature_Subgroup};

@@ -17,18 +17,20 @@ struct BackendDevice {
   WGPUQueue queue;
   uint32_t index;
   char *trial_path;
-  Status error; // the first since device_check; its message is the thread's
-  WGPUSubmissionIndex submitted, marked;
-  uint64_t load; // about how many bytes the work since `marked` holds
+  Status error; // the first since `device_check`, which `status_message` explains
+  WGPUSubmissionIndex submitted, marked; // the latest, and the one that the next stall waits for
+  uint64_t load;                         // about how many bytes the work since `marked` holds
 };
 
 Status adapters_list(DeviceInfo infos[MAX_DEVICES], uint32_t *count);
 Status adapter_open(uint32_t index, BackendDevice **opened);
 void device_free(BackendDevice *device);
 
-// Gives the error that was kept, and forgets it. What wgpu calls invalid becomes `invalid`.
+// Gives the error that was kept, and forgets it. wgpu reports most failures only as validation
+// errors, so the caller names in `invalid` the status that such an error means for its call.
 Status device_check(BackendDevice *device, Status invalid);
-// Submits the writes so far, and then the commands of `encoder`, which it takes and may be null.
+// Submits the queued buffer writes, and then the commands of `encoder`. It releases `encoder`,
+// which may be null.
 Status device_submit(BackendDevice *device, WGPUCommandEncoder encoder);
 Status device_synchronize(BackendDevice *device);
 

@@ -103,7 +103,8 @@ static Status write_words(BackendDevice *device, BackendBytes to, const void *da
   return device_submit(device, NULL);
 }
 
-// Its neighbours in the word are read first, which waits, unless they are only padding.
+// WebGPU writes only whole words, so the word's other bytes are read first and written back. That
+// read waits for the device, and is skipped if those bytes are only the buffer's padding.
 static Status write_within_word(BackendDevice *device, BackendBytes to, const void *data) {
   BackendBytes whole = {to.memory, to.offset / WORD_BYTES * WORD_BYTES, WORD_BYTES};
   char word[WORD_BYTES] = {0};

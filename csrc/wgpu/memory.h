@@ -6,9 +6,9 @@
 
 struct BackendMemory {
   WGPUBuffer buffer;
-  uint64_t bytes;             // that were asked for
-  uint32_t lead;              // the bytes in staging memory that come before those
-  WGPUSubmissionIndex staged; // fills staging memory
+  uint64_t bytes;             // as asked for; the buffer is padded to whole words
+  uint32_t lead;              // of staging memory: the bytes before the data, from word alignment
+  WGPUSubmissionIndex staged; // of staging memory: the submission that fills it
 };
 
 // On failure there is nothing to release.

@@ -6,7 +6,8 @@
 #include "os/stack.h"
 #include "wgpu/memory.h"
 
-// The compiler recurses as deep as the code nests, which lua/gpu/provider/wgsl/tokens.lua bounds.
+// wgpu's compiler recurses as deeply as the code nests, so it runs on a large stack of its own.
+// lua/gpu/wgsl/tokens.lua bounds the nesting.
 #define STACK_BYTES (512 * MIB)
 enum { UNIFORM_ALIGNMENT = 16 };
 
@@ -22,7 +23,8 @@ typedef struct Compilation {
   BackendProgram *program;
 } Compilation;
 
-// Stating the layout lets the shader leave slots out.
+// A layout that wgpu derived from the shader would lack the slots that the shader does not declare,
+// so the full layout is stated here.
 static WGPUBindGroupLayout create_layout(BackendDevice *device, const BackendSource *source) {
   WGPUBindGroupLayoutEntry entries[MAX_SLOTS + 1];
   for (uint32_t place = 0; place <= source->slot_count; place++) {
@@ -123,8 +125,8 @@ static uint32_t find_memory(const BackendDispatch *dispatch, const Bound *bound,
   return first;
 }
 
-// WebGPU binds no empty buffer, and none both to be read and to be written. A new buffer stands in
-// for the one, and a copy for the reads of the other.
+// WebGPU cannot bind an empty buffer, so a small new one is bound in its place. Nor can it bind one
+// buffer both to be read and to be written, so the read slots get one shared copy of it.
 static Status bind_slot(BackendDevice *device, const BackendDispatch *dispatch,
                         WGPUCommandEncoder encoder, Bound *bound) {
   const BackendSource *source = &dispatch->program->source;
@@ -137,12 +139,12 @@ static Status bind_slot(BackendDevice *device, const BackendDispatch *dispatch,
     return OK;
   }
   uint64_t bytes = memory->bytes ? memory->bytes : greatest(source->least_bytes[bound->count], 1);
-  WGPUBuffer stand_in;
-  TRY(buffer_create(device, bytes, WGPUBufferUsage_Storage, &stand_in));
-  wgpuCommandEncoderCopyBufferToBuffer(encoder, memory->buffer, 0, stand_in, 0,
+  WGPUBuffer substitute;
+  TRY(buffer_create(device, bytes, WGPUBufferUsage_Storage, &substitute));
+  wgpuCommandEncoderCopyBufferToBuffer(encoder, memory->buffer, 0, substitute, 0,
                                        align_up(memory->bytes, WORD_BYTES));
-  bind_buffer(bound, stand_in);
-  wgpuBufferRelease(stand_in);
+  bind_buffer(bound, substitute);
+  wgpuBufferRelease(substitute);
   return OK;
 }
 
@@ -164,7 +166,8 @@ static Status encode(BackendDevice *device, const BackendDispatch *dispatch,
   wgpuComputePassEncoderEnd(pass);
   wgpuComputePassEncoderRelease(pass);
   wgpuBindGroupRelease(group);
-  // Each dispatch is a submission of its own, so one buffer serves all of their blocks.
+  // Each dispatch is a submission of its own, and the queue orders this write before it. One
+  // uniform buffer therefore serves every dispatch of the program.
   wgpuQueueWriteBuffer(device->queue, program->uniforms, 0, dispatch->uniforms,
                        program->source.uniform_bytes);
   return OK;

@@ -16,7 +16,8 @@ typedef struct Trial {
   BackendSource source; // whose pointers mean nothing there
 } Trial;
 
-// The last byte of its output, unless it crashed.
+// The last byte that the program writes, unless it crashes. TRIAL_NOT_HELD means that it could not
+// read its input or open the device, and so compiled nothing.
 enum { TRIAL_SURVIVED = 1, TRIAL_NOT_HELD };
 
 // As wgsl_compile, after the trial.

@@ -6,14 +6,15 @@
 #include "wgpu/program.h"
 #include "wgpu/trial.h"
 
-// The parent waits, so the device is left for the system to close.
+// The parent process is waiting, so this exits at once and leaves it to the system to close the
+// device.
 static _Noreturn void finish(int verdict) {
   putchar(verdict);
   fflush(stdout);
   _Exit(EXIT_SUCCESS);
 }
 
-// A NUL follows them.
+// Reads that many bytes of standard input, and puts a NUL after them.
 static char *read_bytes(size_t count) {
   char *bytes = calloc(count + 1, 1);
   if (!bytes || fread(bytes, 1, count, stdin) != count) {
@@ -23,7 +24,8 @@ static char *read_bytes(size_t count) {
 }
 
 int main(void) {
-  // A panic is an answer, and should leave no core file.
+  // A panic of wgpu aborts the process. That is an expected result here, so it should leave no core
+  // file.
   signal(SIGABRT, _Exit);
   Trial *trial = (Trial *)read_bytes(sizeof *trial);
   trial->source.code = read_bytes(trial->source.code_bytes);

@@ -7,7 +7,7 @@ local arrays = {}
 
 arrays.TYPES = { "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64" }
 
--- Some units in the last place.
+-- The relative error allowed for each type: a few units in the last place.
 arrays.TOLERANCES = { f16 = 2 ^ -9, f32 = 2 ^ -21, f64 = 2 ^ -50 }
 
 -- Each has `name`, `count` of operands, `run`, and `python`, a call on a, b and c.

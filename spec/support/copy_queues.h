@@ -1,6 +1,6 @@
-// For loader.c: a family of queues that only copy, on top of lavapipe's one queue. A copy is held
-// back until something waits for it, so work that should have waited and did not runs before it.
-// It takes one device, and one submission a call.
+// For loader.c: mocks a family of queues that only copy, on top of lavapipe's one queue. A copy is
+// held back until something waits for it, so work that fails to wait for the copy runs before it,
+// and gives a wrong result. It supports one device, and one submission in each call.
 #ifndef SPEC_COPY_QUEUES_H
 #define SPEC_COPY_QUEUES_H
 

@@ -9,8 +9,8 @@ function primitives.thorough()
   return os.getenv "GPU_TEST_THOROUGH" ~= nil or helper.context():info().kind ~= "cpu"
 end
 
--- Every `step`th case from the `first`, where a GPU would otherwise compile a shader for each of
--- many. GPU_TEST_THOROUGH keeps them all, and a CPU device's list is short already.
+-- On a GPU, where each of many cases would compile a shader, it keeps every `step`th from the
+-- `first`. It keeps all with GPU_TEST_THOROUGH, and on a CPU device, whose list is short already.
 function primitives.sample(cases, step, first)
   if os.getenv "GPU_TEST_THOROUGH" or not primitives.thorough() then
     return cases
@@ -22,7 +22,8 @@ function primitives.sample(cases, step, first)
   return sampled
 end
 
--- With several threads, lavapipe's loop limit may end a wait early.
+-- Skips a test in which one workgroup waits for another, where that may fail: with several threads,
+-- lavapipe's limit on loops can end the wait early.
 function primitives.needProgress()
   local tuning = require("gpu.op.tuning").of(helper.context())
   if not (tuning.progress or os.getenv "LP_NUM_THREADS" == "1") then

@@ -7,7 +7,8 @@ local programs = {}
 
 local WORD = 2 ^ 32
 local ROOTS, STREAMS, GRAPHS = 6, 3, 3
--- Most buffers are short. The long ones make transfers that are too large to ride in a batch.
+-- Most buffers are short. The long ones make transfers that are too large to be recorded inline in
+-- a batch.
 local SHORT, LONG = 48, 20000
 
 local SHADER = [[
@@ -89,7 +90,8 @@ local function sum(a, b)
   return a + b
 end
 
--- What a graph may hold. Each queues work, and gives the function that does it to the model.
+-- The steps that a graph may hold. Each queues work on the device, and gives a function that does
+-- the same to the model.
 local work = {}
 
 function work.launch(state)
@@ -136,7 +138,8 @@ function work.write(state)
   return elementwise({ values = data, first = 1, step = 1 }, y)
 end
 
--- Its memory is free for the next step to take while the slow copy has yet to read it.
+-- Closes a temporary buffer that a slow copy has yet to read, so that the next step may be given
+-- the same memory.
 function work.scratch(state)
   local x, y = twoViews(state, SHORT)
   local scratch = state.ctx:zeros("u32", x.count)
@@ -177,7 +180,7 @@ local function newRoot(state)
   return { buffer = buffer, values = values }
 end
 
--- What only a program may do. Each keeps the model up to date itself.
+-- The steps that cannot be recorded in a graph. Each updates the model itself.
 local control = {}
 
 function control.renew(state)

@@ -31,7 +31,8 @@ static inline void *open_real_loader(void) {
   for (unsigned index = 0; index < search->dls_cnt && !found; index++) {
     char path[4096];
     (void)snprintf(path, sizeof path, "%s/libvulkan.so.1", folders[index].dls_name);
-    // Opening this library too keeps it, and its counts, when its user closes it.
+    // The search also opens the mock itself. RTLD_NODELETE then keeps it loaded, with its counts of
+    // calls, after the library under test has closed it.
     void *library = dlopen(path, RTLD_NOW | RTLD_NODELETE);
     found = library && !dlsym(library, "loader_next") ? library : NULL;
   }
@@ -39,7 +40,8 @@ static inline void *open_real_loader(void) {
   return found;
 }
 
-// The real loader's exports dispatch on their first argument, so they serve every device.
+// The functions that the real loader exports find the driver from their first argument, so one
+// pointer serves every device.
 static inline PFN_vkVoidFunction real_function(const char *name) {
   union {
     void *symbol;

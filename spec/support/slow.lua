@@ -4,7 +4,8 @@ local slow = {}
 
 local ROUNDS = 12000
 
--- Gives `start` back after a chain of dependent steps. The compiler cannot know that `one` is 1.
+-- `delay` gives `start` back after a long chain of dependent steps. The compiler cannot fold the
+-- chain, since it does not know that `one` is 1.
 slow.HEADER = ([[
   uint delay(uint start, uint one) {
     uint value = start;

@@ -1,6 +1,8 @@
-// For loader.c: a driver that cannot clean up after a thread while it destroys a device. Both take
-// long, so that they meet unless the caller keeps them apart. Nor may it lose its last instance
-// before another thread that has made a device is gone, nor too often, since that uses up keys.
+// For loader.c: mocks three faults of NVIDIA's driver with threads. A thread must not end while
+// another destroys a device; the mock makes both slow, so that they overlap unless the library
+// keeps them apart. The last instance must not be destroyed while another thread that has made a
+// device still runs. Nor may it be destroyed too often, since each reload of the driver uses up
+// thread-local keys.
 #ifndef SPEC_THREAD_ENDS_H
 #define SPEC_THREAD_ENDS_H
 
