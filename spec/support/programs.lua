@@ -7,8 +7,7 @@ local programs = {}
 
 local WORD = 2 ^ 32
 local ROOTS, STREAMS, GRAPHS = 6, 3, 3
--- Most buffers are short. The long ones make transfers that are too large to be recorded inline in
--- a batch.
+-- Most programs use short buffers. Long ones make heavier commands, which fill a batch sooner.
 local SHORT, LONG = 48, 20000
 
 local SHADER = [[
