@@ -76,6 +76,26 @@ bool shape_broadcast(Shape *shape, const Shape *other) {
   return true;
 }
 
+void shape_merge_axes(Shape *shape, uint64_t *const *strides, uint32_t count) {
+  int last = -1;
+  for (int axis = 0; axis < shape->rank; axis++) {
+    uint32_t length = shape->dims[axis];
+    if (length == 1) {
+      continue;
+    }
+    bool joins = last >= 0;
+    for (uint32_t place = 0; joins && place < count; place++) {
+      joins = strides[place][last] == strides[place][axis] * length;
+    }
+    last += !joins;
+    shape->dims[last] = joins ? shape->dims[last] * length : length;
+    for (uint32_t place = 0; place < count; place++) {
+      strides[place][last] = strides[place][axis];
+    }
+  }
+  shape->rank = last + 1;
+}
+
 void layout_dense(const Shape *shape, Layout *layout) {
   layout->shape = *shape;
   layout->count = shape_count(shape);
@@ -159,26 +179,12 @@ bool layout_is_injective(const Layout *layout) {
 }
 
 void layout_merge_axes(const Layout *layout, Layout *merged) {
-  Layout made = {.count = layout->count, .offset = layout->offset};
-  int last = -1;
-  for (int axis = 0; axis < layout->shape.rank && layout->count > 0; axis++) {
-    uint32_t length = layout->shape.dims[axis];
-    if (length == 1) {
-      continue;
-    }
-    if (last >= 0 && made.strides[last] == layout->strides[axis] * length) {
-      made.shape.dims[last] *= length;
-    } else {
-      made.shape.dims[++last] = length;
-    }
-    made.strides[last] = layout->strides[axis];
+  *merged = *layout;
+  shape_merge_axes(&merged->shape, (uint64_t *[]){merged->strides}, 1);
+  if (merged->count <= 1) {
+    merged->shape = (Shape){1, {merged->count}};
+    merged->strides[0] = 1;
   }
-  if (last < 0) {
-    made.shape.dims[++last] = layout->count;
-    made.strides[last] = 1;
-  }
-  made.shape.rank = last + 1;
-  *merged = made;
 }
 
 Status layout_axis(const Layout *layout, int64_t given, int *axis) {

@@ -42,6 +42,18 @@ uint32_t shape_count(const Shape *shape);
 bool shape_equals(const Shape *a, const Shape *b);
 // Widens `shape` to what both broadcast to. It may then hold too many elements.
 bool shape_broadcast(Shape *shape, const Shape *other);
+// Drops axes of length 1, and joins neighbours that each of `count` lists of strides steps along as
+// one. Row-major order is kept. The rank may become 0.
+void shape_merge_axes(Shape *shape, uint64_t *const *strides, uint32_t count);
+
+// The strides, times `unit`, with which the first `own_rank` axes of a layout run along the last of
+// `rank` axes. They are 0 where the layout stands still.
+static inline void strides_broadcast(const Layout *layout, int own_rank, int rank, uint64_t unit,
+                                     uint64_t *strides) {
+  for (int axis = 0, own = own_rank - rank; axis < rank; axis++, own++) {
+    strides[axis] = own >= 0 && layout->shape.dims[own] > 1 ? layout->strides[own] * unit : 0;
+  }
+}
 
 void layout_dense(const Shape *shape, Layout *layout);
 // `strides` may be null, for row-major ones.
@@ -49,7 +61,7 @@ Status layout_new(const Shape *shape, const Axes *strides, int64_t offset, Layou
 uint64_t layout_extent(const Layout *layout);
 bool layout_is_dense(const Layout *layout);
 bool layout_is_injective(const Layout *layout);
-// Drops axes of length 1 and joins neighbours that step as one. Row-major order is kept.
+// As shape_merge_axes, but the result has at least one axis.
 void layout_merge_axes(const Layout *layout, Layout *merged);
 
 // Counts a negative axis from the end.

@@ -85,13 +85,14 @@ static int core_overlap(lua_State *L) {
 // Each call of C costs as much as these few results, so the Lua layer asks for them at once.
 static int core_facts(lua_State *L) {
   const Context *context = lua_isnoneornil(L, 3) ? NULL : check_context(L, 3);
-  const Buffer *buffer = check_buffer(L, 1, context ? luaL_checkstring(L, 2) : "self", context);
+  const Buffer *buffer = check_buffer(L, 1, luaL_optstring(L, 2, "self"), context);
   push_anchor(L, 1, ANCHOR_CONTEXT);
   push_type(L, buffer->view.type);
   push_count(L, buffer->view.layout.count);
   push_count(L, (uint64_t)buffer->view.layout.shape.rank);
   lua_pushboolean(L, buffer->injective && !buffer->readonly && !buffer_is_counted(buffer));
-  return 5;
+  lua_pushboolean(L, buffer_is_counted(buffer));
+  return 6;
 }
 
 static int core_check_writable(lua_State *L) {

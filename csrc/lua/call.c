@@ -104,11 +104,6 @@ static void take_value(lua_State *L, Call *call, uint32_t place, int given) {
     }
     return;
   }
-  // Blocks start as zeros, and our own shaders take many null addresses.
-  if (signature_is_our_shader(call->signature) && given == LUA_TNUMBER &&
-      parameter->role == ROLE_ADDRESS && lua_tonumber(L, index) == 0) {
-    return;
-  }
   if (parameter->role == ROLE_ADDRESS && (given == LUA_TNUMBER || given == TYPE_CDATA)) {
     argument->type = named_type(L, "u64");
   } else if (parameter->role != ROLE_VALUE &&
@@ -148,10 +143,14 @@ static void check_blocks(lua_State *L, const Call *call, uint64_t *excused) {
 
 static void check_absent(lua_State *L, Call *call) {
   uint64_t excused = 0;
-  check_blocks(L, call, &excused);
+  if (!call->signature->library) {
+    check_blocks(L, call, &excused);
+  }
   for (uint32_t place = 0; place < call->signature->parameter_count; place++) {
     const Parameter *parameter = &call->signature->parameters[place];
-    if (!((call->absent & ~excused) >> place & 1)) {
+    // Blocks start as zeros, so in our own shaders nil is a null address.
+    bool may_be_null = signature_is_our_shader(call->signature) && parameter->role == ROLE_ADDRESS;
+    if (!((call->absent & ~excused) >> place & 1) || may_be_null) {
       continue;
     }
     if (parameter->role != ROLE_ELEMENT || parameter->reads || place < call->given) {

@@ -21,12 +21,12 @@ typedef enum Role {
 // lua/gpu/meta/core.lua explains the fields.
 typedef struct Parameter {
   Role role;
-  bool reads, writes, names_shape;
+  bool reads, writes, names_shape, strided, is_length;
   char letter;
   int rank;
   const char *name;
   const Type *type, *scalar;
-  uint32_t block, offset, stride, alignment;
+  uint32_t block, offset, stride, alignment, stride_offset, stride_bytes;
   uint64_t minimum_bytes;
   Slot slot;
 } Parameter;

@@ -68,6 +68,10 @@ Status launch_set_groups(Launch *launch, const Axes *groups, uint32_t threads) {
     }
     return measure_grid(work, view, threads);
   }
+  if (signature_is_our_shader(&launch->kernel->signature) && groups->rank == 1) {
+    work_set_groups(work, (uint64_t)groups->at[0]);
+    return OK;
+  }
   const uint32_t *limits = work->context->info->limits.groups;
   bool fits = groups->rank <= 3;
   double invocations = threads;

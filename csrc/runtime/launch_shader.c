@@ -79,7 +79,8 @@ static Status reach(Launch *launch, const Parameter *parameter, const Buffer *bu
   }
   work_use(&launch->work, (*view)->block, parameter->writes);
   launch->work.command.bytes += view_bytes(*view);
-  if (buffer->dense && (start & (alignment - 1)) == 0 && (*view)->layout.count > 0) {
+  bool fits = parameter->strided || (buffer->dense && (*view)->layout.count > 0);
+  if (fits && (start & (alignment - 1)) == 0) {
     return OK;
   }
   return launch_stand_in(launch, *view, parameter->writes, view);
@@ -111,27 +112,48 @@ static Status open_blocks(Launch *launch, Blocks *blocks) {
 }
 
 // A member's own padding may pass the end of its block.
-static void store(const Blocks *blocks, const Parameter *parameter, const void *bytes,
+static void store(const Blocks *blocks, uint32_t block, uint32_t offset, const void *bytes,
                   size_t size) {
-  uint32_t room = blocks->sizes[parameter->block];
-  if (parameter->offset < room) {
-    memcpy(blocks->bytes[parameter->block] + parameter->offset, bytes,
-           least(size, room - parameter->offset));
+  if (offset < blocks->sizes[block]) {
+    memcpy(blocks->bytes[block] + offset, bytes, least(size, blocks->sizes[block] - offset));
   }
+}
+
+// As LENGTH_ARGUMENTS in shaders/op/common.glsl.
+static void pass_length(Launch *launch, const Blocks *blocks, const Parameter *parameter,
+                        const Buffer *buffer) {
+  Length length = buffer_length(buffer);
+  uint64_t address = length.counter ? view_address(length.counter) : 0;
+  uint32_t words[] = {(uint32_t)address, (uint32_t)(address >> 32), length.skip, length.step,
+                      length.capacity};
+  if (length.counter) {
+    work_use(&launch->work, length.counter->block, false);
+    launch->work.command.bytes += view_bytes(length.counter);
+  }
+  store(blocks, parameter->block, parameter->offset, words, sizeof words);
 }
 
 static Status pass_argument(Launch *launch, const Blocks *blocks, const Parameter *parameter,
                             const Argument *argument) {
   if (!argument->buffer) {
     if (argument->bytes) {
-      store(blocks, parameter, argument->bytes, argument->size);
+      store(blocks, parameter->block, parameter->offset, argument->bytes, argument->size);
     }
+    return OK;
+  }
+  if (parameter->is_length) {
+    pass_length(launch, blocks, parameter, argument->buffer);
     return OK;
   }
   const View *view;
   TRY(reach(launch, parameter, argument->buffer, &view));
   if (parameter->role == ROLE_ADDRESS) {
-    store(blocks, parameter, &(uint64_t){view_address(view)}, sizeof(uint64_t));
+    uint64_t address = view_address(view);
+    store(blocks, parameter->block, parameter->offset, &address, sizeof address);
+    if (parameter->stride_bytes) {
+      uint64_t stride = view->layout.count > 1 ? view->layout.strides[0] : 1;
+      store(blocks, parameter->block, parameter->stride_offset, &stride, parameter->stride_bytes);
+    }
     return OK;
   }
   if (parameter->role == ROLE_BLOCK) {

@@ -9,14 +9,12 @@ enum { ITEMS = 4, VECTOR_BYTES = 16, TILE_THREADS = VARIANT_TILE * VARIANT_TILE 
 
 // Sets an operand's strides in bytes along the last axes of `shape`, with 0 where it stands still.
 static Mode stride_over(Operand *operand, const Shape *shape) {
-  const Layout *layout = &operand->view->layout;
-  int added = shape->rank - operand->rank;
+  const View *view = operand->view;
+  strides_broadcast(&view->layout, operand->rank, shape->rank, view->type->size, operand->strides);
   bool dense = true;
   bool single = true;
   uint64_t expected = operand->type->size;
   for (int axis = shape->rank; axis-- > 0;) {
-    bool moves = axis >= added && layout->shape.dims[axis - added] > 1;
-    operand->strides[axis] = moves ? layout->strides[axis - added] * operand->view->type->size : 0;
     dense &= shape->dims[axis] <= 1 || operand->strides[axis] == expected;
     single &= operand->strides[axis] == 0;
     expected *= shape->dims[axis];
@@ -48,27 +46,6 @@ typedef struct Strided {
   uint32_t count;
   uint64_t *strides[MAX_BODY_PARAMETERS];
 } Strided;
-
-// Drops axes of length 1, and joins neighbours that every operand steps along as one.
-static void merge_axes(Shape *range, const Strided *strided) {
-  int last = -1;
-  for (int axis = 0; axis < range->rank; axis++) {
-    uint32_t length = range->dims[axis];
-    if (length == 1) {
-      continue;
-    }
-    bool joins = last >= 0;
-    for (uint32_t place = 0; joins && place < strided->count; place++) {
-      joins = strided->strides[place][last] == strided->strides[place][axis] * length;
-    }
-    last += !joins;
-    range->dims[last] = joins ? range->dims[last] * length : length;
-    for (uint32_t place = 0; place < strided->count; place++) {
-      strided->strides[place][last] = strided->strides[place][axis];
-    }
-  }
-  range->rank = last + 1;
-}
 
 static bool wants_tiles(const Walker *walker, const Strided *strided) {
   int last = walker->range.rank - 1;
@@ -106,7 +83,7 @@ static void choose_walk(Walker *walker, const Strided *strided, uint32_t largest
                         Variant *variant) {
   const Signature *signature = walker->signature;
   if (strided->count > 0 && !signature->names_coordinates) {
-    merge_axes(&walker->range, strided);
+    shape_merge_axes(&walker->range, strided->strides, strided->count);
   }
   variant->rank =
       (uint8_t)(strided->count > 0 || signature->names_coordinates ? walker->range.rank : 0);

@@ -42,6 +42,10 @@
 ---@field scalar gpu.Type? the element's one scalar type, if it has no other, which also fits
 ---@field minimumBytes integer? the fixed part of the block, which a buffer must cover
 ---@field alignment integer? what an "address" must be a multiple of; other views go through a copy
+---@field strided boolean? an "address" of our own shader, which takes a view of any strides as it lies
+---@field strideOffset integer? where in its block such a view's stride along axis 0 goes, in elements
+---@field strideBytes integer? the size of that member
+---@field isLength boolean? an "address" that starts LENGTH_ARGUMENTS, all of which one view fills in
 
 ---@class gpu.core.Description
 ---@field kind "body"|"shader"|"generated"
@@ -257,14 +261,38 @@ function core.encode(type, value, name) end
 function core.overlap(a, b) end
 
 ---@param buffer any
----@param name string? with `owner`, it checks the buffer as `core.check` does
+---@param name string? for the errors of `core.check`, which it raises too
 ---@param owner gpu.Context?
 ---@return gpu.Context context
 ---@return gpu.Type type
 ---@return integer count
 ---@return integer rank
 ---@return boolean isPlain whether it is writable, injective and not counted
+---@return boolean isCounted
 function core.facts(buffer, name, owner) end
+
+---Text that is equal for two lists of arguments if their buffers have equal types, shapes and
+---strides, are aligned alike up to 16 bytes, and are counted alike. All other values are equal.
+---@param ... any
+---@return string
+function core.layoutKey(...) end
+
+---Broadcasts views together, as if each lacked its last `omitted` axes. Gives nothing if they do not
+---broadcast, and raises `argument` past 2^32 - 1 elements.
+---@param views gpu.Buffer[]
+---@param omitted integer
+---@return integer[]? shape whose rank may be 0
+---@return integer[][] strides of each view along that shape, which are 0 where it stands still
+function core.broadcast(views, omitted) end
+
+---Takes some axes in some order, drops those of length 1, and joins neighbours along which every
+---view steps evenly.
+---@param shape integer[]
+---@param strides integer[][] by view
+---@param axes integer[] from 1
+---@return integer[] shape
+---@return integer[][] strides
+function core.mergeAxes(shape, strides, axes) end
 
 ---Raises `readonly` or `overlap` unless every element of the view can be written once.
 ---@param buffer gpu.Buffer

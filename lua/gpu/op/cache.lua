@@ -56,19 +56,23 @@ end
 
 ---@param make function
 ---@param holderOf fun(ctx: gpu.Context): table which keeps the entries, under `make`
+---@param keys integer?
 ---@return function
-local function memoize(make, holderOf)
-  return function(ctx, a, b, c, d, e, f)
+local function memoize(make, holderOf, keys)
+  keys = keys or 6
+  local hasB, hasC, hasD, hasE, hasF = keys > 1, keys > 2, keys > 3, keys > 4, keys > 5
+  return function(ctx, a, b, c, d, e, f, g)
     local holder = holderOf(ctx)
     local entries = holder[make] or { young = {}, old = NONE, count = 0 }
-    local found = find(entries.young, a, b, c, d, e, f)
+    local B, C, D, E, F = hasB and b, hasC and c, hasD and d, hasE and e, hasF and f
+    local found = find(entries.young, a, B, C, D, E, F)
     if found then
       return found
     end
     holder[make] = entries
-    found = find(entries.old, a, b, c, d, e, f)
-      or make(core.kind(ctx) == "Context" and ctx or ctx.context, a, b, c, d, e, f)
-    return add(entries, found, a, b, c, d, e, f)
+    found = find(entries.old, a, B, C, D, E, F)
+      or make(core.kind(ctx) == "Context" and ctx or ctx.context, a, b, c, d, e, f, g)
+    return add(entries, found, a, B, C, D, E, F)
   end
 end
 
@@ -76,9 +80,11 @@ end
 ---of a context may stand for it in a lookup. Nothing is remembered if `make` raises.
 ---@generic F: function
 ---@param make F takes a context and the keys, and gives neither nil nor false
+---@param keys integer? how many of up to seven arguments are keys, if not six. The rest only pass
+---on to `make`, such as the views for which a key stands.
 ---@return F
-function cache.of(make)
-  return memoize(make, core.cache)
+function cache.of(make, keys)
+  return memoize(make, core.cache, keys)
 end
 
 ---@param ctx gpu.Context
@@ -90,18 +96,20 @@ end
 ---The same for a `make` that reads `tuning.of(ctx)`: each tuning has its own entries.
 ---@generic F: function
 ---@param make F
+---@param keys integer?
 ---@return F
-function cache.tuned(make)
-  return memoize(make, tunedHolder)
+function cache.tuned(make, keys)
+  return memoize(make, tunedHolder, keys)
 end
 
 ---The same for kernels of one of the library's whole shaders.
 ---@param describe fun(ctx: gpu.Context, ...): gpu.kernel.LibraryShader
+---@param keys integer?
 ---@return fun(ctx: gpu.Context, ...): gpu.Kernel
-function cache.shader(describe)
+function cache.shader(describe, keys)
   return cache.tuned(function(ctx, ...)
     return core.require("gpu.kernel.shader").library(ctx, describe(ctx, ...))
-  end)
+  end, keys)
 end
 
 ---The same for kernels from a body. Its options are those of `body.library`.
