@@ -1,6 +1,6 @@
 -- Which call raises a fault that the device finds.
+local drivers = require "spec.support.drivers"
 local helper = require "spec.support.helper"
-local slow = require "spec.support.slow"
 
 describe("a fault", function()
   local ctx, items, pick
@@ -104,29 +104,33 @@ describe("a fault", function()
   end)
 
   it("of one replay of a graph is not taken for another's", function()
-    local index, busy = ctx:zeros("u32", 1), ctx:zeros("u32", 256)
-    local _, delay = slow.copies(ctx)
-    local graph, result = ctx:record(function()
-      return pick(items, index)
-    end)
-    local indices, futures = { 0, 7, 8, 1, 9, 2 }, {}
-    -- The first round compiles, and the second has all its replays in flight at once.
-    for _ = 1, 2 do
-      for _ = 1, 20 do
-        delay(busy, busy)
-      end
+    -- No work seems to finish until all of it is queued, so the replays are in flight together.
+    drivers.run(
+      { changes = "stalled", validate = false },
+      [[
+      local ctx = gpu.open()
+      local items, index = ctx:buffer("u32", { 10, 20, 30 }), ctx:zeros("u32", 1)
+      local pick = ctx:kernel("in u32 items[], in u32 index, out u32 y", "y = items(index);")
+      local graph, result = ctx:record(function()
+        return pick(items, index)
+      end)
+      local indices, futures = { 0, 7, 8, 1, 9, 2 }, {}
+      loader "next"()
       for place, value in ipairs(indices) do
         index:fill(value)
         graph:replay()
         futures[place] = result:readAsync()
       end
-      for place, value in ipairs(indices) do
+      loader "rest"()
+      for place = #indices, 1, -1 do
+        local future, value = futures[place], indices[place]
         if value > 2 then
-          raises(futures[place], value)
+          helper.raises("bounds", function() future:wait() end, "{" .. value .. "}")
         else
-          assert.same({ 10 * value + 10 }, futures[place]:wait())
+          assert(future:wait()[1] == 10 * value + 10)
         end
       end
-    end
+    ]]
+    )
   end)
 end)
