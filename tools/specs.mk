@@ -2,10 +2,11 @@
 
 SUPPORT_SOURCES := $(wildcard spec/support/*.c)
 SUPPORT_LOADER := $(if $(filter %/loader.c,$(SUPPORT_SOURCES)),$(BUILD)/spec/loader/libvulkan.so.1)
+SUPPORT_CUDA := $(if $(filter %/cuda.c,$(SUPPORT_SOURCES)),$(BUILD)/spec/cuda/libcuda.so.1)
 SUPPORT_MODULES := $(patsubst spec/support/module_%.c,$(BUILD)/spec/%.so,\
   $(filter spec/support/module_%,$(SUPPORT_SOURCES)))
 SUPPORT_PROGRAMS := $(patsubst spec/support/%.c,$(BUILD)/spec/%,\
-  $(filter-out %/loader.c spec/support/module_%,$(SUPPORT_SOURCES)))
+  $(filter-out %/loader.c %/cuda.c spec/support/module_%,$(SUPPORT_SOURCES)))
 FAILING_CORE := $(BUILD)/spec/failing/gpu/core.so
 SPEC_INPUTS := $(call files,spec,*.h) $(wildcard csrc/base/*.h) $(CONFIG)/done
 PRELOAD := $(if $(SANITIZE),$(abspath $(BUILD))/preload.so)
@@ -24,12 +25,15 @@ ENVIRONMENT = export $(VARIABLES);
 
 .PHONY: test-build env
 
-test-build: all $(SUPPORT_LOADER) $(SUPPORT_MODULES) $(SUPPORT_PROGRAMS) $(FAILING_CORE)
+test-build: all $(SUPPORT_LOADER) $(SUPPORT_CUDA) $(SUPPORT_MODULES) $(SUPPORT_PROGRAMS) \
+  $(FAILING_CORE)
 
 env:
 	@printf 'export %s\n' $(call quote,$(VARIABLES))
 
 $(SUPPORT_LOADER): spec/support/loader.c $(SPEC_INPUTS)
+$(SUPPORT_CUDA): spec/support/cuda.c $(SPEC_INPUTS)
+$(SUPPORT_LOADER) $(SUPPORT_CUDA):
 	$(call say,link)
 	$(Q)$(COMPILE) -shared -Wl,-z,nodelete,-soname,$(@F) $(LDFLAGS) $< -ldl -o $(DRAFT) \
 	  && $(PUBLISH)

@@ -195,12 +195,21 @@ static int core_borrow(lua_State *L) {
   return open_context(L, &(DeviceChoice){.host = &host});
 }
 
+static int core_keep_awake(lua_State *L) {
+  context_keep_awake(check_context(L, 1));
+  return 0;
+}
+
 void open_devices(lua_State *L) {
   static const Method methods[] = {{"info", method_info, 1}, {"driver", method_driver, 1}, {0}};
   static const luaL_Reg metamethods[] = {{"__detail", method_driver}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"devices", core_devices}, {"open", core_open},     {"openBackend", core_open_backend},
-      {"borrow", core_borrow},   {"traits", core_traits}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"devices", core_devices},
+                                       {"open", core_open},
+                                       {"openBackend", core_open_backend},
+                                       {"borrow", core_borrow},
+                                       {"traits", core_traits},
+                                       {"keepAwake", core_keep_awake},
+                                       {NULL, NULL}};
   register_methods(L, KIND_CONTEXT, methods);
   register_functions(L, state_of(L)->metatables[KIND_CONTEXT], metamethods);
   set_functions(L, functions);

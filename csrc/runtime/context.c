@@ -16,6 +16,7 @@ static void tear_down(Context *context) {
   trace_free(&context->trace);
   allocator_free(context);
   copiers_stop(context->copiers);
+  awake_end(&context->awake);
   device_close(context->device);
   context->device = NULL;
   context->info = NULL;
@@ -68,6 +69,12 @@ Status context_open(const DeviceChoice *choice, Context **opened) {
   context_init(context, device_info(device));
   *opened = context;
   return OK;
+}
+
+void context_keep_awake(Context *context) {
+  if (context->device) {
+    awake_begin(context->device, &context->awake);
+  }
 }
 
 void context_hold(Context *context) {

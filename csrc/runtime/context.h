@@ -8,6 +8,7 @@
 #include "runtime/object.h"
 #include "runtime/pipeline.h"
 #include "runtime/trace.h"
+#include "vulkan/awake.h"
 
 typedef struct Delegate Delegate;
 typedef struct Stream Stream;
@@ -53,6 +54,7 @@ struct Context {
   uint64_t synchronizations; // of all streams
   uint64_t saved_commands;   // in open graphs, which Lua's collector is made to feel
   Pacing pacing;
+  Awake awake;
   Copiers *copiers;
   Trace trace;
   Allocator allocator;
@@ -62,6 +64,8 @@ struct Context {
 void context_init(Context *context, const DeviceInfo *info);
 Status context_open(const DeviceChoice *choice, Context **opened);
 
+// Keeps the device's clock up between bursts of work, where there is a way.
+void context_keep_awake(Context *context);
 void context_free_spares(Context *context);
 
 // A held context may be closed, but its device and memory stay until it is let go.

@@ -8,6 +8,7 @@
 //   telling                and it reports the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
 //   thread-ends            NVIDIA's driver, under which threads must end with care: thread_ends.h
+//   nvidia                 NVIDIA's vendor id, and the UUID of a device of cuda.c
 //   small-limits           the least limits that Vulkan allows
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,

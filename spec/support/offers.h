@@ -146,7 +146,7 @@ static void changed_vkGetPhysicalDeviceProperties(VkPhysicalDevice device,
   if (wants("small-limits")) {
     shrink(&properties->limits);
   }
-  if (wants("thread-ends")) {
+  if (wants("thread-ends") || wants("nvidia")) {
     properties->vendorID = 0x10de;
   }
   if (wants("no-timestamps")) {
@@ -158,6 +158,11 @@ static void changed_vkGetPhysicalDeviceProperties2(VkPhysicalDevice device,
                                                    VkPhysicalDeviceProperties2 *properties) {
   REAL(vkGetPhysicalDeviceProperties2)(device, properties);
   changed_vkGetPhysicalDeviceProperties(device, &properties->properties);
+  for (VkBaseOutStructure *next = properties->pNext; next && wants("nvidia"); next = next->pNext) {
+    if (next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES) {
+      memset(((VkPhysicalDeviceVulkan11Properties *)next)->deviceUUID, 'N', VK_UUID_SIZE);
+    }
+  }
   VkBaseOutStructure *next = wants("small-limits") ? properties->pNext : NULL;
   for (; next; next = next->pNext) {
     if (next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES) {

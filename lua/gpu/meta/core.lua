@@ -194,6 +194,10 @@ function core.requirements() end
 ---@return gpu.Context
 function core.open(device) end
 
+---Keeps the device's clock up until the context ends, where there is a way.
+---@param context gpu.Context
+function core.keepAwake(context) end
+
 ---Lists the devices, and finds one among them.
 ---@param device integer|string
 ---@return gpu.DeviceInfo[]

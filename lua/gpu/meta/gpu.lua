@@ -43,6 +43,7 @@
 
 ---@class gpu.OpenOptions
 ---@field device integer|string|nil an index, or part of a name
+---@field keepAwake boolean? keeps an NVIDIA GPU's clock up between bursts of work
 ---@field memoryLimit integer? in bytes
 ---@field vulkan gpu.HostDevice? a host's own device
 

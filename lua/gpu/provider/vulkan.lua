@@ -5,7 +5,7 @@ local core = require "gpu.core"
 
 local vulkan = {}
 
-local OPTIONS = { device = "any", memoryLimit = "number", vulkan = "table" }
+local OPTIONS = { device = "any", keepAwake = "boolean", memoryLimit = "number", vulkan = "table" }
 
 ---@type integer?
 local selected
@@ -37,6 +37,9 @@ function vulkan.open(options, ...)
   end
   local ctx = options.vulkan and core.require("gpu.hosts").borrow(options.vulkan)
     or core.open(device == nil and defaultDevice() or device)
+  if options.keepAwake then
+    core.keepAwake(ctx)
+  end
   if limit then
     ctx:setMemoryLimit(limit)
   end
