@@ -16,6 +16,11 @@ static inline uint64_t greatest(uint64_t a, uint64_t b) {
   return a > b ? a : b;
 }
 
+// By how much `a` is greater than `b`, or 0.
+static inline uint64_t excess(uint64_t a, uint64_t b) {
+  return a > b ? a - b : 0;
+}
+
 static inline uint64_t divide_up(uint64_t value, uint64_t divisor) {
   return (value + divisor - 1) / divisor;
 }

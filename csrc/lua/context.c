@@ -81,16 +81,29 @@ static int method_costs(lua_State *L) {
 }
 
 static int method_memory(lua_State *L) {
-  static const char *const names[] = {
-      "active", "peak",  "cached",     "mapped",     "peakWithMapped",
-      "wired",  "limit", "cacheLimit", "wiredLimit", "driverAllocations"};
-  const Allocator *from = &check_context(L, 1)->allocator;
-  const uint64_t figures[LENGTH(names)] = {
-      from->active, from->peak,  from->buffers.bytes, from->mapped,      from->peak_with_mapped,
-      from->wired,  from->limit, from->cache_limit,   from->wired_limit, from->driver_allocations};
-  lua_createtable(L, 0, LENGTH(names));
-  for (size_t place = 0; place < LENGTH(names); place++) {
-    set_count(L, names[place], figures[place]);
+  Context *context = check_context(L, 1);
+  const Allocator *from = &context->allocator;
+  allocator_read_budget(context);
+  // These are copied first, since making the table may run a finalizer that closes the context.
+  const struct {
+    const char *name;
+    uint64_t value;
+  } figures[] = {{"active", from->active},
+                 {"peak", from->peak},
+                 {"cached", from->buffers.bytes},
+                 {"mapped", from->mapped},
+                 {"peakWithMapped", from->peak_with_mapped},
+                 {"pinned", from->pinned},
+                 {"reserved", from->reserved},
+                 {"budget", from->budget},
+                 {"wired", from->wired},
+                 {"limit", from->limit},
+                 {"cacheLimit", from->cache_limit},
+                 {"wiredLimit", from->wired_limit},
+                 {"driverAllocations", from->driver_allocations}};
+  lua_createtable(L, 0, LENGTH(figures));
+  for (size_t place = 0; place < LENGTH(figures); place++) {
+    set_count(L, figures[place].name, figures[place].value);
   }
   return 1;
 }
@@ -130,7 +143,9 @@ static int method_can_wire(lua_State *L) {
 
 static int method_clear_cache(lua_State *L) {
   Context *context = check_context(L, 1);
-  allocator_trim(context, 0);
+  // Polling lets slabs go at once whose work has finished unnoticed.
+  (void)lanes_in_flight(context);
+  allocator_free(context);
   context_free_spares(context);
   return 0;
 }

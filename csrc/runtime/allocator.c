@@ -1,117 +1,174 @@
 #include "runtime/allocator.h"
 
-#include <stdlib.h>
-
 #include "base/arithmetic.h"
-#include "base/prefetch.h"
+#include "os/process.h"
 #include "runtime/delegate.h"
 #include "runtime/slab.h"
 
-// A class's first slab is small, and each later one as large as those before together.
+// An arena's first slab is small, and each later one is as large as those before it together, up
+// to these. One live block keeps its whole slab from the driver, so a slab is at most SLAB_BLOCKS
+// times the size of any block in it, unless it is a small one, and is small beside the limit.
 #define FIRST_SLAB_BYTES (256 * KIB)
-#define LAST_SLAB_BYTES (64 * MIB)
-#define LAST_SCRATCH_SLAB_BYTES (4 * MIB)
-// The smallest blocks hold totals and counters, which the host often reads. This much of them gets
-// a peephole, since the window for that may have only 256 MiB.
-#define PEEPHOLE_BUDGET (32 * MIB)
-// Rather than pass these, the host waits for the device.
-#define SCRATCH_BUDGET (96 * MIB)
-#define RETIRING_BUDGET (64 * MIB)
+#define SMALL_SLAB_BYTES (4 * MIB)
+#define LARGE_SLAB_BYTES (64 * MIB)
+enum { SLAB_BLOCKS = 8, SLABS_IN_LIMIT = 32 };
 
+// The smallest blocks hold totals and counters, which the host often reads, so they lie in device
+// memory that is host-visible. A device may have only 256 MiB of that, for all programs.
+#define MOST_TOTALS_BYTES (32 * MIB)
+// Rather than hold more scratch, or more slabs that await their work, the host waits for the
+// device.
+#define MOST_SCRATCH_BYTES (96 * MIB)
+#define MOST_RETIRING_BYTES (64 * MIB)
+// `block_take_idle` passes over this many cached blocks before it settles for a busy one.
 enum { MOST_BUSY_BLOCKS = 4 };
+
+#define TICK_NANOSECONDS 1000000000
+// Cached memory goes back to the driver after this many ticks without use.
+enum { UNUSED_TICKS = 4 };
 
 static bool is_scratch(Pool pool) {
   return pool == POOL_STAGING || pool == POOL_ARGUMENTS;
 }
 
-static Cache *cache_of(Context *context, Pool pool) {
-  return is_scratch(pool) ? &context->allocator.scratch : &context->allocator.buffers;
-}
-
-// Rounds `*bytes` up to its class's size: by at most an eighth, or for scratch to a power of two.
-static unsigned size_class(Pool pool, uint64_t *bytes) {
+// Rounds `*bytes` up to the size of its class, by at most an eighth.
+static unsigned size_class(uint64_t *bytes) {
   uint64_t units = divide_up(greatest(*bytes, 1), BLOCK_ALIGNMENT);
-  if (is_scratch(pool) && units > 1) {
-    units = (uint64_t)1 << (64 - __builtin_clzll(units - 1));
-  }
   unsigned shift = units <= 16 ? 0 : (unsigned)(60 - __builtin_clzll(units - 1));
   uint64_t steps = ((units - 1) >> shift) + 1;
   *bytes = (steps << shift) * BLOCK_ALIGNMENT;
   return 8 * shift + (unsigned)steps - 1;
 }
 
+// The largest class whose blocks fit in `bytes`, which must hold one of the smallest.
+static unsigned class_within(uint64_t bytes) {
+  bytes++;
+  return size_class(&bytes) - 1;
+}
+
+static void init_arena(Arena *arena, Pool pool, MemoryKind kind, Cache *cache) {
+  arena->pool = pool;
+  arena->kind = kind;
+  arena->cache = cache;
+  list_init(&cache->by_age);
+  for (unsigned rank = 0; rank < CLASS_COUNT; rank++) {
+    list_init(&arena->cached[rank]);
+    list_init(&arena->vacant[rank]);
+  }
+}
+
+static uint64_t device_slab_bytes(const Allocator *allocator) {
+  return allocator->arenas[POOL_DEVICE].slab_bytes + allocator->arenas[ARENA_TOTALS].slab_bytes;
+}
+
+void allocator_read_budget(Context *context) {
+  Allocator *allocator = &context->allocator;
+  Budget budget = {.bytes = context->info->memory};
+  if (context->device) {
+    budget = memory_budget(context->device);
+  }
+  uint64_t others = excess(budget.used, device_slab_bytes(allocator) + allocator->retiring);
+  allocator->budget = budget.bytes;
+  allocator->room = excess(budget.bytes, others);
+}
+
 void allocator_init(Context *context) {
   Allocator *allocator = &context->allocator;
+  Arena *arenas = allocator->arenas;
   allocator->limit = context->info->memory;
   allocator->cache_limit = context->info->memory / 2;
-  list_init(&allocator->buffers.by_age);
-  list_init(&allocator->scratch.by_age);
-  for (Pool pool = 0; pool < POOL_COUNT; pool++) {
-    for (unsigned class = 0; class < CLASS_COUNT; class ++) {
-      list_init(&allocator->classes[pool][class].cached);
-      list_init(&allocator->classes[pool][class].vacant);
-    }
-  }
+  allocator->ticked_at = clock_now();
+  init_arena(&arenas[POOL_DEVICE], POOL_DEVICE, MEMORY_DEVICE, &allocator->buffers);
+  init_arena(&arenas[ARENA_TOTALS], POOL_DEVICE, MEMORY_PEEPED, &allocator->buffers);
+  init_arena(&arenas[POOL_PINNED], POOL_PINNED, MEMORY_HOST, &allocator->pinned_buffers);
+  init_arena(&arenas[POOL_STAGING], POOL_STAGING, MEMORY_HOST, &allocator->scratch);
+  init_arena(&arenas[POOL_ARGUMENTS], POOL_ARGUMENTS, MEMORY_SHARED, &allocator->scratch);
+  allocator_read_budget(context);
 }
 
-static void destroy_slab(Context *context, Retired *retired) {
-  Slab *slab = CONTAINER(retired, Slab, retired);
-  while (slab->blocks) {
-    Block *block = slab->blocks;
-    slab->blocks = block->sibling;
-    memory_free(context->device, block->window);
-    free(block);
+// Takes a free block off its lists.
+static void unlist(Block *block) {
+  if (!list_is_empty(&block->by_age)) {
+    block->slab->arena->cache->bytes -= block->size;
+    list_remove(&block->by_age);
   }
-  memory_free(context->device, slab->region.memory);
-  if (slab->lease) {
-    list_append(slab->lease->returned, &slab->lease->link);
-  }
-  context->allocator.unfinished_imports -= slab_is_callers(slab);
-  mapping_close(&slab->file);
-  context->allocator.retiring -= slab->bytes;
-  free(slab);
-}
-
-void slab_retire(Slab *slab) {
-  Context *context = slab->context;
-  slab->retired.destroy = destroy_slab;
-  for (Block *block = slab->blocks; block; block = block->sibling) {
-    steps_merge(&slab->retired.steps, &block->hazard.used);
-    list_remove(&block->in_class);
-  }
-  if (slab->class) {
-    slab->class->slab_bytes -= slab->bytes;
-    slab->class->carving = slab->class->carving == slab ? NULL : slab->class->carving;
-  }
-  context->allocator.wired -= slab->wired ? slab->bytes : 0;
-  context->allocator.retiring += slab->bytes;
-  lanes_retire(context, &slab->retired);
-}
-
-static void uncache(Block *block) {
-  cache_of(block->slab->context, block->slab->pool)->bytes -= block->slab->block_bytes;
-  list_remove(&block->by_age);
   list_remove(&block->in_class);
+}
+
+// A gap that is too small for any block of its slab is on no list, until it merges again.
+static void list_vacant(Block *block) {
+  if (block->size >= block->slab->least_block) {
+    list_append(&block->slab->arena->vacant[class_within(block->size)], &block->in_class);
+  }
+}
+
+// If the cached block grows to fill its slab, the slab takes its place in the cache.
+static void vacate(Block *block) {
+  Cache *cache = block->slab->arena->cache;
+  cache->bytes -= block->size;
+  list_remove(&block->in_class);
+  block_merge(block);
+  list_vacant(block);
+  if (block_fills_slab(block)) {
+    cache->bytes += block->size;
+  } else {
+    list_remove(&block->by_age);
+  }
+}
+
+static Block *oldest_in(const Cache *cache) {
+  return CONTAINER(cache->by_age.next, Block, by_age);
+}
+
+static void drop_oldest(Cache *cache) {
+  Block *block = oldest_in(cache);
+  if (!block->vacant) {
+    vacate(block);
+  }
+  if (block_fills_slab(block)) {
+    unlist(block);
+    slab_retire(block);
+  }
 }
 
 static void trim(Cache *cache, uint64_t bytes) {
   while (cache->bytes > bytes) {
-    Block *block = CONTAINER(cache->by_age.next, Block, by_age);
-    uncache(block);
-    list_append(&block->slab->class->vacant, &block->in_class);
-    if (--block->slab->held == 0) {
-      slab_retire(block->slab);
-    }
+    drop_oldest(cache);
+  }
+}
+
+// Empties the cache as far as is needed to bring the device's slabs down to `bytes`.
+static void shrink_to(Allocator *allocator, uint64_t bytes) {
+  while (allocator->buffers.bytes > 0 && device_slab_bytes(allocator) > bytes) {
+    drop_oldest(&allocator->buffers);
   }
 }
 
 void allocator_trim(Context *context, uint64_t bytes) {
   trim(&context->allocator.buffers, bytes);
+  trim(&context->allocator.pinned_buffers, bytes);
 }
 
 void allocator_free(Context *context) {
-  trim(&context->allocator.buffers, 0);
+  allocator_trim(context, 0);
   trim(&context->allocator.scratch, 0);
+}
+
+void allocator_tend(Context *context, uint64_t now) {
+  Allocator *allocator = &context->allocator;
+  if (now < allocator->ticked_at + TICK_NANOSECONDS) {
+    return;
+  }
+  allocator->ticked_at = now;
+  allocator->tick++;
+  for (const Arena *arena = allocator->arenas; arena < allocator->arenas + ARENA_COUNT; arena++) {
+    while (arena->cache->bytes > 0 &&
+           allocator->tick - oldest_in(arena->cache)->released_at >= UNUSED_TICKS) {
+      drop_oldest(arena->cache);
+    }
+  }
+  allocator_read_budget(context);
+  shrink_to(allocator, allocator->room);
 }
 
 void allocator_reset_peak(Allocator *allocator) {
@@ -119,175 +176,195 @@ void allocator_reset_peak(Allocator *allocator) {
   allocator->peak_with_mapped = allocator->active + allocator->mapped;
 }
 
-Status slabs_await_retired(Context *context) {
-  Steps steps = {0};
-  for (Link *link = context->retired.next; link != &context->retired; link = link->next) {
-    steps_merge(&steps, &CONTAINER(link, Retired, link)->steps);
+// The host writes scratch at once, so no work may still use it. A buffer may be in use in the
+// current lane, but not in another, or unrelated streams would wait for each other.
+static bool is_reusable(const Context *context, const Block *block) {
+  uint32_t lanes = block->hazard.used.lanes;
+  if (!is_scratch(block->slab->pool)) {
+    lanes &= ~(1U << lanes_current(context));
   }
-  return lanes_wait(context, &steps, FOREVER);
+  while (lanes) {
+    unsigned lane = lanes_take(&lanes);
+    if (block->hazard.used.at[lane] > context->lanes[lane].completed) {
+      return false;
+    }
+  }
+  return true;
 }
 
-// The host must find scratch idle. A buffer may still be in use, but not in another lane, or
-// unrelated streams would wait for each other.
-static bool is_reusable(Context *context, Pool pool, const Link *link) {
-  Steps pending = CONTAINER(link, Block, in_class)->hazard.used;
-  if (!is_scratch(pool)) {
-    pending.lanes &= ~(1U << lanes_current(context));
+// A buffer takes the newest block, which the device's cache may still hold. The oldest is the
+// likeliest to be finished with.
+static Block *find_cached(const Context *context, Pool pool, const Link *list) {
+  if (list_is_empty(list)) {
+    return NULL;
   }
-  return !pending.lanes || lanes_reached(context, &pending);
-}
-
-static Block *find_reusable(Context *context, Pool pool, Link *list) {
-  Link *newest = list->previous;
-  if (newest != list && !is_scratch(pool) && is_reusable(context, pool, newest)) {
-    return CONTAINER(newest, Block, in_class);
+  Block *newest = CONTAINER(list->previous, Block, in_class);
+  if (!is_scratch(pool) && is_reusable(context, newest)) {
+    return newest;
   }
-  Link *oldest = list->next;
-  return oldest != list && is_reusable(context, pool, oldest) ? CONTAINER(oldest, Block, in_class)
-                                                              : NULL;
+  Block *oldest = CONTAINER(list->next, Block, in_class);
+  return is_reusable(context, oldest) ? oldest : NULL;
 }
 
 // The newest cached block that a command could write with no barrier before it. Null asks for one
 // more block, which a class gets only while it has few.
-static Block *find_idle(Context *context, SizeClass *class) {
+static Block *find_idle(const Context *context, const Link *list) {
   unsigned lane = lanes_current(context);
   unsigned seen = 0;
-  for (Link *link = class->cached.previous; link != &class->cached; link = link->previous) {
+  for (Link *link = list->previous; link != list; link = link->previous) {
     Block *block = CONTAINER(link, Block, in_class);
     if (steps_at(&block->hazard.used, lane) < context->lanes[lane].step &&
-        is_reusable(context, POOL_DEVICE, link)) {
+        is_reusable(context, block)) {
       return block;
     }
     if (++seen == MOST_BUSY_BLOCKS) {
-      return find_reusable(context, POOL_DEVICE, &class->cached);
+      return find_cached(context, POOL_DEVICE, list);
     }
   }
   return NULL;
 }
 
-static Block *reuse(Context *context, Pool pool, SizeClass *class, bool idle) {
-  Block *block = idle ? find_idle(context, class) : find_reusable(context, pool, &class->cached);
-  if (block) {
-    uncache(block);
-    // The collector frees more blocks at once than the processor's cache holds.
-    prefetch(CONTAINER(class->cached.previous->previous, Block, in_class), sizeof *block);
-  } else if ((block = find_reusable(context, pool, &class->vacant))) {
-    list_remove(&block->in_class);
-    block->slab->held++;
-  }
-  // Other lanes are done with it, and their faults are no concern of its next user.
-  if (block) {
-    block->hazard.used.lanes &= 1U << lanes_current(context);
-    block->hazard.written.lanes &= 1U << lanes_current(context);
-  }
-  return block;
+static bool can_serve(const Context *context, const Block *vacant, uint64_t size) {
+  return size <= vacant->size && size >= vacant->slab->least_block && is_reusable(context, vacant);
 }
 
-static Status allocate_region(Context *context, Slab *slab) {
-  static const MemoryKind kinds[POOL_COUNT] = {MEMORY_DEVICE, MEMORY_HOST, MEMORY_HOST,
-                                               MEMORY_SHARED};
-  Allocator *allocator = &context->allocator;
-  slab->wired = slab->pool == POOL_DEVICE && context->info->memory_priority &&
-                allocator->wired + slab->bytes <= allocator->wired_limit;
-  bool peeped = slab->pool == POOL_DEVICE && slab->block_bytes == BLOCK_ALIGNMENT &&
-                slab->class->slab_bytes < PEEPHOLE_BUDGET;
-  return memory_allocate(context->device, peeped ? MEMORY_PEEPED : kinds[slab->pool], slab->bytes,
-                         slab->wired, &slab->region);
+// The smallest vacant block that serves, to within a class.
+static Block *find_vacant(const Context *context, const Arena *arena, uint64_t size) {
+  unsigned last = class_within(greatest(SLAB_BLOCKS * size, SMALL_SLAB_BYTES));
+  for (unsigned rank = class_within(size); rank <= last && rank < CLASS_COUNT; rank++) {
+    const Link *list = &arena->vacant[rank];
+    for (Link *link = list->previous; link != list; link = link->previous) {
+      if (can_serve(context, CONTAINER(link, Block, in_class), size)) {
+        return CONTAINER(link, Block, in_class);
+      }
+    }
+  }
+  return NULL;
 }
 
-// When the driver refuses, it gets back all that can be spared and is asked for the least.
-static Status back_slab(Context *context, Slab *slab, uint64_t needed) {
-  Allocator *allocator = &context->allocator;
-  if (!is_scratch(slab->pool)) {
-    uint64_t claimed = allocator->active + allocator->mapped + needed;
-    trim(&allocator->buffers, allocator->limit - least(allocator->limit, claimed));
+// Merges cached blocks of any size, the oldest first, until they make one that serves.
+static Block *vacate_for(const Context *context, const Arena *arena, uint64_t size) {
+  const Link *list = &arena->cache->by_age;
+  for (Link *link = list->next; link != list;) {
+    Block *block = CONTAINER(link, Block, by_age);
+    link = link->next;
+    if (!block->vacant && block->slab->arena == arena && is_reusable(context, block)) {
+      vacate(block);
+      if (can_serve(context, block, size)) {
+        return block;
+      }
+    }
   }
-  if (allocator->retiring > RETIRING_BUDGET) {
+  return NULL;
+}
+
+// When the driver refuses, it gets back all that can be spared and is asked for one block only.
+static Status add_slab(Context *context, Arena *arena, uint64_t size, Block **whole) {
+  Allocator *allocator = &context->allocator;
+  uint64_t shared = least(allocator->limit / SLABS_IN_LIMIT, LARGE_SLAB_BYTES);
+  uint64_t small = least(shared, SMALL_SLAB_BYTES);
+  uint64_t most =
+      is_scratch(arena->pool) ? small : least(greatest(SLAB_BLOCKS * size, small), shared);
+  uint64_t wanted = least(greatest(arena->slab_bytes, FIRST_SLAB_BYTES), most);
+  uint64_t bytes = greatest(wanted / size, 1) * size;
+  allocator_tend(context, clock_now());
+  if (arena->pool == POOL_DEVICE) {
+    uint64_t room = least(allocator->room, excess(allocator->limit, allocator->mapped));
+    shrink_to(allocator, excess(room, bytes));
+  }
+  if (allocator->retiring > MOST_RETIRING_BYTES) {
     TRY(slabs_await_retired(context));
   }
-  Status status = allocate_region(context, slab);
-  if (status != ERROR_MEMORY) {
-    return status;
+  Status status = slab_new(context, arena, bytes, whole);
+  if (status == ERROR_MEMORY) {
+    allocator_free(context);
+    TRY(slabs_await_retired(context));
+    status = slab_new(context, arena, size, whole);
   }
-  allocator_free(context);
-  TRY(slabs_await_retired(context));
-  slab->bytes = slab->block_bytes;
-  return allocate_region(context, slab);
-}
-
-static Status add_slab(Context *context, Pool pool, SizeClass *class, uint64_t block_bytes,
-                       uint64_t needed) {
-  Slab *slab = malloc(sizeof *slab);
-  if (!slab) {
-    return out_of_host_memory();
-  }
-  uint64_t most = is_scratch(pool) ? LAST_SCRATCH_SLAB_BYTES : LAST_SLAB_BYTES;
-  uint64_t wanted = least(greatest(class->slab_bytes, FIRST_SLAB_BYTES), most);
-  *slab = (Slab){.context = context,
-                 .pool = pool,
-                 .class = class,
-                 .block_bytes = block_bytes,
-                 .bytes = greatest(wanted / block_bytes, 1) * block_bytes};
-  Status status = back_slab(context, slab, needed);
-  if (status != OK) {
-    free(slab);
-    return status;
-  }
-  class->carving = slab;
-  class->slab_bytes += slab->bytes;
-  context->allocator.wired += slab->wired ? slab->bytes : 0;
-  context->allocator.driver_allocations += !is_scratch(pool);
+  TRY(status);
+  Slab *slab = (*whole)->slab;
+  slab->least_block =
+      slab->bytes <= small ? BLOCK_ALIGNMENT : greatest(slab->bytes / SLAB_BLOCKS, BLOCK_ALIGNMENT);
+  allocator->driver_allocations += !is_scratch(arena->pool);
   return OK;
 }
 
-void slab_carve(Slab *slab, Block *block) {
-  *block = (Block){.region = slab->region, .slab = slab, .sibling = slab->blocks};
-  block->region.offset += slab->carved;
-  block->region.address += slab->carved;
-  block->region.host = slab->region.host ? slab->region.host + slab->carved : NULL;
-  block->region.peephole = slab->region.peephole ? slab->region.peephole + slab->carved : NULL;
-  list_init(&block->in_class);
-  slab->blocks = block;
-  slab->carved += slab->block_bytes;
-  slab->held++;
-}
-
-// Within its budget scratch grows. Past it, the oldest of the class is awaited, or others dropped.
-static Status bound_scratch(Context *context, Pool pool, SizeClass *class, uint64_t bytes,
-                            Block **block) {
-  Cache *cache = &context->allocator.scratch;
-  if (cache->bytes + bytes <= SCRATCH_BUDGET) {
+// Takes the first `size` bytes of a vacant block or a new slab.
+static Status cut(Block *vacant, uint64_t size, Block **taken) {
+  unlist(vacant);
+  if (vacant->size == size) {
+    vacant->vacant = false;
+    *taken = vacant;
     return OK;
   }
-  trim(cache, SCRATCH_BUDGET - least(SCRATCH_BUDGET, list_is_empty(&class->cached) ? bytes : 0));
-  if (!list_is_empty(&class->cached)) {
-    TRY(lanes_wait(context, &CONTAINER(class->cached.next, Block, in_class)->hazard.used, FOREVER));
-    *block = reuse(context, pool, class, false);
+  Status status = block_split(vacant, size, taken);
+  if (block_fills_slab(vacant)) {
+    slab_retire(vacant);
+  } else {
+    vacant->vacant = true;
+    list_vacant(vacant);
   }
-  return OK;
+  return status;
+}
+
+// Scratch grows up to a bound. Past that, it waits for the oldest of its class, or drops others.
+static Status bound_scratch(Context *context, const Link *list, uint64_t size) {
+  Cache *cache = &context->allocator.scratch;
+  if (cache->bytes + size <= MOST_SCRATCH_BYTES) {
+    return OK;
+  }
+  trim(cache, excess(MOST_SCRATCH_BYTES, list_is_empty(list) ? size : 0));
+  return list_is_empty(list)
+             ? OK
+             : lanes_wait(context, &CONTAINER(list->next, Block, in_class)->hazard.used, FOREVER);
+}
+
+// For a request that its class's cached blocks could not serve.
+static Status make_block(Context *context, Arena *arena, uint64_t size, bool may_vacate,
+                         Block **made) {
+  size = least(size, context->info->limits.allocation_bytes);
+  Block *vacant = find_vacant(context, arena, size);
+  if (!vacant && may_vacate) {
+    vacant = vacate_for(context, arena, size);
+  }
+  Status status = vacant ? OK : add_slab(context, arena, size, &vacant);
+  status = status == OK ? cut(vacant, size, made) : status;
+  // Slabs that were emptied on the way count as cached now.
+  allocator_trim(context, context->allocator.cache_limit);
+  return status;
 }
 
 static Status find_block(Context *context, Pool pool, uint64_t bytes, bool idle, Block **found) {
-  uint64_t block_bytes = bytes;
-  SizeClass *class = &context->allocator.classes[pool][size_class(pool, &block_bytes)];
-  *found = reuse(context, pool, class, idle && bytes <= LAST_SLAB_BYTES);
-  if (!*found && is_scratch(pool)) {
-    TRY(bound_scratch(context, pool, class, block_bytes, found));
+  Arena *arenas = context->allocator.arenas;
+  // Scratch has few sizes, the powers of two, so that its blocks are soon reused.
+  uint64_t size = is_scratch(pool) && bytes > 1 ? 1ULL << (64 - __builtin_clzll(bytes - 1)) : bytes;
+  unsigned rank = size_class(&size);
+  Arena *arena = &arenas[pool == POOL_DEVICE && rank == 0 ? ARENA_TOTALS : pool];
+  const Link *list = &arena->cached[rank];
+  Block *block = idle ? find_idle(context, list) : find_cached(context, pool, list);
+  if (!block && !idle && !list_is_empty(list)) {
+    // Work may have finished since the lanes were last polled.
+    (void)lanes_in_flight(context);
+    block = find_cached(context, pool, list);
   }
-  if (*found) {
-    return OK;
+  if (!block && is_scratch(pool)) {
+    TRY(bound_scratch(context, list, size));
+    block = find_cached(context, pool, list);
   }
-  Block *block = malloc(sizeof *block);
-  Status status = block ? OK : out_of_host_memory();
-  if (block && (!class->carving || class->carving->carved == class->carving->bytes)) {
-    block_bytes = least(block_bytes, context->info->limits.allocation_bytes);
-    status = add_slab(context, pool, class, block_bytes, bytes);
+  if (!block && arena == &arenas[ARENA_TOTALS] && arena->slab_bytes >= MOST_TOTALS_BYTES &&
+      !find_vacant(context, arena, size)) {
+    arena = &arenas[POOL_DEVICE];
+    block = find_cached(context, pool, &arena->cached[rank]);
   }
-  if (status != OK) {
-    free(block);
-    return status;
+  if (block) {
+    unlist(block);
+  } else {
+    TRY(make_block(context, arena, size, !idle && !is_scratch(pool), &block));
+    block->home = &arena->cached[rank];
   }
-  slab_carve(class->carving, block);
+  // Other lanes are done with it, and their faults are no concern of its next user.
+  block->hazard.used.lanes &= 1U << lanes_current(context);
+  block->hazard.written.lanes &= 1U << lanes_current(context);
   *found = block;
   return OK;
 }
@@ -299,6 +376,18 @@ Status allocator_check_limit(const Allocator *allocator, uint64_t bytes) {
                 "%" PRIu64 " more bytes would pass the memory limit of %" PRIu64 ", with %" PRIu64
                 " in use",
                 bytes, allocator->limit, used);
+  }
+  return OK;
+}
+
+// A driver may promise more than the host has, and the system would then end the process.
+static Status check_pinning(const Context *context, uint64_t bytes) {
+  uint64_t most = memory_host_bytes(context->device);
+  if (context->allocator.pinned + bytes > most) {
+    return fail(ERROR_MEMORY,
+                "%" PRIu64 " more pinned bytes would pass the host's %" PRIu64 ", with %" PRIu64
+                " in use",
+                bytes, most, context->allocator.pinned);
   }
   return OK;
 }
@@ -321,15 +410,17 @@ Status allocator_check_size(const Context *context, uint64_t bytes) {
 static Status take(Context *context, Pool pool, uint64_t bytes, bool idle, Block **taken) {
   Allocator *allocator = &context->allocator;
   uint64_t began = trace_clock(&context->trace);
+  bool pins = pool == POOL_PINNED && !context->delegate;
   TRY(allocator_check_size(context, bytes));
-  TRY(allocator_check_limit(allocator, is_scratch(pool) ? 0 : bytes));
+  TRY(pins ? check_pinning(context, bytes)
+           : allocator_check_limit(allocator, is_scratch(pool) ? 0 : bytes));
   Block *block;
   TRY(context->delegate ? delegate_take(context, pool, bytes, &block)
                         : find_block(context, pool, bytes, idle, &block));
   block->bytes = bytes;
   block->references = 1;
   if (!is_scratch(pool)) {
-    allocator->active += bytes;
+    *(pins ? &allocator->pinned : &allocator->active) += bytes;
     allocator_note_peak(allocator);
     trace_note(&context->trace, "allocation", NULL, bytes, began);
   }
@@ -342,7 +433,7 @@ Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
 }
 
 Status block_take_idle(Context *context, uint64_t bytes, Block **taken) {
-  return take(context, POOL_DEVICE, bytes, true, taken);
+  return take(context, POOL_DEVICE, bytes, bytes <= LARGE_SLAB_BYTES, taken);
 }
 
 void block_retain(Block *block) {
@@ -374,13 +465,15 @@ void block_release(Block *block) {
     import_end(block);
     return;
   }
-  Cache *cache = cache_of(context, slab->pool);
-  list_append(&slab->class->cached, &block->in_class);
+  Allocator *allocator = &context->allocator;
+  Cache *cache = slab->arena->cache;
+  block->released_at = allocator->tick;
+  list_append(block->home, &block->in_class);
   list_append(&cache->by_age, &block->by_age);
-  cache->bytes += slab->block_bytes;
+  cache->bytes += block->size;
   if (!is_scratch(slab->pool)) {
-    context->allocator.active -= block->bytes;
-    trim(cache, context->allocator.cache_limit);
+    *(slab->pool == POOL_PINNED ? &allocator->pinned : &allocator->active) -= block->bytes;
+    trim(cache, allocator->cache_limit);
   }
 }
 
@@ -403,19 +496,4 @@ void block_conflicts(const Context *context, const Block *block, bool writes, St
   if (block->exposed) {
     steps_merge(needed, &context->exposed.written);
   }
-}
-
-Status block_window(Block *block, Memory **memory, uint64_t *offset) {
-  const Slab *slab = block->slab;
-  if (slab->context->info->exact_bounds || slab->bytes == slab->block_bytes) {
-    *memory = block->region.memory;
-    *offset = block->region.offset;
-    return OK;
-  }
-  if (!block->window) {
-    TRY(memory_window(slab->context->device, &block->region, slab->block_bytes, &block->window));
-  }
-  *memory = block->window;
-  *offset = 0;
-  return OK;
 }

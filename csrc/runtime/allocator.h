@@ -1,7 +1,11 @@
-// Blocks of memory: carved from the driver's allocations, and cached by size when released.
+// Blocks of memory: cut from slabs, which are the driver's allocations, and cached when released.
 //
-// A block keeps its hazard from one user to the next, so work on recycled memory is ordered after
-// the old work like any other, and reuse needs no wait.
+// A released block is *cached* as it is, for the next request of its size class. When a request
+// finds nothing, cached blocks become *vacant*: they merge with their vacant neighbours, and can
+// be cut to any size. Only a slab that is wholly vacant can go back to the driver.
+//
+// Memory keeps its hazard through all of this, so work on recycled memory is ordered after the old
+// work like any other, and reuse needs no wait.
 #ifndef GPU_RUNTIME_ALLOCATOR_H
 #define GPU_RUNTIME_ALLOCATOR_H
 
@@ -11,7 +15,8 @@
 typedef enum Pool {
   POOL_DEVICE,
   POOL_PINNED,
-  // The library's own, outside the limit. These come idle, so the host may write them at once.
+  // The library's own scratch, outside the limit. No work uses a block that these give out, so the
+  // host may write it at once.
   POOL_STAGING,
   POOL_ARGUMENTS,
   POOL_COUNT,
@@ -22,6 +27,7 @@ typedef enum Pool {
 enum { BLOCK_ALIGNMENT = 256, CLASS_COUNT = 8 * 39 };
 
 typedef struct Slab Slab;
+typedef struct Window Window;
 
 // Stands for memory of the caller's. It leaves the list `returned` while a block needs that memory.
 typedef struct Lease {
@@ -38,42 +44,60 @@ struct Block {
   bool exposed;        // its address was given out
   bool lent;           // to a function of the user's, by `map`
   bool shared;         // a host has its VkBuffer, and may use it in work of its own
-  Slab *slab;          // null in a context on a backend
-  Link in_class;       // when free
-  Link by_age;         // when cached
-  Memory *window;
-  Block *sibling; // in the slab
+  bool vacant;
+  uint32_t released_at; // the allocator's tick
+  Slab *slab;           // null in a context on a backend
+  uint64_t size;        // that it takes in the slab
+  Link *home;           // the list of its size class, which it joins when it is cached
+  Link in_class;        // when cached or vacant
+  Link by_age;          // when cached, or a whole vacant slab
+  Window *window;
+  Block *before, *after; // its neighbours in the slab
 };
 
-// A free block is cached until the cache is trimmed, and vacant after. A slab with only vacant
-// blocks goes back to the driver.
-typedef struct SizeClass {
-  Link cached, vacant; // oldest first
-  Slab *carving;
-  uint64_t slab_bytes; // of all its slabs
-} SizeClass;
-
+// Cached blocks and wholly vacant slabs, oldest first.
 typedef struct Cache {
   Link by_age;
   uint64_t bytes;
 } Cache;
 
+// The slabs of one pool and one kind of memory, and their free blocks by size class, oldest first.
+typedef struct Arena {
+  Pool pool;
+  MemoryKind kind;
+  Cache *cache;
+  uint64_t slab_bytes;
+  Link cached[CLASS_COUNT], vacant[CLASS_COUNT];
+} Arena;
+
+// Each pool has the arena of its own number. One more has the device's smallest blocks.
+enum { ARENA_TOTALS = POOL_COUNT, ARENA_COUNT };
+
 typedef struct Allocator {
-  uint64_t active, peak, mapped, peak_with_mapped, wired;
+  uint64_t active, peak, mapped, peak_with_mapped, pinned, wired;
   uint64_t limit, cache_limit, wired_limit;
-  uint64_t driver_allocations;
+  uint64_t budget; // of the device's memory, for the whole process
+  uint64_t room;   // what the rest of the process leaves of the budget for this context
+  uint64_t reserved, driver_allocations;
   uint64_t retiring;           // bytes that go back to the driver when their work is done
   uint32_t unfinished_imports; // of the caller's memory, that are released but still in use
-  Cache buffers, scratch;
+  uint32_t tick;               // a coarse clock, so that a release need not read the real one
+  uint64_t ticked_at;
+  Cache buffers, pinned_buffers, scratch;
   void *imports; // their blocks, in a tree of tsearch
-  SizeClass classes[POOL_COUNT][CLASS_COUNT];
+  Arena arenas[ARENA_COUNT];
 } Allocator;
 
 void allocator_init(Context *context);
-// Every block must have been released, and all work finished.
+// Empties every cache. A slab goes back to the driver once the work on it is done.
 void allocator_free(Context *context);
-// Drops the oldest cached blocks of buffers until at most `bytes` are left.
+// Drops the oldest cached memory of buffers until at most `bytes` are left.
 void allocator_trim(Context *context, uint64_t bytes);
+// Asks the driver for `budget` and `room` anew.
+void allocator_read_budget(Context *context);
+// About once a second, drops cached memory that has lain unused or that the budget has no room for.
+// It is cheap at other times, and never waits.
+void allocator_tend(Context *context, uint64_t now);
 void allocator_reset_peak(Allocator *allocator);
 
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken);

@@ -48,11 +48,10 @@ static Status add_import(Context *context, const Slab *imported, uint64_t began,
   *slab = *imported;
   slab->context = context;
   slab->pool = POOL_IMPORTED;
-  slab->block_bytes = slab->bytes;
   if (slab->lease) {
     list_remove(&slab->lease->link);
   }
-  slab_carve(slab, block);
+  slab_cover(slab, block);
   block->bytes = slab->bytes;
   block->references = 1;
   allocator->mapped += slab->bytes;
@@ -91,5 +90,5 @@ void import_end(Block *block) {
     (void)lanes_wait(slab->context, &block->hazard.used, FOREVER);
     slab->context->allocator.unfinished_imports++;
   }
-  slab_retire(slab);
+  slab_retire(block);
 }

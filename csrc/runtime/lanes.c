@@ -169,6 +169,7 @@ static Status submit_batch(Context *context, unsigned index, bool is_awaited) {
   list_append(&lane->running, &batch->link);
   lane->in_flight++;
   lane->open = NULL;
+  allocator_tend(context, clock_now());
   return OK;
 }
 

@@ -21,6 +21,7 @@ typedef enum ExtensionId {
   // A host gains nothing from us by enabling those from here on.
   MULTIPROCESSORS,
   PORTABILITY,
+  BUDGET,
   EXTENSION_COUNT
 } ExtensionId;
 
@@ -49,6 +50,7 @@ static const struct Extension {
     [HOST_IMPORT] = {.name = "VK_EXT_external_memory_host"},
     [MULTIPROCESSORS] = {.name = "VK_NV_shader_sm_builtins"},
     [NON_SEMANTIC] = {"VK_KHR_shader_non_semantic_info", .spirv = "SPV_KHR_non_semantic_info"},
+    [BUDGET] = {.name = "VK_EXT_memory_budget"},
     [PORTABILITY] = {.name = "VK_KHR_portability_subset"},
 };
 
@@ -407,6 +409,7 @@ Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const Hos
   TRY(find_queues(vk, host, adapter, info));
   find_properties(vk, adapter, &all);
   vk->GetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
+  adapter->tells_budget = has(adapter, BUDGET);
   adapter->most_allocations = all.base.properties.limits.maxMemoryAllocationCount;
   adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
   describe(adapter, host, &all, info);

@@ -28,6 +28,7 @@ typedef struct Adapter {
   uint32_t queue_family, queue_count, timestamp_bits;
   uint32_t copy_family, copy_queue_count; // of queues that can only copy
   uint32_t most_allocations;
+  bool tells_budget;
   float timestamp_period;
 } Adapter;
 

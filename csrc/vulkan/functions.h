@@ -12,6 +12,7 @@
   X(GetPhysicalDeviceProperties2) \
   X(GetPhysicalDeviceFeatures2) \
   X(GetPhysicalDeviceMemoryProperties) \
+  X(GetPhysicalDeviceMemoryProperties2) \
   X(GetPhysicalDeviceQueueFamilyProperties) \
   X(CreateDevice) \
   X(GetDeviceProcAddr)

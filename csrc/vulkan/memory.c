@@ -46,6 +46,27 @@ static int best_type(const Device *device, MemoryKind kind, uint32_t allowed) {
   return best;
 }
 
+Budget memory_budget(Device *device) {
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT told = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+  VkPhysicalDeviceMemoryProperties2 request = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &told};
+  int type = best_type(device, MEMORY_DEVICE, UINT32_MAX);
+  if (!device->adapter.tells_budget || type < 0) {
+    return (Budget){.bytes = device->info.memory};
+  }
+  drivers_meet_thread();
+  device->vk.GetPhysicalDeviceMemoryProperties2(device->adapter.physical, &request);
+  uint32_t heap = device->adapter.memory.memoryTypes[type].heapIndex;
+  return (Budget){least(told.heapBudget[heap], device->info.memory), told.heapUsage[heap]};
+}
+
+uint64_t memory_host_bytes(const Device *device) {
+  const VkPhysicalDeviceMemoryProperties *kinds = &device->adapter.memory;
+  int type = best_type(device, MEMORY_HOST, UINT32_MAX);
+  return type < 0 ? 0 : kinds->memoryHeaps[kinds->memoryTypes[type].heapIndex].size;
+}
+
 static Status create_buffer(Device *device, uint64_t bytes, bool imported, Memory **made) {
   VkExternalMemoryBufferCreateInfo external = {
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = HOST_POINTER};

@@ -22,6 +22,16 @@ typedef struct Region {
   const uint8_t *peephole; // instead, where it can read a few bytes across the bus
 } Region;
 
+// How much of the device's memory this process may use, and how much it does.
+typedef struct Budget {
+  uint64_t bytes, used;
+} Budget;
+
+// Where the driver does not tell, the budget is all of the memory, and none counts as used.
+Budget memory_budget(Device *device);
+// The size of the heap that MEMORY_HOST comes from.
+uint64_t memory_host_bytes(const Device *device);
+
 Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool favoured,
                        Region *region);
 // The caller's own memory, at any address.

@@ -17,10 +17,10 @@ describe("a context's memory", function()
 
   it("is reported in numbers, and starts unused", function()
     local memory = ctx:memory()
-    for name in ("active peak mapped peakWithMapped wired"):gmatch "%a+" do
+    for name in ("active peak mapped peakWithMapped pinned reserved wired"):gmatch "%a+" do
       assert.equal(0, memory[name], name)
     end
-    for name in ("cached limit cacheLimit wiredLimit driverAllocations"):gmatch "%a+" do
+    for name in ("cached budget limit cacheLimit wiredLimit driverAllocations"):gmatch "%a+" do
       assert.is_true(memory[name] >= 0, name)
     end
   end)
@@ -59,6 +59,92 @@ describe("a context's memory", function()
       round()
     end
     assert.equal(before.driverAllocations, ctx:memory().driverAllocations)
+  end)
+
+  it("serves smaller sizes from a large cached block, and then the large one again", function()
+    release(ctx:empty("u8", 96 * MIB))
+    local parts = {}
+    for place, size in ipairs { 13, 30, 17, 22 } do
+      parts[place] = ctx:empty("u8", size * MIB)
+    end
+    for _, place in ipairs { 3, 1, 4, 2 } do
+      parts[place]:close()
+    end
+    release(ctx:empty("u8", 90 * MIB))
+    assert.same({ 1, 96 * MIB }, { ctx:memory().driverAllocations, ctx:memory().reserved })
+  end)
+
+  it("serves a larger size from small cached blocks", function()
+    local function use(count, bytes)
+      ctx:scope(function()
+        for _ = 1, count do
+          ctx:empty("u8", bytes)
+        end
+      end)
+      return ctx:memory().reserved
+    end
+    assert.equal(use(64, MIB), use(12, 3 * MIB))
+  end)
+
+  it("orders work on memory that was cut or merged after the work before", function()
+    local readLate = require("spec.support.slow").copies(ctx)
+    local count = 2 ^ 13
+    for _, sizes in ipairs { { 4, 3 }, { 3, 4 } } do
+      ctx:synchronize()
+      ctx:clearCache()
+      local copy = ctx:empty("u32", count)
+      ctx:empty("u8", 24 * MIB):close()
+      local old = ctx:empty("u32", sizes[1] * MIB):fill(1)
+      readLate(old:slice(0, 0, count), copy)
+      old:close()
+      ctx:empty("u32", sizes[2] * MIB):fill(2):close()
+      helper.same({ 1, 1 }, { copy:item(0), copy:item(count - 1) })
+    end
+  end)
+
+  -- Keeps one in 64 of many blocks, so that they lie far apart.
+  local function scatter(count, bytes)
+    local all = helper.sequence(count, function()
+      return ctx:empty("u8", bytes)
+    end)
+    for place, buffer in ipairs(all) do
+      if place % 64 ~= 0 then
+        buffer:close()
+      end
+    end
+    ctx:clearCache()
+    return all
+  end
+
+  it("is not held in large slabs by a few small buffers", function()
+    local kept = scatter(5 * 64, MIB)
+    local memory = ctx:memory()
+    assert.equal(5 * kept[64].bytes, memory.active)
+    assert.is_true(memory.reserved >= memory.active and memory.reserved <= 8 * memory.active)
+  end)
+
+  it("keeps its slabs small beside a low limit", function()
+    ctx:setMemoryLimit(64 * MIB)
+    local kept = scatter(64, MIB)
+    assert.is_true(ctx:memory().reserved <= 2 * kept[64].bytes)
+  end)
+
+  it("does not spend a large cached block on a tiny buffer", function()
+    release(ctx:empty("u8", 96 * MIB))
+    local kept = ctx:empty("u8", 1000)
+    ctx:clearCache()
+    assert.is_true(ctx:memory().reserved >= kept.bytes and ctx:memory().reserved <= 4 * MIB)
+  end)
+
+  it("gives the driver all back, with staging and pinned memory", function()
+    ctx:scope(function()
+      local x = ctx:buffer("u8", ("abc"):rep(MIB))
+      x:slice(0, 0, MIB, 3):toBytes()
+      ctx:pinned("u8", MIB)
+    end)
+    ctx:synchronize()
+    ctx:clearCache()
+    assert.equal(0, ctx:memory().reserved)
   end)
 
   it("is zeroed again when `zeros` reuses it", function()
@@ -148,7 +234,10 @@ describe("a context's memory", function()
         end)
       end
     end
-    assert.same(before, ctx:memory())
+    assert.same(
+      { before.limit, before.cacheLimit },
+      { ctx:memory().limit, ctx:memory().cacheLimit }
+    )
   end)
 
   it("never gives two open buffers the same bytes", function()

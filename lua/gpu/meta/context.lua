@@ -19,11 +19,14 @@ function Object:borrowers() end
 
 ---All in bytes, but for the last.
 ---@class gpu.MemoryUse
----@field active integer of live buffers
+---@field active integer of live buffers on the device
 ---@field peak integer
----@field cached integer
+---@field cached integer of the device's memory that is free, and kept for reuse
 ---@field mapped integer of wrapped memory and files
 ---@field peakWithMapped integer
+---@field pinned integer of live pinned buffers and unread downloads, which are the host's memory
+---@field reserved integer all that the driver has given to this context
+---@field budget integer what the driver says that this process may use of the device's memory
 ---@field wired integer
 ---@field limit integer
 ---@field cacheLimit integer
