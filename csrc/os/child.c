@@ -14,7 +14,7 @@
 
 #include "base/arithmetic.h"
 
-// macOS has neither.
+// macOS lacks both of these flags.
 #ifndef SOCK_CLOEXEC
 #define SOCK_CLOEXEC 0
 extern char **environ;
@@ -51,7 +51,8 @@ static int spawn(const char *path, int channel, pid_t *child) {
   return error;
 }
 
-// A socket, unlike a pipe, can be written without a signal when the child has gone.
+// Sends the input and collects the output. The channel is a socket, since writing to a pipe whose
+// reader has crashed would raise SIGPIPE in the host.
 static void converse(int channel, const char *input, size_t bytes, ChildOutput *output) {
   ssize_t moved = 0;
   for (size_t sent = 0; sent < bytes && (moved >= 0 || errno == EINTR);) {

@@ -173,7 +173,8 @@ static size_t folder_length(const char *path) {
   return length;
 }
 
-// A name is taken if a dead process with the same id left it, or another container uses it.
+// The draft's name holds the process id and a counter. It may exist all the same, left by a dead
+// process with the same id or made by one in another container, and the next number is then tried.
 static Status create_draft(File *file) {
   enum { NAME_BYTES = 40 };
   static atomic_uint counter;

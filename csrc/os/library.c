@@ -33,7 +33,8 @@ void *library_function(const char *const *names, const char *function) {
 #include <link.h>
 #include <string.h>
 
-// Replaces the part of a name with the first path that has it.
+// A callback of dl_iterate_phdr. If this library's path contains `*argument`, it replaces that with
+// the whole path and ends the search.
 static int complete_path(struct dl_phdr_info *library, size_t size, void *argument) {
   const char **name = argument;
   (void)size;

@@ -2,7 +2,7 @@
 #ifndef GPU_OS_MODULE_H
 #define GPU_OS_MODULE_H
 
-// Marks the one function that a module shows.
+// Marks the one function that a module exports.
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
 #else

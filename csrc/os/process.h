@@ -11,7 +11,8 @@ uint64_t clock_now(void);
 void process_lock(void);
 void process_unlock(void);
 
-// A number that differs in a child forked after the first process_lock.
+// Changes in the child of every fork that follows the first process_lock. Comparing it with an
+// earlier value tells whether some state was inherited from a parent process.
 uint32_t process_generation(void);
 
 uint32_t processor_count(void);

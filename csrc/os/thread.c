@@ -15,12 +15,13 @@
 
 enum { NAP_MICROSECONDS = 500, MOST_NAPS = 2000 };
 
-static long ending; // the id of a thread, under the process's lock
+static long ending; // the id of the thread that began to end last; guarded by the process's lock
 static _Atomic int counted;
 static _Thread_local bool is_counted;
 static _Thread_local void (*last_call)(void);
 
-// What C++ compilers call for a `thread_local` object. `module` is any address in ours.
+// glibc's function that registers the destructor of a C++ `thread_local`. Those run before the
+// destructors of pthread keys, and before exit handlers. `module` is any address in our library.
 int add_thread_destructor(void (*hook)(void *), void *argument,
                           void *module) __asm__("__cxa_thread_atexit_impl");
 
@@ -72,7 +73,7 @@ bool thread_is_alone(void) {
   return counted == is_counted;
 }
 
-// glibc gives out the lowest key that is free.
+// glibc gives out the lowest free key, so a new key's number tells how many are taken.
 bool thread_has_spare_keys(void) {
   pthread_key_t key;
   return pthread_key_create(&key, NULL) == 0 && pthread_key_delete(key) == 0 &&

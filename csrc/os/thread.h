@@ -1,4 +1,5 @@
-// The ends of a host's threads. Only glibc tells C of them in time, and elsewhere these do nothing.
+// Hooks for the end of a host's thread, which csrc/vulkan needs to work round drivers' bugs. Only
+// glibc can run a hook before a thread's other destructors, so elsewhere these do nothing.
 #ifndef GPU_OS_THREAD_H
 #define GPU_OS_THREAD_H
 
@@ -7,15 +8,16 @@
 // Calls `hook` when this thread ends or calls `exit`, before any library's exit handlers.
 void thread_at_end(void (*hook)(void *unused));
 
-// Counts this thread until it starts to end, when it calls `last` under the process's lock. The
-// main thread stays counted.
+// Marks this thread as one that has called a driver. When it begins to end, it loses the mark and
+// calls `last` with the process's lock held. The main thread keeps its mark.
 void thread_watch(void (*last)(void));
-// Whether no other thread is counted.
+// Whether no other thread has that mark.
 bool thread_is_alone(void);
 // Whether less than half of the process's keys for thread-specific data are taken.
 bool thread_has_spare_keys(void);
-// Returns, with that lock held as before, once no other watched thread is ending. It gives up on
-// one after a second, since a host's own destructors there may wait for this thread.
+// Call it with the process's lock held. It waits until no other marked thread is in the middle of
+// ending, and releases the lock meanwhile. It gives up on a thread after a second, since one of the
+// host's own destructors there may be waiting for this thread.
 void thread_await_ending(void);
 
 #endif

@@ -18,30 +18,32 @@ typedef struct BackendBytes {
   uint64_t offset, count;
 } BackendBytes;
 
-// Slots are reads and then writes.
+// A generated kernel's buffer slots are numbered with the read slots first, then the write slots.
 typedef struct BackendSource {
   const char *code, *entrypoint;
   size_t code_bytes;
   uint32_t reads, slot_count, uniform_bytes;
-  uint64_t least_bytes[MAX_SLOTS]; // that the shader's type for each slot takes
+  uint64_t least_bytes[MAX_SLOTS]; // the size of each slot's type in the shader
 } BackendSource;
 
 typedef struct BackendDispatch {
   BackendProgram *program;
   BackendMemory *slots[MAX_SLOTS];
   const uint32_t *uniforms;
-  uint32_t columns, rows; // of groups; they may be 0
+  uint32_t columns, rows; // the grid of workgroups, which may be empty
 } BackendDispatch;
 
 typedef struct Backend {
   const char *name;
-  // Explains this thread's latest failure, since each module has its own messages.
+  // The message of this thread's latest failure. Each module has its own copy of base/status.c, so
+  // the core cannot read the backend's messages directly.
   const char *(*message)(void);
 
-  // As devices_list. An info needs only a name, a kind and limits.
+  // Lists the devices as devices_list does, but need only fill in each one's name, kind and limits.
   Status (*list)(DeviceInfo infos[MAX_DEVICES], uint32_t *count);
   Status (*open)(uint32_t index, BackendDevice **opened);
-  // Waits for all work. All that was made from the device has been freed.
+  // Waits for all work and closes the device. Everything that was made from it has been freed by
+  // then.
   void (*close)(BackendDevice *device);
   Status (*synchronize)(BackendDevice *device);
 
@@ -49,7 +51,7 @@ typedef struct Backend {
   Status (*allocate)(BackendDevice *device, uint64_t bytes, bool staging, BackendMemory **made);
   void (*free_memory)(BackendMemory *memory);
   Status (*write)(BackendDevice *device, BackendBytes to, const void *data);
-  // Waits.
+  // Waits for queued work, and then copies to the host.
   Status (*read)(BackendDevice *device, BackendBytes from, void *data);
   // Queues a copy that fills `staging`, which `fetch` waits for and hands over.
   Status (*stage)(BackendDevice *device, BackendBytes from, BackendMemory *staging);

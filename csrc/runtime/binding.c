@@ -46,7 +46,8 @@ Status binding_place(const Binding *binding, bool writes, int64_t slot, uint32_t
   return OK;
 }
 
-// Wrapped memory may start where no descriptor can. It is then bound from a little earlier.
+// A descriptor's offset must be aligned, but wrapped memory may start at any address. It is then
+// bound from the aligned address before it, and this gives the bytes in between.
 static uint64_t lead_of(const Buffer *buffer) {
   return buffer->view.block->region.offset % buffer->object.context->info->limits.storage_alignment;
 }
@@ -157,7 +158,8 @@ static Status assemble(const Binding *binding, const uint32_t *words, Work *work
   TRY(work_describe(work, signature->uniforms[0].slot, block, 0, bytes));
   work_set_pipeline(work, kernel_pipeline(binding->kernel, "", 0), NULL, 0);
   uint64_t groups = divide_up(binding->count, signature->threads[0]);
-  // The protocol promises full rows.
+  // A generated shader finds its position by taking every row of a folded grid to be GRID_WIDTH
+  // wide.
   work_set_groups(work, groups > GRID_WIDTH ? divide_up(groups, GRID_WIDTH) * GRID_WIDTH : groups);
   return OK;
 }

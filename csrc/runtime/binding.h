@@ -15,7 +15,7 @@ typedef struct Binding {
 } Binding;
 
 Status binding_new(Kernel *kernel, uint32_t count, Binding **made);
-// Gives the place of a read or write slot among all.
+// Turns the number of a read slot or a write slot into its index among the kernel's parameters.
 Status binding_place(const Binding *binding, bool writes, int64_t slot, uint32_t *place);
 Status binding_set(Binding *binding, uint32_t place, Buffer *buffer, bool match_count);
 

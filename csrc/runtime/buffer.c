@@ -6,8 +6,8 @@
 #include "base/prefetch.h"
 #include "runtime/snapshot.h"
 
-// The collector frees buffers by the thousand, which is slow in `malloc`. A struct that is kept
-// would hide a use after its end from ASan.
+// The collector frees buffers by the thousand, and `free` is slow at that, so their structs are
+// kept for reuse. Under AddressSanitizer none is kept, since that would hide a use after free.
 #ifdef __SANITIZE_ADDRESS__
 enum { MOST_SPARE_BUFFERS = 0 };
 #else
@@ -68,7 +68,8 @@ Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *sh
   return buffer_adopt(context, &view, made);
 }
 
-// The collector finalizes the newest first, and thousands of structs have left the cache by then.
+// The collector finalizes buffers from the newest to the oldest, and most have left the processor's
+// cache by then. So the next ones are fetched while this one is closed.
 static void prefetch_older(const Object *object) {
   Link *next = object->by_age.previous;
   if (next != &object->context->objects &&
@@ -138,7 +139,7 @@ Status buffer_slice(Buffer *parent, int64_t axis, int64_t first, int64_t count, 
   TRY(layout_slice(&parent->view.layout, which, first, count, step, &layout));
   TRY(buffer_view(parent, parent->view.type, &layout, made));
   if (which == 0 && buffer_is_counted(parent)) {
-    // No counter passes UINT32_MAX, so anything greater acts as that does.
+    // A counter is a u32, so clamping `skip` and `step` to UINT32_MAX does not change the length.
     (*made)->skip = (uint32_t)least(parent->skip + (uint64_t)first * parent->step, UINT32_MAX);
     (*made)->step = (uint32_t)least(least((uint64_t)step, UINT32_MAX) * parent->step, UINT32_MAX);
   }
@@ -161,7 +162,7 @@ static Status view_in_bytes(Buffer *parent, const Type *type, const Axes *dims, 
   Shape shape;
   Layout layout;
   TRY(shape_from_axes(dims, &shape));
-  // A member of no element at all may start past the end.
+  // In an empty buffer of structs, a member's offset may lie past the end of the block.
   offset = least(offset, parent->view.block->bytes);
   TRY(layout_new(&shape, strides, (int64_t)(offset / type->size), &layout));
   return buffer_view(parent, type, &layout, made);
@@ -170,7 +171,8 @@ static Status view_in_bytes(Buffer *parent, const Type *type, const Axes *dims, 
 static Axes byte_strides(const View *view) {
   Axes strides = {.rank = view->layout.shape.rank};
   for (int axis = 0; axis < strides.rank; axis++) {
-    // The stride of an axis that is never stepped along may be anything.
+    // An axis of length 0 or 1 may have any stride, so it is clamped to keep the product from
+    // overflowing.
     uint64_t stride = least(view->layout.strides[axis], MAX_OFFSET / view->type->size);
     strides.at[axis] = (int64_t)(stride * view->type->size);
   }

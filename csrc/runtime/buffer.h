@@ -11,19 +11,21 @@ typedef struct Snapshot Snapshot;
 typedef struct Buffer {
   Object object;
   View view;
-  struct Buffer *root; // which holds the block
+  struct Buffer *root; // the buffer that owns the block; itself, unless it is a view
   bool dense, injective, readonly;
   Borrow counter;
   uint32_t skip, step; // of a counted view, as in Length
-  Snapshot *download;  // a root's unread one
+  Snapshot *download;  // of a root: what enqueueDownload took, until it is read
 } Buffer;
 
-// A root over a dense view, whose reference to the block it takes over, also on failure.
+// Makes a root buffer from a dense view. It takes over the view's reference to its block, even if
+// it fails.
 Status buffer_adopt(Context *context, const View *view, Buffer **made);
 Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *shape, Buffer **made);
-// Closes it with `close`, and gives up its struct, to which nothing else holds a reference.
+// Closes a buffer with `close`, and frees or recycles its struct. Nothing else may still refer to
+// that.
 void buffer_dispose(Buffer *buffer, void (*close)(Object *));
-// For one that no userdata holds. Takes null.
+// Closes and frees a buffer that was never handed to Lua. It accepts null.
 void buffer_discard(Buffer *buffer);
 
 // The view is counted if its parent is.
@@ -54,7 +56,8 @@ Status buffer_check_writable(const Buffer *buffer, const char *name);
 #define TRIM_ADVICE "; x:trim() waits for the length and gives a plain view"
 Status buffer_check_uncounted(const Buffer *buffer, const char *action);
 
-// Starts the work that touches it, so that asking again and again comes to an end.
+// Tells whether queued work touches the buffer. It also submits that work, so that a loop which
+// polls this comes to an end.
 Status buffer_in_use(Buffer *buffer, bool *in_use);
 
 #endif

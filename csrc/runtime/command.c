@@ -56,12 +56,14 @@ static Status encode_traced(Context *context, Command *command, Batch *batch) {
   if (!event) {
     return out_of_host_memory();
   }
-  // Alone between two stamps, a command is timed apart from its neighbours.
+  // The barrier keeps earlier commands from overlapping this one, so that its two timestamps
+  // measure it alone.
   recorder_barrier(batch->recorder);
   event->stamp = stamped ? recorder_stamp(batch->recorder) : 0;
   Status status = command_encode(context, command, batch->recorder, &batch->fault_record);
   if (status != OK) {
-    // The stamp stays, so it takes a command's place in the batch.
+    // The timestamp is recorded already and uses one of the batch's queries, so it must count
+    // against the batch's limit of commands.
     batch->commands++;
     free(event);
     return status;
@@ -86,15 +88,16 @@ static uint64_t weigh(const Command *command) {
   return 1 + command->bytes / (ours ? 8 * MIB : 32 * KIB);
 }
 
-// On a compute queue, NVIDIA's copies do not overlap the kernels of other queues. On a queue that
-// only copies they do, which for a large one is worth the semaphores there and back. With
-// nothing to overlap, the compute queue is the faster.
+// On NVIDIA, a copy on a compute queue does not overlap the kernels of other queues, but one on a
+// transfer-only queue does. For a large copy that is worth the two semaphore waits that it costs.
+// With no other work to overlap, the compute queue is faster.
 static bool needs_copy_queue(Context *context, const Command *command) {
   return command->copy.bytes >= 2 * MIB && !trace_is_on(&context->trace) &&
          device_queue_count(context->device, QUEUE_COPY) > 0 && !lanes_are_quiet(context);
 }
 
-// The current lane then waits for it, and so stands for it in a mark or a wait.
+// The current lane is made to wait for the copy, so that marking or awaiting that lane covers the
+// copy too.
 static Status queue_large_copy(Context *context, const Command *command, const Steps *needed) {
   unsigned lane = block_pool(command->accesses[0].block) == POOL_DEVICE ? LANE_UP : LANE_DOWN;
   TRY(lanes_submit_copy(context, lane, &command->copy, needed));
@@ -132,7 +135,8 @@ Status command_queue(Context *context, Command *command) {
     steps_merge(&needed, &context->exposed.used);
   }
   Batch *batch;
-  // Making a fault record can wait and so submit, which must not come between ordering and noting.
+  // Allocating a fault record can wait for memory, which submits the open batch. The command must
+  // be recorded in the batch for which it was ordered, so it is then ordered again.
   do {
     TRY(lanes_order(context, &needed, &batch));
     if (pipeline && pipeline->reports && !batch->fault_record) {

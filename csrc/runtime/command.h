@@ -18,7 +18,7 @@ typedef struct Command {
   uint32_t access_count;
   const char *transfer; // names a command that only moves data
   uint64_t bytes;       // that it touches, as far as is known
-  uint64_t began;       // a trace_clock
+  uint64_t began;       // when the host began to prepare it, from trace_clock
 } Command;
 
 // Records a command after all that it conflicts with, in the current stream or graph. A refused

@@ -5,7 +5,7 @@
 #include "base/arithmetic.h"
 #include "runtime/measure.h"
 
-// These numbers and structs are those of shaders/runtime.
+// These constants and push-constant layouts must match the shaders in shaders/runtime.
 enum { THREADS = 256, STRIDED_ITEMS = 4, TILE = 32, WIDEST_UNIT = 16 };
 
 enum { KERNEL_COPY_BYTES = 16384 };
@@ -23,7 +23,7 @@ typedef struct Side {
 } Side;
 
 typedef struct StridedPush {
-  uint64_t sides; // to, then from
+  uint64_t sides; // the address of two Sides: the target's, then the source's
   uint64_t length, scale;
   uint32_t unit, units; // bytes moved at a time, and how many make an element
 } StridedPush;
@@ -65,7 +65,8 @@ static Status set_linear(Work *work, const LinearPush *push) {
   return work_set_builtin(work, BUILTIN_LINEAR, push, sizeof *push);
 }
 
-// Without a source, every element is a copy of `element`. With `measure`, its lengths count.
+// A move with no source fills the target with `element`. With a `measure`, the number of rows to
+// move is read on the device.
 static Status set_strided(Work *work, const Move *move, const void *element, Measure *measure) {
   uint32_t size = move->to->type->size;
   Side sides[2] = {side_of(move->to, move->to_first), {.rank = 1}};
@@ -105,7 +106,9 @@ static int fastest_axis(const Layout *layout) {
   return fastest;
 }
 
-// Whether the views run fastest along different long axes, with at most one more beside them.
+// Whether the move suits the tiled transpose kernel: the two views have their smallest strides
+// along different axes, both long enough to fill half a tile, and at most one other axis is longer
+// than 1.
 static bool plan_transpose(const Move *move, TransposePush *push) {
   const Layout *to = &move->to->layout;
   const Layout *from = &move->from->layout;
@@ -140,8 +143,9 @@ static Status set_move(Work *work, const Move *move) {
   if (layout_is_dense(&move->to->layout) && layout_is_dense(&move->from->layout)) {
     uint64_t to_start = start_of(move->to, move->to_first);
     uint64_t from_start = start_of(move->from, move->from_first);
-    // The copy engine is the faster across the bus and leaves the multiprocessors free. Within the
-    // device a kernel is four times as fast, and for a few bytes it saves a change of engine.
+    // Between host and device, the copy engine is faster than a kernel and leaves the
+    // multiprocessors free. Within the device a kernel is four times as fast, and for a small copy
+    // it also saves the wider barriers that a copy command needs.
     bool crosses = block_pool(to) != POOL_DEVICE || block_pool(from) != POOL_DEVICE;
     if (crosses && work->command.bytes > KERNEL_COPY_BYTES) {
       work->command.copy =

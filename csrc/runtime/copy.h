@@ -9,12 +9,13 @@ typedef struct Move {
   const View *to, *from;
   uint32_t to_first, from_first, count;
   const char *name; // for traces
-  uint64_t began;   // a trace_clock, if the host worked for it earlier
+  uint64_t began;   // from trace_clock, if the host began to prepare it earlier
 } Move;
 
 Status copy_elements(Context *context, const Move *move);
 Status copy_all(Context *context, const View *to, const View *from);
-// Copies as much along the first axis as `length` says, which `counter` gets.
+// Copies the first `length` rows, a number that is read on the device, and writes that number to
+// `counter`.
 Status copy_counted(Context *context, const View *to, const View *from, const Length *length,
                     const View *counter);
 // `element` is null for zeros.

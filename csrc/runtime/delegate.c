@@ -37,7 +37,7 @@ static Status open_device(Delegate *delegate, const DeviceChoice *choice, Device
 }
 
 Status delegate_open(const Backend *backend, const DeviceChoice *choice, Context **opened) {
-  // The first lock starts the watch for forks.
+  // Forks are detected only after the first process_lock, and a backend does not take that lock.
   process_lock();
   process_unlock();
   Delegate delegate = {.backend = backend};

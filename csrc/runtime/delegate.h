@@ -16,7 +16,8 @@ Status delegate_open(const Backend *backend, const DeviceChoice *choice, Context
 void delegate_close(Context *context);
 Status delegate_synchronize(Context *context);
 
-// These blocks have no slab. One from POOL_PINNED is a snapshot's.
+// A backend allocates each block by itself, so these have no slab. POOL_PINNED asks for the staging
+// memory of a snapshot.
 Status delegate_take(Context *context, Pool pool, uint64_t bytes, Block **taken);
 void delegate_release(Block *block);
 

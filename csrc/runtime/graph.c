@@ -9,17 +9,18 @@
 typedef struct Saved {
   Link link;
   Command command;
-  bool barrier; // before it
+  bool barrier; // whether a barrier must come before it
 } Saved;
 
 struct Tape {
-  Retired retired; // its steps are the replays
+  Retired retired; // keeps it until its queued replays have finished
   Link commands;
   uint32_t length;
   bool has_user_kernel;
-  // Each block once, with a reference, and written if any command writes it.
+  // Each block that the commands use, listed once and retained. It counts as written if any command
+  // writes it.
   Access *blocks;
-  Hazard *hazards; // theirs within the tape, which is a lane to itself while it is recorded
+  Hazard *hazards; // for each block, its uses so far, as if the tape were lane 0
   uint32_t block_count, block_capacity;
   uint64_t step;
   Recorder *recorder;
@@ -39,7 +40,8 @@ static void destroy_tape(Context *context, Retired *retired) {
   free(tape);
 }
 
-// The blocks know of queued replays by their own hazards, so they can go at once.
+// The blocks can be released at once, since their own hazards record the queued replays. The
+// command buffer must outlast those replays, and so is retired.
 static void release_tape(Context *context, Tape *tape) {
   for (uint32_t place = 0; place < tape->block_count; place++) {
     block_release(tape->blocks[place].block);

@@ -4,7 +4,8 @@
 #include "runtime/command.h"
 #include "runtime/transfer.h"
 
-// How much of a streamed file is resident at a time.
+// A file that cannot be imported is uploaded in parts of this size, and each part's pages are then
+// dropped.
 #define WINDOW_BYTES (64 * MIB)
 
 Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,

@@ -13,7 +13,7 @@ Status host_adopt(Context *context, const Type *type, void *native, uint64_t off
 // Gives a buffer's VkBuffer and its offset there, for a host's own work.
 Status host_share(Buffer *buffer, void **native, uint64_t *offset);
 
-// Waits for a buffer's uses and refuses others until the block is given back.
+// For `map`: waits for all queued uses of a buffer, and refuses new ones until host_give_back.
 Status host_borrow(Buffer *buffer, Block **block);
 void host_give_back(Block *block);
 

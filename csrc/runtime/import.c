@@ -4,12 +4,13 @@
 
 #include "runtime/slab.h"
 
-// The host's memory is known by its pointers, and a host's VkBuffer by its device addresses.
+// The key in the tree of imports: a pointer for host memory, a device address for a host's
+// VkBuffer.
 static uint64_t start_of(const Region *region) {
   return region->host ? (uintptr_t)region->host : region->address;
 }
 
-// Imports that share a byte are equal.
+// Two ranges that overlap compare as equal, so that a search of the tree finds any overlap.
 static int compare_imports(const void *first, const void *second) {
   const Block *a = first;
   const Block *b = second;
@@ -27,7 +28,8 @@ static Status check_import(Context *context, const Region *region, uint64_t byte
     return fail(ERROR_OVERLAP, "some of this memory is wrapped already, by a buffer or a graph");
   }
   TRY(allocator_check_limit(allocator, bytes));
-  // A muted finalizer may have left work on the same memory, of which a new block knows nothing.
+  // A finalizer may not submit to a host's queue, so it may have released an import of this same
+  // memory with work still queued. The new block's hazard would not know of that work.
   return allocator->unfinished_imports > 0 ? slabs_await_retired(context) : OK;
 }
 

@@ -7,7 +7,7 @@
 typedef struct Label {
   uint32_t references, parameter_count;
   const char *name;
-  const char *identity; // JSON members
+  const char *identity; // the JSON members that name it in a cost record
   const char *parameters[];
 } Label;
 

@@ -65,7 +65,7 @@ static Status check_argument(const Launch *launch, const Parameter *parameter,
   return OK;
 }
 
-// Gives the buffer itself, or a stand-in where the shader cannot reach it as it lies.
+// Gives the buffer's own view, or a dense copy if it is strided, misaligned or empty.
 static Status reach(Launch *launch, const Parameter *parameter, const Buffer *buffer,
                     const View **view) {
   const Limits *limits = &launch->work.context->info->limits;

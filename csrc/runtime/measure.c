@@ -21,8 +21,9 @@ static bool same_length(const Length *a, const Length *b) {
   return a->counter == b->counter && a->skip == b->skip && a->step == b->step;
 }
 
-// Each round takes in one counter and fills one copy, and the first copy waits for the last
-// counter.
+// The shader reads one counter and writes one copy of the length, so it runs in rounds. Each of the
+// first rounds lowers the plan's length by one more counter. From the round that reads the last
+// counter on, each also writes one copy.
 Status measure_lengths(Context *context, const Measure *measure, Block *plan,
                        uint64_t plan_offset) {
   const Length *counted[MAX_DESCRIPTORS];

@@ -5,11 +5,11 @@
 #include "runtime/view.h"
 #include "runtime/work.h"
 
-// A plan is a grid of three words, and then a length.
+// A plan is the three words of an indirect dispatch's grid, and then the length that it covers.
 enum { PLAN_BYTES = 16, PLAN_LENGTH_OFFSET = 12 };
 
 typedef struct Measure {
-  const Length *lengths; // the least applies
+  const Length *lengths; // the shortest of them counts
   uint32_t length_count;
   uint64_t scale;            // items of work for each unit of length
   uint32_t span;             // items that a group takes
@@ -18,10 +18,12 @@ typedef struct Measure {
 } Measure;
 
 Status measure_lengths(Context *context, const Measure *measure, Block *plan, uint64_t plan_offset);
-// Sizes the work's grid by the lengths, and gives the address at which its kernel finds the least.
+// Makes the work an indirect dispatch that covers the shortest length, and gives the device address
+// at which its kernel can read that length.
 Status measure_work(Work *work, const Measure *measure, uint64_t *length_address);
-// Takes the work's grid from three `u32` on the device. One past the limits runs nothing and
-// faults. `threads` is 0 if invocations are not limited in number.
+// Makes the work an indirect dispatch of the three `u32` in `groups`. If they pass the device's
+// limits, nothing runs and a fault is reported. `threads` is the workgroup's size if the
+// invocations must number less than 2^32, and else 0.
 Status measure_grid(Work *work, const View *groups, uint32_t threads);
 
 #endif

@@ -48,7 +48,8 @@ static bool is_inherited(const Context *context) {
   return context->generation != process_generation();
 }
 
-// Views can be nested deeper than the stack, so the way back is kept in the objects.
+// Closes the borrowers depth first. Views can be nested deeply enough to overflow the C stack, so
+// this does not recurse: each object's `closing_for` points back to the owner to go on with.
 void object_close(Object *object) {
   if (object->closed) {
     return;
@@ -144,8 +145,9 @@ static void spare_once(uint64_t scope, Object *object, Object **pending) {
   }
 }
 
-// Owners and counters can chain deeper than the stack. The owners of an object that is older than
-// the scope are older too, and need no visit, but a binding's buffers may be newer.
+// Chains of owners and counters can be long enough to overflow the C stack, so this keeps a work
+// list. An object that is older than the scope has an older owner, which needs no visit. Its other
+// borrows do, since an old binding may hold a new buffer.
 void scope_spare(uint64_t scope, Object *object) {
   Object *pending = NULL;
   spare_once(scope, object, &pending);

@@ -21,7 +21,7 @@ typedef struct Borrow {
   Link link;
   Object *owner; // null when nothing is borrowed
   Object *borrower;
-  bool outlives; // the owner's end leaves the borrower open
+  bool outlives; // closing the owner leaves the borrower open
   bool hidden;   // the library's own, which `borrowers()` does not count
 } Borrow;
 
@@ -45,7 +45,8 @@ struct Object {
 // `owner` is null only for a context.
 void object_open(Object *object, const Class *class, Object *owner);
 void object_close(Object *object);
-// Closes it for the collector, which may run while a host's queue is not ours to use.
+// Closes an object from a finalizer. That may run while a host uses the queue that it lent us, so
+// nothing is submitted to such a queue meanwhile.
 void object_finalize(Object *object);
 // Fails if it has ended, or its context is lost or belongs to the process before a fork.
 Status object_check(const Object *object, const char *name);

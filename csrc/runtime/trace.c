@@ -29,7 +29,8 @@ void trace_free(Trace *trace) {
   free_events(&trace->spans);
 }
 
-// Times are written as integers around a point, which no locale changes.
+// Milliseconds are printed as two integers with a point between them, since "%f" would give a comma
+// in some locales.
 static void write_cost(FILE *file, const Event *event) {
   const uint64_t million = 1000000;
   uint64_t device_time = event->end - event->start;
@@ -77,7 +78,7 @@ void trace_add(Trace *trace, Event *event, Batch *batch) {
   pass_on_finished(trace);
 }
 
-// Without memory for the event, the work itself still counts as done.
+// If there is no memory for the event, it is dropped: the work that it describes has succeeded.
 void trace_note(Trace *trace, const char *operation, Label *label, uint64_t bytes, uint64_t began) {
   Event *event = began ? malloc(sizeof *event) : NULL;
   if (event) {

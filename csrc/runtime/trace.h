@@ -24,7 +24,7 @@ typedef struct Trace {
   uint32_t profiles; // that are under way
   uint64_t sequence;
   Link events; // in order, from the oldest that is pending
-  Link spans;  // finished ones that a profile may want
+  Link spans;  // finished events of the device, kept while a profile runs
 } Trace;
 
 static inline bool trace_is_on(const Trace *trace) {
@@ -36,9 +36,10 @@ void trace_free(Trace *trace);
 
 // The time, or 0 if nothing is traced.
 uint64_t trace_clock(const Trace *trace);
-// Notes work of the host that began at a trace_clock. Does nothing if that was 0.
+// Adds an event for host work that ends now. `began` is from trace_clock, and 0 adds nothing.
 void trace_note(Trace *trace, const char *operation, Label *label, uint64_t bytes, uint64_t began);
-// Takes over an event from malloc, which has a stamp and the one after it in `batch`, if set.
+// Takes over an event from malloc. With a `batch`, the event waits for that batch's timestamps
+// `stamp` and `stamp + 1`, which are its start and end on the device.
 void trace_add(Trace *trace, Event *event, Batch *batch);
 Status trace_collect(Trace *trace, const Batch *batch);
 

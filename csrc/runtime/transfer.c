@@ -12,7 +12,8 @@
 // moves another.
 #define PIECE_BYTES (16 * MIB)
 enum { PIECES_AHEAD = 4 };
-// Each word through a peephole is a trip across the bus, so more are quicker by a copy.
+// The host can read some device memory directly, but uncached: each word is a round trip over the
+// bus. Past this many bytes, a copy by the device is quicker.
 enum { PEEPED_BYTES = 16 };
 
 static Status check_range(const Buffer *buffer, Range range) {
@@ -39,8 +40,9 @@ Status transfer_admit(Buffer *buffer, bool writes) {
   return gather(context, &buffer->view, writes, &needed);
 }
 
-// The host may not reach the elements itself if a graph or a trace must see the transfer, or if it
-// must follow work that only the queue knows of.
+// Whether the host may copy the elements itself. It may not if a graph or a trace must see the
+// transfer as a command, or if the buffer is shared with a host program, whose work on it only the
+// queue can order.
 static bool may_bypass_queue(const Context *context, const View *view) {
   return !view->block->shared && layout_is_dense(&view->layout) && !context->recording &&
          !trace_is_on(&context->trace);
@@ -62,7 +64,8 @@ static const uint8_t *readable_address(const Context *context, const View *view,
   return host_address(context, view, range.first);
 }
 
-// `memcpy` reads some bytes twice, and so would cross the bus twice. Whole words stay in the block.
+// Reads uncached device memory by aligned words. `memcpy` reads some bytes twice, which would be
+// two round trips. Blocks are aligned, so the words stay within the block.
 static void peep(void *data, const uint8_t *peephole, size_t bytes) {
   uint64_t words[1 + PEEPED_BYTES / sizeof(uint64_t)];
   size_t lead = (uintptr_t)peephole % sizeof *words;
@@ -90,7 +93,7 @@ Status transfer_write(Buffer *buffer, Range range, const void *data) {
   TRY(gather(context, view, true, &needed));
   uint32_t size = view->type->size;
   uint8_t *host = host_address(context, view, range.first);
-  // A wrapped buffer may be given its own memory, which only staging copies safely.
+  // The data for a wrapped buffer may overlap that very buffer, so it always goes through staging.
   if (host && range.count > 0 && block_pool(view->block) != POOL_IMPORTED &&
       lanes_reached(context, &needed)) {
     copiers_copy(&context->copiers, host, data, range.count * size);
@@ -116,7 +119,7 @@ Status transfer_write(Buffer *buffer, Range range, const void *data) {
   return OK;
 }
 
-// Pieces that the device has been asked for, in a ring.
+// A ring of staging pieces whose copies are queued, and that the host has yet to read.
 typedef struct Download {
   View pieces[PIECES_AHEAD];
   uint32_t oldest, count;

@@ -11,12 +11,12 @@ typedef struct Range {
 
 // The bytes are taken before it returns.
 Status transfer_write(Buffer *buffer, Range range, const void *data);
-// Waits. It takes no notice of a counter.
+// Waits for the elements. It ignores a counter, so the range may reach a counted view's capacity.
 Status transfer_read(Buffer *buffer, Range range, void *data);
 // Waits, and gives the shape that a counted view has now. Any other's is given at once.
 Status transfer_shape(Buffer *buffer, Shape *shape);
 
-// Right also when the two overlap.
+// The two buffers may overlap.
 Status transfer_copy(Buffer *to, Range range, Buffer *from);
 // `element` is null for zeros.
 Status transfer_fill(Buffer *buffer, const void *element);

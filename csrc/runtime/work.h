@@ -23,13 +23,14 @@ Status work_end(Work *work, Status status);
 // `push` may be null if the caller fills the work's own.
 void work_set_pipeline(Work *work, Pipeline *pipeline, const void *push, size_t push_bytes);
 Status work_set_builtin(Work *work, Builtin builtin, const void *push, size_t push_bytes);
-// At least `groups` groups, in rows of at most GRID_WIDTH. They are even, since idle groups cost.
+// Sets a grid of at least `groups` workgroups, folded into rows of at most GRID_WIDTH. The rows are
+// made as short as they can be, since a surplus workgroup takes time too.
 void work_set_groups(Work *work, uint64_t groups);
-// Three words of a block give the grid.
+// Makes the dispatch indirect, with its grid in the block's first three words.
 void work_set_indirect(Work *work, Block *block);
 
 void work_use(Work *work, Block *block, bool writes);
-// A block that lasts as long as the command needs it, which reads it.
+// Takes a scratch block that is released once the command is queued, and lists it as read.
 Status work_take(Work *work, Pool pool, uint64_t bytes, Block **taken);
 // Binds bytes of a block to a descriptor.
 Status work_describe(Work *work, Slot slot, Block *block, uint64_t offset, uint64_t bytes);

@@ -18,7 +18,7 @@ typedef enum ExtensionId {
   ZEROING,
   HOST_IMPORT,
   NON_SEMANTIC,
-  // A host gains nothing from us by enabling those from here on.
+  // The extensions from here on need not be enabled by a host, so gpu.requirements omits them.
   MULTIPROCESSORS,
   PORTABILITY,
   BUDGET,
@@ -207,7 +207,8 @@ static Status find_features(const Functions *vk, const HostDevice *host, Adapter
   Features offered = {0};
   chain_features(adapter, &offered);
   vk->GetPhysicalDeviceFeatures2(adapter->physical, &offered.base);
-  // Enabled alone, the model would forbid the device scope that GLSL's atomics have.
+  // With the memory model but not its device scope, GLSL's atomics, which have that scope, would be
+  // invalid.
   offered.v12.vulkanMemoryModel &= offered.v12.vulkanMemoryModelDeviceScope;
   const char **names = info->features;
   for (const struct Feature *feature = FEATURES; feature < FEATURES + LENGTH(FEATURES); feature++) {
@@ -315,7 +316,8 @@ static void describe_limits(const Properties *all, DeviceInfo *info) {
   };
   memcpy(limits->threads_by_axis, given->maxComputeWorkGroupSize, sizeof limits->threads_by_axis);
   memcpy(limits->groups, given->maxComputeWorkGroupCount, sizeof limits->groups);
-  // Vulkan lets a larger allocation be tried, and NVIDIA, which states 4 GiB, makes it.
+  // Vulkan allows an attempt to allocate more than this limit. NVIDIA states 4 GiB, but grants
+  // more.
   if (info->vendor != VENDOR_NVIDIA) {
     limits->allocation_bytes = least(limits->allocation_bytes, all->v11.maxMemoryAllocationSize);
   }

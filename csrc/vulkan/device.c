@@ -153,9 +153,10 @@ static Status survey_instance(Device *device, Survey *survey) {
   return OK;
 }
 
-// The loader unloads the drivers with the last instance. Each load of this part of NVIDIA's uses up
-// static thread-local storage, and the thirtieth fails. Keeping the whole driver would stop a
-// forked child from opening a device.
+// The loader unloads the drivers when the last instance is destroyed. Each time that NVIDIA's
+// libnvidia-tls is loaded again it uses up more static thread-local storage, and the thirtieth load
+// fails, so that one library is kept. Keeping the whole driver would stop a forked child from
+// opening a device.
 static Status survey_devices(Device *device, Survey *survey) {
   TRY(open_instance(device));
   library_keep("libnvidia-tls.so");
@@ -327,8 +328,9 @@ uint32_t device_queue_count(const Device *device, QueueKind kind) {
   return kind == QUEUE_COPY ? device->adapter.copy_queue_count : device->adapter.queue_count;
 }
 
-// Nothing can go on before the device is done, so a lack of memory is worth a few more tries.
-// vkDeviceWaitIdle counts as a use of every queue, which a host's other threads may be using.
+// The caller frees what the device may still be using, so a wait that fails for lack of memory is
+// tried again. On a host's device it waits for our timelines only: vkDeviceWaitIdle needs every
+// queue to itself, and the host's other threads may be using theirs.
 void device_wait_idle(Device *device) {
   for (int tries = 0; tries < 3; tries++) {
     VkResult result =

@@ -32,7 +32,7 @@ typedef struct DeviceInfo {
   uint64_t memory;
   uint32_t subgroup_size, subgroup_sizes[2];
   bool f16, f64, float_atomics, host_import, timestamps, memory_priority;
-  bool exact_bounds; // a shader cannot reach past a descriptor's range
+  bool exact_bounds; // robustBufferAccess2: no shader reaches past a descriptor's range
   bool fixes_subgroup_size, local_size_id;
   bool keeps_nan[3]; // for 16, 32 and 64 bits
   Limits limits;

@@ -1,12 +1,13 @@
-// Keeps a host's threads from tripping over the drivers that they share.
+// Workarounds for drivers' bugs in a host with several threads. docs/hosts.md lists those bugs.
 #include "vulkan/internal.h"
 
 #include "os/process.h"
 #include "os/thread.h"
 
-// A driver is unloaded with the last instance, and NVIDIA's then leaves a thread key behind. Other
-// threads that have called it run that key's destructor as they end, though its code is gone, and a
-// process has only so many keys. One instance is kept while either would do harm.
+// A driver is unloaded when the last instance is destroyed, and NVIDIA's then leaks a pthread key.
+// That does harm in two ways: another thread that has called the driver runs the key's destructor
+// as it ends, and crashes since the code is gone; and a process has only 1,024 keys. While either
+// could happen, one instance is kept, so that the driver stays loaded.
 static bool may_unload(void) {
   return thread_is_alone() && thread_has_spare_keys();
 }

@@ -162,7 +162,8 @@ Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool fav
                  .types = UINT32_MAX,
                  .extra = favoured ? &priority : NULL};
   Status status = fulfil(device, &order, false, region);
-  // The window through which a host writes to a device may be small, and other programs fill it.
+  // Memory that is both device-local and host-visible may be as small as 256 MiB, and other
+  // programs use it too. Plain host memory serves as well, only more slowly.
   if (status == ERROR_MEMORY && order.kind == MEMORY_SHARED) {
     order.kind = MEMORY_HOST;
     return fulfil(device, &order, false, region);
@@ -205,7 +206,8 @@ Status memory_adopt(Device *device, void *buffer, uint64_t offset, uint64_t byte
       return fail(ERROR_OVERLAP, "this VkBuffer is the context's own, and not the host's");
     }
   }
-  // Vulkan does not tell a buffer's size, but this is no less.
+  // Vulkan cannot be asked for a buffer's size. Its memory requirements are at least that, and so
+  // catch the worst mistakes.
   VkMemoryRequirements needs;
   device->vk.GetBufferMemoryRequirements(device->handle, buffer, &needs);
   if (offset > needs.size || bytes > needs.size - offset) {

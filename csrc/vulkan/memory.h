@@ -6,9 +6,9 @@
 
 typedef enum MemoryKind {
   MEMORY_DEVICE, // the host reaches it only on a CPU device
-  MEMORY_HOST,   // cached on the host, where there is such memory
-  MEMORY_SHARED, // on the device, where the host can write there
-  MEMORY_PEEPED  // on the device, with a peephole where there is such memory
+  MEMORY_HOST,   // host-visible, and host-cached if the device offers that
+  MEMORY_SHARED, // host-visible, and device-local if the device offers that
+  MEMORY_PEEPED  // device-local, and host-visible for small reads if offered
 } MemoryKind;
 
 typedef struct Memory Memory;
@@ -19,7 +19,7 @@ typedef struct Region {
   uint64_t offset;
   uint64_t address;
   uint8_t *host;           // null if the host cannot reach it
-  const uint8_t *peephole; // instead, where it can read a few bytes across the bus
+  const uint8_t *peephole; // uncached device memory, fit only for reading a few bytes
 } Region;
 
 // How much of the device's memory this process may use, and how much it does.
@@ -40,7 +40,8 @@ Status memory_import(Device *device, void *data, uint64_t bytes, Region *region)
 Status memory_adopt(Device *device, void *buffer, uint64_t offset, uint64_t bytes, Region *region);
 // The VkBuffer.
 void *memory_native(const Memory *memory);
-// Part of an allocation under a buffer of its own, which robust access will not leave.
+// Makes another VkBuffer over part of an allocation. Robust buffer access keeps a bad index within
+// the VkBuffer, so a shader that is given this one cannot reach the neighbouring blocks.
 Status memory_window(Device *device, const Region *region, uint64_t bytes, Memory **window);
 void memory_free(Device *device, Memory *memory);
 

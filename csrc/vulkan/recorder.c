@@ -22,20 +22,21 @@ typedef struct Pool {
   struct Pool *next;
 } Pool;
 
-// Most barriers stand between two shaders, and a narrow one that says so takes half the time.
-// Copies, newly planned grids and uniform blocks are special: they need a wide barrier before them,
-// and a copy needs one after it too.
+// Most barriers lie between two compute shaders. A narrow barrier, which names only that stage,
+// takes half the time of a wide one, which also names transfers and indirect and uniform reads. A
+// wide one is needed before a copy, before a dispatch that reads a uniform block or a grid that was
+// just written, and after a copy.
 struct Recorder {
   Device *device;
   QueueKind kind;
   VkCommandBuffer commands;
   const Program *bound;
   bool barrier_due;
-  bool narrowed;      // a narrow barrier is the latest
-  bool has_copy;      // since the latest barrier
-  bool has_plan;      // since the latest wide one
-  bool has_any_copy;  // since the beginning
-  Pool *pools, *pool; // all, and the one in use
+  bool narrowed;      // whether the latest barrier was a narrow one
+  bool has_copy;      // a copy was recorded since the latest barrier
+  bool has_plan;      // a grid was written since the latest wide barrier
+  bool has_any_copy;  // a copy was recorded since recorder_begin
+  Pool *pools, *pool; // the list of descriptor pools, and the one in use
   uint32_t sets_left, descriptors_left;
   VkQueryPool stamps;
   uint32_t stamp_count;
@@ -82,7 +83,8 @@ VkCommandBuffer recorder_commands(const Recorder *recorder) {
   return recorder->commands;
 }
 
-// A host's work on the same queue may be of any kind, and it records no barrier for ours.
+// On a queue that a host lent us, the host's own work may be of any kind, and it records no barrier
+// for ours. So each of our command buffers begins and ends with a full one.
 static void write_barrier_for_host(Recorder *recorder) {
   const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
   VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
@@ -285,7 +287,8 @@ Status recorder_read_stamp(Recorder *recorder, uint32_t stamp, uint64_t *time) {
   VkResult result = device->vk.GetQueryPoolResults(
       device->handle, recorder->stamps, stamp, 1, sizeof ticks, &ticks, sizeof ticks,
       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
-  // A clock that counts from 1970 has more digits than a double, so the high ones are dropped.
+  // Some drivers count nanoseconds from 1970, which a double cannot hold exactly. Only differences
+  // matter, so the high bits are dropped.
   uint32_t bits = device->adapter.timestamp_bits < 52 ? device->adapter.timestamp_bits : 52;
   *time =
       (uint64_t)((double)(ticks & (((uint64_t)1 << bits) - 1)) * device->adapter.timestamp_period);

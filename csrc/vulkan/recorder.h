@@ -20,7 +20,7 @@ typedef struct Dispatch {
   uint32_t groups[3];
   Memory *indirect; // if set, the groups are read from it
   uint64_t indirect_offset;
-  bool plans; // whether it writes the groups of a later one
+  bool plans; // whether it writes the grid of a later indirect dispatch
   const Descriptor *descriptors;
   uint32_t descriptor_count;
 } Dispatch;
@@ -32,15 +32,16 @@ typedef struct Copy {
 
 typedef struct Recorder Recorder;
 
-// One for QUEUE_COPY takes a single copy.
+// A recorder for QUEUE_COPY holds just one copy at a time.
 Status recorder_new(Device *device, QueueKind kind, Recorder **made);
 void recorder_free(Recorder *recorder);
 
 // Forgets the earlier commands, which must have finished. `replayed` lets the new ones be submitted
 // many times, also while they run.
 Status recorder_begin(Recorder *recorder, bool replayed);
-// Whom the commands' writes must be visible to. A submission that the host makes after it has
-// waited for them sees them in any case, and each barrier left out saves microseconds.
+// Who must see the commands' writes, which decides the closing barrier: nobody, the host, or also
+// later commands. If the host waits for the commands before it submits more, those see the writes
+// with no barrier, and leaving it out saves microseconds.
 typedef enum Audience { AUDIENCE_NOBODY, AUDIENCE_HOST, AUDIENCE_ALL } Audience;
 Status recorder_end(Recorder *recorder, Audience audience);
 
@@ -52,7 +53,7 @@ void recorder_copy(Recorder *recorder, const Copy *copy);
 
 // Needed once before recorder_stamp.
 Status recorder_prepare_stamps(Recorder *recorder);
-// Notes when the commands so far have finished, and gives the stamp's number.
+// Records a timestamp, taken when the commands so far have finished, and gives its number.
 uint32_t recorder_stamp(Recorder *recorder);
 // A finished stamp, in nanoseconds on the device's clock.
 Status recorder_read_stamp(Recorder *recorder, uint32_t stamp, uint64_t *time);

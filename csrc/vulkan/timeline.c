@@ -11,12 +11,12 @@ struct Timeline {
   VkQueue queue;
   VkSemaphore semaphore;
   _Atomic uint64_t submitted;
-  const void *_Atomic submitter; // that thread's `is_hooked`; null until it is in `cpu_timelines`
+  const void *_Atomic submitter; // identifies the thread that submitted last; null until one has
   uint32_t generation;
   Link link, on_cpu;
 };
 
-// Those of our own CPU devices, under the process's lock.
+// The timelines of the CPU devices that we opened, guarded by the process's lock.
 static Link cpu_timelines = {&cpu_timelines, &cpu_timelines};
 static _Thread_local bool is_hooked;
 
@@ -29,8 +29,8 @@ static VkResult wait_for_value(const Timeline *timeline, uint64_t value, uint64_
   return device->vk.WaitSemaphores(device->handle, &request, nanoseconds);
 }
 
-// Lavapipe compiles on its queue's thread, with an LLVM that `exit` destroys under it. So a thread
-// awaits its own submissions as it ends.
+// Lavapipe compiles shaders on its queue's thread, and crashes if `exit` destroys LLVM's globals
+// meanwhile. So a thread that ends or exits first waits for the work that it submitted.
 static void await_cpu_timelines(void *unused) {
   (void)unused;
   process_lock();
