@@ -1,89 +1,36 @@
 // The module gpu.compiler. lua/gpu/meta/compiler.lua describes its functions.
-#include "compiler/glsl.h"
-#include "compiler/guard.h"
-#include "compiler/reflect.h"
+#include "compiler/job.h"
 #include "os/module.h"
-#include "os/stack.h"
 
 #include <lauxlib.h>
 #include <lua.h>
 #include <string.h>
 
-// The compilers recurse as deep as their input nests. This holds the deepest that the limits allow.
-enum { STACK_BYTES = 256 << 20 };
+#if LUA_VERSION_NUM == 501
+#define lua_setuservalue lua_setfenv
+#endif
 
 static const char JOB[] = "gpu.compiler.Job";
-
-// A userdata, so that its results are freed even if Lua runs out of memory while taking them.
-typedef struct Job {
-  const Source *source;
-  const char *entrypoint;
-  bool optimise, guard;
-  Bytes spirv;
-  Bytes reflection;
-  Bytes optimised;
-  Bytes optimised_reflection;
-} Job;
-
-static void job_clear(Job *job) {
-  bytes_free(&job->spirv);
-  bytes_free(&job->reflection);
-  bytes_free(&job->optimised);
-  bytes_free(&job->optimised_reflection);
-}
-
-// The plain module always comes first: it has the names, and shows that optimising is safe.
-static Status job_run(void *argument) {
-  Job *job = argument;
-  if (job->source) {
-    TRY(glsl_measure(job->source));
-    TRY(glsl_compile(job->source, false, &job->spirv));
-  }
-  TRY(bytes_status(&job->spirv));
-  if (job->guard) {
-    TRY(guard_indices(&job->spirv));
-  }
-  TRY(reflect(&job->spirv, job->entrypoint, &job->reflection));
-  if (job->optimise) {
-    TRY(glsl_compile(job->source, true, &job->optimised));
-    TRY(reflect(&job->optimised, job->entrypoint, &job->optimised_reflection));
-  }
-  return OK;
-}
 
 static int job_collect(lua_State *L) {
   job_clear(luaL_checkudata(L, 1, JOB));
   return 0;
 }
 
-static void *push_zeroed(lua_State *L, size_t size) {
-  return memset(lua_newuserdata(L, size), 0, size);
-}
-
-static Job *push_job(lua_State *L) {
-  Job *job = push_zeroed(L, sizeof *job);
+// The job has `spare` zeroed bytes after it, and keeps the call's arguments from the collector.
+static Job *push_job(lua_State *L, size_t spare) {
+  int arguments = lua_gettop(L);
+  Job *job = memset(lua_newuserdata(L, sizeof *job + spare), 0, sizeof *job + spare);
+  job->runnable.run = job_run;
   luaL_getmetatable(L, JOB);
   lua_setmetatable(L, -2);
-  return job;
-}
-
-static void push_bytes(lua_State *L, const Bytes *bytes) {
-  lua_pushlstring(L, bytes->data, bytes->size);
-}
-
-static int job_finish(lua_State *L, Job *job) {
-  Status status = stack_run(STACK_BYTES, job_run, job);
-  if (status == OK) {
-    push_bytes(L, job->optimise ? &job->optimised : &job->spirv);
-    push_bytes(L, job->optimise ? &job->optimised_reflection : &job->reflection);
-    push_bytes(L, &job->reflection);
-  } else {
-    lua_pushnil(L);
-    lua_pushstring(L, status_message());
-    lua_pushstring(L, status_name(status));
+  lua_newtable(L);
+  for (int index = 1; index <= arguments; index++) {
+    lua_pushvalue(L, index);
+    lua_rawseti(L, -2, index);
   }
-  job_clear(job);
-  return 3;
+  lua_setuservalue(L, -2);
+  return job;
 }
 
 // The table on top of the stack keeps the string alive.
@@ -123,14 +70,15 @@ static size_t place_field(lua_State *L, const char *key, size_t count) {
   return (size_t)place;
 }
 
-static int compile(lua_State *L) {
+static int compiler_glsl(lua_State *L) {
+  static const char *const forms[] = {"plain", "library", "body", NULL};
   size_t source_count = count_items(L, 1);
   size_t include_count = count_items(L, 2);
   luaL_argcheck(L, source_count > 0, 1, "there is no source");
-  bool optimise = lua_toboolean(L, 3);
-  bool guard = lua_toboolean(L, 4);
-  Source *sources = push_zeroed(L, source_count * sizeof *sources);
-  Include *includes = push_zeroed(L, include_count * sizeof *includes);
+  lua_settop(L, 6);
+  Job *job = push_job(L, source_count * sizeof(Source) + include_count * sizeof(Include));
+  Source *sources = (Source *)(job + 1);
+  Include *includes = (Include *)(sources + source_count);
   for (size_t i = 0; i < source_count && push_item(L, 1, i); i++) {
     sources[i].name = string_field(L, "name", NULL);
     sources[i].text = string_field(L, "text", &sources[i].size);
@@ -148,21 +96,43 @@ static int compile(lua_State *L) {
     parent->include_count++;
     lua_pop(L, 1);
   }
-  Job *job = push_job(L);
   job->source = sources;
-  job->optimise = optimise;
-  job->guard = guard;
-  return job_finish(L, job);
+  job->form = (Form)luaL_checkoption(L, 3, "plain", forms);
+  job->floats = (FloatRules){(uint32_t)lua_tointeger(L, 4), lua_toboolean(L, 5)};
+  job->parameters = lua_type(L, 6) == LUA_TSTRING ? lua_tostring(L, 6) : "";
+  return 1;
 }
 
-static int inspect(lua_State *L) {
+static int compiler_spirv(lua_State *L) {
   size_t size = 0;
   const char *spirv = luaL_checklstring(L, 1, &size);
   const char *entrypoint = luaL_optstring(L, 2, NULL);
-  Job *job = push_job(L);
+  Job *job = push_job(L, 0);
   job->entrypoint = entrypoint;
   bytes_append(&job->spirv, spirv, size);
-  return job_finish(L, job);
+  return 1;
+}
+
+static void push_bytes(lua_State *L, const Bytes *bytes) {
+  lua_pushlstring(L, bytes->data ? bytes->data : "", bytes->size);
+}
+
+static int compiler_results(lua_State *L) {
+  Job *job = luaL_checkudata(L, 1, JOB);
+  if (job->status == OK && job->reflection.size == 0) {
+    job_run(&job->runnable);
+  }
+  if (job->status == OK) {
+    push_bytes(L, &job->spirv);
+    push_bytes(L, &job->reflection);
+    push_bytes(L, &job->named_reflection);
+  } else {
+    lua_pushnil(L);
+    lua_pushstring(L, job->message);
+    lua_pushstring(L, status_name(job->status));
+  }
+  job_clear(job);
+  return 3;
 }
 
 static void set_function(lua_State *L, const char *name, lua_CFunction function) {
@@ -176,7 +146,8 @@ int luaopen_gpu_compiler(lua_State *L) {
   luaL_newmetatable(L, JOB);
   set_function(L, "__gc", job_collect);
   lua_newtable(L);
-  set_function(L, "compile", compile);
-  set_function(L, "inspect", inspect);
+  set_function(L, "glsl", compiler_glsl);
+  set_function(L, "spirv", compiler_spirv);
+  set_function(L, "results", compiler_results);
   return 1;
 }

@@ -99,7 +99,7 @@ static void includer_release(void *user, shaderc_include_result *result) {
   (void)result;
 }
 
-static shaderc_compile_options_t options_create(Includer *includer, bool optimise) {
+static shaderc_compile_options_t options_create(Includer *includer, bool optimize) {
   shaderc_compile_options_t options = shaderc_compile_options_initialize();
   if (!options) {
     return NULL;
@@ -107,7 +107,7 @@ static shaderc_compile_options_t options_create(Includer *includer, bool optimis
   shaderc_compile_options_set_target_env(options, shaderc_target_env_vulkan,
                                          shaderc_env_version_vulkan_1_2);
   shaderc_compile_options_set_optimization_level(
-      options, optimise ? shaderc_optimization_level_performance : shaderc_optimization_level_zero);
+      options, optimize ? shaderc_optimization_level_performance : shaderc_optimization_level_zero);
   shaderc_compile_options_set_suppress_warnings(options);
   shaderc_compile_options_set_include_callbacks(options, includer_resolve, includer_release,
                                                 includer);
@@ -124,10 +124,10 @@ typedef shaderc_compilation_result_t Stage(shaderc_compiler_t, const char *, siz
                                            shaderc_shader_kind, const char *, const char *,
                                            shaderc_compile_options_t);
 
-static Status run_stage(Stage *stage, const Source *source, bool optimise, Bytes *output) {
+static Status run_stage(Stage *stage, const Source *source, bool optimize, Bytes *output) {
   Includer includer = {.open = {source}, .bytes = source->size};
   shaderc_compiler_t compiler = shared_compiler();
-  shaderc_compile_options_t options = compiler ? options_create(&includer, optimise) : NULL;
+  shaderc_compile_options_t options = compiler ? options_create(&includer, optimize) : NULL;
   if (!options) {
     return out_of_host_memory();
   }
@@ -165,17 +165,15 @@ static size_t longest_statement(const Bytes *text) {
   return longest;
 }
 
-Status glsl_measure(const Source *source) {
-  Bytes text = {0};
-  Status status = run_stage(shaderc_compile_into_preprocessed_text, source, false, &text);
-  if (status == OK && longest_statement(&text) > MAX_STATEMENT_OPERATORS) {
-    status = fail(ERROR_COMPILE, "%s: a statement has more than %d operators", source->name,
-                  MAX_STATEMENT_OPERATORS);
+Status glsl_preprocess(const Source *source, Bytes *text) {
+  TRY(run_stage(shaderc_compile_into_preprocessed_text, source, false, text));
+  if (longest_statement(text) > MAX_STATEMENT_OPERATORS) {
+    return fail(ERROR_COMPILE, "%s: a statement has more than %d operators", source->name,
+                MAX_STATEMENT_OPERATORS);
   }
-  bytes_free(&text);
-  return status;
+  return OK;
 }
 
-Status glsl_compile(const Source *source, bool optimise, Bytes *spirv) {
-  return run_stage(shaderc_compile_into_spv, source, optimise, spirv);
+Status glsl_compile(const Source *source, bool optimize, Bytes *spirv) {
+  return run_stage(shaderc_compile_into_spv, source, optimize, spirv);
 }

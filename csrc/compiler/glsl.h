@@ -20,8 +20,8 @@ struct Source {
   size_t include_count;
 };
 
-// Refuses what would pass the limits once its includes and macros are expanded.
-Status glsl_measure(const Source *source);
-Status glsl_compile(const Source *source, bool optimise, Bytes *spirv);
+// Expands includes and macros, and refuses what then passes the limits.
+Status glsl_preprocess(const Source *source, Bytes *text);
+Status glsl_compile(const Source *source, bool optimize, Bytes *spirv);
 
 #endif

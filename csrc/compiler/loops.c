@@ -1,8 +1,10 @@
 #include "compiler/loops.h"
 
-// No sum of two of these overflows.
+// The most that a start, bound or step may be, so that adding a step to the counter cannot
+// overflow.
 enum { GREATEST = (1 << 30) - 1 };
 
+// The instructions that glslang writes before the body of such a loop, and after it.
 enum { START, ENTER, HEADER, MERGE, DESCEND, TEST, LOAD, COMPARE, BRANCH, OPENING_COUNT };
 static const SpvOp OPENING[] = {SpvOpStore,     SpvOpBranch,    SpvOpLabel,
                                 SpvOpLoopMerge, SpvOpBranch,    SpvOpLabel,
@@ -11,7 +13,8 @@ static const SpvOp OPENING[] = {SpvOpStore,     SpvOpBranch,    SpvOpLabel,
 enum { CONTINUE, RELOAD, ADD, STORE, REPEAT, CLOSING_COUNT };
 static const SpvOp CLOSING[] = {SpvOpLabel, SpvOpLoad, SpvOpIAdd, SpvOpStore, SpvOpBranch};
 
-// A module ends with OpFunctionEnd, which no pattern has. Small numbers compare alike as unsigned.
+// No pattern has OpFunctionEnd, so a match stops before the module ends. An unsigned comparison
+// counts as a signed one, since they agree on numbers up to GREATEST.
 static bool match(const uint32_t *at, const SpvOp *pattern, size_t count, const uint32_t **found) {
   for (size_t place = 0; place < count; place++, at += instruction_length(at)) {
     SpvOp opcode = instruction_opcode(at);
@@ -24,9 +27,9 @@ static bool match(const uint32_t *at, const SpvOp *pattern, size_t count, const 
 }
 
 static bool is_small_constant(const Module *module, uint32_t id) {
-  const uint32_t *words = module->definitions[id].words;
-  const uint32_t *type = module->definitions[module->definitions[id].type].words;
-  return instruction_opcode(words) == SpvOpConstant && type[2] == 32 && words[3] <= GREATEST;
+  const uint32_t *words = module_words_of(module, id);
+  return instruction_opcode(words) == SpvOpConstant && module_type_of(module, id)[2] == 32 &&
+         words[3] <= GREATEST;
 }
 
 static bool counts_up(const Module *module, const uint32_t **opening, const uint32_t **closing) {
@@ -42,8 +45,8 @@ static bool counts_up(const Module *module, const uint32_t **opening, const uint
          is_small_constant(module, closing[ADD][4]);
 }
 
-static bool is_only_loaded(uint32_t counter, const uint32_t *at, const uint32_t *end) {
-  for (; at < end; at += instruction_length(at)) {
+static bool is_only_loaded(uint32_t counter, const uint32_t *first, const uint32_t *end) {
+  FOR_INSTRUCTIONS (at, first, end) {
     for (uint32_t place = 1; place < instruction_length(at); place++) {
       if (at[place] == counter && instruction_opcode(at) != SpvOpLoad) {
         return false;
@@ -62,7 +65,7 @@ static void bound_counter(Module *module, const uint32_t **opening) {
       !is_only_loaded(counter, opening[BRANCH], end)) {
     return;
   }
-  for (const uint32_t *at = opening[BRANCH]; at < end; at += instruction_length(at)) {
+  FOR_INSTRUCTIONS (at, opening[BRANCH], end) {
     if (instruction_opcode(at) == SpvOpLoad && at[3] == counter) {
       module->definitions[at[2]].below = module->definitions[opening[COMPARE][4]].words[3];
     }
@@ -70,8 +73,7 @@ static void bound_counter(Module *module, const uint32_t **opening) {
 }
 
 void loops_bound_counters(Module *module) {
-  const uint32_t *end = module->words + module->count;
-  for (const uint32_t *at = module->words + HEADER_WORDS; at < end; at += instruction_length(at)) {
+  FOR_INSTRUCTIONS (at, module->functions, module->end) {
     const uint32_t *opening[OPENING_COUNT];
     if (match(at, OPENING, OPENING_COUNT, opening)) {
       bound_counter(module, opening);

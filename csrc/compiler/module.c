@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Validators, optimisers and drivers recurse over types and calls without remembering what they
-// have seen, so a few hundred bytes could keep them busy for years. These limits come first.
+// Validators, optimizers and drivers recurse over types and calls without remembering what they
+// have seen, so a few hundred bytes could keep them busy for years. These limits are therefore
+// checked before any of them sees the module.
 enum {
   MAX_BOUND = 0x3FFFFF, // the least that the SPIR-V specification asks every tool to take
   MAX_DEPTH = 128,
@@ -77,6 +78,9 @@ static Status index_instruction(Module *module, const spv_parsed_instruction_t *
   if (instruction->opcode == SpvOpFunction && ++module->function_count > MAX_FUNCTIONS) {
     return fail(ERROR_COMPILE, "it has more than %d functions", MAX_FUNCTIONS);
   }
+  if (instruction->opcode == SpvOpFunction && !module->functions) {
+    module->functions = instruction->words;
+  }
   if (id == 0) {
     return OK;
   }
@@ -97,22 +101,18 @@ static Status index_instruction(Module *module, const spv_parsed_instruction_t *
 
 // Gives the instruction that declares the type of the pointer `id`, or NULL for another value.
 static const uint32_t *pointer_type(const Module *module, uint32_t id) {
-  const uint32_t *type = module->definitions[module->definitions[id].type].words;
+  const uint32_t *type = module_type_of(module, id);
   return type && instruction_opcode(type) == SpvOpTypePointer ? type : NULL;
-}
-
-static uint32_t pointer_origin(const Module *module, uint32_t id) {
-  return module->definitions[id].origin ? module->definitions[id].origin : id;
 }
 
 static void note_write(Module *module, const uint32_t *words) {
   SpvOp opcode = instruction_opcode(words);
   if (opcode == SpvOpStore || opcode == SpvOpCopyMemory || opcode == SpvOpAtomicStore) {
-    module->definitions[pointer_origin(module, words[1])].written = true;
+    module->definitions[module_origin_of(module, words[1])].written = true;
   } else if ((opcode >= SpvOpAtomicExchange && opcode <= SpvOpAtomicXor) ||
              opcode == SpvOpAtomicFAddEXT || opcode == SpvOpAtomicFMinEXT ||
              opcode == SpvOpAtomicFMaxEXT) {
-    module->definitions[pointer_origin(module, words[3])].written = true;
+    module->definitions[module_origin_of(module, words[3])].written = true;
   }
 }
 
@@ -121,7 +121,7 @@ static void note_access(Module *module, const uint32_t *words, uint32_t pointer,
   if (instruction_length(words) <= mask + 1 || !(words[mask] & SpvMemoryAccessAlignedMask)) {
     return;
   }
-  const uint32_t *type = pointer_type(module, pointer_origin(module, words[pointer]));
+  const uint32_t *type = pointer_type(module, module_origin_of(module, words[pointer]));
   if (type) {
     Definition *target = &module->definitions[type[3]];
     target->alignment = words[mask + 1] > target->alignment ? words[mask + 1] : target->alignment;
@@ -142,18 +142,23 @@ static Status note_uses(Module *module, const spv_parsed_instruction_t *instruct
   if (instruction->opcode == SpvOpFunction) {
     module->reachable = module->definitions[instruction->result_id].used;
   }
+  if (instruction->opcode == SpvOpName) {
+    module->definitions[words[1]].name = (const char *)&words[2];
+  }
   if (!module->reachable) {
     return OK;
   }
   for (uint16_t place = 0; place < instruction->num_operands; place++) {
-    module->definitions[operand_id(module, instruction, place)].used = true;
+    Definition *operand = &module->definitions[operand_id(module, instruction, place)];
+    operand->used = true;
+    operand->first_use = operand->first_use ? operand->first_use : words;
   }
   note_write(module, words);
   switch (instruction->opcode) {
   case SpvOpAccessChain:
   case SpvOpInBoundsAccessChain:
   case SpvOpPtrAccessChain:
-    module->definitions[instruction->result_id].origin = pointer_origin(module, words[3]);
+    module->definitions[instruction->result_id].origin = module_origin_of(module, words[3]);
     break;
   case SpvOpLoad:
     note_access(module, words, 3, 4);
@@ -226,8 +231,7 @@ static Status module_choose_entry(Module *module, const char *wanted) {
   Bytes names = {0};
   uint32_t candidates = 0;
   bool found = false;
-  const uint32_t *end = module->words + module->count;
-  for (const uint32_t *at = module->words + HEADER_WORDS; at < end; at += instruction_length(at)) {
+  FOR_INSTRUCTIONS (at, module->words + HEADER_WORDS, module->end) {
     module->entry_count += instruction_opcode(at) == SpvOpEntryPoint;
     if (instruction_opcode(at) == SpvOpEntryPoint && at[1] == SpvExecutionModelGLCompute) {
       const char *name = (const char *)&at[3];
@@ -271,12 +275,13 @@ static Status module_reach(Module *module, uint32_t id, uint32_t depth) {
   return OK;
 }
 
-Status module_open(Module *module, const Bytes *spirv, const char *entrypoint) {
+Status module_open(Module *module, const Bytes *spirv, const char *entrypoint, bool validates) {
   *module = (Module){.words = (const uint32_t *)spirv->data, .count = spirv->size / 4};
   if (spirv->size % 4 != 0 || module->count < HEADER_WORDS || module->words[0] != SpvMagicNumber) {
     return fail(ERROR_COMPILE, "invalid SPIR-V: it must be whole 32-bit words, and begin with a "
                                "header whose first is 0x07230203");
   }
+  module->end = module->words + module->count;
   module->bound = module->words[3];
   if (module->bound == 0 || module->bound > MAX_BOUND) {
     return fail(ERROR_COMPILE, "invalid SPIR-V: its bound on ids must be from 1 to %d", MAX_BOUND);
@@ -288,7 +293,7 @@ Status module_open(Module *module, const Bytes *spirv, const char *entrypoint) {
     return out_of_host_memory();
   }
   TRY(module_walk(module, index_instruction));
-  TRY(module_validate(module));
+  TRY(validates ? module_validate(module) : OK);
   TRY(module_choose_entry(module, entrypoint));
   TRY(module_reach(module, module->entry, 0));
   return module_walk(module, note_uses);
@@ -298,6 +303,11 @@ void module_close(Module *module) {
   spvContextDestroy(module->tools);
   free(module->definitions);
   bytes_free(&module->atomics);
+}
+
+bool module_name_starts(const Module *module, uint32_t id, const char *start) {
+  const char *name = module->definitions[id].name;
+  return name && strncmp(name, start, strlen(start)) == 0;
 }
 
 // SPIRV-Tools names a capability only in a disassembly.

@@ -1,4 +1,4 @@
-// A SPIR-V module that SPIRV-Tools has validated, indexed by id, with what one entry point uses.
+// A valid SPIR-V module, indexed by id, with what one entry point uses.
 #ifndef GPU_COMPILER_MODULE_H
 #define GPU_COMPILER_MODULE_H
 
@@ -10,7 +10,10 @@ enum { HEADER_WORDS = 5 };
 
 typedef struct Definition {
   const uint32_t *words; // its instruction
+  const char *name;
+  const uint32_t *first_use; // in the order of the text, among what the entry point can reach
   uint32_t type;
+  uint32_t zero;      // of a type, its null constant, once zeroing.c has declared one
   uint32_t weight;    // how many parts it has, once all that it refers to is written out in place
   uint32_t depth;     // how deep those parts nest
   uint32_t origin;    // of an access chain, the pointer that it began from
@@ -18,6 +21,7 @@ typedef struct Definition {
   uint32_t below;     // of an integer that is known not to be negative, what it is less than
   bool used;          // whether the entry point can reach it
   bool written;       // whether it stores through this pointer
+  bool marked;        // of a variable, whether declarations.h has marked where it is declared
   bool described;
 } Definition;
 
@@ -30,6 +34,7 @@ typedef struct Atomic {
 
 typedef struct Module {
   const uint32_t *words;
+  const uint32_t *functions, *end; // where its first function starts, and where its words end
   size_t count;
   struct spv_context_t *tools;
   Definition *definitions;
@@ -50,8 +55,27 @@ static inline uint32_t instruction_length(const uint32_t *words) {
   return words[0] >> SpvWordCountShift;
 }
 
+#define FOR_INSTRUCTIONS(at, first, end) \
+  for (const uint32_t *at = (first); (at) < (end); (at) += instruction_length(at))
+
+// The instruction that defines an id, and the one that defines its type.
+static inline const uint32_t *module_words_of(const Module *module, uint32_t id) {
+  return module->definitions[id].words;
+}
+
+static inline const uint32_t *module_type_of(const Module *module, uint32_t id) {
+  return module_words_of(module, module->definitions[id].type);
+}
+
+// The pointer that some access chains began from.
+static inline uint32_t module_origin_of(const Module *module, uint32_t id) {
+  return module->definitions[id].origin ? module->definitions[id].origin : id;
+}
+
+bool module_name_starts(const Module *module, uint32_t id, const char *start);
+
 // With no `entrypoint`, takes "main" or else the only one. Close the module after a failure too.
-Status module_open(Module *module, const Bytes *spirv, const char *entrypoint);
+Status module_open(Module *module, const Bytes *spirv, const char *entrypoint, bool validates);
 void module_close(Module *module);
 
 void module_name_capability(const Module *module, uint32_t capability, Bytes *text);

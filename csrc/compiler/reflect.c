@@ -228,9 +228,10 @@ static void describe_atomics(const Reflector *reflector) {
   }
 }
 
-// In an array's length, SPIRV-Cross takes a shuffle's components for ids, and aborts. It is never
-// asked for a constant's value, so it gets an insertion instead, whose operands it knows.
-static uint32_t *copy_without_shuffles(const Module *module) {
+// SPIRV-Cross is never asked for a constant's value, so it gets other constants in place of two
+// that it cannot read. In an array's length it takes a shuffle's components for ids, and aborts.
+// And it refuses the null value of an array whose length is a specialization constant.
+static uint32_t *copy_for_cross(const Module *module) {
   uint32_t *copy = malloc(module->count * sizeof *copy);
   if (!copy) {
     return NULL;
@@ -240,6 +241,9 @@ static uint32_t *copy_without_shuffles(const Module *module) {
        at += instruction_length(at)) {
     if (instruction_opcode(at) == SpvOpSpecConstantOp && at[3] == SpvOpVectorShuffle) {
       at[3] = SpvOpCompositeInsert;
+    } else if (instruction_opcode(at) == SpvOpConstantNull &&
+               instruction_opcode(module_words_of(module, at[1])) == SpvOpTypeArray) {
+      at[0] -= SpvOpConstantNull - SpvOpUndef;
     }
   }
   return copy;
@@ -247,7 +251,7 @@ static uint32_t *copy_without_shuffles(const Module *module) {
 
 static Status describe_module(Reflector *reflector) {
   const Module *module = &reflector->module;
-  uint32_t *words = copy_without_shuffles(module);
+  uint32_t *words = copy_for_cross(module);
   if (!words || spvc_context_create(&reflector->context) != SPVC_SUCCESS) {
     free(words);
     return out_of_host_memory();
@@ -269,17 +273,16 @@ static Status describe_module(Reflector *reflector) {
   begin(reflector, "entry");
   put_name(reflector, module->entry_name);
   put(reflector, "version", module->words[1]);
-  for (const uint32_t *at = module->words + HEADER_WORDS; instruction_opcode(at) != SpvOpFunction;
-       at += instruction_length(at)) {
+  FOR_INSTRUCTIONS (at, module->words + HEADER_WORDS, module->functions) {
     describe_declaration(reflector, at);
   }
   describe_atomics(reflector);
   return bytes_status(reflector->text);
 }
 
-Status reflect(const Bytes *spirv, const char *entrypoint, Bytes *text) {
+Status reflect(const Bytes *spirv, const char *entrypoint, bool validates, Bytes *text) {
   Reflector reflector = {.text = text};
-  Status status = module_open(&reflector.module, spirv, entrypoint);
+  Status status = module_open(&reflector.module, spirv, entrypoint, validates);
   if (status == OK) {
     status = describe_module(&reflector);
   }

@@ -6,7 +6,7 @@
 
 #include "compiler/bytes.h"
 
-// Validates the module first.
-Status reflect(const Bytes *spirv, const char *entrypoint, Bytes *text);
+// Only a module that is known to be valid may go without `validates`.
+Status reflect(const Bytes *spirv, const char *entrypoint, bool validates, Bytes *text);
 
 #endif

@@ -265,8 +265,9 @@ static int push_results(lua_State *L, const Call *call) {
   return count;
 }
 
-static int call_kernel(lua_State *L, Extent extent) {
+static int call_kernel(lua_State *L, Extent extent, bool probes) {
   Call call;
+  call.launch.probes = probes;
   call.kernel = (const KernelHandle *)check_handle(L, 1, KIND_KERNEL, "self");
   call.signature = &call.kernel->signature;
   call.first = extent == EXTENT_IMPLIED ? 2 : 3;
@@ -281,33 +282,44 @@ static int call_kernel(lua_State *L, Extent extent) {
   }
   place_arguments(L, &call);
   read_arguments(L, &call);
-  if (call.outputs) {
+  if (call.outputs && !probes) {
     prepare_outputs(L, &call);
   }
   PERSIST(L, run(L, &call));
-  while (call.launch.missed) {
-    generate_variant(L, call.signature, &call.launch.variant);
+  while (call.launch.missed && generate_variant(L, call.signature, &call.launch.variant, !probes)) {
     PERSIST(L, run(L, &call));
+  }
+  if (probes) {
+    lua_pushboolean(L, !call.launch.missed);
+    return 1;
   }
   return signature_is_our_shader(call.signature) ? 0 : push_results(L, &call);
 }
 
 static int kernel_call(lua_State *L) {
-  return call_kernel(L, EXTENT_IMPLIED);
+  return call_kernel(L, EXTENT_IMPLIED, false);
 }
 
 static int method_launch(lua_State *L) {
-  return call_kernel(L, EXTENT_RANGE);
+  return call_kernel(L, EXTENT_RANGE, false);
 }
 
 static int method_dispatch(lua_State *L) {
-  return call_kernel(L, EXTENT_GROUPS);
+  return call_kernel(L, EXTENT_GROUPS, false);
+}
+
+static int core_ready(lua_State *L) {
+  luaL_argcheck(L, check_kernel(L, 1, "self", NULL)->signature.kind == KERNEL_BODY, 1,
+                "not a body");
+  return call_kernel(L, EXTENT_IMPLIED, true);
 }
 
 void open_calls(lua_State *L) {
   static const Method methods[] = {
       {"launch", method_launch, VARIADIC}, {"dispatch", method_dispatch, VARIADIC}, {0}};
   static const luaL_Reg metamethods[] = {{"__call", kernel_call}, {NULL, NULL}};
+  push_function(L, core_ready);
+  lua_setfield(L, -2, "ready");
   register_methods(L, KIND_KERNEL, methods);
   register_functions(L, state_of(L)->metatables[KIND_KERNEL], metamethods);
 }

@@ -9,7 +9,7 @@
 #include "runtime/delegate.h"
 
 const char *const KIND_NAMES[KIND_COUNT] = {"Context", "Buffer", "Kernel", "Binding", "Stream",
-                                            "Graph",   "Future", "Layout", "Type"};
+                                            "Graph",   "Future", "Task",   "Layout",  "Type"};
 
 Handle *to_any_handle(lua_State *L, int index) {
   Handle *handle = lua_touserdata(L, index);

@@ -1,13 +1,14 @@
-// Making a kernel from the Lua layer's description, and adding its pipelines.
+// Making a kernel from the Lua layer's description, and the tasks that compile its pipelines.
 #include "lua/kernel.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/open.h"
 #include "lua/types.h"
 #include "lua/values.h"
+#include "runtime/task.h"
 
 // These read a field of the table on top of the stack.
 static uint64_t get_count(lua_State *L, const char *key) {
@@ -85,17 +86,21 @@ static Parameter read_parameter(lua_State *L) {
                               .index = get_word(L, "index")}};
 }
 
-// The description is on top of the stack.
+// For these two, the description is on top of the stack.
+static void read_facts(lua_State *L, Signature *signature) {
+  signature->blind = get_flag(L, "blind");
+  signature->cooperates = get_flag(L, "cooperates");
+  signature->checked = get_flag(L, "checked");
+}
+
 static void read_signature(lua_State *L, Signature *signature) {
   static const char *const kinds[] = {"body", "shader", "generated", NULL};
   signature->kind = (KernelKind)get_choice(L, "kind", kinds);
   signature->library = get_flag(L, "library");
   signature->plans = get_flag(L, "plans");
   signature->waits = get_flag(L, "waits");
-  signature->blind = get_flag(L, "blind");
-  signature->cooperates = get_flag(L, "cooperates");
+  read_facts(L, signature);
   signature->names_coordinates = get_flag(L, "namesCoordinates");
-  signature->checked = get_flag(L, "checked");
   signature->push_bytes = get_word(L, "pushBytes");
 
   push_list(L, "threads", 3);
@@ -156,6 +161,17 @@ static int core_description(lua_State *L) {
   return 1;
 }
 
+static int core_revise(lua_State *L) {
+  core_description(L);
+  Signature *copy = &((KernelHandle *)lua_touserdata(L, 1))->signature;
+  read_facts(L, copy);
+  Signature *own = &check_kernel(L, 1, "self", NULL)->signature;
+  own->blind = copy->blind;
+  own->cooperates = copy->cooperates;
+  own->checked = copy->checked;
+  return 0;
+}
+
 static uint32_t read_constants(lua_State *L, Constant constants[MAX_CONSTANTS]) {
   uint32_t count = push_list(L, "constants", MAX_CONSTANTS);
   for (uint32_t place = 0; place < count; place++) {
@@ -172,15 +188,36 @@ static uint32_t read_constants(lua_State *L, Constant constants[MAX_CONSTANTS]) 
   return count;
 }
 
-static int push_driver_cache(lua_State *L) {
-  const DriverCache *cache = lua_touserdata(L, 1);
-  lua_pushlstring(L, cache->data, cache->bytes);
+// The task keeps its context and the value at index 2 from the collector.
+static Handle *push_task_handle(lua_State *L) {
+  lua_settop(L, 2);
+  Handle *handle = push_userdata(L, KIND_TASK, sizeof *handle);
+  own_anchors(L, 1, ANCHOR_DATA);
+  lua_pushvalue(L, 2);
+  set_anchor(L, 3, ANCHOR_DATA);
+  return handle;
+}
+
+static Task *check_task(lua_State *L, int index, const Context *context) {
+  return CONTAINER(check_object(L, index, KIND_TASK, "the task", context), Task, object);
+}
+
+// The job is older than its task, so Lua finalizes the task first, which waits for the worker.
+static int core_new_task(lua_State *L) {
+  check_context(L, 1);
+  Runnable *job = luaL_checkudata(L, 2, "gpu.compiler.Job");
+  Handle *handle = push_task_handle(L);
+  Task *task;
+  PERSIST(L, task_new(check_context(L, 1), job, &task));
+  handle->object = &task->object;
   return 1;
 }
 
-static int core_add_pipeline(lua_State *L) {
+static int core_new_pipeline_task(lua_State *L) {
+  check_kernel(L, 1, "self", NULL);
   luaL_checktype(L, 2, LUA_TTABLE);
-  lua_settop(L, 2);
+  Handle *handle = push_task_handle(L);
+  lua_pushvalue(L, 2);
   Constant constants[MAX_CONSTANTS];
   ProgramSource source = {.entrypoint = get_text(L, "entrypoint"),
                           .constants = constants,
@@ -188,24 +225,49 @@ static int core_add_pipeline(lua_State *L) {
                           .subgroup_size = get_word(L, "subgroupSize")};
   source.spirv = get_bytes(L, "spirv", &source.spirv_bytes);
   source.driver_cache = get_bytes(L, "driverCache", &source.driver_cache_bytes);
-  size_t key_bytes = 0;
-  const char *key = get_bytes(L, "key", &key_bytes);
-  lua_getfield(L, 2, "seconds");
-  uint64_t compile_time = (uint64_t)(lua_tonumber(L, -1) * 1e9);
-
-  DriverCache produced = {0};
-  bool asked = source.driver_cache && source.driver_cache_bytes == 0;
-  push_function(L, push_driver_cache);
-  lua_pushlightuserdata(L, &produced);
-  PERSIST(L, kernel_add_pipeline(check_kernel(L, 1, "self", NULL), key ? key : "", key_bytes,
-                                 &source, compile_time, asked ? &produced : NULL));
-  // The data is only a cache, so it is dropped if Lua has no room for it.
-  bool kept = produced.data && lua_pcall(L, 1, 1, 0) == 0;
-  free(produced.data);
-  return kept;
+  lua_pop(L, 1);
+  bool caches = source.driver_cache && source.driver_cache_bytes == 0;
+  Task *task;
+  PERSIST(L, task_new_pipeline(check_kernel(L, 1, "self", NULL), &source, caches, &task));
+  handle->object = &task->object;
+  return 1;
 }
 
-void generate_variant(lua_State *L, const Signature *signature, const Variant *variant) {
+static int core_poll_task(lua_State *L) {
+  lua_pushboolean(L, task_poll(check_task(L, 1, NULL)));
+  return 1;
+}
+
+static int core_finish_task(lua_State *L) {
+  errand_finish(&check_task(L, 1, NULL)->errand);
+  return 0;
+}
+
+static Status add_pipeline(lua_State *L, DriverCache *cache) {
+  size_t key_bytes = 0;
+  const char *key = luaL_checklstring(L, 3, &key_bytes);
+  uint64_t compile_time = (uint64_t)(luaL_checknumber(L, 4) * 1e9);
+  Kernel *kernel = check_kernel(L, 1, "self", NULL);
+  return task_add_pipeline(check_task(L, 2, kernel->object.context), kernel, key, key_bytes,
+                           compile_time, cache);
+}
+
+// A finalizer could close the task, and so free its data, while Lua makes room for a string. The
+// data is therefore copied into memory that Lua has given already.
+static int core_add_pipeline(lua_State *L) {
+  DriverCache cache = {0};
+  PERSIST(L, add_pipeline(L, &cache));
+  if (!cache.data) {
+    return 0;
+  }
+  void *copy = lua_newuserdata(L, cache.bytes);
+  check_task(L, 2, NULL);
+  lua_pushlstring(L, memcpy(copy, cache.data, cache.bytes), cache.bytes);
+  return 1;
+}
+
+bool generate_variant(lua_State *L, const Signature *signature, const Variant *variant,
+                      bool waits) {
   static const char *const walks[] = {"groups", "vectors", "items", "tiles"};
   static const char *const modes[] = {"value", "dense", "single", "strided"};
   push_anchor(L, 1, ANCHOR_DATA);
@@ -224,16 +286,23 @@ void generate_variant(lua_State *L, const Signature *signature, const Variant *v
   set_flag(L, "spills", variant->spills);
   lua_newtable(L);
   lua_newtable(L);
+  lua_newtable(L);
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    lua_pushboolean(L, variant->parameters[place].counted);
+    lua_rawseti(L, -4, (int)place + 1);
     lua_pushstring(L, modes[variant->parameters[place].mode]);
     lua_rawseti(L, -3, (int)place + 1);
     push_reference(L, (int)variant->parameters[place].type_id);
     lua_rawseti(L, -2, (int)place + 1);
   }
-  lua_setfield(L, -3, "types");
-  lua_setfield(L, -2, "modes");
-  lua_call(L, 2, 0);
-  lua_pop(L, 1);
+  lua_setfield(L, -4, "types");
+  lua_setfield(L, -3, "modes");
+  lua_setfield(L, -2, "countedWholes");
+  lua_pushboolean(L, waits);
+  lua_call(L, 3, 1);
+  bool is_done = lua_toboolean(L, -1);
+  lua_pop(L, 2);
+  return is_done;
 }
 
 static int field_name(lua_State *L) {
@@ -260,6 +329,11 @@ void open_kernels(lua_State *L) {
   static const luaL_Reg metamethods[] = {{"__detail", field_name}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"newKernel", core_new_kernel},
                                        {"description", core_description},
+                                       {"revise", core_revise},
+                                       {"newTask", core_new_task},
+                                       {"newPipelineTask", core_new_pipeline_task},
+                                       {"pollTask", core_poll_task},
+                                       {"finishTask", core_finish_task},
                                        {"addPipeline", core_add_pipeline},
                                        {NULL, NULL}};
   register_functions(L, state_of(L)->fields[KIND_KERNEL], fields);

@@ -18,7 +18,8 @@ static inline Kernel *check_kernel(lua_State *L, int index, const char *name,
   return CONTAINER(check_object(L, index, KIND_KERNEL, name, context), Kernel, object);
 }
 
-// Has the Lua layer add the variant's pipeline to the kernel at index 1.
-void generate_variant(lua_State *L, const Signature *signature, const Variant *variant);
+// Has the Lua layer make the variant's pipeline for the kernel at index 1. Unless it `waits`, that
+// may leave the work with other threads, and then gives false.
+bool generate_variant(lua_State *L, const Signature *signature, const Variant *variant, bool waits);
 
 #endif

@@ -30,6 +30,7 @@ typedef enum Kind {
   KIND_STREAM,
   KIND_GRAPH,
   KIND_FUTURE,
+  KIND_TASK,
   KIND_LAYOUT,
   KIND_TYPE,
   KIND_COUNT

@@ -2,14 +2,12 @@
 
 #include "os/copiers.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
 #include "os/process.h"
+#include "os/spawn.h"
 
 enum { MAX_THREADS = 7, PIECE_BYTES = 512 * 1024, SHARED_FROM_BYTES = 8 * PIECE_BYTES };
 
@@ -50,14 +48,6 @@ static void *serve(void *argument) {
   return NULL;
 }
 
-static void start_threads(Copiers *copiers) {
-  uint64_t wanted = least(processor_count() - 1, MAX_THREADS);
-  while (copiers->thread_count < wanted &&
-         pthread_create(&copiers->threads[copiers->thread_count], NULL, serve, copiers) == 0) {
-    copiers->thread_count++;
-  }
-}
-
 static Copiers *copiers_start(void) {
   Copiers *copiers = malloc(sizeof *copiers);
   if (!copiers) {
@@ -66,17 +56,11 @@ static Copiers *copiers_start(void) {
   *copiers = (Copiers){.lock = PTHREAD_MUTEX_INITIALIZER,
                        .started = PTHREAD_COND_INITIALIZER,
                        .finished = PTHREAD_COND_INITIALIZER};
-#ifdef _WIN32
-  start_threads(copiers);
-#else
-  // Threads inherit this mask, so the host's signals never land on ours.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  start_threads(copiers);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-#endif
+  uint64_t wanted = least(processor_count() - 1, MAX_THREADS);
+  while (copiers->thread_count < wanted &&
+         spawn(&copiers->threads[copiers->thread_count], 0, serve, copiers)) {
+    copiers->thread_count++;
+  }
   return copiers;
 }
 

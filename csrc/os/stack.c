@@ -5,8 +5,7 @@
 #include <stdio.h>
 
 #ifndef _WIN32
-#include <pthread.h>
-#include <signal.h>
+#include "os/spawn.h"
 #endif
 
 typedef struct Call {
@@ -46,21 +45,9 @@ static void *call_start(void *call) {
   return NULL;
 }
 
-// The thread starts with every signal blocked, so the host's handlers never run on it.
 static bool call_on_thread(Call *call, size_t bytes) {
-  pthread_attr_t attributes;
-  if (pthread_attr_init(&attributes) != 0) {
-    return false;
-  }
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread;
-  bool started = pthread_attr_setstacksize(&attributes, bytes) == 0 &&
-                 pthread_create(&thread, &attributes, call_start, call) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_attr_destroy(&attributes);
+  bool started = spawn(&thread, bytes, call_start, call);
   if (started) {
     pthread_join(thread, NULL);
   }

@@ -16,6 +16,7 @@ static void tear_down(Context *context) {
   trace_free(&context->trace);
   allocator_free(context);
   copiers_stop(context->copiers);
+  workers_stop(context->workers);
   awake_end(&context->awake);
   device_close(context->device);
   context->device = NULL;

@@ -3,6 +3,7 @@
 #define GPU_RUNTIME_CONTEXT_H
 
 #include "os/copiers.h"
+#include "os/workers.h"
 #include "runtime/allocator.h"
 #include "runtime/lanes.h"
 #include "runtime/object.h"
@@ -56,6 +57,7 @@ struct Context {
   Pacing pacing;
   Awake awake;
   Copiers *copiers;
+  Workers *workers;
   Trace trace;
   Allocator allocator;
 };

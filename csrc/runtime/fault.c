@@ -12,6 +12,7 @@
 enum { FAULT_WRITTEN = 2 };
 #define FAULT_IN_GRID UINT32_MAX
 #define FAULT_IN_ARRAY (UINT32_MAX - 1)
+#define FAULT_IN_LOOPS (UINT32_MAX - 3)
 #define FAULT_OF_FRACTION (UINT32_MAX - 16)
 #define FAULT_OF_TAKE (UINT32_MAX - 17)
 #define FAULT_OF_PUT (UINT32_MAX - 18)
@@ -143,6 +144,12 @@ static Status explain(const Fault *fault) {
     return fail(ERROR_BOUNDS,
                 "kernel '%s' used the index %" PRId64 " on an array, vector or matrix of %" PRIu32,
                 kernel, index.at[0], shape.dims[0]);
+  }
+  if (record->parameter == FAULT_IN_LOOPS) {
+    return fail(ERROR_UNSUPPORTED,
+                "the loops of kernel '%s' passed this driver's limit loopIterations, which "
+                "neighbouring invocations share, and were cut short; do less in each launch",
+                kernel);
   }
   if (record->parameter == FAULT_OF_FRACTION) {
     return fail(ERROR_ARGUMENT, "histogram met a fraction, but without the options 'min' and 'max' "

@@ -72,37 +72,11 @@ Status kernel_new(Context *context, const Signature *signature, const char *name
   return OK;
 }
 
-static Status list_slots(const Signature *signature, Slot slots[MAX_PARAMETERS + MAX_UNIFORMS],
-                         uint32_t *count) {
-  *count = 0;
-  for (uint32_t place = 0; place < signature->parameter_count; place++) {
-    if (signature->parameters[place].role == ROLE_STORAGE) {
-      slots[(*count)++] = signature->parameters[place].slot;
-    }
-  }
-  for (uint32_t place = 0; place < signature->uniform_count; place++) {
-    slots[(*count)++] = signature->uniforms[place].slot;
-  }
-  if (*count > MAX_DESCRIPTORS) {
-    return fail(ERROR_UNSUPPORTED, "a shader may have at most %d blocks", MAX_DESCRIPTORS);
-  }
-  return OK;
-}
-
-Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
-                           const ProgramSource *source, uint64_t compile_time,
-                           DriverCache *produced) {
-  Context *context = kernel->object.context;
-  uint64_t began = trace_clock(&context->trace);
-  Slot slots[MAX_PARAMETERS + MAX_UNIFORMS];
-  ProgramSource whole = *source;
-  TRY(kernel->signature.waits ? fault_alarm_prepare(context) : OK);
-  TRY(list_slots(&kernel->signature, slots, &whole.slot_count));
-  whole.slots = slots;
-  whole.push_bytes = kernel->signature.push_bytes;
+Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes, Program *program) {
   Build *build = malloc(sizeof *build + key_bytes);
-  Status status = build ? pipeline_new(context, &whole, kernel->label, &build->pipeline, produced)
-                        : out_of_host_memory();
+  Status status =
+      build ? pipeline_new(kernel->object.context, program, kernel->label, &build->pipeline)
+            : out_of_host_memory();
   if (status != OK) {
     free(build);
     return status;
@@ -114,8 +88,6 @@ Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
   memcpy(build->key, key, key_bytes);
   build->next = kernel->builds;
   kernel->builds = build;
-  trace_note(&context->trace, "compile", kernel->label, source->spirv_bytes,
-             began ? began - compile_time : 0);
   return OK;
 }
 

@@ -64,10 +64,8 @@ extern const Class KERNEL_CLASS;
 
 Status kernel_new(Context *context, const Signature *signature, const char *name,
                   const char *identity, Kernel **made);
-// `source` needs no slots or push size. `compile_time` is what its SPIR-V took, in nanoseconds.
-Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes,
-                           const ProgramSource *source, uint64_t compile_time,
-                           DriverCache *produced);
+// The kernel takes over the program, unless this fails.
+Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes, Program *program);
 // Null if there is none for that key.
 Pipeline *kernel_pipeline(Kernel *kernel, const void *key, size_t key_bytes);
 

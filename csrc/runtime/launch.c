@@ -125,18 +125,17 @@ Status launch_run(Launch *launch) {
     block_retain(launch->stand_ins[place].dense.block);
   }
   status = work_end(&launch->work, status);
+  bool ran = status == OK && !launch->missed && !launch->probes;
   for (uint32_t place = 0; place < launch->stand_in_count; place++) {
     const StandIn *stand_in = &launch->stand_ins[place];
     // The kernel is queued by now, and another try would run it twice.
-    if (status == OK && !launch->missed && stand_in->written &&
-        copy_all(context, stand_in->original, &stand_in->dense) != OK) {
+    if (ran && stand_in->written && copy_all(context, stand_in->original, &stand_in->dense) != OK) {
       status = lanes_lose(context);
+      ran = false;
     }
     block_release(stand_in->dense.block);
   }
-  for (uint32_t place = 0;
-       (status != OK || launch->missed) && place < launch->kernel->signature.parameter_count;
-       place++) {
+  for (uint32_t place = 0; !ran && place < launch->kernel->signature.parameter_count; place++) {
     Argument *argument = &launch->arguments[place];
     if (argument->made) {
       buffer_discard(argument->buffer);

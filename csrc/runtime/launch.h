@@ -37,6 +37,7 @@ typedef struct Launch {
   Buffer *indirect;
   Argument arguments[MAX_PARAMETERS];
 
+  bool probes; // whether a body is only to find its variant, and to run and make nothing
   // If a body has no pipeline for its arguments, nothing runs, and this says which is needed.
   bool missed;
   Variant variant;

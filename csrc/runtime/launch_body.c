@@ -34,6 +34,9 @@ static Status read_operand(const Parameter *parameter, const Argument *argument,
   operand->type = argument->type;
   operand->value = argument->bytes;
   operand->view = buffer ? &buffer->view : NULL;
+  operand->counted =
+      parameter->role == ROLE_WHOLE && !parameter->writes && buffer && buffer_is_counted(buffer);
+  operand->length_address = 0;
   if (!buffer) {
     return OK;
   }
@@ -198,9 +201,27 @@ static Status reach_buffers(Launch *launch, Walker *walker, Counting *counting) 
   return OK;
 }
 
-static Status pack(Launch *launch, const Walker *walker, uint32_t count, size_t size) {
+// The length is taken before the kernel starts, which may itself write the counter.
+static Status measure_whole(Work *work, const Buffer *buffer, Operand *operand) {
+  Block *plan;
+  TRY(work_take(work, POOL_DEVICE, PLAN_BYTES, &plan));
+  operand->length_address = plan->region.address + PLAN_LENGTH_OFFSET;
+  Length length = buffer_length(buffer);
+  Measure measure = {.lengths = &length, .length_count = 1, .scale = 1, .span = 1};
+  return measure_lengths(work->context, &measure, plan, 0);
+}
+
+// The arguments were packed once to find their size, but without the addresses of any lengths.
+static Status pack(Launch *launch, Walker *walker, uint32_t count, size_t size) {
   Work *work = &launch->work;
   const Variant *variant = &launch->variant;
+  bool has_lengths = variant->counted;
+  for (uint32_t place = 0; place < walker->signature->parameter_count; place++) {
+    if (walker->operands[place].counted) {
+      TRY(measure_whole(work, launch->arguments[place].buffer, &walker->operands[place]));
+      has_lengths = true;
+    }
+  }
   uint8_t *rest = work->push + HEADER_BYTES;
   Header header = {.pipeline = work->command.pipeline->id, .count = count};
   memcpy(work->push, &header, sizeof header);
@@ -209,7 +230,7 @@ static Status pack(Launch *launch, const Walker *walker, uint32_t count, size_t 
     TRY(work_take(work, POOL_ARGUMENTS, size, &spill));
     variant_pack(walker, variant, spill->region.host, size);
     memcpy(rest, &spill->region.address, sizeof spill->region.address);
-  } else if (variant->counted) {
+  } else if (has_lengths) {
     variant_pack(walker, variant, rest, size);
   }
   return OK;
@@ -246,8 +267,8 @@ Status launch_body(Launch *launch) {
   size_t size = variant_pack(&walker, variant, work->push + HEADER_BYTES, room);
   variant->spills = size > room || variant_must_spill(&walker);
   Pipeline *pipeline = kernel_pipeline(launch->kernel, variant, variant_key_bytes(signature));
-  if (!pipeline) {
-    launch->missed = true;
+  if (!pipeline || launch->probes) {
+    launch->missed = !pipeline;
     return OK;
   }
   work_set_pipeline(work, pipeline, NULL,

@@ -45,15 +45,12 @@ static void destroy_pipeline(Context *context, Retired *retired) {
   free(pipeline);
 }
 
-Status pipeline_new(Context *context, const ProgramSource *source, Label *label, Pipeline **made,
-                    DriverCache *produced) {
+Status pipeline_new(Context *context, Program *program, Label *label, Pipeline **made) {
   Pipeline *pipeline = calloc(1, sizeof *pipeline);
-  Status status = pipeline ? program_new(context->device, source, &pipeline->program, produced)
-                           : out_of_host_memory();
-  if (status != OK) {
-    free(pipeline);
-    return status;
+  if (!pipeline) {
+    return out_of_host_memory();
   }
+  pipeline->program = program;
   pipeline->retired.destroy = destroy_pipeline;
   pipeline->context = context;
   pipeline->label = label_retain(label);
@@ -71,11 +68,15 @@ Status pipeline_builtin(Context *context, Builtin builtin, Pipeline **found) {
                             .spirv_bytes = BUILTINS[builtin].bytes,
                             .entrypoint = "main",
                             .push_bytes = BUILTIN_PUSH_BYTES};
+    Program *program;
+    TRY(program_new(context->device, &source, &program, NULL));
     Label *label = label_new(BUILTINS[builtin].name, BUILTINS[builtin].identity, NULL, 0);
-    Status status =
-        label ? pipeline_new(context, &source, label, kept, NULL) : out_of_host_memory();
+    Status status = label ? pipeline_new(context, program, label, kept) : out_of_host_memory();
     label_release(label);
-    TRY(status);
+    if (status != OK) {
+      program_free(context->device, program);
+      return status;
+    }
     (*kept)->library = true;
     (*kept)->reports = builtin == BUILTIN_GRID;
   }

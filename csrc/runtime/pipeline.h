@@ -27,8 +27,8 @@ typedef struct Pipeline {
   bool waits;   // they start with the address of the context's alarm
 } Pipeline;
 
-Status pipeline_new(Context *context, const ProgramSource *source, Label *label, Pipeline **made,
-                    DriverCache *produced);
+// The pipeline takes over the program, unless this fails.
+Status pipeline_new(Context *context, Program *program, Label *label, Pipeline **made);
 // The context keeps the reference.
 Status pipeline_builtin(Context *context, Builtin builtin, Pipeline **found);
 // Takes null.

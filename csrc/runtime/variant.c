@@ -114,7 +114,8 @@ void variant_choose(Walker *walker, bool grouped, bool counted, Variant *variant
     Operand *operand = &walker->operands[place];
     Mode mode = mode_of(walker, parameter, operand);
     variant->parameters[place].mode = mode & 3U;
-    variant->parameters[place].type_id = operand->type->id & 0x3fffffffU;
+    variant->parameters[place].type_id = operand->type->id & 0x1fffffffU;
+    variant->parameters[place].counted = operand->counted;
     if (mode == MODE_VALUE) {
       continue;
     }
@@ -204,6 +205,9 @@ size_t variant_pack(const Walker *walker, const Variant *variant, uint8_t *bytes
     put_long(&packer, view_address(operand->view));
     for (int axis = 0; whole && axis < operand->rank; axis++) {
       put_word(&packer, operand->view->layout.shape.dims[axis]);
+    }
+    if (operand->counted) {
+      put_long(&packer, operand->length_address);
     }
     int strides = variant->parameters[place].mode != MODE_STRIDED ? 0
                   : whole                                         ? operand->rank

@@ -7,8 +7,9 @@
 //
 //   - if `counted`, the address of the length
 //   - the `rank` lengths of the walked axes
-//   - for each parameter, its value or its address; then a whole buffer's shape; then, if it is
-//     strided, a stride in bytes for each axis, as u64 if `wide`
+//   - for each parameter, its value or its address; then a whole buffer's shape, and the address
+//     of its length if it is counted; then, if it is strided, a stride in bytes for each axis, as
+//     u64 if `wide`
 //
 // Each member is aligned to its own scalars, and to at least 4. Values narrower than 32 bits are
 // widened, except in a struct, which always spills.
@@ -43,7 +44,7 @@ typedef struct Variant {
   bool spills;
   bool folded; // its grid may have more than one row
   struct {
-    uint32_t mode : 2, type_id : 30;
+    uint32_t mode : 2, counted : 1, type_id : 29; // `counted` is as in Operand
   } parameters[MAX_BODY_PARAMETERS];
 } Variant;
 
@@ -55,6 +56,8 @@ typedef struct Operand {
   const View *view;
   int rank;
   bool dense;
+  bool counted; // a whole buffer that is only read, and whose length is on the device
+  uint64_t length_address;
   uint64_t strides[MAX_RANK];
 } Operand;
 

@@ -14,9 +14,9 @@ struct Device {
   VkDevice handle;
   VkQueue queues[QUEUE_KINDS][MAX_QUEUES];
   VkCommandPool command_pools[QUEUE_KINDS];
-  bool lost;
-  bool borrowed;    // the instance, the device and the queue are a host's
-  bool sees_nvidia; // among the instance's devices
+  _Atomic bool lost; // a worker that builds a pipeline may find it so
+  bool borrowed;     // the instance, the device and the queue are a host's
+  bool sees_nvidia;  // among the instance's devices
   Link timelines, memories;
   uint32_t allocations;
   Adapter adapter;

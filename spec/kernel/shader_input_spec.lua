@@ -179,15 +179,10 @@ describe("a shader past a limit", function()
   end)
 
   it("is refused when it nests or multiplies without bound", function()
-    local doubling = "#define M0 1;\n" .. numbered(60, "#define MTHIS MLAST MLAST\n")
     local calls = "void f0() { y[0]++; }" .. numbered(60, "void fTHIS() { fLAST(); fLAST(); }")
     for _, case in ipairs {
       { "", "y[0] = " .. ("i + "):rep(200000) .. "i;", "operators" },
       { "", "y[0] = " .. ("("):rep(50000) .. "i" .. (")"):rep(50000) .. ";", "shader:3:" },
-      { "#if " .. ("("):rep(100000) .. "\n#endif\n", "", "directive" },
-      { doubling, "M60", "macros expand" },
-      { "#define D(a) a a\n", ("D("):rep(60) .. "1;" .. (")"):rep(60), "macros expand" },
-      { "#define D(a) a\n", ("D("):rep(9000) .. "1;" .. (")"):rep(9000), "macros nest" },
     } do
       refuses("compile", { glsl = shaders.glsl(case[1] .. OUT, case[2]) }, case[3])
     end

@@ -171,10 +171,34 @@ describe("a counted view", function()
       assert.equal(before, own:memory().active)
     end)
 
-    it("shows its capacity to a whole-buffer parameter", function()
-      local last = ctx:kernel("in u32 t[], out u32 y", "y = t(t_shape[0] - 1);")
-      local y = last(counting(1, 6), ctx:zeros("u32", 2))
-      assert.same({ 5, 5 }, y:toTable())
+    it("shows its length to a whole buffer that is read, and faults past it", function()
+      local last =
+        ctx:kernel("in u32 t[], out uvec2 y", "y = uvec2(t_shape[0], t(t_shape[0] - 1));")
+      local view, counter = counting(3, 9)
+      assert.same({ 3, 2 }, last:launch(1, view):item())
+      counter:fill(100)
+      assert.same({ 9, 8 }, last:launch(1, view):item())
+      counter:fill(6)
+      assert.same({ 3, 5 }, last:launch(1, view:slice(0, 1, 4, 2)):item())
+      local get = ctx:kernel("in u32 t[], out u32 y", "y = t(i);")
+      helper.raises("bounds", function()
+        get:launch(7, view):toTable()
+      end, "{6} on 't', whose shape is {6}")
+    end)
+
+    it("gives a whole buffer the length that it had before the kernel ran", function()
+      local grow = ctx:kernel(
+        "in u32 t[], inout u32 count[], out i32 y",
+        "atomicAdd(count(0), 1u); y = t_shape[0];"
+      )
+      local view, counter = counting(3, 100)
+      assert.same({ 3, 3, 3, 3, 3 }, select(2, grow:launch(5, view, counter)):toTable())
+    end)
+
+    it("shows its capacity to a whole buffer that is written", function()
+      local view, _, x = counting(1, 3)
+      ctx:kernel("out u32 t[]", "t(t_shape[0] - 1) = 7u;"):launch(1, view)
+      assert.same({ 0, 1, 7 }, x:toTable())
     end)
 
     it("may be longer than one row of workgroups", function()

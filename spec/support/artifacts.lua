@@ -78,7 +78,7 @@ end
 function artifacts.new(options)
   local glsl, bytes = write(GLSL, options, options.body)
   local wgsl = write(WGSL, options, (options.body:gsub("length%(", "arrayLength(&")))
-  local spirv, problem = compiler.compile({ { name = "artifact", text = glsl } }, {}, false)
+  local spirv, problem = compiler.results(compiler.glsl({ { name = "artifact", text = glsl } }, {}))
   return { spirv = assert(spirv, problem), wgsl = wgsl, entrypoint = "main" }, bytes
 end
 

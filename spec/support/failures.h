@@ -4,6 +4,7 @@
 
 #include "real_loader.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static void start(void) {
   failure.at = fault ? strtol(strchr(fault, '=') + 1, NULL, 10) : 0;
 }
 
-static bool should_fail(const char *name) {
+static bool is_chosen(const char *name) {
   if (failure.resting || wants("stalled")) {
     return false;
   }
@@ -70,6 +71,15 @@ static bool should_fail(const char *name) {
   report("failed", name);
   failure.happened = true;
   return true;
+}
+
+// Worker threads build pipelines side by side.
+static bool should_fail(const char *name) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  bool fails = is_chosen(name);
+  pthread_mutex_unlock(&lock);
+  return fails;
 }
 
 #define MAY_FAIL(name) \

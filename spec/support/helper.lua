@@ -240,7 +240,8 @@ end
 
 -- The SPIR-V of a whole GLSL compute shader.
 function helper.spirv(glsl)
-  return core.require("gpu.shader.compile").glsl(helper.context(), glsl, {}).spirv
+  local module = core.require("gpu.shader.compile").glsl(helper.context(), glsl, {})
+  return core.require("gpu.shader.pending").wait(module).spirv
 end
 
 -- The list of fn(0) to fn(count - 1); without `fn`, of 0 to count - 1.

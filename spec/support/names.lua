@@ -10,7 +10,8 @@ return function()
   local names = {}
   for _, tables in ipairs { owners, core.fields } do
     for owner, members in pairs(tables) do
-      for name, value in pairs(members) do
+      -- A Task never leaves the library.
+      for name, value in pairs(owner ~= "Task" and members or {}) do
         names[#names + 1] = { owner, name, tables == owners and value or nil }
       end
     end

@@ -130,19 +130,18 @@ local function declareOne(operand, elements, checked)
 end
 
 local REPORT = [[
-void gpu_report() {
-  gpu_FaultRecord gpu_record = gpu_push.gpu_record;
+void gpu_reportIndex(gpu_FaultRecord gpu_record, uint gpu_kernel) {
   if (gpu_faulty == 0u || !gpu_claimFault(gpu_record)) return;
   uint gpu_rank = 0u;
 %s
-  gpu_finishFault(gpu_record, gpu_push.gpu_pipeline, gpu_faulty - 1u, gpu_rank);
+  gpu_finishFault(gpu_record, gpu_kernel, gpu_faulty - 1u, gpu_rank);
 }
 ]]
 
 ---@param operands gpu.kernel.Operand[]
 ---@param elements gpu.kernel.Elements
 ---@param checked boolean
----@return string functions with `gpu_report`, if it is checked
+---@return string functions with `gpu_reportIndex`, if it is checked
 ---@return string macros
 function accessors.declare(operands, elements, checked)
   local functions, macros, cases, rank = {}, {}, {}, 0

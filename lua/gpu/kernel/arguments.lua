@@ -38,6 +38,14 @@ local function addNumbers(add, count, wide)
   return names
 end
 
+---A length that lies on the device comes as its address.
+---@param add gpu.kernel.AddMember
+---@param elements gpu.kernel.Elements
+---@return string
+local function addLength(add, elements)
+  return elements:load(types.get "u32", add("uint64_t", 8), 4)
+end
+
 ---Narrow scalars come widened to 32 bits, and a bool as a `uint`.
 ---@param add gpu.kernel.AddMember
 ---@param elements gpu.kernel.Elements
@@ -78,7 +86,7 @@ function arguments.declare(parameters, variant, elements)
     return ("gpu_push.%sgpu_m%d"):format(variant.spills and "gpu_rest." or "", offset - size)
   end
 
-  local length = variant.counted and elements:load(types.get "u32", add("uint64_t", 8), 4)
+  local length = variant.counted and addLength(add, elements)
   local count = length and length .. " * gpu_push.gpu_count" or "gpu_push.gpu_count"
   local result = { count = count, operands = {} }
   result.dims = addNumbers(add, variant.rank)
@@ -92,6 +100,9 @@ function arguments.declare(parameters, variant, elements)
       local rank = parameter.role == "whole" and parameter.rank or variant.rank
       operand.address = add("uint64_t", 8)
       operand.dims = addNumbers(add, parameter.role == "whole" and rank or 0)
+      if variant.countedWholes[place] then
+        operand.dims[1] = addLength(add, elements)
+      end
       operand.strides = addNumbers(add, mode == "strided" and rank or 0, variant.wide)
     end
     result.operands[place] = operand

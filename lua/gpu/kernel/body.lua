@@ -1,17 +1,15 @@
--- Kernels from a body. The core asks for the GLSL of a variant when a launch first needs it.
-local Elements = require "gpu.kernel.elements"
-local accessors = require "gpu.kernel.accessors"
-local arguments = require "gpu.kernel.arguments"
+-- Kernels from a body. The core asks for the pipeline of a variant when a launch first needs it.
 local check = require "gpu.check"
 local compile = require "gpu.shader.compile"
 local constants = require "gpu.kernel.constants"
 local core = require "gpu.core"
 local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
+local pending = require "gpu.shader.pending"
 local signature = require "gpu.kernel.signature"
 local sources = require "gpu.shader.sources"
 local survey = require "gpu.kernel.survey"
-local walks = require "gpu.kernel.walks"
+local writer = require "gpu.kernel.writer"
 
 local body = {}
 
@@ -32,128 +30,96 @@ local OPTIONS = {
 ---@field macros string of the constants
 ---@field constants table<string, true> their names
 ---@field include string[]
+---@field files table the includes, as they were when the kernel was made
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
----@field coherent boolean
+---@field moves boolean?
+---@field promisesBlind boolean?
+---@field wantsChecks boolean of the indices in square brackets
+---@field mayCutLoops boolean whether the driver has a limit that the body's loops might pass
+---@field runsAlone boolean? whether an invocation must run just one element
+---@field coherent boolean? whether invocations may see each other's writes
 ---@field checksBuffers boolean?
 ---@field checksArrays boolean? GLSL's own, and its vectors and matrices
----@field moves boolean?
+---@field checksLoops boolean?
+---@field pollers table<string, fun(wait: boolean): gpu.Kernel?> of unfinished variants, by key
 
--- Our own code comes before the user's macros, which therefore cannot change it. What follows the
--- header or the body counts as its last line, where a missing brace or semicolon is then reported.
-local SOURCE = [[
-#version 460
-#extension GL_GOOGLE_include_directive : require
-#include <body.glsl>
-#line 1 "parameters"
-layout(local_size_x = %d) in;
-%s
-%s
-%s
-%s;
-void main() {
-%s
-%s
-}
-%s
-#line 1 "header"
-%s
-
-#line %d "header"
-%s {{
-#line 1 "body"
-%s
-
-#line %d "body"
-}}]]
-
----@param text string
----@return integer
-local function lastLine(text)
-  return select(2, text:sub(1, -2):gsub("\n", "")) + 1
-end
-
+---Takes in what compiling one variant has shown of the body. A description starts by assuming
+---that the body does none of these things, and only ever moves towards the safe side.
 ---@param description gpu.kernel.Body
----@param variant gpu.core.Variant
----@return string
-local function write(description, variant)
-  local elements = Elements.new(variant.aligned, description.coherent)
-  elements.moves = description.moves
-  local walker = arguments.declare(description.parameters, variant, elements)
-  ---@cast walker gpu.kernel.Walker
-  walker.elements, walker.variant = elements, variant
-  walker.threads, walker.implicit = description.threads[1], description.implicit
-  local functions, macros = accessors.declare(walker.operands, elements, description.checksBuffers)
-  local report = description.checksBuffers and "gpu_report();" or ""
-  if description.checksArrays then
-    functions = functions .. "#include <runtime/within.glsl>"
-    report = "gpu_reportStray(gpu_push.gpu_record, gpu_push.gpu_pipeline); " .. report
-  end
-  local letters = {}
-  for place, parameter in ipairs(description.parameters) do
-    if parameter.letter and not letters[parameter.letter] then
-      letters[parameter.letter] = true
-      macros = macros
-        .. ("#define %s %s\n"):format(parameter.letter, elements:seen(variant.types[place]))
+---@param facts gpu.shader.Facts
+---@return boolean changed so that the variant must be chosen and compiled again
+local function learn(description, facts)
+  local changed = false
+  local function raise(field, needed)
+    if needed and not description[field] then
+      description[field], changed = true, true
     end
   end
-  local heading, statements = walks.heading(walker), walks.statements(walker)
-  return SOURCE:format(
-    walker.threads,
-    table.concat(elements.lines, "\n"),
-    walker.declaration,
-    functions,
-    heading,
-    statements,
-    report,
-    macros .. description.macros,
-    description.header,
-    lastLine(description.header),
-    heading,
-    description.text,
-    lastLine(description.text)
-  )
-end
-
----The compiler speaks of the generated code, which a user has never seen.
----@param description gpu.kernel.Body
----@param message string
----@return string
-local function explain(description, message)
-  local place = description.names[message:match "'([%w_]+)' : undeclared identifier"]
-  if place and description.parameters[place].role == "whole" then
-    return ("%s\nindex a whole buffer with parentheses, as %s(i)"):format(
-      message,
-      description.parameters[place].name
-    )
-  elseif message:find "^[^\n]*'gpu_index'" then
-    return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
-  elseif message:find "^parameters:" then
-    return message .. "\nGLSL keeps the name of a parameter, struct or member for itself"
-  end
-  return message
+  local seesInvocation = facts.loops + facts.seesInvocation + facts.ordersMemory > 0
+  raise("runsAlone", seesInvocation and not description.promisesBlind)
+  raise("cooperates", facts.cooperates == 1)
+  raise("coherent", facts.ordersMemory == 1)
+  raise("checksArrays", facts.indexes == 1 and description.wantsChecks)
+  raise("checksLoops", facts.loops == 1 and description.mayCutLoops)
+  description.blind = not description.runsAlone
+  description.checked = description.checksBuffers
+    or description.checksArrays
+    or description.checksLoops
+  return changed
 end
 
 ---@param ctx gpu.Context
 ---@param description gpu.kernel.Body
 ---@param variant gpu.core.Variant
----@return gpu.shader.Module
+---@return gpu.shader.Module|gpu.shader.Pending
 local function build(ctx, description, variant)
-  local options = { name = description.name, include = description.include }
-  options.library, options.bare, options.guarded = true, true, description.checksArrays
-  function options.explain(message)
-    return explain(description, message)
-  end
-  local module = compile.glsl(ctx, write(description, variant), options)
-  description.spirv = module.spirv
-  return module
+  local source, names = writer.write(description, variant)
+  return compile.glsl(ctx, source, {
+    name = description.name,
+    form = "body",
+    parameters = not description.library and names or nil,
+    include = description.include,
+    files = description.files,
+    explain = function(message)
+      return writer.explain(description, message)
+    end,
+  })
+end
+
+---@param kernel gpu.Kernel
+---@param description gpu.kernel.Body
+---@param variant gpu.core.Variant
+---@return gpu.Kernel|gpu.shader.Pending kernel once it has the pipeline, or needs another variant
+local function addVariant(kernel, description, variant)
+  return pending.map(build(kernel.context, description, variant), function(module)
+    if learn(description, module.facts) then
+      -- Whatever else is being compiled was written without knowing this.
+      description.pollers = {}
+    end
+    core.revise(kernel)
+    if not description.pollers[variant.key] then
+      return kernel
+    end
+    description.spirv = module.spirv
+    return compile.pipeline(kernel, module, variant.key)
+  end)
 end
 
 ---@param kernel gpu.Kernel
 ---@param variant gpu.core.Variant
-local function generate(kernel, variant)
-  local module = build(kernel.context, core.description(kernel) --[[@as gpu.kernel.Body]], variant)
-  module.key = variant.key
-  compile.pipeline(kernel.context, kernel, module)
+---@param wait boolean
+---@return boolean isDone
+local function generate(kernel, variant, wait)
+  local description = core.description(kernel) --[[@as gpu.kernel.Body]]
+  description.pollers[variant.key] = description.pollers[variant.key]
+    or pending.poller(function()
+      return addVariant(kernel, description, variant)
+    end)
+  local isDone = description.pollers[variant.key](wait) ~= nil
+  if isDone then
+    description.pollers[variant.key] = nil
+  end
+  return isDone
 end
 
 ---The variant that is compiled at once, to find the body's mistakes. It is the likeliest one where
@@ -162,7 +128,7 @@ end
 ---@return gpu.core.Variant? variant nothing if a letter has yet to get its type
 local function trialVariant(description)
   local variant = { walk = description.cooperates and "groups" or "items", modes = {}, types = {} }
-  variant.items, variant.aligned = 1, true
+  variant.items, variant.aligned, variant.countedWholes = 1, true, {}
   variant.rank = description.namesCoordinates and MAX_RANK or 0
   local plain, perElement = #description.parameters <= 6 and variant.rank == 0, false
   for place, parameter in ipairs(description.parameters) do
@@ -181,19 +147,18 @@ local function trialVariant(description)
   return variant
 end
 
----The header and all that it or the body includes, with no comments.
+---The words of the body, the header and all that they include. This reads the includes for good.
 ---@param description gpu.kernel.Body
----@return string
-local function surroundings(description)
-  local texts = { description.header }
+---@return table<string, true>
+local function findWords(description)
+  local texts = { description.header .. "\n" .. description.text }
   if not description.library then
-    local both = description.header .. "\n" .. description.text
-    local list = sources.gather(both, { include = description.include, library = true })
-    for place = 2, #list do
-      texts[place] = list[place].text
+    local options = { include = description.include, form = "body", files = description.files }
+    for place, source in ipairs((sources.gather(texts[1], options))) do
+      texts[place] = source.text
     end
   end
-  return survey.withoutComments(table.concat(texts, "\n"))
+  return survey.words(table.concat(texts, "\n"))
 end
 
 ---Those of the parameters, letters and constants. Each would hide another of the same name.
@@ -219,20 +184,15 @@ local function takenNames(description)
   return names
 end
 
----Fills in what follows from the text.
+---Decides what is declared for the body. That must be known before it can be compiled at all, and
+---so follows from the words in its text.
 ---@param description gpu.kernel.Body
 ---@param options table
-local function inspect(description, options)
-  local around, code = surroundings(description), survey.withoutComments(description.text)
-  local words, names = survey.words(around .. "\n" .. code), takenNames(description)
+local function declare(description, options)
+  local words, names = findWords(description), takenNames(description)
   local coord, range = words.coord and not names.coord, words.range and not names.range
   description.implicit = { i = not names.i, coord = coord, range = range }
   description.namesCoordinates = coord or range
-  description.cooperates = survey.cooperates(around) or survey.cooperates(code)
-  description.blind = options.blind or survey.isBlind(words, around)
-  for word in pairs(words) do
-    description.coherent = description.coherent or word:find "^%a*[Bb]arrier" ~= nil
-  end
 
   local writable = {}
   for _, parameter in ipairs(description.parameters) do
@@ -243,10 +203,7 @@ local function inspect(description, options)
       writable[parameter.name] = parameter.writes or nil
     end
   end
-  if options.checked ~= false and not description.library then
-    description.checksArrays = survey.computesIndices(around .. "\n" .. code)
-  end
-  description.checked = description.checksBuffers or description.checksArrays
+  description.checked = description.checksBuffers
   if description.checksBuffers and next(writable) then
     local callsWrite = words.out or words.inout or words.define or false
     description.text = survey.markReads(description.text, writable, callsWrite)
@@ -277,7 +234,13 @@ local function describe(ctx, list, text, options, library)
     threads = { chooseThreads(ctx, options.threads), 1, 1 },
     library = library,
     moves = options.moves,
+    blind = true,
+    promisesBlind = options.blind,
+    wantsChecks = not library and options.checked ~= false,
+    mayCutLoops = not library and ctx:info().limits.loopIterations ~= nil,
     generate = generate,
+    pollers = {},
+    files = {},
     text = sources.clean(text, "body"),
     header = sources.clean(options.header or "", "header"),
     include = sources.folders(options.include or {}),
@@ -290,7 +253,7 @@ local function describe(ctx, list, text, options, library)
     description.listing[place] = parameters.listed(parameter, parameter.type)
     description.elementTypes[parameter.name] = parameter.type
   end
-  inspect(description, options)
+  declare(description, options)
   return description
 end
 
@@ -307,8 +270,10 @@ function body.kernel(ctx, list, text, options, ...)
   local description =
     describe(ctx, list, text, check.options(options, OPTIONS, "ctx:kernel"), false)
   local variant = trialVariant(description)
-  if variant then
-    build(ctx, description, variant)
+  while variant do
+    local module = pending.wait(build(ctx, description, variant))
+    description.spirv = module.spirv
+    variant = learn(description, module.facts) and trialVariant(description) or nil
   end
   return core.newKernel(ctx, description)
 end
@@ -324,5 +289,13 @@ end
 function body.library(ctx, list, text, options)
   return core.newKernel(ctx, describe(ctx, list, text, options or {}, true))
 end
+
+---Whether `kernel(...)` would find its pipeline. If not, worker threads start or go on compiling
+---it, and a later call gives true. It runs nothing, and raises what that launch would. Of the two
+---stages, GLSL and pipeline, the second starts only at a later call or launch. The variant follows
+---from the arguments' types, strides and alignment. An `out` that is left off is allocated, to see
+---its alignment, and freed at once.
+---@type fun(kernel: gpu.Kernel, ...: any): boolean
+body.ready = core.ready
 
 return body

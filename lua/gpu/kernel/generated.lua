@@ -5,6 +5,7 @@ local compile = require "gpu.shader.compile"
 local core = require "gpu.core"
 local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
+local pending = require "gpu.shader.pending"
 local sources = require "gpu.shader.sources"
 local types = require "gpu.types"
 
@@ -177,7 +178,8 @@ local function compileSpirv(ctx, artifacts, request)
   if not artifacts.spirv then
     check.fail("unsupported", "the Vulkan provider runs SPIR-V, and the artifacts have none")
   end
-  local module = compile.spirv(ctx, artifacts.spirv, { name = name, entrypoint = name })
+  local module =
+    pending.wait(compile.spirv(ctx, artifacts.spirv, { name = name, entrypoint = name }))
   local view, description = module.view, generated.describe(request, module.threads)
   description.spirv = module.spirv
   for _, slot in ipairs(parameters.slots(view)) do

@@ -5,6 +5,7 @@ local core = require "gpu.core"
 local files = require "gpu.files"
 local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
+local pending = require "gpu.shader.pending"
 local sources = require "gpu.shader.sources"
 
 local shader = {}
@@ -64,13 +65,14 @@ function shader.shader(ctx, options, ...)
     glsl = files.read(path, sources.MAX_BYTES)
     spirv = (compile.isSpirv(glsl) or path:sub(-4) == ".spv") and glsl or nil
   end
-  local module = (spirv and compile.spirv or compile.glsl)(ctx, spirv or glsl --[[@as string]], {
+  local start = spirv and compile.spirv or compile.glsl
+  local module = pending.wait(start(ctx, spirv or glsl --[[@as string]], {
     name = path or options.name,
     path = path,
     include = options.include,
     entrypoint = options.entrypoint,
     constants = options.constants,
-  })
+  }))
   local name = options.name or path and path:match "^.*[/\\](.*)" or path or "shader"
   return compile.kernel(ctx, describe(ctx, module, name), module)
 end
@@ -83,24 +85,55 @@ end
 ---@field plans boolean? whether it writes the grids of later launches
 ---@field name string?
 
+---@param ctx gpu.Context
+---@param spec gpu.kernel.LibraryShader
+---@return gpu.shader.Pending kernel
+local function startLibrary(ctx, spec)
+  local file = spec.file
+  local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
+  local source = sources.afterVersion(assert(core.require("gpu.glsl")[file], file), prelude, file)
+  local options = { name = file, embedded = file, form = "library", constants = spec.constants }
+  return pending.map(compile.glsl(ctx, source, options), function(module)
+    module.subgroupSize = spec.subgroupSize
+    local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)
+    description.plans = spec.plans
+    for _, parameter in ipairs(description.parameters) do
+      parameter.stride = nil
+    end
+    return compile.pipeline(core.newKernel(ctx, description), module)
+  end)
+end
+
 ---One of our own shaders. Its arguments go by position: its descriptors by set and binding, and
 ---then the members of its push constants.
 ---@param ctx gpu.Context
 ---@param spec gpu.kernel.LibraryShader
 ---@return gpu.Kernel
 function shader.library(ctx, spec)
-  local file = spec.file
-  local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
-  local source = sources.afterVersion(assert(core.require("gpu.glsl")[file], file), prelude, file)
-  local options = { name = file, embedded = file, library = true, constants = spec.constants }
-  local module = compile.glsl(ctx, source, options)
-  module.subgroupSize = spec.subgroupSize
-  local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)
-  description.plans = spec.plans
-  for _, parameter in ipairs(description.parameters) do
-    parameter.stride = nil
+  return pending.wait(startLibrary(ctx, spec))
+end
+
+---Several of them, compiled side by side.
+---@param ctx gpu.Context
+---@param specs gpu.kernel.LibraryShader[]
+---@return gpu.Kernel[]
+function shader.libraries(ctx, specs)
+  local list = {}
+  for place, spec in ipairs(specs) do
+    list[place] = startLibrary(ctx, spec)
   end
-  return compile.kernel(ctx, description, module)
+  return pending.waitForAll(list)
+end
+
+---One of them, compiled on worker threads. The function gives the kernel, or nil while it is not
+---ready. Each call moves the work on, and the first starts it. With `wait`, it gives the kernel.
+---@param ctx gpu.Context
+---@param spec gpu.kernel.LibraryShader
+---@return fun(wait: boolean?): gpu.Kernel?
+function shader.inBackground(ctx, spec)
+  return pending.poller(function()
+    return startLibrary(ctx, spec)
+  end)
 end
 
 return shader

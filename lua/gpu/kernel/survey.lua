@@ -1,4 +1,5 @@
--- What can be told of a body from its text. Each guess errs on the side that only costs speed.
+-- What must be told from a body's text, before it can be compiled: the names that it uses, and
+-- which of its accessors only read. csrc/compiler/facts.c finds the rest in the compiled code.
 local survey = {}
 
 ---@param text string
@@ -32,73 +33,14 @@ local function withoutDirectives(code)
   return (code:gsub("\\\n", "  "):gsub("#[^\n]*", blank))
 end
 
----@param code string
----@return table<string, true>
-function survey.words(code)
+---@param text string
+---@return table<string, true> words outside its comments
+function survey.words(text)
   local words = {}
-  for word in code:gmatch "[A-Za-z_][A-Za-z0-9_]*" do
+  for word in survey.withoutComments(text):gmatch "[A-Za-z_][A-Za-z0-9_]*" do
     words[word] = true
   end
   return words
-end
-
----Whether a header declares a variable, which several elements of one invocation would share.
----A macro that assigns may be one that does.
----@param header string with no comments
----@return boolean
-local function hasVariables(header)
-  for directive in header:gsub("\\\n", "  "):gmatch "#%s*define[^\n]*" do
-    if directive:find "[^=!<>]=[^=]" then
-      return true
-    end
-  end
-  local depth = 0
-  for text, mark in (withoutDirectives(header) .. ";"):gmatch "([^{};]*)([{};])" do
-    local statement = depth == 0 and text or ""
-    depth = depth + (mark == "{" and 1 or mark == "}" and -1 or 0)
-    local first = statement:match "%S+"
-    local isFunction = not statement:find "=" and statement:reverse():match "%S" == ")"
-    if first and first ~= "const" and first ~= "struct" and not isFunction then
-      return true
-    end
-  end
-  return false
-end
-
----Whether it calls a barrier, which every invocation of a workgroup must reach.
----@param code string with no comments
----@return boolean
-function survey.cooperates(code)
-  return code:find "%f[%w_]barrier%s*%(%s*%)" ~= nil
-    or code:find "#%s*define%s+[%w_]+%s+barrier%f[^%w_]" ~= nil
-    or code:find "%f[%w_]controlBarrier%s*%(" ~= nil
-end
-
----Whether anything but a number may stand in square brackets.
----@param code string with no comments
----@return boolean
-function survey.computesIndices(code)
-  return code:gsub("%[%d+u?%]", ""):find "%[[^]]" ~= nil
-end
-
-local TELLING = { "for", "while", "barrier", "shared", "spirv_instruction" }
-
----Whether it would work the same if an invocation ran several elements in turn.
----@param words table<string, true> of the body, the header and its includes
----@param header string those of them that are not the body, with no comments
----@return boolean
-function survey.isBlind(words, header)
-  for _, word in ipairs(TELLING) do
-    if words[word] then
-      return false
-    end
-  end
-  for word in pairs(words) do
-    if word:find "^gl_" or word:find "^subgroup" or word:find "Barrier" then
-      return false
-    end
-  end
-  return not header:find("##", 1, true) and not hasVariables(header)
 end
 
 -- GLSL's own functions with `out` parameters.

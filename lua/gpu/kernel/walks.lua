@@ -80,8 +80,9 @@ end
 ---@param address string
 ---@param alignment integer?
 local function addTransfers(phases, elements, operand, t, name, address, alignment)
-  local initial = operand.parameter.reads and elements:load(t, address, alignment) or "{}"
-  table.insert(phases.loads, ("%s %s = %s;"):format(elements:seen(t), name, initial))
+  -- An `out` starts as zero, as every local does that has no initializer.
+  local initial = operand.parameter.reads and " = " .. elements:load(t, address, alignment) or ""
+  table.insert(phases.loads, ("%s %s%s;"):format(elements:seen(t), name, initial))
   if operand.parameter.writes then
     table.insert(phases.stores, elements:store(t, address, name, alignment))
   end

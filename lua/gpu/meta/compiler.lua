@@ -1,6 +1,5 @@
 ---@meta gpu.compiler
--- The module that holds shaderc, SPIRV-Tools and SPIRV-Cross. It is not public. After a failure,
--- its functions give nil, a message and an error code.
+-- The module that holds shaderc, SPIRV-Tools and SPIRV-Cross. It is not public.
 
 ---@class gpu.compiler.Source
 ---@field name string for messages
@@ -12,23 +11,37 @@
 ---@field to integer? the place of the source that it names
 ---@field problem string? why there is none
 
+---A compile that has yet to run. `core.newTask` can hand it to another thread.
+---@class gpu.compiler.Job
+
+---A user's whole shader stays "plain". A "library" shader is optimized and keeps NaN. A "body" keeps
+---NaN, has its variables zeroed and its indices guarded, and its reflection has gpu.shader.Facts.
+---@alias gpu.compiler.Form "plain"|"library"|"body"
+
 local compiler = {}
 
+---The job reads the lists as it runs, so they must not change.
 ---@param sources gpu.compiler.Source[] the first is the shader
 ---@param includes gpu.compiler.Include[]
----@param optimise boolean
----@param guard boolean? instead, whether to check indices as csrc/compiler/guard.h says
----@return string? spirv
----@return string reflection
----@return string plainReflection of the module before it was optimised
-function compiler.compile(sources, includes, optimise, guard) end
+---@param form gpu.compiler.Form?
+---@param widths integer? with `folds`, the FloatRules of csrc/compiler/floats.h
+---@param folds boolean?
+---@param parameters string? the names that no local of a body may take, each between spaces
+---@return gpu.compiler.Job
+function compiler.glsl(sources, includes, form, widths, folds, parameters) end
 
----Validates a module, and gives what `compile` gives.
+---A job that only validates and reflects a module.
 ---@param spirv string
 ---@param entrypoint string?
+---@return gpu.compiler.Job
+function compiler.spirv(spirv, entrypoint) end
+
+---Takes a job's results, once, and runs it first unless a task has. After a failure it gives nil, a
+---message and an error code.
+---@param job gpu.compiler.Job
 ---@return string? spirv
 ---@return string reflection
----@return string plainReflection
-function compiler.inspect(spirv, entrypoint) end
+---@return string namedReflection of a library shader before it was optimized; otherwise empty
+function compiler.results(job) end
 
 return compiler

@@ -57,7 +57,7 @@
 ---@field names table<string, integer>? every name that an argument may go by, to its place in `parameters`
 ---@field pushBytes integer? of a shader
 ---@field uniforms { set: integer, binding: integer, bytes: integer }[]? of a shader, or a generated kernel's one
----@field generate (fun(kernel: gpu.Kernel, variant: gpu.core.Variant))? adds a body's missing pipeline
+---@field generate (fun(kernel: gpu.Kernel, variant: gpu.core.Variant, wait: boolean): boolean)? adds a body's missing pipeline or revises the kernel, or else gives false while workers are at it
 ---@field plans boolean? a shader of ours that writes the grids of later launches
 ---@field blind boolean? a body that cannot tell how many elements an invocation runs
 ---@field cooperates boolean? a body that calls `barrier()`
@@ -81,16 +81,19 @@
 ---@field spills boolean
 ---@field modes ("value"|"dense"|"single"|"strided")[]
 ---@field types gpu.Type[]
+---@field countedWholes boolean[] for each parameter, whether it is a whole buffer whose length is on the device
 
 ---Valid SPIR-V that the device can run. The core passes it to the driver unchecked.
 ---@class gpu.core.Code
 ---@field spirv string
 ---@field entrypoint string
----@field key string? the variant's, for a body
 ---@field constants { id: integer, type: gpu.Type, value: any }[]? specialization constants
 ---@field subgroupSize integer? demands full subgroups of this size, where `fixesSubgroupSize`
 ---@field driverCache string? the driver's data from an earlier run, or "" to ask for it
----@field seconds number? the time that compiling took, for the cost record
+
+---Compiling that a worker thread of its context may do. Closing it waits for a thread that has begun.
+---@class gpu.core.Task
+---@field close fun(self: gpu.core.Task)
 
 ---@class gpu.core
 ---@field classes table<"Context"|"Buffer"|"Kernel"|"Binding"|"Stream"|"Graph"|"Future"|"Layout", table> the methods of each type, which the Lua layer adds to
@@ -224,10 +227,41 @@ function core.newKernel(context, description) end
 ---@return gpu.core.Description
 function core.description(kernel) end
 
+---Reads `blind`, `cooperates` and `checked` of a body's description again.
 ---@param kernel gpu.Kernel
----@param code gpu.core.Code
+function core.revise(kernel) end
+
+---Whether `kernel(...)` has its pipeline, after a call of the body's `generate` that does not wait.
+---@param kernel gpu.Kernel
+---@param ... any
+---@return boolean
+function core.ready(kernel, ...) end
+
+---@param context gpu.Context
+---@param job gpu.compiler.Job
+---@return gpu.core.Task
+function core.newTask(context, job) end
+
+---@param kernel gpu.Kernel
+---@param code gpu.core.Code which must not change while the task is open
+---@return gpu.core.Task
+function core.newPipelineTask(kernel, code) end
+
+---Whether it is done. The first call hands it to a worker.
+---@param task gpu.core.Task
+---@return boolean
+function core.pollTask(task) end
+
+---Waits for the worker that has begun it, or else runs it.
+---@param task gpu.core.Task
+function core.finishTask(task) end
+
+---@param kernel gpu.Kernel
+---@param task gpu.core.Task from `newPipelineTask`
+---@param key string the variant's, or empty for a whole shader
+---@param seconds number the time that the SPIR-V took, for the cost record
 ---@return string? driverCache the driver's data, if `code.driverCache` was ""
-function core.addPipeline(kernel, code) end
+function core.addPipeline(kernel, task, key, seconds) end
 
 ---@param info gpu.types.Info which the type keeps, and nothing may change
 ---@return gpu.Type

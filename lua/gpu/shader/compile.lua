@@ -1,21 +1,22 @@
 -- From GLSL or SPIR-V to code that a device can run, through the caches in memory and on disk.
+-- The functions here give their result or, where it must be compiled, a Pending for it.
 local check = require "gpu.check"
-local constants = require "gpu.shader.constants"
 local core = require "gpu.core"
 local device = require "gpu.shader.device"
 local disk = require "gpu.shader.disk"
-local floats = require "gpu.shader.floats"
+local pending = require "gpu.shader.pending"
 local reflection = require "gpu.shader.reflection"
 local sources = require "gpu.shader.sources"
+local specialization = require "gpu.shader.specialization"
 
 local compile = {}
 
 ---@class gpu.shader.Options
 ---@field name string? what errors call the source
 ---@field include string[]? folders
----@field library boolean? whether includes may name our own shaders
----@field bare boolean? whether its parameters are of no interest; if not, ours is optimised
----@field guarded boolean? of a bare one, whether its indices pass through its `gpu_within`
+---@field form "library"|"body"|nil see gpu.compiler.Form; either may include our own shaders
+---@field parameters string? of a body, as `compiler.glsl` takes them
+---@field files table? what `sources.gather` has read before, and takes in place of the disk
 ---@field entrypoint string?
 ---@field constants table? specialization constants, by name or id
 ---@field path string? the file that holds the source, beside which includes are looked for first
@@ -29,15 +30,25 @@ local compile = {}
 ---@field length fun(array: gpu.shader.Node): integer
 ---@field structs table<integer, gpu.Type> those that are laid out already
 
+---What a body's compiled code does, each as 0 or 1.
+---@class gpu.shader.Facts
+---@field cooperates integer it has a barrier that a whole workgroup must reach
+---@field ordersMemory integer it has a barrier of any kind
+---@field loops integer
+---@field seesInvocation integer it uses a built-in or global variable, or a subgroup operation
+---@field indexes integer it has an index in square brackets that is not known to fit
+
 ---It is the caller's own, and can be passed to `compile.pipeline`.
 ---@class gpu.shader.Module: gpu.core.Code
 ---@field threads integer[]
----@field view gpu.shader.View its blocks, with their names unless it is `bare`
+---@field view gpu.shader.View its blocks, with their names
+---@field facts gpu.shader.Facts? of a body
+---@field seconds number the time that compiling took
 
 ---@class gpu.shader.Entry
 ---@field spirv string
 ---@field final gpu.shader.Reflection
----@field plain gpu.shader.Reflection
+---@field named gpu.shader.Reflection before optimizing took the names
 ---@field bytes integer
 
 -- Two generations bound the memory: when the newer is full, the older is dropped.
@@ -48,11 +59,13 @@ local newer, older, newerBytes = {}, {}, 0
 
 ---@param key string
 ---@param entry gpu.shader.Entry
+---@return gpu.shader.Entry entry
 local function remember(key, entry)
   if newerBytes + entry.bytes > GENERATION_BYTES then
     newer, older, newerBytes = {}, newer, 0
   end
   newer[key], newerBytes = entry, newerBytes + entry.bytes
+  return entry
 end
 
 ---@param name string
@@ -66,37 +79,54 @@ local function loadCompiler(name)
   return compiler
 end
 
+---@param key string
+---@param parts string[] what `compiler.results` gives
+---@return gpu.shader.Entry
+local function newEntry(key, parts)
+  local final = reflection.parse(parts[2])
+  local named = parts[3] == "" and final or reflection.parse(parts[3])
+  local bytes = #parts[1] + PARSED_GROWTH * (#parts[2] + #parts[3])
+  return remember(key, { spirv = parts[1], final = final, named = named, bytes = bytes })
+end
+
+---@param code gpu.ErrorCode
+---@param message string the compiler's
+---@param options gpu.shader.Options
+local function refuse(code, message, options)
+  local name = sources.label(options.name or "")
+  message = message:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
+  message = message:gsub(" for header name: [^\n]*", "")
+  message = options.explain and options.explain(message) or message
+  local prefix = message:sub(1, #name + 1) == name .. ":" and "" or name .. ": "
+  check.fail(code, "%s", prefix .. message)
+end
+
+---@param ctx gpu.Context
 ---@param subject string all that decides the result
 ---@param options gpu.shader.Options
----@param build fun(compiler: table): string?, string, string
----@return gpu.shader.Entry
-local function fetch(subject, options, build)
+---@param newJob fun(compiler: table): gpu.compiler.Job
+---@return gpu.shader.Entry|gpu.shader.Pending
+local function fetch(ctx, subject, options, newJob)
   local key = core.hash(core.require("gpu.build").compiler .. "\n" .. subject)
-  local entry = newer[key] or older[key]
-  local parts = not entry and disk.get(key)
-  if not entry and not (parts and #parts == 3) then
-    local name = sources.label(options.name or "")
-    local spirv, final, plain = build(loadCompiler(name))
-    if not spirv then
-      local message = final:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
-      message = message:gsub(" for header name: [^\n]*", "")
-      message = options.explain and options.explain(message) or message
-      local prefix = message:sub(1, #name + 1) == name .. ":" and "" or name .. ": "
-      check.fail(plain --[[@as gpu.ErrorCode]], "%s", prefix .. message)
+  if newer[key] or older[key] then
+    return newer[key] or remember(key, older[key])
+  end
+  local stored = disk.get(key)
+  if stored and #stored == 3 then
+    return newEntry(key, stored)
+  end
+  local compiler = loadCompiler(sources.label(options.name or ""))
+  local job = newJob(compiler)
+  local task = core.newTask(ctx, job)
+  return pending.after(task, function()
+    task:close()
+    local parts = { compiler.results(job) }
+    if not parts[1] then
+      refuse(parts[3], parts[2], options)
     end
-    parts = { spirv, final, (options.bare or plain == final) and "" or plain }
     disk.put(key, parts)
-  end
-  if parts then
-    local final = reflection.parse(parts[2])
-    local plain = parts[3] == "" and final or reflection.parse(parts[3])
-    local bytes = #parts[1] + PARSED_GROWTH * (#parts[2] + #parts[3])
-    entry = { spirv = parts[1], final = final, plain = plain, bytes = bytes }
-  end
-  if not newer[key] then
-    remember(key, entry)
-  end
-  return entry
+    return newEntry(key, parts)
+  end)
 end
 
 ---@param reflected gpu.shader.Reflection
@@ -105,7 +135,7 @@ end
 ---@return gpu.shader.View
 local function newView(reflected, bytes, name)
   local view = { nodes = reflected.nodes, lists = reflected.lists, name = name, structs = {} }
-  view.evaluate = constants.evaluator(reflected, bytes, name)
+  view.evaluate = specialization.evaluator(reflected, bytes, name)
   function view.length(array)
     local length = array.length and view.evaluate(array.length)
     if type(length) ~= "number" then
@@ -119,21 +149,24 @@ local function newView(reflected, bytes, name)
 end
 
 ---@param ctx gpu.Context
----@param entry gpu.shader.Entry
+---@param subject string
 ---@param options gpu.shader.Options
----@param started number
----@return gpu.shader.Module
-local function specialize(ctx, entry, options, started)
-  local name = sources.label(options.name or "")
-  local list, bytes = constants.choose(entry.plain, options.constants, name)
-  return {
-    spirv = entry.spirv,
-    entrypoint = entry.final.lists.entry[1].name or "",
-    constants = list,
-    threads = device.check(ctx, newView(entry.final, bytes, name)),
-    view = newView(entry.plain, bytes, name),
-    seconds = core.now() - started,
-  }
+---@param newJob fun(compiler: table): gpu.compiler.Job
+---@return gpu.shader.Module|gpu.shader.Pending
+local function fetchModule(ctx, subject, options, newJob)
+  local started, name = core.now(), sources.label(options.name or "")
+  return pending.map(fetch(ctx, subject, options, newJob), function(entry)
+    local list, bytes = specialization.choose(entry.named, options.constants, name)
+    return {
+      spirv = entry.spirv,
+      entrypoint = entry.final.lists.entry[1].name or "",
+      constants = list,
+      threads = device.check(ctx, newView(entry.final, bytes, name)),
+      view = newView(entry.named, bytes, name),
+      facts = entry.final.lists.body[1],
+      seconds = core.now() - started,
+    }
+  end)
 end
 
 ---GLSL always starts at `main`, so another entry point is called from one.
@@ -152,30 +185,24 @@ end
 ---@param ctx gpu.Context
 ---@param source string
 ---@param options gpu.shader.Options
----@return gpu.shader.Module
+---@return gpu.shader.Module|gpu.shader.Pending
 function compile.glsl(ctx, source, options)
-  local started, name = core.now(), options.name or "shader"
+  local name, form = options.name or "shader", options.form or "plain"
   sources.folders(options.include or {})
   source = sources.clean(source, name)
   if options.entrypoint and options.entrypoint ~= "main" then
     source = startAt(source, options.entrypoint, name)
   end
   local list, includes = sources.gather(source, options)
-  local form = options.bare and "bare" or options.library and "optimised" or "plain"
-  form = options.guarded and "guarded" or form
-  local entry = fetch(
-    form .. "\n" .. sources.fingerprint(list, includes),
-    options,
-    function(compiler)
-      core.require("gpu.shader.macros").check(list)
-      return compiler.compile(list, includes, form == "optimised", form == "guarded")
-    end
-  )
-  local module = specialize(ctx, entry, options, started)
-  if form ~= "plain" then
-    module.spirv = floats.preserve(module.spirv, core.traits(ctx).keepsNaN)
+  local widths, folds = 0, false
+  if options.form then
+    widths, folds = device.floatRules(ctx)
   end
-  return module
+  local subject = ("%s %d %s %s\n"):format(form, widths, tostring(folds), options.parameters or "")
+  subject = subject .. sources.fingerprint(list, includes)
+  return fetchModule(ctx, subject, options, function(compiler)
+    return compiler.glsl(list, includes, form, widths, folds, options.parameters)
+  end)
 end
 
 local MAGIC = "\3\2\35\7"
@@ -190,9 +217,9 @@ end
 ---@param ctx gpu.Context
 ---@param spirv string
 ---@param options gpu.shader.Options
----@return gpu.shader.Module
+---@return gpu.shader.Module|gpu.shader.Pending
 function compile.spirv(ctx, spirv, options)
-  local started, entrypoint = core.now(), options.entrypoint
+  local entrypoint = options.entrypoint
   sources.checkSize(#spirv, options.name or "shader")
   if entrypoint and entrypoint:find("\0", 1, true) then
     check.refuse("the entry point", "a name with no NUL byte", entrypoint)
@@ -201,44 +228,53 @@ function compile.spirv(ctx, spirv, options)
     spirv = spirv:gsub("....", string.reverse)
   end
   local subject = "spirv\n" .. core.hash(spirv) .. (entrypoint and "\n" .. entrypoint or "")
-  local entry = fetch(subject, options, function(compiler)
-    return compiler.inspect(spirv, entrypoint)
+  return fetchModule(ctx, subject, options, function(compiler)
+    return compiler.spirv(spirv, entrypoint)
   end)
-  return specialize(ctx, entry, options, started)
 end
 
----Adds a pipeline to a kernel, with the driver's own data for it from an earlier run.
 ---@param ctx gpu.Context
----@param kernel gpu.Kernel
 ---@param code gpu.core.Code
-function compile.pipeline(ctx, kernel, code)
-  if not disk.isOn() then
-    core.addPipeline(kernel, code)
-    return
-  end
+---@return string key of the driver's own data for the pipeline
+local function pipelineKey(ctx, code)
   local subject = { "pipeline", core.traits(ctx).identity, core.hash(code.spirv) }
   subject[4] = ("%d %d "):format(code.subgroupSize or 0, #code.entrypoint) .. code.entrypoint
   for _, constant in ipairs(code.constants or {}) do
     local bytes = core.encode(constant.type, constant.value, "a constant")
     subject[#subject + 1] = ("%d %d "):format(constant.id, #bytes) .. bytes
   end
-  local key = core.hash(table.concat(subject, "\n"))
-  local cached = disk.get(key)
-  code.driverCache = cached and cached[1] or ""
-  local data = core.addPipeline(kernel, code)
-  if data and data ~= "" then
-    disk.put(key, { data })
-  end
+  return core.hash(table.concat(subject, "\n"))
 end
 
----A kernel with its one pipeline.
+---Adds a pipeline to a kernel, with the driver's own data for it from an earlier run.
+---@param kernel gpu.Kernel
+---@param module gpu.shader.Module
+---@param variantKey string? for a body
+---@return gpu.shader.Pending kernel
+function compile.pipeline(kernel, module, variantKey)
+  local key = disk.isOn() and pipelineKey(kernel.context, module)
+  module.driverCache = key and (disk.get(key) or { "" })[1] or nil
+  local task = core.newPipelineTask(kernel, module)
+  return pending.after(task, function()
+    local data = core.addPipeline(kernel, task, variantKey or "", module.seconds)
+    task:close()
+    if key and data then
+      disk.put(key, { data })
+    end
+    return kernel
+  end)
+end
+
+---A user's kernel with its one pipeline. This waits for it.
 ---@param ctx gpu.Context
 ---@param description gpu.core.Description
----@param code gpu.core.Code
+---@param module gpu.shader.Module
 ---@return gpu.Kernel
-function compile.kernel(ctx, description, code)
+function compile.kernel(ctx, description, module)
   local kernel = core.newKernel(ctx, description)
-  local ok, problem = pcall(compile.pipeline, ctx, kernel, code)
+  local ok, problem = pcall(function()
+    pending.wait(compile.pipeline(kernel, module))
+  end)
   if not ok then
     kernel:close()
     error(problem, 0)

@@ -152,4 +152,17 @@ function device.check(ctx, view)
   return threads
 end
 
+---How far a device keeps NaN, as `compiler.glsl` takes it. The lavapipe that cuts loops short is
+---also the one that folds arithmetic on zeros.
+---@param ctx gpu.Context
+---@return integer widths
+---@return boolean folds
+function device.floatRules(ctx)
+  local widths = 0
+  for width, keeps in pairs(core.traits(ctx).keepsNaN) do
+    widths = widths + (keeps and width or 0)
+  end
+  return widths, ctx:info().limits.loopIterations ~= nil
+end
+
 return device

@@ -92,6 +92,7 @@ end
 ---@field includes gpu.compiler.Include[]
 ---@field places table<string, integer> by a name that is the same for every path to one file
 ---@field bytes number
+---@field files table<string, gpu.shader.File|false> by path; false where there is none
 ---@field options gpu.shader.Options
 
 ---@param search gpu.shader.Search
@@ -112,11 +113,37 @@ local function findEmbedded(search, path)
   repeat
     path, steps = path:gsub("[^/]+/%.%./", "", 1)
   until steps == 0
-  local text = search.options.library and core.require("gpu.glsl")[path]
+  local text = search.options.form and core.require("gpu.glsl")[path]
   local identity = "embedded " .. path
   return search.places[identity]
     or text and add(search, identity, { name = path, text = text, embedded = path })
     or nil
+end
+
+---@class gpu.shader.File
+---@field identity string the same for every path to it
+---@field text string?
+---@field problem string? why there is no text
+
+---@param path string
+---@param room number bytes
+---@return gpu.shader.File|false
+local function readFile(path, room)
+  local bytes, folder = core.inspectFile(path), folderOf(path)
+  if not bytes then
+    return false
+  end
+  local identity = (core.resolvePath(folder .. ".") or folder) .. "/" .. path:sub(#folder + 1)
+  if bytes > room then
+    local problem = ("with '%s', the source passes the limit of 16 MiB"):format(path)
+    return { identity = identity, problem = problem }
+  end
+  local text, problem = core.readFile(path, sources.MAX_BYTES)
+  if text then
+    text, problem = clean(text)
+  end
+  problem = not text and ("cannot read '%s': %s"):format(path, problem) or nil
+  return { identity = identity, text = text, problem = problem }
 end
 
 ---@param search gpu.shader.Search
@@ -124,28 +151,16 @@ end
 ---@return integer? place
 ---@return string? problem
 local function findFile(search, path)
-  local bytes = core.inspectFile(path)
-  if not bytes then
+  if search.files[path] == nil then
+    search.files[path] = readFile(path, sources.MAX_BYTES - search.bytes)
+  end
+  local file = search.files[path]
+  if not file then
     return nil
+  elseif search.places[file.identity] or not file.text then
+    return search.places[file.identity], file.problem
   end
-  local folder = folderOf(path)
-  local identity = ("%s/%s"):format(
-    core.resolvePath(folder .. ".") or folder,
-    path:sub(#folder + 1)
-  )
-  if search.places[identity] then
-    return search.places[identity]
-  elseif search.bytes + bytes > sources.MAX_BYTES then
-    return nil, ("with '%s', the source passes the limit of 16 MiB"):format(path)
-  end
-  local text, problem = core.readFile(path, sources.MAX_BYTES)
-  if text then
-    text, problem = clean(text)
-  end
-  if not text then
-    return nil, ("cannot read '%s': %s"):format(path, problem)
-  end
-  return add(search, identity, { name = sources.label(path), text = text, path = path })
+  return add(search, file.identity, { name = sources.label(path), text = file.text, path = path })
 end
 
 ---Quotes look beside the parent, then in the folders, then among our own shaders. Brackets look
@@ -189,7 +204,14 @@ end
 function sources.gather(text, options)
   local name = sources.label(options.name or "")
   ---@type gpu.shader.Search
-  local search = { sources = {}, includes = {}, places = {}, bytes = 0, options = options }
+  local search = {
+    sources = {},
+    includes = {},
+    places = {},
+    bytes = 0,
+    options = options,
+    files = options.files or {},
+  }
   add(search, "", { name = name, text = text, path = options.path, embedded = options.embedded })
   for from, source in ipairs(search.sources) do
     local seen = {}

@@ -4,6 +4,7 @@
 //   failing.live() counts the core's allocations that have not been freed.
 #include <lauxlib.h>
 #include <lua.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -15,39 +16,46 @@ void __real_free(void *), __wrap_free(void *);
 enum { KIND_MALLOC, KIND_LUA, KIND_NONE, MOST_LIVE = 1 << 16 };
 
 static struct {
-  int kind;
-  long left;
-  bool lasting;
+  _Atomic int kind;
+  _Atomic long left;
+  _Atomic bool lasting;
 } plan = {KIND_NONE, 0, false};
 
 // The core also frees what the C library allocated, so counting calls would not do.
 static void *live[MOST_LIVE];
-static int live_count;
+static _Atomic int live_count;
+
+// The core's worker threads allocate too.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool should_fail(int kind) {
   if (plan.kind != kind) {
     return false;
   }
-  plan.left--;
-  return plan.left == 0 || (plan.left < 0 && plan.lasting);
+  long left = --plan.left;
+  return left == 0 || (left < 0 && plan.lasting);
 }
 
 static void *remember(void *block) {
+  pthread_mutex_lock(&lock);
   if (block && live_count == MOST_LIVE) {
     abort();
   }
   live[live_count] = block;
   live_count += block != NULL;
+  pthread_mutex_unlock(&lock);
   return block;
 }
 
 static void forget(const void *block) {
+  pthread_mutex_lock(&lock);
   for (int place = live_count; block && place-- > 0;) {
     if (live[place] == block) {
       live[place] = live[--live_count];
-      return;
+      break;
     }
   }
+  pthread_mutex_unlock(&lock);
 }
 
 void *__wrap_malloc(size_t size) {

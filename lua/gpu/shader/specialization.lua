@@ -3,7 +3,7 @@ local blocks = require "gpu.shader.blocks"
 local check = require "gpu.check"
 local core = require "gpu.core"
 
-local constants = {}
+local specialization = {}
 
 local TRUE, COMPOSITE, SPEC_TRUE, SPEC_COMPOSITE, SPEC_OPERATION = 41, 44, 48, 51, 52
 local VECTOR_SHUFFLE, COMPOSITE_EXTRACT, SELECT = 79, 81, 169
@@ -118,7 +118,7 @@ end
 ---@param name string
 ---@return { id: integer, type: gpu.Type, value: any }[] list by rising id
 ---@return table<integer, string> bytes by id
-function constants.choose(reflection, given, name)
+function specialization.choose(reflection, given, name)
   local list, bytes = {}, {}
   for key, value in pairs(given or {}) do
     local node = findConstant(reflection, key, name)
@@ -143,7 +143,7 @@ end
 ---@param bytes table<integer, string> from `choose`
 ---@param name string
 ---@return fun(id: integer): any
-function constants.evaluator(reflection, bytes, name)
+function specialization.evaluator(reflection, bytes, name)
   local nodes, values = reflection.nodes, {}
   local evaluate
 
@@ -227,4 +227,4 @@ function constants.evaluator(reflection, bytes, name)
   return evaluate
 end
 
-return constants
+return specialization

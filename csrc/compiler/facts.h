@@ -1,0 +1,11 @@
+// What a body does, read from its compiled code, where no macro or conditional hides it.
+#ifndef GPU_COMPILER_FACTS_H
+#define GPU_COMPILER_FACTS_H
+
+#include "compiler/module.h"
+
+// Appends the line `body` of a reflection, with the keys of gpu.shader.Facts in
+// lua/gpu/shader/compile.lua. The module is as glslang wrote it, with its names.
+void facts_describe(const Module *module, bool indexes, Bytes *text);
+
+#endif

@@ -1,0 +1,79 @@
+#include "compiler/job.h"
+
+#include "compiler/declarations.h"
+#include "compiler/patch.h"
+#include "compiler/reflect.h"
+#include "os/stack.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// The compilers recurse as deep as their input nests. This holds the deepest that the limits allow.
+enum { STACK_BYTES = 256 << 20 };
+
+typedef struct Scratch {
+  Job *job;
+  Bytes text, marked, facts;
+} Scratch;
+
+static Status compile_text(Job *job, const Bytes *text, bool optimize) {
+  TRY(bytes_status(text));
+  Source source = {.name = job->source->name, .text = text->data, .size = text->size};
+  return glsl_compile(&source, optimize, &job->spirv);
+}
+
+static Status compile_body(Job *job, Scratch *scratch) {
+  TRY(declarations_mark(&scratch->text, job->parameters, &scratch->marked));
+  Status status = compile_text(job, &scratch->marked, false);
+  if (status != OK) {
+    // A mistake is told of the text that the user wrote.
+    TRY(glsl_compile(job->source, false, &job->spirv));
+    return status;
+  }
+  TRY(patch_module(&job->spirv, job->floats, &scratch->facts));
+  TRY(reflect(&job->spirv, NULL, true, &job->reflection));
+  bytes_append(&job->reflection, scratch->facts.data, scratch->facts.size);
+  TRY(bytes_status(&scratch->facts));
+  return bytes_status(&job->reflection);
+}
+
+// shaderc validates what it optimizes, so no time is spent on doing that again.
+static Status compile_library(Job *job, Scratch *scratch) {
+  TRY(compile_text(job, &scratch->text, false));
+  TRY(reflect(&job->spirv, NULL, false, &job->named_reflection));
+  job->spirv.size = 0;
+  bytes_append(&scratch->text, FLOATS_REQUEST, strlen(FLOATS_REQUEST));
+  TRY(compile_text(job, &scratch->text, true));
+  TRY(patch_module(&job->spirv, job->floats, NULL));
+  return reflect(&job->spirv, NULL, false, &job->reflection);
+}
+
+static Status compile(void *argument) {
+  Scratch *scratch = argument;
+  Job *job = scratch->job;
+  if (job->source) {
+    TRY(glsl_preprocess(job->source, &scratch->text));
+    if (job->form != FORM_PLAIN) {
+      return job->form == FORM_BODY ? compile_body(job, scratch) : compile_library(job, scratch);
+    }
+    TRY(glsl_compile(job->source, false, &job->spirv));
+  }
+  TRY(bytes_status(&job->spirv));
+  return reflect(&job->spirv, job->entrypoint, true, &job->reflection);
+}
+
+void job_run(Runnable *runnable) {
+  Job *job = CONTAINER(runnable, Job, runnable);
+  Scratch scratch = {.job = job};
+  job->status = stack_run(STACK_BYTES, compile, &scratch);
+  snprintf(job->message, sizeof job->message, "%s", status_message());
+  bytes_free(&scratch.text);
+  bytes_free(&scratch.marked);
+  bytes_free(&scratch.facts);
+}
+
+void job_clear(Job *job) {
+  bytes_free(&job->spirv);
+  bytes_free(&job->reflection);
+  bytes_free(&job->named_reflection);
+}

@@ -1,0 +1,32 @@
+// One compile, from GLSL or SPIR-V to a module and its reflections. Any thread may run it.
+#ifndef GPU_COMPILER_JOB_H
+#define GPU_COMPILER_JOB_H
+
+#include "compiler/floats.h"
+#include "compiler/glsl.h"
+#include "os/workers.h"
+
+typedef enum Form {
+  FORM_PLAIN,   // a user's whole shader, which stays as it is
+  FORM_LIBRARY, // one of our whole shaders, which is optimized
+  FORM_BODY
+} Form;
+
+typedef struct Job {
+  Runnable runnable;
+  const Source *source; // null if `spirv` is given
+  const char *entrypoint;
+  const char *parameters; // of a body, as declarations.h takes them
+  Form form;
+  FloatRules floats;
+
+  Status status;
+  char message[MESSAGE_BYTES];
+  Bytes spirv, reflection;
+  Bytes named_reflection; // of a library shader before optimizing took its names
+} Job;
+
+void job_run(Runnable *runnable);
+void job_clear(Job *job);
+
+#endif

@@ -1,0 +1,76 @@
+#include "compiler/rewrite.h"
+
+#include <string.h>
+
+static void append_words(Bytes *bytes, const uint32_t *words, size_t count) {
+  bytes_append(bytes, words, count * sizeof *words);
+}
+
+static uint32_t first_word(SpvOp opcode, size_t length) {
+  return (uint32_t)length << SpvWordCountShift | opcode;
+}
+
+void instruction_append(Bytes *section, SpvOp opcode, const uint32_t *operands, size_t count) {
+  append_words(section, WORDS(first_word(opcode, 1 + count)));
+  append_words(section, operands, count);
+}
+
+uint32_t rewrite_emit(Rewrite *rewrite, Bytes *section, SpvOp opcode, uint32_t type,
+                      const uint32_t *operands, size_t count) {
+  append_words(section, WORDS(first_word(opcode, 3 + count), type, rewrite->bound));
+  append_words(section, operands, count);
+  return rewrite->bound++;
+}
+
+uint32_t rewrite_type(Rewrite *rewrite, SpvOp opcode, const uint32_t *operands, size_t count) {
+  uint32_t first = first_word(opcode, 2 + count);
+  FOR_INSTRUCTIONS (at, rewrite->module.words + HEADER_WORDS, rewrite->module.functions) {
+    if (at[0] == first && (count == 0 || memcmp(at + 2, operands, count * sizeof *at) == 0)) {
+      return at[1];
+    }
+  }
+  append_words(&rewrite->declarations, WORDS(first, rewrite->bound));
+  append_words(&rewrite->declarations, operands, count);
+  return rewrite->bound++;
+}
+
+static void append_section(Bytes *spirv, const Bytes *section) {
+  bytes_append(spirv, section->data, section->size);
+  spirv->failed |= section->failed;
+}
+
+Status rewrite_finish(const Rewrite *rewrite, bool (*drops)(const uint32_t *words), Bytes *spirv) {
+  const uint32_t *header = rewrite->module.words;
+  append_words(spirv, WORDS(header[0], header[1], header[2], rewrite->bound, header[4]));
+  append_section(spirv, &rewrite->capabilities);
+  bool in_types = false;
+  FOR_INSTRUCTIONS (at, header + HEADER_WORDS, rewrite->module.functions) {
+    SpvOp opcode = instruction_opcode(at);
+    size_t length = instruction_length(at);
+    if (!in_types && opcode >= SpvOpTypeVoid && opcode <= SpvOpTypeForwardPointer) {
+      in_types = true;
+      append_section(spirv, &rewrite->decorations);
+    }
+    if (opcode == SpvOpEntryPoint) {
+      append_words(spirv, WORDS(first_word(opcode, length + rewrite->interface.size / sizeof *at)));
+      append_words(spirv, at + 1, length - 1);
+      append_section(spirv, &rewrite->interface);
+      append_section(spirv, &rewrite->modes);
+    } else if (!drops(at)) {
+      append_words(spirv, at, length);
+    }
+  }
+  append_section(spirv, &rewrite->declarations);
+  append_section(spirv, &rewrite->code);
+  return bytes_status(spirv);
+}
+
+void rewrite_close(Rewrite *rewrite) {
+  module_close(&rewrite->module);
+  bytes_free(&rewrite->capabilities);
+  bytes_free(&rewrite->modes);
+  bytes_free(&rewrite->decorations);
+  bytes_free(&rewrite->declarations);
+  bytes_free(&rewrite->interface);
+  bytes_free(&rewrite->code);
+}

@@ -1,0 +1,119 @@
+-- Writes the whole shader around a body, for one variant.
+local Elements = require "gpu.kernel.elements"
+local accessors = require "gpu.kernel.accessors"
+local arguments = require "gpu.kernel.arguments"
+local walks = require "gpu.kernel.walks"
+
+local writer = {}
+
+-- Our own code comes before the user's macros, which therefore cannot change it. What follows the
+-- header or the body counts as its last line, where a missing brace or semicolon is then reported.
+local SOURCE = [[
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include <body.glsl>
+#line 1 "parameters"
+layout(local_size_x = %d) in;
+%s
+%s
+%s
+%s;
+void main() {
+%s
+%s
+}
+%s
+#line 1 "header"
+%s
+
+#line %d "header"
+%s {{
+#line 1 "body"
+%s
+
+#line %d "body"
+}}]]
+
+---@param text string
+---@return integer
+local function lastLine(text)
+  return select(2, text:sub(1, -2):gsub("\n", "")) + 1
+end
+
+-- What an invocation may have to report as it ends, by the field of the description that asks for
+-- it. Only the first report counts, and a loop that was cut short may be the cause of a bad index.
+local REPORTS = {
+  { "checksLoops", "#include <runtime/loops.glsl>\n", "gpu_reportLoops" },
+  { "checksArrays", "#include <runtime/within.glsl>\n", "gpu_reportStray" },
+  { "checksBuffers", "", "gpu_reportIndex" },
+}
+
+---@param description gpu.kernel.Body
+---@param variant gpu.core.Variant
+---@return string source
+---@return string parameters the GLSL names of those that a local could hide, each between spaces
+function writer.write(description, variant)
+  local elements = Elements.new(variant.aligned, description.coherent)
+  elements.moves = description.moves
+  local walker = arguments.declare(description.parameters, variant, elements)
+  ---@cast walker gpu.kernel.Walker
+  walker.elements, walker.variant = elements, variant
+  walker.threads, walker.implicit = description.threads[1], description.implicit
+  local functions, macros = accessors.declare(walker.operands, elements, description.checksBuffers)
+  local reports, names, letters = "", " ", {}
+  for _, report in ipairs(REPORTS) do
+    if description[report[1]] then
+      functions = functions .. report[2]
+      reports = reports .. report[3] .. "(gpu_push.gpu_record, gpu_push.gpu_pipeline); "
+    end
+  end
+  for place, parameter in ipairs(description.parameters) do
+    if parameter.letter and not letters[parameter.letter] then
+      letters[parameter.letter] = true
+      macros = macros
+        .. ("#define %s %s\n"):format(parameter.letter, elements:seen(variant.types[place]))
+    end
+    if parameter.role ~= "whole" then
+      names = names .. ("%s gpu_%s_ "):format(parameter.name, parameter.name)
+    end
+  end
+  local heading, statements = walks.heading(walker), walks.statements(walker)
+  local source = SOURCE:format(
+    walker.threads,
+    table.concat(elements.lines, "\n"),
+    walker.declaration,
+    functions,
+    heading,
+    statements,
+    reports,
+    macros .. description.macros,
+    description.header,
+    lastLine(description.header),
+    heading,
+    description.text,
+    lastLine(description.text)
+  )
+  return source, names
+end
+
+---The compiler speaks of the generated code, which a user has never seen.
+---@param description gpu.kernel.Body
+---@param message string
+---@return string
+function writer.explain(description, message)
+  message = message:gsub("'gpu_([%w_]+)_'", "'%1'")
+  local place = description.names[message:match "'([%w_]+)' : undeclared identifier"]
+  if place and description.parameters[place].role == "whole" then
+    return ("%s\nindex a whole buffer with parentheses, as %s(i)"):format(
+      message,
+      description.parameters[place].name
+    )
+  elseif message:find "^[^\n]*'gpu_index'" then
+    return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
+  elseif message:find "^parameters:" then
+    return message .. "\nGLSL keeps the name of a parameter, struct or member for itself"
+  end
+  return message
+end
+
+return writer
