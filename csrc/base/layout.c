@@ -282,7 +282,8 @@ static Status infer_shape(const Layout *layout, const Axes *given, Shape *shape)
   return OK;
 }
 
-// Each run of axes that step as one must be split whole among the new axes.
+// A reshape needs no copy if each new axis lies within one run of old axes that merge into a single
+// stride. This walks both from the last axis, and divides each run among the new axes.
 Status layout_reshape(const Layout *layout, const Axes *shape, Layout *result) {
   Shape wanted;
   TRY(infer_shape(layout, shape, &wanted));

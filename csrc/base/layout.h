@@ -1,4 +1,5 @@
-// Shapes and strided layouts, in elements. A result may be stored over the source.
+// Shapes and strided layouts, counted in elements. A function's result may be the same struct as
+// its source.
 #ifndef GPU_BASE_LAYOUT_H
 #define GPU_BASE_LAYOUT_H
 
@@ -14,7 +15,7 @@ typedef struct Shape {
   uint32_t dims[MAX_RANK];
 } Shape;
 
-// One number an axis, as a caller gave them.
+// One number for each axis, as the caller gave them and not yet checked.
 typedef struct Axes {
   int rank;
   int64_t at[MAX_RANK];

@@ -82,7 +82,8 @@ static int core_overlap(lua_State *L) {
   return 2;
 }
 
-// Each call of C costs as much as these few results, so the Lua layer asks for them at once.
+// A call from Lua to C costs about as much as pushing these results, so the Lua layer gets them all
+// in one call.
 static int core_facts(lua_State *L) {
   const Context *context = lua_isnoneornil(L, 3) ? NULL : check_context(L, 3);
   const Buffer *buffer = check_buffer(L, 1, luaL_optstring(L, 2, "self"), context);

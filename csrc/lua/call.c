@@ -12,8 +12,9 @@
 
 enum { VALUE_BYTES = 1024, LETTERS = 'Z' - 'A' + 1, SPARE_SLOTS = 16 };
 
-// Parameter k's argument lies on the Lua stack at `first + k`. Nothing here is cleared beforehand,
-// which would take longer than the launch.
+// One call of a kernel. The argument of parameter k is at index `first + k` of the Lua stack. The
+// struct is never zeroed, since that would take longer than the launch, so each field is set before
+// it is read.
 typedef struct Call {
   const KernelHandle *kernel;
   const Signature *signature;
@@ -38,7 +39,8 @@ static bool takes_names(lua_State *L, const Call *call, int count) {
          !parameter->type || type_is_scalar(parameter->type);
 }
 
-// Lays the table's values out above it, in the order of the parameters.
+// Pushes the values of a table of named arguments in the order of the parameters, as if they had
+// been passed by position.
 static void spread_names(lua_State *L, Call *call) {
   int table = call->first++;
   lua_settop(L, table + (int)call->signature->parameter_count);
@@ -148,7 +150,8 @@ static void check_absent(lua_State *L, Call *call) {
   }
   for (uint32_t place = 0; place < call->signature->parameter_count; place++) {
     const Parameter *parameter = &call->signature->parameters[place];
-    // Blocks start as zeros, so in our own shaders nil is a null address.
+    // The library's shaders take 0 for an address that they do not use. Argument blocks start as
+    // zeros, so nothing needs to be encoded for it.
     bool may_be_null = signature_is_our_shader(call->signature) && parameter->role == ROLE_ADDRESS;
     if (!((call->absent & ~excused) >> place & 1) || may_be_null) {
       continue;
@@ -161,7 +164,8 @@ static void check_absent(lua_State *L, Call *call) {
   }
 }
 
-// Finds the buffers first, since the first of them gives each letter its type.
+// Looks at the buffers before the values, because a type letter such as `T` takes the type of the
+// first buffer that has it, and values are then encoded in that type.
 static void read_arguments(lua_State *L, Call *call) {
   const Signature *signature = call->signature;
   const Type *letters[LETTERS];

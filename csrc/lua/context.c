@@ -70,7 +70,8 @@ static int core_is_recording(lua_State *L) {
   return 1;
 }
 
-// The records of queued work belong to the file that was set when it was queued.
+// Queued work writes its cost records when it ends. They belong in the file that was set when it
+// was queued, so this waits for that work before it changes the file.
 static int method_costs(lua_State *L) {
   Context *context = check_context(L, 1);
   const char *path = lua_isnoneornil(L, 2) ? NULL : check_text(L, 2, "the path");

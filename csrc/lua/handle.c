@@ -103,7 +103,8 @@ Handle *push_view_handle(lua_State *L, int parent) {
   return handle;
 }
 
-// The two share one table of anchors, which a view has already.
+// A buffer and its own counter share one table of anchors, which holds both. A view has such a
+// table already; any other buffer shares its context's, and gets its own here.
 void anchor_counter(lua_State *L, int buffer, int counter) {
   push_anchor(L, buffer, ANCHOR_OWNER);
   lua_pushvalue(L, buffer);
@@ -140,7 +141,7 @@ static void end_handle(lua_State *L, State *state, Handle *handle, void (*close)
   leases_end_returned(L, state);
 }
 
-// Without its finalizer a closed buffer costs the collector half as much.
+// A closed buffer gets a metatable with no `__gc`, which halves what it costs the collector.
 static int method_close(lua_State *L) {
   Handle *handle = check_any_object(L);
   State *state = state_of(L);
@@ -178,7 +179,7 @@ static int field_context(lua_State *L) {
   return 1;
 }
 
-// A metatable's `__detail`, if it has one, tells an open object from others.
+// An open object is described by its metatable's `__detail`, or by its address if there is none.
 static int method_to_string(lua_State *L) {
   const Handle *handle = check_any_object(L);
   lua_settop(L, 1);

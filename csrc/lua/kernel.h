@@ -1,5 +1,6 @@
-// A kernel's userdata. It has its own copy of the signature, which closing cannot take away while
-// a call's arguments are read. The names are strings of the description.
+// A kernel's userdata. Reading a call's arguments can run a finalizer that closes the kernel, so
+// the userdata has its own copy of the signature. The names in it point into the Lua strings of the
+// kernel's description.
 #ifndef GPU_LUA_KERNEL_H
 #define GPU_LUA_KERNEL_H
 

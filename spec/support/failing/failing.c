@@ -21,7 +21,8 @@ static struct {
   _Atomic bool lasting;
 } plan = {KIND_NONE, 0, false};
 
-// The core also frees what the C library allocated, so counting calls would not do.
+// The addresses of the live allocations. Counting calls would not do, because the core also frees
+// memory that the C library allocated for it.
 static void *live[MOST_LIVE];
 static _Atomic int live_count;
 
