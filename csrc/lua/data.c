@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "lua/arguments.h"
 #include "lua/types.h"
 #include "lua/values.h"
+#include "lua/wrapped.h"
 
 // LuaJIT cannot allocate a userdata of 2 GiB or more.
 #define MOST_SCRATCH (LUA_VERSION_NUM == 501 ? (uint64_t)INT32_MAX - 256 : (uint64_t)SIZE_MAX / 2)
@@ -145,6 +147,8 @@ const void *check_bytes(lua_State *L, int index, const char *name, size_t *size)
   if (!bytes) {
     refuse(L, index, name, "a string of bytes, or FFI data");
   }
+  // No call takes more bytes through a bare pointer than a uniform block holds.
+  await_wrapped(L, &(HostUse){bytes, least(*size, MAX_ELEMENT_BYTES), false}, FOREVER);
   return bytes;
 }
 
@@ -183,17 +187,27 @@ static bool take_elements(lua_State *L, int index, int count, const Type *type, 
   return true;
 }
 
+static void await_data(lua_State *L, const Data *data, const Type *type, bool writes) {
+  await_wrapped(L, &(HostUse){data->bytes, (uint64_t)data->count * type->size, writes}, FOREVER);
+}
+
 void check_memory(lua_State *L, int index, int count, const Type *type, Data *data) {
   if (!take_elements(L, index, count, type, data)) {
     refuse(L, index, "the data", "a string, an FFI array or a pointer");
   }
+  await_data(L, data, type, !data->constant);
 }
 
-void check_destination(lua_State *L, int index, int count, const Type *type, Data *data) {
+void check_later_destination(lua_State *L, int index, int count, const Type *type, Data *data) {
   if (lua_type(L, index) == LUA_TSTRING || !take_elements(L, index, count, type, data) ||
       data->constant) {
     refuse(L, index, "dest", "an FFI array or a pointer that can be written");
   }
+}
+
+void check_destination(lua_State *L, int index, int count, const Type *type, Data *data) {
+  check_later_destination(L, index, count, type, data);
+  await_data(L, data, type, true);
 }
 
 void check_data(lua_State *L, int index, int count, const Type *type, Data *data) {
@@ -201,7 +215,9 @@ void check_data(lua_State *L, int index, int count, const Type *type, Data *data
     *data = (Data){0};
     take_table(L, index, type, data);
     take_count(L, count, shape_count(&data->shape), data);
-  } else if (!take_elements(L, index, count, type, data)) {
+  } else if (take_elements(L, index, count, type, data)) {
+    await_data(L, data, type, false);
+  } else {
     refuse(L, index, "the data", "a table, a string, an FFI array or a pointer");
   }
 }

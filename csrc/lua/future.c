@@ -8,6 +8,7 @@
 #include "lua/method.h"
 #include "lua/open.h"
 #include "lua/values.h"
+#include "lua/wrapped.h"
 #include "runtime/stream.h"
 
 // Longer than this, a wait has no deadline.
@@ -31,7 +32,7 @@ static int method_read_async(lua_State *L) {
   Data data = {.count = view.layout.count};
   lua_settop(L, 3);
   if (!lua_isnil(L, 2) || !lua_isnil(L, 3)) {
-    check_destination(L, 2, 3, view.type, &data);
+    check_later_destination(L, 2, 3, view.type, &data);
   }
   collector_pace(L, to_handle(L, 1, KIND_BUFFER));
   Handle *handle = push_future(L, 2);
@@ -58,10 +59,21 @@ static int method_mark(lua_State *L) {
   return 1;
 }
 
-static int method_ready(lua_State *L) {
+// Waits for at most so long, and gives whether the result has been delivered.
+static bool await_future(lua_State *L, Future *future, uint64_t nanoseconds) {
+  if (future->snapshot && future->destination) {
+    uint64_t bytes = (uint64_t)future->count * future->snapshot->elements.type->size;
+    if (!await_wrapped(L, &(HostUse){future->destination, bytes, true}, nanoseconds)) {
+      return false;
+    }
+  }
   bool ready;
-  demand(L, future_wait(check_future(L), 0, &ready));
-  lua_pushboolean(L, ready);
+  demand(L, future_wait(future, nanoseconds, &ready));
+  return ready;
+}
+
+static int method_ready(lua_State *L) {
+  lua_pushboolean(L, await_future(L, check_future(L), 0));
   return 1;
 }
 
@@ -92,12 +104,9 @@ static void make_result(lua_State *L) {
 
 static int method_wait(lua_State *L) {
   Future *future = check_future(L);
-  Context *context = future->object.context;
-  bool ready;
   lua_settop(L, 2);
-  demand(L, context_check_may_wait(context, "wait"));
-  demand(L, future_wait(future, check_patience(L), &ready));
-  if (!ready) {
+  demand(L, context_check_may_wait(future->object.context, "wait"));
+  if (!await_future(L, future, check_patience(L))) {
     lua_pushnil(L);
     lua_pushliteral(L, "timeout");
     return 2;

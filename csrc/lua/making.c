@@ -1,4 +1,6 @@
 // The calls that make a buffer with memory of its own.
+#include <string.h>
+
 #include "lua/arguments.h"
 #include "lua/collector.h"
 #include "lua/data.h"
@@ -6,6 +8,7 @@
 #include "lua/method.h"
 #include "lua/open.h"
 #include "lua/types.h"
+#include "lua/wrapped.h"
 #include "runtime/host.h"
 #include "runtime/transfer.h"
 
@@ -88,10 +91,39 @@ static Status wrap_data(lua_State *L, const Type *type, const Data *data, Buffer
   return status;
 }
 
+// Gives the option `wait` of the table at `index`, which may be nil.
+static bool check_wrap_options(lua_State *L, int index) {
+  if (lua_isnil(L, index)) {
+    return true;
+  }
+  if (!lua_istable(L, index)) {
+    refuse(L, index, "the options of wrap", "a table");
+  }
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    if (lua_type(L, -2) != LUA_TSTRING || strcmp(check_text(L, -2, "an option"), "wait") != 0) {
+      raise_status(
+          L, fail(ERROR_ARGUMENT, "wrap has no option %s; it has 'wait'", describe(L, -2).text));
+    }
+  }
+  lua_getfield(L, index, "wait");
+  if (!lua_isnil(L, -1) && !lua_isboolean(L, -1)) {
+    refuse(L, lua_gettop(L), "option 'wait' of wrap", "a boolean");
+  }
+  bool waits = lua_isnil(L, -1) || lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return waits;
+}
+
 static int method_wrap(lua_State *L) {
   const Handle *self = check_handle(L, 1, KIND_CONTEXT, "self");
-  lua_settop(L, 4);
+  lua_settop(L, 5);
+  // The count may be left out before the options.
+  if (lua_istable(L, 4) && lua_isnil(L, 5)) {
+    lua_insert(L, 4);
+  }
   const Type *type = check_type(L, 2);
+  // Nothing can change a string, so work on one has no order to keep.
+  bool waits = check_wrap_options(L, 5) && lua_type(L, 3) != LUA_TSTRING;
   Data data;
   check_memory(L, 3, 4, type, &data);
   collector_pace(L, self);
@@ -99,6 +131,12 @@ static int method_wrap(lua_State *L) {
   Buffer *buffer;
   PERSIST(L, wrap_data(L, type, &data, &buffer));
   buffer->readonly = data.constant;
+  if (waits && data.count > 0) {
+    block_make_synchronous(buffer->view.block);
+  }
+  if (lua_type(L, 3) != LUA_TSTRING) {
+    share_wrapped(L, buffer);
+  }
   handle->object = &buffer->object;
   return 1;
 }
@@ -157,7 +195,7 @@ void open_making(lua_State *L) {
                                        {"zeros", method_zeros, 3 | ENDS_IN_LIST},
                                        {"tensor", method_zeros, 3 | ENDS_IN_LIST},
                                        {"pinned", method_pinned, 3 | ENDS_IN_LIST},
-                                       {"wrap", method_wrap, 4},
+                                       {"wrap", method_wrap, 5},
                                        {"mapFile", method_map_file, 3},
                                        {0}};
   static const Method of_buffers[] = {{"clone", method_clone, 1}, {"to", method_to, 2}, {0}};

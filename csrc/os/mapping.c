@@ -22,6 +22,12 @@ Status mapping_open(const char *path, Mapping *mapping) {
   return status;
 }
 
+// Windows refuses to shorten a file that is mapped.
+Status mapping_check(const Mapping *mapping) {
+  (void)mapping;
+  return OK;
+}
+
 // Unlocking pages that are not locked takes them out of the working set.
 void mapping_forget(const Mapping *mapping) {
   VirtualUnlock(mapping->data, mapping->bytes);
@@ -37,10 +43,37 @@ void mapping_close(const Mapping *mapping) {
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
+// The file is found again by its path. A descriptor would be surer, but a program may map more
+// files than it may keep open.
+struct MappedFile {
+  struct stat facts;
+  char *path; // absolute, since the working folder may change
+};
+
+static Status remember_file(const char *path, const struct stat *facts, Mapping *mapping) {
+  MappedFile *file = malloc(sizeof *file);
+  char *absolute = file ? realpath(path, NULL) : NULL;
+  // A file that has been removed can still be opened through /proc, but has no absolute path.
+  absolute = file && !absolute ? strdup(path) : absolute;
+  if (!absolute) {
+    free(file);
+    mapping_close(mapping);
+    return out_of_host_memory();
+  }
+  *file = (MappedFile){*facts, absolute};
+  mapping->file = file;
+  return OK;
+}
 
 static Status map_descriptor(int file, const char *path, Mapping *mapping) {
   struct stat facts;
@@ -52,8 +85,8 @@ static Status map_descriptor(int file, const char *path, Mapping *mapping) {
   if (data == MAP_FAILED) { // NOLINT(performance-no-int-to-ptr)
     return fail(ERROR_IO, "cannot map %s: %s", path, strerror(errno));
   }
-  *mapping = (Mapping){data, bytes};
-  return OK;
+  *mapping = (Mapping){.data = data, .bytes = bytes};
+  return remember_file(path, &facts, mapping);
 }
 
 Status mapping_open(const char *path, Mapping *mapping) {
@@ -67,6 +100,37 @@ Status mapping_open(const char *path, Mapping *mapping) {
   return status;
 }
 
+// A system call that reads a lost page fails with EFAULT, where our own read would raise SIGBUS.
+static bool has_lost_pages(const Mapping *mapping) {
+  int ends[2];
+  if (pipe(ends) != 0) {
+    return false;
+  }
+  bool lost = write(ends[1], (char *)mapping->data + mapping->bytes - 1, 1) < 0 && errno == EFAULT;
+  close(ends[0]);
+  close(ends[1]);
+  return lost;
+}
+
+static bool has_changed(const Mapping *mapping) {
+  const struct stat *then = &mapping->file->facts;
+  struct stat now;
+  // A file that was renamed, replaced or removed keeps its pages.
+  if (stat(mapping->file->path, &now) != 0 || now.st_dev != then->st_dev ||
+      now.st_ino != then->st_ino) {
+    return has_lost_pages(mapping);
+  }
+  return now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+         now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+}
+
+Status mapping_check(const Mapping *mapping) {
+  if (mapping->file && has_changed(mapping)) {
+    return fail(ERROR_IO, "%s has changed since it was mapped; map it again", mapping->file->path);
+  }
+  return OK;
+}
+
 void mapping_forget(const Mapping *mapping) {
   madvise(mapping->data, mapping->bytes, MADV_DONTNEED);
 }
@@ -74,6 +138,10 @@ void mapping_forget(const Mapping *mapping) {
 void mapping_close(const Mapping *mapping) {
   if (mapping->data) {
     munmap(mapping->data, mapping->bytes);
+  }
+  if (mapping->file) {
+    free(mapping->file->path);
+    free(mapping->file);
   }
 }
 

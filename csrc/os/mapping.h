@@ -4,13 +4,19 @@
 
 #include "base/status.h"
 
+typedef struct MappedFile MappedFile;
+
 // An empty file has no `data`.
 typedef struct Mapping {
   void *data;
   uint64_t bytes;
+  MappedFile *file; // what the file was like when it was mapped; null for other memory
 } Mapping;
 
 Status mapping_open(const char *path, Mapping *mapping);
+// Fails with `io` if the file has changed since. Reading a page that it has lost would end the
+// process.
+Status mapping_check(const Mapping *mapping);
 // Lets the system drop pages that have been read.
 void mapping_forget(const Mapping *mapping);
 void mapping_close(const Mapping *mapping);

@@ -419,6 +419,8 @@ static Status take(Context *context, Pool pool, uint64_t bytes, bool idle, Block
                         : find_block(context, pool, bytes, idle, &block));
   block->bytes = bytes;
   block->references = 1;
+  block->unreplayed = false;
+  block->recording = context->recording ? context->recordings : 0;
   if (!is_scratch(pool)) {
     *(pins ? &allocator->pinned : &allocator->active) += bytes;
     allocator_note_peak(allocator);
@@ -460,6 +462,7 @@ void block_release(Block *block) {
     steps_merge(&block->hazard.written, &context->exposed.written);
     block->exposed = false;
     context->exposed_count--;
+    context->synchronous_exposed -= block->synchronous;
   }
   if (slab->pool == POOL_IMPORTED) {
     import_end(block);
@@ -487,6 +490,7 @@ void block_expose(Block *block) {
   if (!block->exposed) {
     block->exposed = true;
     context->exposed_count++;
+    context->synchronous_exposed += block->synchronous;
     steps_merge(&context->exposed.used, &block->hazard.used);
   }
 }

@@ -43,6 +43,9 @@ struct Block {
   uint32_t tape_place; // a hint for the graph being recorded
   bool exposed;        // its address was given out
   bool lent;           // to a function of the user's, by `map`
+  bool synchronous;    // Lua can write its memory, so work on it ends within the call
+  bool unreplayed;     // made and written in a recording, it has no contents until a replay
+  uint32_t recording;  // the number of the recording in which it was taken, or 0
   bool shared;         // a host has its VkBuffer, and may use it in work of its own
   bool vacant;
   uint32_t released_at; // the allocator's tick
@@ -108,6 +111,13 @@ Status block_take_idle(Context *context, uint64_t bytes, Block **taken);
 Status block_import(Context *context, const Mapping *memory, Lease *lease, Block **made);
 // A block over some bytes of a host's VkBuffer.
 Status block_adopt(Context *context, void *buffer, uint64_t offset, uint64_t bytes, Block **made);
+// Calls `visit` for each block over some of these bytes of the host's memory.
+void imports_visit(Context *context, const void *data, uint64_t bytes,
+                   void (*visit)(Block *block, void *argument), void *argument);
+// For an imported block.
+void block_make_synchronous(Block *block);
+// Fails if an imported block lies over a file that has changed.
+Status block_check_file(const Block *block);
 void block_retain(Block *block);
 // Takes null. It waits only if the last reference to the caller's own memory goes.
 void block_release(Block *block);

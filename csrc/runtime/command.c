@@ -7,10 +7,35 @@
 #include "runtime/fault.h"
 #include "runtime/graph.h"
 
+Status block_check_contents(const Context *context, const Block *block) {
+  if (block->unreplayed && !context->recording) {
+    return fail(ERROR_STATE, "the buffer was made inside `record`, and has no contents until its "
+                             "graph is replayed");
+  }
+  return OK;
+}
+
+Status block_end_write(Context *context, Block *block, bool whole) {
+  if (context->recording) {
+    return OK;
+  }
+  block->unreplayed &= !whole;
+  return block->synchronous ? faults_raise(context, &block->hazard.written) : OK;
+}
+
+static Status check_access(const Context *context, const Access *access) {
+  const Block *block = access->block;
+  if (block->lent) {
+    return fail(ERROR_STATE, "the buffer is mapped, and cannot be used until `map` returns");
+  }
+  TRY(access->writes ? OK : block_check_contents(context, block));
+  return block->synchronous ? block_check_file(block) : OK;
+}
+
 Status accesses_gather(Context *context, const Access *accesses, uint32_t count, Steps *needed) {
   for (const Access *access = accesses; access < accesses + count; access++) {
-    if (access->block->lent) {
-      return fail(ERROR_STATE, "the buffer is mapped, and cannot be used until `map` returns");
+    if (access->block->lent || access->block->unreplayed || access->block->synchronous) {
+      TRY(check_access(context, access));
     }
     block_conflicts(context, access->block, access->writes, needed);
   }
@@ -30,6 +55,20 @@ static void note_at(Context *context, const Access *accesses, uint32_t count, un
 void accesses_note(Context *context, const Access *accesses, uint32_t count) {
   unsigned lane = lanes_current(context);
   note_at(context, accesses, count, lane, context->lanes[lane].step);
+}
+
+static Status await_current_lane(Context *context) {
+  Steps now = lanes_now(context, 1U << lanes_current(context));
+  return lanes_wait(context, &now, FOREVER);
+}
+
+Status accesses_await(Context *context, const Access *accesses, uint32_t count) {
+  for (uint32_t place = 0; context->allocator.imports && place < count; place++) {
+    if (accesses[place].block->synchronous) {
+      return await_current_lane(context);
+    }
+  }
+  return OK;
 }
 
 Status command_encode(Context *context, Command *command, Recorder *recorder,
@@ -128,7 +167,8 @@ Status command_queue(Context *context, Command *command) {
     return tape_append(context, command);
   }
   if (needs_copy_queue(context, command)) {
-    return queue_large_copy(context, command, &needed);
+    TRY(queue_large_copy(context, command, &needed));
+    return accesses_await(context, command->accesses, command->access_count);
   }
   bool writes_exposed = context->exposed_count > 0 && pipeline && !pipeline->library;
   if (writes_exposed) {
@@ -157,5 +197,8 @@ Status command_queue(Context *context, Command *command) {
       hazard_note(&context->exposed, true, lane, step);
     }
   }
-  return lanes_advance(context, weigh(command));
+  TRY(lanes_advance(context, weigh(command)));
+  return writes_exposed && context->synchronous_exposed > 0
+             ? await_current_lane(context)
+             : accesses_await(context, command->accesses, command->access_count);
 }

@@ -25,10 +25,18 @@ typedef struct Command {
 // command leaves no trace.
 Status command_queue(Context *context, Command *command);
 
-// Adds the work that some accesses must follow. Fails if the host holds one of their blocks.
+// Adds the work that some accesses must follow. Fails if the host holds one of their blocks, if one
+// that they read has no contents yet, or if one lies over a file that has changed.
 Status accesses_gather(Context *context, const Access *accesses, uint32_t count, Steps *needed);
 // Notes the accesses as part of the current lane's present step.
 void accesses_note(Context *context, const Access *accesses, uint32_t count);
+// Waits for the current lane if some accesses that it has queued touch a synchronous block.
+Status accesses_await(Context *context, const Access *accesses, uint32_t count);
+// Fails with `state` if the block waits for a graph's replay to give it contents.
+Status block_check_contents(const Context *context, const Block *block);
+// Ends a call that has written a block, or all of it if `whole`. That call has waited if the block
+// is synchronous, and Lua may read the result next, so it fails with a fault in the work so far.
+Status block_end_write(Context *context, Block *block, bool whole);
 // `fault_record` is made if the command needs one.
 Status command_encode(Context *context, Command *command, Recorder *recorder, Block **fault_record);
 

@@ -36,8 +36,9 @@ struct Context {
   Object *spare_buffers; // their structs, chained by `closing_for`
   uint32_t spare_buffer_count;
 
-  Stream *stream;  // that work goes to; null for the context's own
-  Tape *recording; // that collects work instead
+  Stream *stream;      // that work goes to; null for the context's own
+  Tape *recording;     // that collects work instead
+  uint32_t recordings; // begun so far
   Lane lanes[LANE_COUNT];
   Link retired, faults, claims;
   Steps claimed; // the work that Futures have covered so far
@@ -46,7 +47,7 @@ struct Context {
 
   // Stands for all memory whose address was given out, which any user's kernel may write.
   Hazard exposed;
-  uint32_t exposed_count;
+  uint32_t exposed_count, synchronous_exposed; // its blocks, and the synchronous ones among them
 
   Link pipelines;
   uint32_t pipeline_serial;

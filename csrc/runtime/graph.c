@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/fault.h"
 #include "runtime/stream.h"
 
 // A command that owns its accesses, descriptors and push constants, which follow it in memory.
@@ -121,6 +122,10 @@ Status tape_append(Context *context, const Command *command) {
     tape->has_user_kernel |= !command->pipeline->library;
   }
   saved->barrier = order_on_tape(tape, command);
+  for (uint32_t place = 0; place < command->access_count; place++) {
+    Block *block = command->accesses[place].block;
+    block->unreplayed |= command->accesses[place].writes && block->recording == context->recordings;
+  }
   list_append(&tape->commands, &saved->link);
   tape->length++;
   context->saved_commands++;
@@ -137,6 +142,7 @@ Status graph_begin(Context *context) {
   tape->step = 1;
   list_init(&tape->commands);
   context->recording = tape;
+  context->recordings++;
   return OK;
 }
 
@@ -206,26 +212,47 @@ static bool fault_record_is_taken(Context *context, const Tape *tape) {
   return !lanes_reached(context, &taken);
 }
 
-Status graph_replay(Graph *graph) {
-  Context *context = graph->object.context;
-  Tape *tape = graph->tape;
-  Steps needed = {0};
-  TRY(accesses_gather(context, tape->blocks, tape->block_count, &needed));
-  // The saved command buffer knows nothing of stamps, other graphs or addresses given out.
-  if (context->recording || trace_is_on(&context->trace) || tape->length == 0 ||
-      (tape->has_user_kernel && context->exposed_count > 0) ||
-      fault_record_is_taken(context, tape)) {
-    TRY(context->recording ? OK : lanes_admit(context, &needed));
-    return replay_each(context, tape);
-  }
+// The saved command buffer knows nothing of timestamps or of addresses that were given out.
+static bool may_use_saved(Context *context, const Tape *tape) {
+  return !trace_is_on(&context->trace) && tape->length > 0 &&
+         !(tape->has_user_kernel && context->exposed_count > 0) &&
+         !fault_record_is_taken(context, tape);
+}
+
+static Status replay_saved(Context *context, Tape *tape, const Steps *needed) {
   Batch *batch;
-  TRY(lanes_order(context, &needed, &batch));
+  TRY(lanes_order(context, needed, &batch));
   batch->replayed = tape->recorder;
   batch->replayed_fault_record = tape->fault_record;
   accesses_note(context, tape->blocks, tape->block_count);
   unsigned lane = lanes_current(context);
   steps_add(&tape->retired.steps, lane, context->lanes[lane].step);
-  return lanes_advance(context, 0);
+  TRY(lanes_advance(context, 0));
+  return accesses_await(context, tape->blocks, tape->block_count);
+}
+
+Status graph_replay(Graph *graph) {
+  Context *context = graph->object.context;
+  Tape *tape = graph->tape;
+  Steps needed = {0};
+  TRY(accesses_gather(context, tape->blocks, tape->block_count, &needed));
+  if (context->recording) {
+    return replay_each(context, tape);
+  }
+  TRY(lanes_admit(context, &needed));
+  // This comes first, since the later commands read what the earlier ones write.
+  bool writes_synchronous = false;
+  for (const Access *access = tape->blocks; access < tape->blocks + tape->block_count; access++) {
+    access->block->unreplayed = false;
+    writes_synchronous |= access->writes && access->block->synchronous;
+  }
+  TRY(may_use_saved(context, tape) ? replay_saved(context, tape, &needed)
+                                   : replay_each(context, tape));
+  if (writes_synchronous) {
+    Steps now = lanes_now(context, 1U << lanes_current(context));
+    return faults_raise(context, &now);
+  }
+  return OK;
 }
 
 uint32_t graph_length(const Graph *graph) {

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "runtime/command.h"
+#include "runtime/fault.h"
 #include "runtime/transfer.h"
 
 // A file that cannot be imported is uploaded in parts of this size, and each part's pages are then
@@ -10,7 +11,7 @@
 
 Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,
                  Buffer **made) {
-  Mapping memory = {data, (uint64_t)shape_count(shape) * type->size};
+  Mapping memory = {.data = data, .bytes = (uint64_t)shape_count(shape) * type->size};
   if (memory.bytes == 0) {
     return buffer_new(context, POOL_PINNED, type, shape, made);
   }
@@ -22,6 +23,34 @@ Status host_wrap(Context *context, const Type *type, void *data, const Shape *sh
   layout_dense(shape, &view.layout);
   TRY(block_import(context, &memory, lease, &view.block));
   return buffer_adopt(context, &view, made);
+}
+
+typedef struct Conflicts {
+  const Context *context;
+  bool writes;
+  Steps steps;
+} Conflicts;
+
+static void add_conflicts(Block *block, void *argument) {
+  Conflicts *conflicts = argument;
+  block_conflicts(conflicts->context, block, conflicts->writes, &conflicts->steps);
+}
+
+Status host_await(Context *context, const HostUse *use, uint64_t nanoseconds, bool *done) {
+  Conflicts conflicts = {.context = context, .writes = use->writes};
+  imports_visit(context, use->data, use->bytes, add_conflicts, &conflicts);
+  TRY(lanes_wait(context, &conflicts.steps, nanoseconds));
+  *done = lanes_reached(context, &conflicts.steps);
+  return *done ? faults_raise(context, &conflicts.steps) : OK;
+}
+
+static void make_both_synchronous(Block *block, void *foreign) {
+  block_make_synchronous(block);
+  block_make_synchronous(foreign);
+}
+
+void host_wrap_twice(Context *context, Block *foreign) {
+  imports_visit(context, foreign->region.host, foreign->bytes, make_both_synchronous, foreign);
 }
 
 static Status stream_in(Buffer *buffer, const Mapping *file) {
@@ -43,6 +72,8 @@ static Status load_mapping(Context *context, const Type *type, Mapping *file, Bu
   layout_dense(&shape, &view.layout);
   if (file->bytes > 0 && block_import(context, file, NULL, &view.block) == OK) {
     *file = (Mapping){0};
+    // The program may shorten the file next, and work that read it after that would crash.
+    block_make_synchronous(view.block);
     return buffer_adopt(context, &view, made);
   }
   TRY(buffer_new(context, POOL_DEVICE, type, &shape, made));
@@ -112,6 +143,7 @@ Status host_borrow(Buffer *buffer, Block **block) {
     return fail(ERROR_UNSUPPORTED, "map cannot reach a buffer on the device; use ctx:pinned");
   }
   Steps uses = {0};
+  TRY(block_check_contents(context, buffer->view.block));
   TRY(accesses_gather(context, &(Access){buffer->view.block, true}, 1, &uses));
   TRY(buffer->view.block->shared ? lanes_follow_host(context, &uses) : OK);
   TRY(context_wait(context, &uses, "map"));

@@ -7,6 +7,20 @@
 Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,
                  Buffer **made);
 Status host_map_file(Context *context, const Type *type, const char *path, Buffer **made);
+
+// The host's reading or writing of some of its own memory.
+typedef struct HostUse {
+  const void *data;
+  uint64_t bytes;
+  bool writes;
+} HostUse;
+
+// Waits for at most so long for the context's work on wrapped memory that `use` must follow. Once
+// that is `*done`, it fails with a fault in it.
+Status host_await(Context *context, const HostUse *use, uint64_t nanoseconds, bool *done);
+// If the context has wrapped some of the memory of another context's block, makes both synchronous.
+void host_wrap_twice(Context *context, Block *foreign);
+
 // Borrows elements of a host's VkBuffer.
 Status host_adopt(Context *context, const Type *type, void *native, uint64_t offset,
                   const Shape *shape, Buffer **made);

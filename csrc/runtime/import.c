@@ -2,6 +2,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/arithmetic.h"
 #include "runtime/slab.h"
 
 // The key in the tree of imports: a pointer for host memory, a device address for a host's
@@ -81,6 +82,39 @@ Status block_adopt(Context *context, void *buffer, uint64_t offset, uint64_t byt
     return status;
   }
   return add_import(context, &slab, began, made);
+}
+
+// The tree finds any one block that overlaps, so the bytes before that one are searched again
+// until the first is found.
+void imports_visit(Context *context, const void *data, uint64_t bytes,
+                   void (*visit)(Block *block, void *argument), void *argument) {
+  Block rest = {.region.host = (uint8_t *)data};
+  for (uintptr_t end = (uintptr_t)data + bytes; start_of(&rest.region) < end;) {
+    Block *first = NULL;
+    uint64_t start = start_of(&rest.region);
+    for (rest.bytes = end - start; rest.bytes > 0;) {
+      Block *const *found = tfind(&rest, &context->allocator.imports, compare_imports);
+      if (!found) {
+        break;
+      }
+      first = *found;
+      rest.bytes = greatest(start_of(&first->region), start) - start;
+    }
+    if (!first) {
+      return;
+    }
+    visit(first, argument);
+    rest.region.host = first->region.host + first->bytes;
+  }
+}
+
+void block_make_synchronous(Block *block) {
+  block->slab->context->synchronous_exposed += block->exposed && !block->synchronous;
+  block->synchronous = true;
+}
+
+Status block_check_file(const Block *block) {
+  return mapping_check(&block->slab->file);
 }
 
 void import_end(Block *block) {

@@ -23,6 +23,9 @@ static Status check_writes(const Launch *launch) {
     if (signature_is_our_shader(signature)) {
       continue;
     }
+    if (parameter->reads) {
+      TRY(block_check_contents(launch->work.context, argument->buffer->view.block));
+    }
     for (uint32_t other = 0; other < signature->parameter_count; other++) {
       const Argument *second = &launch->arguments[other];
       Overlap overlap = other != place && second->buffer
@@ -114,6 +117,21 @@ static Status assemble(Launch *launch) {
                                                        : launch_shader(launch);
 }
 
+static Status end_writes(const Launch *launch) {
+  const Signature *signature = &launch->kernel->signature;
+  Status status = OK;
+  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+    const Buffer *buffer = launch->arguments[place].buffer;
+    Block *block = buffer && signature->parameters[place].writes ? buffer->view.block : NULL;
+    if (block && (block->unreplayed || block->synchronous)) {
+      bool whole = view_bytes(&buffer->view) == block->bytes;
+      Status ended = block_end_write(launch->work.context, block, whole);
+      status = status == OK ? ended : status;
+    }
+  }
+  return status;
+}
+
 Status launch_run(Launch *launch) {
   Context *context = launch->kernel->object.context;
   launch->missed = false;
@@ -134,6 +152,9 @@ Status launch_run(Launch *launch) {
       ran = false;
     }
     block_release(stand_in->dense.block);
+  }
+  if (status == OK && !launch->missed) {
+    status = end_writes(launch);
   }
   for (uint32_t place = 0; !ran && place < launch->kernel->signature.parameter_count; place++) {
     Argument *argument = &launch->arguments[place];

@@ -80,6 +80,12 @@ static Status take_piece(Context *context, const View *view, uint64_t left, View
   return view_take(context, POOL_STAGING, view->type, &shape, piece);
 }
 
+static Status end_write(Buffer *buffer, uint64_t count) {
+  Block *block = buffer->view.block;
+  return block_end_write(buffer->object.context, block,
+                         count * buffer->view.type->size == block->bytes);
+}
+
 Status transfer_write(Buffer *buffer, Range range, const void *data) {
   Context *context = buffer->object.context;
   const View *view = &buffer->view;
@@ -97,7 +103,7 @@ Status transfer_write(Buffer *buffer, Range range, const void *data) {
   if (host && range.count > 0 && block_pool(view->block) != POOL_IMPORTED &&
       lanes_reached(context, &needed)) {
     copiers_copy(&context->copiers, host, data, range.count * size);
-    return OK;
+    return end_write(buffer, range.count);
   }
   for (uint64_t done = 0; done < range.count;) {
     View piece;
@@ -116,7 +122,7 @@ Status transfer_write(Buffer *buffer, Range range, const void *data) {
     TRY(status);
     done += move.count;
   }
-  return OK;
+  return end_write(buffer, range.count);
 }
 
 // A ring of staging pieces whose copies are queued, and that the host has yet to read.
@@ -222,7 +228,8 @@ Status transfer_copy(Buffer *to, Range range, Buffer *from) {
                .count = (uint32_t)range.count,
                .name = "copy"};
   if (buffer_overlap(to, from) == OVERLAP_NONE) {
-    return copy_elements(context, &move);
+    TRY(copy_elements(context, &move));
+    return end_write(to, range.count);
   }
   View aside;
   TRY(view_take(context, POOL_DEVICE, from->view.type, &(Shape){1, {move.count}}, &aside));
@@ -230,7 +237,7 @@ Status transfer_copy(Buffer *to, Range range, Buffer *from) {
   move.from = &aside;
   status = status == OK ? copy_elements(context, &move) : status;
   block_release(aside.block);
-  return status;
+  return status == OK ? end_write(to, range.count) : status;
 }
 
 Status transfer_fill(Buffer *buffer, const void *element) {
@@ -242,9 +249,10 @@ Status transfer_fill(Buffer *buffer, const void *element) {
   uint8_t *host = host_address(context, &buffer->view, 0);
   if (host && !element && lanes_reached(context, &needed)) {
     memset(host, 0, view_bytes(&buffer->view));
-    return OK;
+  } else {
+    TRY(copy_fill(context, &buffer->view, element));
   }
-  return copy_fill(context, &buffer->view, element);
+  return end_write(buffer, buffer->view.layout.count);
 }
 
 static Status copy_across(Buffer *to, Buffer *from) {

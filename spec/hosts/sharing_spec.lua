@@ -192,7 +192,7 @@ describe("the collector, on a host's queue,", function()
       local function queue()
         local data = { ffi.new("uint32_t[2]", 7, 8) }
         seen[1] = ffi.gc(data[1], function() seen.freed = true end)
-        copy:write(ctx:wrap("u32", data[1]))
+        copy:write(ctx:wrap("u32", data[1], { wait = false }))
       end
       queue()
       helper.collect()

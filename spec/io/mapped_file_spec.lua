@@ -96,6 +96,74 @@ describe("a mapped file", function()
     assert.equal("abcd", z:toBytes())
   end)
 
+  describe("that changes", function()
+    local BYTES = ("abcd"):rep(50000)
+
+    -- A copy keeps the bytes that it was made from. The file's own pages can only be refused.
+    local function expectRefusedOrWhole(x, path, graph, copied)
+      local uses = {
+        x.toBytes,
+        function()
+          return x:clone():toBytes()
+        end,
+        function()
+          return x:maximum(0):toBytes()
+        end,
+        function()
+          return x:readAsync():wait() and BYTES
+        end,
+        function()
+          graph:replay()
+          return copied:toBytes()
+        end,
+      }
+      for _, use in ipairs(uses) do
+        if x.location == "wrapped" then
+          helper.raises("io", function()
+            use(x)
+          end, path:match "[^/]*$", "changed")
+        else
+          assert.is_true(use(x) == BYTES)
+        end
+      end
+    end
+
+    for name, change in pairs {
+      ["by being emptied"] = function(path)
+        helper.writeFile(path, "")
+      end,
+      ["by being emptied under another name"] = function(path)
+        assert(os.rename(path, path .. ".moved"))
+        helper.writeFile(path .. ".moved", "")
+      end,
+      ["to other bytes of the same length"] = function(path)
+        helper.writeFile(path, BYTES:upper())
+      end,
+    } do
+      it(name .. " gives no crash and no wrong bytes", function()
+        local path = fileOf(BYTES)
+        helper.shell("touch -t 200001010000 " .. helper.quote(path))
+        local x = ctx:mapFile(path)
+        local graph, copied = ctx:record(function()
+          return x:clone()
+        end)
+        local queued = x:clone()
+        change(path)
+        assert.is_true(queued:toBytes() == BYTES)
+        expectRefusedOrWhole(x, path, graph, copied)
+      end)
+    end
+
+    it("keeps its bytes if the file is only replaced or removed", function()
+      local path = fileOf(BYTES)
+      local x = ctx:mapFile(path)
+      x:slice(0, 0, 1):save(path)
+      assert.is_true(x:clone():toBytes() == BYTES)
+      os.remove(path)
+      assert.is_true(x:clone():toBytes() == BYTES)
+    end)
+  end)
+
   it("may be mapped twice, from a read-only file with an odd name", function()
     local path = fileOf("abc", "données 'é' %s\n.bin")
     helper.shell("chmod 444 " .. helper.quote(path))

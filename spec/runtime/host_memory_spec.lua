@@ -295,7 +295,7 @@ describe("host memory", function()
 
     it("is finished with when close returns", function()
       local data = needWrap().new "uint32_t[3]"
-      local x, _, writeLate = ctx:wrap("u32", data), slow.copies(ctx)
+      local x, _, writeLate = ctx:wrap("u32", data, { wait = false }), slow.copies(ctx)
       ctx:stream():run(writeLate, ctx:buffer("u32", { 4, 5, 6 }), x)
       x:close()
       assert.same({ 4, 5, 6 }, elements(data, 3))
@@ -319,7 +319,7 @@ describe("host memory", function()
     it("keeps its data alive for queued work and for a graph", function()
       local ffi, y, count = needWrap(), ctx:zeros("u32", 300000), 300000
       local function copyFrom(value)
-        y:write(ctx:wrap("u32", ffi.new("uint32_t[?]", count, value)))
+        y:write(ctx:wrap("u32", ffi.new("uint32_t[?]", count, value), { wait = false }))
       end
       local function churn()
         helper.collect()

@@ -74,14 +74,19 @@ function Context:empty(t, shape) end
 ---@return gpu.Buffer
 function Context:pinned(t, shape) end
 
+---@class gpu.WrapOptions
+---@field wait boolean? false lets a call that touches the memory return before its work is done
+
 ---A buffer over the caller's own memory. A string or `const` data gives a read-only one.
 ---@param t gpu.TypeLike
 ---@param data gpu.Memory|string
 ---@param count integer?
+---@param options gpu.WrapOptions?
 ---@return gpu.Buffer
-function Context:wrap(t, data, count) end
+---@overload fun(self: gpu.Context, t: gpu.TypeLike, data: gpu.Memory|string, options: gpu.WrapOptions): gpu.Buffer
+function Context:wrap(t, data, count, options) end
 
----A read-only buffer of a file, which must not change meanwhile.
+---A read-only buffer of a file. If it is no copy, using it after the file has changed raises `io`.
 ---@param path string
 ---@param t gpu.TypeLike? `u8` by default
 ---@return gpu.Buffer
