@@ -164,6 +164,55 @@ static bool store_array(lua_State *L, int index, const Type *type, uint8_t *byte
   return length == type->components && length > 0;
 }
 
+// Pushes the table that the one at `index` inherits from, or gives false and pushes nothing. It
+// searches the metatable for `__index`, since pushing that name could run a finalizer.
+static bool push_parent(lua_State *L, int index) {
+  if (!lua_getmetatable(L, index)) {
+    return false;
+  }
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    if (lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "__index") == 0 &&
+        lua_istable(L, -1)) {
+      lua_replace(L, -3);
+      lua_pop(L, 1);
+      return true;
+    }
+  }
+  lua_pop(L, 1);
+  return false;
+}
+
+// Whether the key under the top of the stack is in one of the tables from `first` to `last`.
+static bool is_overridden(lua_State *L, int first, int last) {
+  bool found = false;
+  for (int table = first; table <= last && !found; table++) {
+    lua_pushvalue(L, -2);
+    lua_rawget(L, table);
+    found = !lua_isnil(L, -1);
+    lua_pop(L, 1);
+  }
+  return found;
+}
+
+// An object may take members from its class, as defaults. A class has methods and other keys too,
+// which are passed over.
+static void store_inherited(lua_State *L, int index, const Type *type, uint8_t *bytes) {
+  enum { MOST_ANCESTORS = 32 }; // which also ends a chain that loops
+  lua_pushvalue(L, index);
+  int object = lua_gettop(L);
+  for (int heir = object; heir < object + MOST_ANCESTORS && push_parent(L, heir); heir++) {
+    luaL_checkstack(L, NESTING_SLOTS, NULL);
+    for (lua_pushnil(L); lua_next(L, heir + 1); lua_pop(L, 1)) {
+      const Field *field =
+          lua_type(L, -2) == LUA_TSTRING ? type_field(type, lua_tostring(L, -2)) : NULL;
+      if (field && !lua_isfunction(L, -1) && !is_overridden(L, object, heir)) {
+        store_value(L, lua_gettop(L), field->type, bytes + field->offset, field->name);
+      }
+    }
+  }
+  lua_settop(L, object - 1);
+}
+
 static bool store_struct(lua_State *L, int index, const Type *type, uint8_t *bytes) {
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     const Field *field =
@@ -174,6 +223,7 @@ static bool store_struct(lua_State *L, int index, const Type *type, uint8_t *byt
     }
     store_value(L, lua_gettop(L), field->type, bytes + field->offset, field->name);
   }
+  store_inherited(L, index, type, bytes);
   return true;
 }
 

@@ -113,6 +113,21 @@ describe("a struct", function()
     assert.same({ pos = { 1, 2, 3 }, mass = 4, cell = { 0, 0 } }, x:item())
   end)
 
+  it("takes the members that a host value inherits from tables", function()
+    local t = gpu.struct("Inheriting", "vec2 pos; f32 mass; u32 age; u32 size")
+    local base = { mass = 2, age = "overridden", pos = { 7, 8 }, kind = "no member", size = print }
+    local class = setmetatable({ age = 3 }, { __index = base })
+    class.__index = class
+    local looping = { age = 9 }
+    setmetatable(looping, { __index = looping })
+    local values = { setmetatable({ pos = { 1, 2 } }, class), setmetatable({}, class), looping }
+    assert.same({
+      { pos = { 1, 2 }, mass = 2, age = 3, size = 0 },
+      { pos = { 7, 8 }, mass = 2, age = 3, size = 0 },
+      { pos = { 0, 0 }, mass = 0, age = 9, size = 0 },
+    }, helper.context():buffer(t, values):toTable())
+  end)
+
   it("refuses a host value with a misspelt or ill-fitting member", function()
     local x = helper.context():zeros(gpu.struct("Body", MEMBERS), 1)
     local mistakes = { mas = 4, pos = { 1, 2, 3, 4 }, mass = "heavy", cell = { 1, -1 } }
