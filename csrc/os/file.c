@@ -32,6 +32,7 @@ struct Folder {
 #define system_open(path) _wfopen(WIDE(path), L"rbN")
 #define system_append(path) _wfopen(WIDE(path), L"abN")
 #define system_create(path) _wfopen(WIDE(path), L"wbxN")
+#define system_read_link(path, link, bytes) ((link)[0] = 0, false)
 #define system_may_write(path) (_waccess(WIDE(path), 2) == 0)
 #define system_copy_rights(stream, metadata) ((void)0)
 #define system_remove(path) _wunlink(WIDE(path))
@@ -98,6 +99,12 @@ typedef struct stat Metadata;
 #define system_make_folder(path) mkdir(path, 0700)
 #define system_open_folder(path) ((Folder *)opendir(path))
 #define system_process() getpid()
+
+static bool system_read_link(const char *path, char *link, size_t bytes) {
+  ssize_t length = readlink(path, link, bytes - 1);
+  link[length > 0 ? length : 0] = 0;
+  return length > 0;
+}
 
 // Only root may give a file away, but any member of the file's group may keep that.
 static void system_copy_rights(FILE *stream, const Metadata *metadata) {
@@ -198,6 +205,25 @@ static Status create_draft(File *file) {
   return status;
 }
 
+// The path at which writing to `path` would make a new file: the end of its chain of links.
+static char *follow_links(const char *path) {
+  enum { MOST_LINKS = 40, LINK_BYTES = 4096 };
+  char *end = strdup(path);
+  char link[LINK_BYTES];
+  for (int links = 0; end && system_read_link(end, link, sizeof link); links++) {
+    size_t folder = link[0] == '/' ? 0 : folder_length(end);
+    size_t bytes = folder + strlen(link) + 1;
+    char *next = links < MOST_LINKS ? malloc(bytes) : NULL;
+    if (next) {
+      snprintf(next, bytes, "%.*s%s", (int)folder, end, link);
+    }
+    free(end);
+    errno = links < MOST_LINKS ? ENOMEM : ELOOP;
+    end = next;
+  }
+  return end;
+}
+
 // As writing in place would, this follows a link, keeps an existing file's owner and permissions,
 // and needs the right to write that file. Renaming over it needs only the right to write the
 // folder.
@@ -209,7 +235,7 @@ Status file_begin(File *file, const char *path) {
     TRY(take_info(&metadata, &info));
     TRY(succeeded(system_may_write(path)));
   }
-  file->target = exists ? file_resolve(path) : strdup(path);
+  file->target = exists ? file_resolve(path) : follow_links(path);
   if (!file->target) {
     return succeeded(false);
   }

@@ -78,6 +78,19 @@ describe("replacing a file", function()
     assert.truthy(helper.shell("ls -ln " .. helper.quote(path)):find " 1234 +5678 ")
   end)
 
+  it("follows links to a file that does not exist yet, and refuses a loop of them", function()
+    local command = "cd %s; mkdir in; ln -s in/next link; ln -s new in/next; ln -s loop loop"
+    helper.shell(command:format(helper.quote(folder)))
+    local function produce(write)
+      write "new"
+    end
+    files.replace(folder .. "/link", produce)
+    assert.equal("new", helper.readFile(folder .. "/in/new"))
+    helper.raises("io", function()
+      files.replace(folder .. "/loop", produce)
+    end, "loop")
+  end)
+
   it("follows a link and keeps permissions", function()
     helper.shell(
       ("chmod 600 %s; ln -s é.bin %s/link"):format(helper.quote(path), helper.quote(folder))
