@@ -15,7 +15,7 @@ typedef struct Call {
   char message[MESSAGE_BYTES];
 } Call;
 
-// A failure's message belongs to its thread, so it is carried back by hand.
+// A failure's message is thread-local, so it is copied for the calling thread to take over.
 static void call_make(Call *call) {
   call->status = call->function(call->argument);
   snprintf(call->message, sizeof call->message, "%s", status_message());

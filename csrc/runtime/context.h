@@ -26,18 +26,18 @@ struct Context {
   Device *device;
   Delegate *delegate; // in place of the device, for a context on a backend
   const DeviceInfo *info;
-  uint32_t generation; // of the process that opened it
+  uint32_t generation; // process_generation when it was opened, to detect a fork
   uint32_t holds;
   bool lost;
   bool borrowed; // its device and queue are a host's
   bool muted;    // a finalizer is running, which must not submit to that queue
   uint64_t serial;
   Link objects;
-  Object *spare_buffers; // their structs, chained by `closing_for`
+  Object *spare_buffers; // closed buffers' structs for reuse, linked by `closing_for`
   uint32_t spare_buffer_count;
 
   Stream *stream;      // that work goes to; null for the context's own
-  Tape *recording;     // that collects work instead
+  Tape *recording;     // the graph that is being recorded, if any
   uint32_t recordings; // begun so far
   Lane lanes[LANE_COUNT];
   Link retired, faults, claims;
@@ -45,7 +45,8 @@ struct Context {
   Block *sink;   // where checked kernels send bad writes
   Block *alarm;  // a word that a workgroup sets when it gives up waiting for another
 
-  // Stands for all memory whose address was given out, which any user's kernel may write.
+  // One hazard for all the blocks whose device address was given out. We cannot see which of them a
+  // user's kernel reaches, so each such kernel counts as writing them all.
   Hazard exposed;
   uint32_t exposed_count, synchronous_exposed; // its blocks, and the synchronous ones among them
 
@@ -53,7 +54,7 @@ struct Context {
   uint32_t pipeline_serial;
   Pipeline *builtins[BUILTIN_COUNT];
 
-  uint64_t synchronizations; // of all streams
+  uint64_t synchronizations; // how often the whole context has been synchronized
   uint64_t saved_commands;   // in open graphs, which Lua's collector is made to feel
   Pacing pacing;
   Awake awake;
@@ -71,7 +72,8 @@ Status context_open(const DeviceChoice *choice, Context **opened);
 void context_keep_awake(Context *context);
 void context_free_spares(Context *context);
 
-// A held context may be closed, but its device and memory stay until it is let go.
+// A call holds the context while it runs a user's function. That function may close the context,
+// but the device and its memory then stay until the last hold is let go.
 void context_hold(Context *context);
 void context_let_go(Context *context);
 

@@ -8,7 +8,8 @@
 #include "runtime/fault.h"
 #include "runtime/work.h"
 
-// Longer arguments of a body are spilled, since drivers copy push constants at every launch.
+// A body's arguments past this size go into a buffer and not into push constants, which drivers
+// copy at every launch.
 enum { BODY_PUSH_BYTES = 256 };
 
 struct Build {

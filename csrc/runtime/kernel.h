@@ -57,7 +57,7 @@ typedef struct Kernel {
   Signature signature;
   Label *label;
   Build *builds;             // the latest used comes first
-  BackendProgram *delegated; // in their place, in a context on a backend
+  BackendProgram *delegated; // replaces `builds` in a context on a backend
 } Kernel;
 
 extern const Class KERNEL_CLASS;

@@ -42,7 +42,8 @@ static Status check_writes(const Launch *launch) {
   return OK;
 }
 
-// The kernel is ordered as if it used the original, so the copy back cannot be refused.
+// The caller has listed the original among the kernel's accesses too. If the kernel is admitted,
+// the copy back to the original therefore cannot be refused as busy or mapped.
 Status launch_stand_in(Launch *launch, const View *original, bool written, const View **dense) {
   StandIn *stand_in = &launch->stand_ins[launch->stand_in_count];
   *stand_in = (StandIn){.original = original, .dense.type = original->type, .written = written};
@@ -58,7 +59,8 @@ Status launch_set_groups(Launch *launch, const Axes *groups, uint32_t threads) {
   Work *work = &launch->work;
   if (launch->extent == EXTENT_INDIRECT) {
     const View *view = &launch->indirect->view;
-    // Our own kernels take a whole block that starts with a plan, within the limits already.
+    // A grid that one of our own kernels wrote is within the device's limits already, so it needs
+    // no check.
     if (launch->kernel->signature.library && view_bytes(view) >= PLAN_BYTES) {
       work_use(work, view->block, false);
       work_set_indirect(work, view->block);
@@ -138,7 +140,8 @@ Status launch_run(Launch *launch) {
   launch->stand_in_count = 0;
   work_begin(&launch->work, context);
   Status status = assemble(launch);
-  // Ending the work releases the stand-ins, which are still to be copied back.
+  // Ending the work releases its scratch blocks, but the dense copies must last until they are
+  // copied back.
   for (uint32_t place = 0; place < launch->stand_in_count; place++) {
     block_retain(launch->stand_ins[place].dense.block);
   }
@@ -146,7 +149,8 @@ Status launch_run(Launch *launch) {
   bool ran = status == OK && !launch->missed && !launch->probes;
   for (uint32_t place = 0; place < launch->stand_in_count; place++) {
     const StandIn *stand_in = &launch->stand_ins[place];
-    // The kernel is queued by now, and another try would run it twice.
+    // The kernel is queued by now. A status such as `memory` would make the caller try again and
+    // run it twice, so a failure here loses the context.
     if (ran && stand_in->written && copy_all(context, stand_in->original, &stand_in->dense) != OK) {
       status = lanes_lose(context);
       ran = false;

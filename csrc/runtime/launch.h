@@ -50,7 +50,8 @@ typedef struct Launch {
 // The kernel is not a generated one. All of the buffers are open and of its context.
 Status launch_run(Launch *launch);
 
-// Each kind of kernel assembles the work, with the help of the rest.
+// launch_run calls the one of these two that suits the kernel, to fill in the work. The functions
+// after them are their shared helpers.
 Status launch_body(Launch *launch);
 Status launch_shader(Launch *launch);
 

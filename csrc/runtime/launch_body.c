@@ -241,7 +241,8 @@ Status launch_body(Launch *launch) {
   Variant *variant = &launch->variant;
   const Signature *signature = &launch->kernel->signature;
   bool grouped = launch->extent == EXTENT_GROUPS || launch->extent == EXTENT_INDIRECT;
-  // Only what is needed is set, since a launch takes less time than clearing these would.
+  // These structs are large, and zeroing them would take longer than the rest of a launch. So only
+  // the fields that are read get a value.
   Walker walker;
   Counting counting;
   walker.signature = signature;
@@ -257,7 +258,8 @@ Status launch_body(Launch *launch) {
     return OK;
   }
 
-  // A counter tells the length of the first axis, which choosing a variant may merge with others.
+  // A counter gives the length of the first axis. Choosing a variant may merge that axis with
+  // others, so the size of a row is taken first.
   uint32_t count =
       walker.count / (counting.length_count > 0 ? (uint32_t)greatest(walker.range.dims[0], 1) : 1);
   variant_choose(&walker, grouped, counting.length_count > 0, variant);

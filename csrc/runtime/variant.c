@@ -4,10 +4,11 @@
 
 #include "base/arithmetic.h"
 
-// Several elements an invocation keep enough loads in flight to fill the memory bus.
+// An invocation takes several elements, so that enough loads are in flight to fill the memory bus.
 enum { ITEMS = 4, VECTOR_BYTES = 16, TILE_THREADS = VARIANT_TILE * VARIANT_TILE / ITEMS };
 
-// Sets an operand's strides in bytes along the last axes of `shape`, with 0 where it stands still.
+// Sets an operand's strides in bytes, aligned with the last axes of `shape`. A broadcast axis gets
+// 0.
 static Mode stride_over(Operand *operand, const Shape *shape) {
   const View *view = operand->view;
   strides_broadcast(&view->layout, operand->rank, shape->rank, view->type->size, operand->strides);

@@ -26,7 +26,8 @@ typedef enum Walk {
   WALK_GROUPS,  // whole workgroups, with no count
   WALK_VECTORS, // `items` neighbours each, loaded as one vector
   WALK_ITEMS,   // `items` each, a workgroup's width apart
-  WALK_TILES    // square tiles of the last two axes, since the buffers disagree on the fastest
+  // Square tiles of the last two axes, where buffers are contiguous along different ones.
+  WALK_TILES
 } Walk;
 
 typedef enum Mode {
@@ -78,7 +79,8 @@ void variant_choose(Walker *walker, bool grouped, bool counted, Variant *variant
 // The elements that a workgroup takes, and the workgroups that cover the range.
 uint32_t variant_span(const Walker *walker, const Variant *variant);
 uint64_t variant_groups(const Walker *walker, const Variant *variant);
-// Writes as much of the rest as fits in `room`, and gives the size of all of it.
+// Packs the arguments that follow the header, as many as fit in `room`, and gives the size of them
+// all.
 size_t variant_pack(const Walker *walker, const Variant *variant, uint8_t *bytes, size_t room);
 bool variant_must_spill(const Walker *walker);
 

@@ -24,7 +24,7 @@ struct Device {
 };
 
 struct Memory {
-  VkDeviceMemory allocation; // null in a window, which borrows another's
+  VkDeviceMemory allocation; // null if it came from memory_window, and so shares another's
   VkBuffer buffer;
   bool imported;
   bool adopted; // the buffer is a host's
@@ -44,11 +44,13 @@ Status device_check(Device *device, VkResult result, const char *action);
 VkResult timelines_wait(Device *device);
 VkCommandBuffer recorder_commands(const Recorder *recorder);
 
-// A Lua state can move between threads, so each that calls a driver is met, by `device_check` too.
+// Marks this thread as one that has called a driver (see os/thread.h). A Lua state can move between
+// threads, so `device_check` calls this after every call of a driver.
 void drivers_meet_thread(void);
 // Takes the process's lock, for making or destroying instances and devices.
 void drivers_lock(void);
-// Under that lock.
+// Destroys the device's instance, or keeps it to keep the driver loaded. The caller holds that
+// lock.
 void drivers_close_instance(const Device *device);
 
 #endif
