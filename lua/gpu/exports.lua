@@ -4,7 +4,75 @@ local core = require "gpu.core"
 
 local exports = {}
 
----Each list is of names in the table that the module returns.
+---An operation, which gpu.op.frame checks and calls. If its first parameter is a buffer, it is a
+---function of `gpu` and a method of Buffer; if that is the context, it is a method of Context.
+---
+---Parameters and options are lists of names, each after any of these words:
+---
+---* `buffer` is any view, and `vector` one of rank 1. With `scalar` its type must be one. With
+---  `alike`, a Lua table in its place takes the option `type` as the first one does.
+---* `boolean`, `number` and `string` are the Lua types of options.
+---* `axes` lets the option `axis` be a list.
+---
+---An option whose name starts with "out" is an output. It may share no element with another buffer,
+---unless `=name` lets it be the very same elements as that one. There are up to four parameters,
+---and a fourth that ends in `?` may be left out before the options. All else goes unchecked.
+---@class gpu.exports.Row
+---@field [1] string the parameters
+---@field [2] string? the options, if it takes any
+---@field counted boolean? whether it honours counted views, which are refused otherwise
+---@field reduces boolean? whether it gives one value for a Lua table, unless axes are left
+---@field tables table<string, string>? by parameter, the type of a Lua table, if not the default
+
+local SORTING = "buffer values, outValues=values, boolean descending, number bits, string field"
+local ALONG = "axes axis, boolean keep, out"
+local REDUCING = { "scalar buffer x", ALONG, counted = true, reduces = true }
+
+-- stylua: ignore
+---Each operation is the function of its name in the table that its module returns.
+---@type table<string, table<string, gpu.exports.Row>>
+exports.OPERATIONS = {
+  ["gpu.primitives.reduce"] = {
+    reduce = { "scalar buffer x, op", ALONG, counted = true, reduces = true },
+    argmin = REDUCING,
+    argmax = REDUCING,
+    argminByKey = { "vector pairs", "out", counted = true, reduces = true,
+      tables = { pairs = "KeyValue" } },
+  },
+  ["gpu.primitives.scan"] = {
+    scan = { "scalar vector x", "string op, boolean exclusive, out=x", counted = true },
+  },
+  ["gpu.primitives.select"] = {
+    mask = { "buffer x, test, a, b?", "string field, out", counted = true },
+    filter = { "vector x, test, a, b?", "string field, out", counted = true },
+    compact = { "vector x, buffer mask", "out", counted = true, tables = { mask = "i64" } },
+  },
+  ["gpu.primitives.runs"] = {
+    runLengthEncode = { "scalar vector x", "out, outLengths", counted = true },
+    reduceByKey = { "scalar vector keys, scalar buffer values, op", "out, outValues",
+      counted = true },
+  },
+  ["gpu.primitives.sort"] = {
+    sort = { "vector keys", "out=keys, " .. SORTING, counted = true },
+    argsort = { "vector keys", "out, " .. SORTING, counted = true },
+  },
+  ["gpu.primitives.histogram"] = {
+    histogram = { "scalar buffer x, bins", "min, max, out", counted = true },
+  },
+  ["gpu.primitives.matmul"] = {
+    matmul = { "scalar buffer a, alike scalar buffer b", "out" },
+  },
+  ["gpu.array.reductions"] = {
+    sum = REDUCING, mean = REDUCING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
+    dot = { "scalar vector x, alike scalar buffer y", "out", counted = true, reduces = true },
+  },
+  ["gpu.array.making"] = {
+    arange = { "context self, type, count", "out" },
+    random = { "context self, type, shape", "seed, boolean normal, out" },
+  },
+}
+
+---The functions that need no frame. Each list is of names in the table that the module returns.
 ---@class gpu.exports.Module
 ---@field gpu string? functions of `gpu`
 ---@field both string? functions of `gpu` that are also methods of Buffer
@@ -24,12 +92,6 @@ local MODULES = {
   ["gpu.hosts"] = { Context = "adopt" },
   ["gpu.profile"] = { Context = "profile" },
   ["gpu.io.npy"] = { Context = "load", Buffer = "save" },
-  ["gpu.primitives.sort"] = { both = "sort argsort" },
-  ["gpu.primitives.histogram"] = { both = "histogram" },
-  ["gpu.primitives.scan"] = { both = "scan" },
-  ["gpu.primitives.select"] = { both = "mask compact filter" },
-  ["gpu.primitives.runs"] = { both = "runLengthEncode reduceByKey" },
-  ["gpu.primitives.reduce"] = { both = "reduce argmin argmax argminByKey" },
   ["gpu.array.elementwise"] = {
     both = "abs sqrt exp log log1p sin cos tan atan2 tanh floor ceil round minimum maximum clamp "
       .. "isnan lt le gt ge eq ne where band bor bxor bnot lshift rshift floorDivide astype",
@@ -37,21 +99,27 @@ local MODULES = {
     operators = "__add __sub __mul __div __mod __pow __unm __lt __le",
   },
   ["gpu.array.fuse"] = { gpu = "fuse" },
-  ["gpu.array.reductions"] = { both = "sum min max mean any all dot" },
-  ["gpu.array.matmul"] = { both = "matmul" },
   ["gpu.array.indexing"] = { both = "take", Buffer = "put", gpu = "concat" },
-  ["gpu.array.making"] = { Context = "arange random" },
   ["gpu.array.show"] = { Buffer = "show" },
 }
 
 ---@param targets table[]
 ---@param module string
 ---@param name string
-local function defer(targets, module, name)
+---@param row gpu.exports.Row?
+---@param gpu table
+local function defer(targets, module, name, row, gpu)
+  local real
+  -- A caller may hold this function, and so call it again.
   local function first(...)
-    local real = core.require(module)[name]
-    for _, target in ipairs(targets) do
-      target[name] = target[name] == first and real or target[name]
+    if not real then
+      local loaded = core.require(module)
+      local made = loaded[name]
+      made = row and core.require("gpu.op.frame").define(name, row, made, gpu.shared) or made
+      real = row and loaded.around and loaded.around(name, made) or made
+      for _, target in ipairs(targets) do
+        target[name] = target[name] == first and real or target[name]
+      end
     end
     return real(...)
   end
@@ -68,8 +136,14 @@ function exports.install(gpu)
       local targets = place == "both" and { gpu, core.classes.Buffer }
         or { place == "gpu" and gpu or core.classes[place] or core.operators }
       for name in names:gmatch "%S+" do
-        defer(targets, module, name)
+        defer(targets, module, name, nil, gpu)
       end
+    end
+  end
+  local ofBuffers, ofContexts = { gpu, core.classes.Buffer }, { core.classes.Context }
+  for module, rows in pairs(exports.OPERATIONS) do
+    for name, row in pairs(rows) do
+      defer(row[1]:find "^context" and ofContexts or ofBuffers, module, name, row, gpu)
     end
   end
 end

@@ -31,6 +31,7 @@ layout(push_constant, scalar) uniform Arguments {
   uint bins;
   float binsPerUnit;
   LENGTH_ARGUMENTS;
+  uint scale; // the samples for each unit of LENGTH
 };
 
 #if HAS_EDGES
@@ -111,7 +112,7 @@ void tallyVector(uvec4 words) {
 
 void main() {
   // The samples are a head, then aligned vectors of 16 bytes, then a tail.
-  uint length = LENGTH, group = gl_WorkGroupID.x;
+  uint length = LENGTH * scale, group = gl_WorkGroupID.x;
   uint head = min(length, (0u - uint(uint64_t(samples))) % 16u / SAMPLE_BYTES);
   uint vectors = (length - head) / PER_VECTOR, tail = head + vectors * PER_VECTOR;
   if (group > vectors / CHUNK) return;

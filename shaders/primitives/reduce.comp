@@ -1,34 +1,35 @@
-// One pass of a reduction: `outputs` results, each of `length` elements that a source computes
-// from some strided views. A long reduction is split into `parts`, whose results a further pass
+// One pass of a reduction: a result for each of `outputs` rows, whose elements a source computes
+// from some strided views. A long row is split into `parts`, whose partial results a further pass
 // reduces. lua/gpu/primitives/reduction plans the passes and writes the SOURCE_ macros.
 //
-// A workgroup is a rectangle of threads: 2^laneBits lanes share the elements of one result, and the
-// other side spans results. Neighbouring threads run along whichever side is nearer in memory, and
-// so do the VECTOR elements of a load. A thread joins its ITEMS loads of each tile and keeps a
-// running total; the lanes' totals then meet as a tree in shared memory. The order depends on the
-// shape alone, so every run gives the same bits.
+// A workgroup is a rectangle of threads: 2^laneBits lanes share the elements of one row, and the
+// other side spans rows. Neighbouring threads run along whichever side is nearer in memory, and so
+// do the VECTOR elements of a load. A thread joins its ITEMS vectors of each tile and keeps a
+// running total; the lanes' totals are then joined as a tree in shared memory. That order follows
+// from the macros, `parts`, `laneBits` and the length, and not from the strides, so every run gives
+// the same bits.
 //
 // It uses no subgroup operation and no atomic, and no workgroup waits for another.
 #version 460
 
 layout(local_size_x = THREADS) in;
 
-// The kept axes, then the reduced ones, each merged where the strides allow.
-const uint RANK = KEPT_RANK + REDUCED_RANK;
-
 layout(ARGUMENTS_BLOCK, scalar) uniform Arguments {
-  ResultOut results;     // of shape {parts, outputs}; may be 0
+  ResultOut results;     // of shape {parts, outputs}; may be null
   PositionOut positions; // likewise
-  LENGTH_ARGUMENTS;
-  uint scale;    // elements of one result for each unit of LENGTH
-  uint partials; // in a later pass, the parts of the one before, which stand for those elements
+  LENGTH_ARGUMENTS;      // of a counted view, or null
+  uint scale;            // the elements of a row, or of each unit of a counted LENGTH
+  uint partials;         // in a later pass, the parts of the one before, which replace the elements
   uint outputs, parts, laneBits;
-  uint shape[RANK];
-  uint64_t strides[VIEWS * RANK]; // in bytes
+  ROWS_ARGUMENTS;
   SOURCE_ARGUMENTS
 };
 
-// A load is either of several results' elements, or of several elements of one result.
+#include "op/rows.glsl"
+
+#define ROW_LENGTH (uint64_t(lengthCounter) == 0ul ? scale : LENGTH * scale)
+
+// A vector has either one element each of several rows, or several elements of one row.
 const uint ACROSS_VECTOR = ACROSS != 0 ? VECTOR : 1;
 const uint ALONG_VECTOR = ACROSS != 0 ? 1 : VECTOR;
 
@@ -74,7 +75,7 @@ void store(uint64_t index, Partial total) {
 #define joinNext combine
 
 void store(uint64_t index, Partial total) {
-  storeResult(results, index, toResult(FINISH(total, LENGTH * scale)));
+  storeResult(results, index, toResult(FINISH(total, ROW_LENGTH)));
 }
 #endif
 
@@ -93,28 +94,23 @@ void accumulate(inout Partial total, inout Value excess, Partial term) {
 #endif
 }
 
-// Moves each view's offset to a row-major index of the `count` axes that start at `first`.
-void advance(inout uint64_t offsets[VIEWS], uint index, uint first, uint count) {
-  [[unroll]] for (uint back = 1u; back <= count; back++) {
-    uint axis = first + count - back;
-    uint outer = back < count ? index / shape[axis] : 0u;
-    uint coordinate = index - outer * shape[axis];
-    index = outer;
-    [[unroll]] for (uint view = 0u; view < VIEWS; view++) {
-      offsets[view] += coordinate * strides[view * RANK + axis];
-    }
-  }
-}
+uint firstOutput; // this thread's first row
 
 // Loads the vector that starts at element `first`, and joins its first `count` elements. A load
 // that passes the end of a view is aligned, so it stays on the same page.
 void reduceVector(uint64_t offsets[VIEWS], uint first, uint count,
                   out Partial terms[ACROSS_VECTOR]) {
-  advance(offsets, first, KEPT_RANK, REDUCED_RANK);
+  findElement(offsets, first);
   SOURCE_LOADS(offsets)
   [[unroll]] for (uint place = 0u; place < VECTOR; place++) {
     uint along = place % ALONG_VECTOR, across = place % ACROSS_VECTOR;
-    Partial leaf = PARTIAL(SOURCE_VALUE(place), SOURCE_POSITION(place, first + along));
+#if GATHERS
+    // For the views whose vectors do not lie together in memory.
+    uint64_t own[VIEWS];
+    findRow(own, firstOutput + across);
+    findElement(own, first + min(along, count - 1u));
+#endif
+    Partial leaf = PARTIAL(SOURCE_VALUE(place, own), SOURCE_POSITION(place, first + along));
     if (along == 0u) {
       terms[across] = leaf;
     } else if (along < count) {
@@ -139,16 +135,16 @@ void reduceTile(uint64_t origins[VIEWS], uint firstVector, uint vectors,
   }
 }
 
-shared Partial meeting[THREADS];
+shared Partial laneTotals[THREADS];
 
 // Lane 0 gets the total of all lanes, which are `apart` threads from each other.
 Partial joinLanes(Partial total, uint lane, uint apart) {
   uint thread = gl_LocalInvocationIndex;
   for (uint reach = 1u << laneBits >> 1; reach > 0u; reach >>= 1) {
     // Each round has its own writers, so one barrier a round is enough.
-    if (lane >= reach && lane < 2u * reach) meeting[thread] = total;
+    if (lane >= reach && lane < 2u * reach) laneTotals[thread] = total;
     barrier();
-    if (lane < reach) total = join(total, meeting[thread + reach * apart]);
+    if (lane < reach) total = join(total, laneTotals[thread + reach * apart]);
   }
   return total;
 }
@@ -157,18 +153,17 @@ void main() {
   uint thread = gl_LocalInvocationIndex, width = THREADS >> laneBits;
   uint lane = ACROSS != 0 ? thread / width : thread & ((1u << laneBits) - 1u);
   uint slot = ACROSS != 0 ? thread & (width - 1u) : thread >> laneBits;
-  uint columns = KEPT_RANK == 0 ? 1u : divideUp(outputs, width * ACROSS_VECTOR);
+  uint columns = OUTER_RANK == 0 ? 1u : divideUp(outputs, width * ACROSS_VECTOR);
   // Reading the grid's size costs a launch a third of a microsecond.
   uint group = FOLDED != 0 ? groupNumber() : gl_WorkGroupID.x, part = group / columns;
   if (part >= parts) return;
-  uint firstOutput = ((group - part * columns) * width + slot) * ACROSS_VECTOR;
+  firstOutput = ((group - part * columns) * width + slot) * ACROSS_VECTOR;
 
-  uint length = partials != 0u ? partials : LENGTH * scale;
+  uint length = partials != 0u ? partials : ROW_LENGTH;
   if (firstOutput >= outputs) length = 0u;
   uint vectors = length / ALONG_VECTOR, tiles = divideUp(vectors, ITEMS << laneBits);
   uint64_t origins[VIEWS];
-  [[unroll]] for (uint view = 0u; view < VIEWS; view++) origins[view] = 0ul;
-  advance(origins, firstOutput, 0u, KEPT_RANK);
+  findRow(origins, firstOutput);
 
   Partial totals[ACROSS_VECTOR], terms[ACROSS_VECTOR];
   Value excesses[ACROSS_VECTOR];

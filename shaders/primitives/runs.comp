@@ -16,7 +16,7 @@ layout(push_constant, scalar) uniform Arguments {
   InputIn values;
   KeyOut runKeys;
   ResultOut runValues;
-  uint64_t keyStride, valueStride, runKeyStride, runValueStride; // in elements
+  uint64_t keysStride, valuesStride, runKeysStride, runValuesStride; // in elements
 };
 
 // A total is the value of the run that is still open at its end, and then the number of tails.
@@ -55,14 +55,14 @@ Key keyRows[ITEMS + 1];
 Value valueRows[ITEMS];
 
 void load(uint first, uint left) {
-  uint64_t stride = STRIDE(keyStride, 1);
+  uint64_t stride = STRIDE(keysStride, 1);
   KeyIn ownKeys = KeyIn(uint64_t(keys) + (first + LANE) * stride * KEY_BYTES);
   [[unroll]] for (uint row = 0u; row <= ITEMS; row++) {
     keyRows[row] = Key(0);
     if (hasRow(row, left)) keyRows[row] = loadKey(ownKeys, row * LANES * stride);
   }
 #if !COUNTS
-  stride = STRIDE(valueStride, 1);
+  stride = STRIDE(valuesStride, 1);
   InputIn ownValues = InputIn(uint64_t(values) + (first + LANE) * stride * INPUT_BYTES);
   [[unroll]] for (uint row = 0u; row < ITEMS; row++) {
     valueRows[row] = NEUTRAL;
@@ -129,8 +129,8 @@ void runTeam(uint first, uint left) {
     if (start == 0u) value = combine(open, value);
     if (isTail) {
       uint run = rank + countVotes(earlier);
-      storeKey(runKeys, run * STRIDE(runKeyStride, 1), keyRows[row]);
-      storeResult(runValues, run * STRIDE(runValueStride, 1), toResult(value));
+      storeKey(runKeys, run * STRIDE(runKeysStride, 1), keyRows[row]);
+      storeResult(runValues, run * STRIDE(runValuesStride, 1), toResult(value));
     }
     rank += countVotes(votes);
     open = valueOf(fromLane(totalOf(isTail ? NEUTRAL : value), LANES - 1u));

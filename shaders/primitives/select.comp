@@ -22,7 +22,7 @@ layout(push_constant, scalar) uniform Arguments {
   KeyIn keys;
   Source source;
   Target target;
-  uint64_t keyStride, sourceStride, targetStride; // in elements
+  uint64_t keysStride, sourceStride, targetStride; // in elements
   uint outside, lowTop, lowBottom, spanTop, spanBottom;
 };
 
@@ -45,7 +45,7 @@ uvec4 unitRows[ITEMS][UNITS];
 
 // Gives a bit for each row in which this lane's element is kept.
 uint testKeys(uint first, uint left) {
-  uint64_t stride = STRIDE(keyStride, 1);
+  uint64_t stride = STRIDE(keysStride, 1);
   KeyIn own = KeyIn(uint64_t(keys) + (first + LANE) * stride * KEY_BYTES);
   [[unroll]] for (uint row = 0u; row < ITEMS; row++) {
     keyRows[row] = Key(0);

@@ -113,7 +113,7 @@ describe("the reductions of array math", function()
 
   it("refuse bad arguments", function()
     local x = ctx:buffer("f32", { 1, 2, 3 })
-    tiles.refuses(ctx, "argument", { gpu.sum, { 1, 2 } }, "x")
+    tiles.refuses(ctx, "argument", { gpu.sum, "1, 2" }, "x")
     tiles.refuses(ctx, "argument", { gpu.max, x, 1 }, "axis")
     tiles.refuses(ctx, "argument", { gpu.any, x, { out = ctx:zeros("f32", 1) } }, "bool", "f32")
     tiles.refuses(

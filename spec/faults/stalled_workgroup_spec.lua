@@ -1,7 +1,7 @@
 -- What happens when a workgroup gives up waiting for another, which only a broken device brings
 -- about. The shaders are given no patience here, so that every wait fails on every device.
 local helper = require "spec.support.helper"
-local tuning = require "gpu.primitives.tuning"
+local tuning = require "gpu.op.tuning"
 
 local function removePatience(file, constant)
   local shaders = require "gpu.glsl"

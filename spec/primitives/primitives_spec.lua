@@ -60,11 +60,11 @@ describe("a primitive", function()
       { gpu.sum, x, 0, options },
       { fused, x },
       { gpu.dot, x, x, {}, options },
-      { gpu.matmul, x, x, options },
+      { gpu.matmul, x, x, {}, options },
       { gpu.take, x, x, 0, options },
       { x.put, x, x, x, 0 },
       { gpu.concat, { x }, 0, options },
-      { ctx.arange, ctx, "u32", 2, 10 },
+      { ctx.arange, ctx, "u32", 2, {}, 10 },
       { ctx.random, ctx, "u32", 2, {}, options },
       { x.assign, x, x, 0 },
     } do

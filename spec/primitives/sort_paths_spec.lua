@@ -1,7 +1,7 @@
 -- The sort's paths: each device's tiles, each subgroup size, and what happens only on rare devices.
 local helper = require "spec.support.helper"
 local primitives = require "spec.support.primitives"
-local radixPlan = require "gpu.primitives.radix_plan"
+local radixPlan = require "gpu.primitives.sort.plan"
 local sorting = require "spec.support.sorting"
 local tuning = require "gpu.op.tuning"
 

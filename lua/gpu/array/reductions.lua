@@ -1,9 +1,7 @@
--- sum, min, max, mean, any, all and dot, with NumPy's types, of a buffer or of a fused source.
+-- sum, min, max, mean, any, all and dot, with NumPy's types.
 local cache = require "gpu.op.cache"
-local call = require "gpu.primitives.call"
-local check = require "gpu.check"
-local common = require "gpu.primitives.common"
-local core = require "gpu.core"
+local combining = require "gpu.primitives.combining"
+local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
 local tracing = require "gpu.array.tracing"
@@ -31,75 +29,32 @@ function reductions.resultType(name, t, ctx)
   return (name == "any" or name == "all") and BOOL or t
 end
 
----Methods, by their name and the types of their result and their accumulator.
-local methods = {}
+---@type table<string, gpu.reduction.Reducer>
+local REDUCERS = {}
 
----A sum or a mean is taken in the type of `out`, if there is one.
----@param ctx gpu.Context
----@param name string
----@param t gpu.Type
----@param out any
----@return gpu.reduction.Method
-local function methodOf(ctx, name, t, out)
-  local op, result = OPERATIONS[name], reductions.resultType(name, t, ctx)
-  if out ~= nil and op == "sum" then
-    result = common.combinedType(op, name == "mean" and result or t, out, "out")
-  end
-  local value = promotion.accumulator(t, result)
-  local byValue = common.branch(common.branch(methods, name), result)
-  if not byValue[value] then
-    local method = { name = name, op = op, value = value, result = result, output = result }
+for name, op in pairs(OPERATIONS) do
+  -- A sum or a mean is taken in the type of `out`, if there is one.
+  local function method(ctx, t, out)
+    local result = reductions.resultType(name, t, ctx)
+    if out and op == "sum" then
+      result = combining.resultType(op, name == "mean" and result or t, out, "out")
+    end
+    local made = { op = op, value = promotion.accumulator(t, result), result = result }
     if name == "mean" then
-      method.finish = "gpu_divide(total, Value(count))"
-      method.header = value == F64 and "#define GPU_DOUBLE\n" .. DIVIDE or DIVIDE
+      made.finish = "gpu_divide(total, Value(count))"
+      made.header = made.value == F64 and "#define GPU_DOUBLE\n" .. DIVIDE or DIVIDE
     end
-    byValue[value] = method
+    return made
   end
-  return byValue[value]
-end
-
-local function runSource(name, source, arguments, options)
-  options = reduction.options(options, name)
-  local place = 1
-  while not source.parameters[place].isBuffer do
-    place = place + 1
-  end
-  local method = methodOf(arguments[place].context, name, source.type, options.out)
-  return reduction.run(method, source, arguments, options)
-end
-
----Reduces what a source computes, in one pass over its buffers.
----@param name "sum"|"min"|"max"|"mean"|"any"|"all"|"dot"
----@param source gpu.reduction.Source
----@param arguments any[] one for each of its parameters; the list is taken over
----@param options any the user's
----@return gpu.Buffer
-function reductions.ofSource(name, source, arguments, options)
-  return call.run(runSource, name, source, arguments, options)
-end
-
-local function runBuffer(name, x, options)
-  options = reduction.options(options, name)
-  local ctx, t = check.buffer(x, "x").context, common.scalarType(x, "x")
-  return reduction.run(methodOf(ctx, name, t, options.out), reduction.plain(t), { x }, options)
-end
-
-for name in ("sum min max mean any all"):gmatch "%S+" do
-  reductions[name] = function(x, options, extra)
-    check.noFurther(name, extra)
-    if type(x) == "table" and tracing.isTraced(x) then
-      return tracing.methods[name](x, options)
-    end
-    return call.run(runBuffer, name, x, options)
+  local reducer = { name = name, method = method, hasFactors = name == "dot" or nil }
+  REDUCERS[name] = reducer
+  reductions[name] = function(ctx, x, options)
+    return reduction.of(ctx, reducer, x, options)
   end
 end
 
----@param ctx gpu.Context
----@param a gpu.Type
----@param b gpu.Type
----@param sum gpu.Type? that of `out`
----@return gpu.reduction.Source
-local function describeProduct(ctx, a, b, sum)
+---@type fun(ctx: gpu.Context, a: gpu.Type, b: gpu.Type, sum: gpu.Type?): gpu.reduction.Source
+local productOf = cache.of(function(ctx, a, b, sum)
   local t = promotion.common({ a, b }, ctx)
   -- It multiplies in the type in which it adds, unless that is a narrower float than the operands'.
   t = sum and not (promotion.isFloat(t) and sum.size < t.size) and sum or t
@@ -112,31 +67,52 @@ local function describeProduct(ctx, a, b, sum)
     value = t == BOOL and "x && y" or ("%s(x) * %s(y)"):format(seen, seen),
     type = t,
   }
-end
+end)
 
-local productOf = cache.of(describeProduct)
-
-local DOT_OPTIONS = { out = "any" }
-
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param y gpu.Buffer
----@param options table?
----@param extra nil
+---@param options table
 ---@return gpu.Buffer
-function reductions.dot(x, y, options, extra)
-  check.noFurther("dot", extra)
-  if tracing.isTraced(x) or tracing.isTraced(y) then
-    return tracing.methods.dot(x, y, options)
+function reductions.dot(ctx, x, y, options)
+  local a, b, out = x.type, frame.checkShape(y, "y", x.count), options.out
+  local sum = out and combining.resultType("sum", promotion.common { a, b }, out, "out")
+  return reduction.run(ctx, REDUCERS.dot, productOf(ctx, a, b, sum), { x, y }, options)
+end
+
+local SOURCE_ROW = { "buffer x, source, arguments", "axes axis, boolean keep", counted = true }
+local ofSource = {}
+for name, reducer in pairs(REDUCERS) do
+  ofSource[name] = frame.define(name, SOURCE_ROW, function(ctx, _, source, arguments, options)
+    return reduction.run(ctx, reducer, source, arguments, options)
+  end, error)
+end
+
+---Reduces what a fused function computes.
+---@param name string
+---@param source gpu.reduction.Source
+---@param arguments any[] one for each of its parameters; the list is taken over
+---@param options any the user's
+---@return gpu.Buffer
+function reductions.ofSource(name, source, arguments, options)
+  local place = 1
+  while not source.parameters[place].isBuffer do
+    place = place + 1
   end
-  core.check(x, "Buffer", "x")
-  common.checkRank1(x, "x")
-  common.checkShape(x.context, y, "y", x.count)
-  options = check.options(options, DOT_OPTIONS, "dot")
-  local ctx, a, b = x.context, common.scalarType(x, "x"), common.scalarType(y, "y")
-  local out = options.out
-  local sum = out ~= nil and common.combinedType("sum", promotion.common { a, b }, out, "out")
-  local source = productOf(ctx, a, b, sum or nil)
-  return reductions.ofSource("dot", source, { x, y }, options)
+  return ofSource[name](arguments[place], source, arguments, options)
+end
+
+---Hands the operands of a function that is being fused to its trace.
+---@param name string
+---@param framed function
+---@return function
+function reductions.around(name, framed)
+  return function(x, ...)
+    if type(x) == "table" and tracing.isTraced(x) or name == "dot" and tracing.isTraced((...)) then
+      return tracing.methods[name](x, ...)
+    end
+    return framed(x, ...)
+  end
 end
 
 return reductions

@@ -83,7 +83,29 @@ end
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
 ---@field plans boolean? whether it writes the grids of later launches
+---@field strided boolean? whether it finds its own way through every view that it only reads
 ---@field name string?
+
+local LENGTH_MEMBERS = { lengthSkip = true, lengthStep = true, capacity = true }
+
+---Drops the members that the core fills in from the view that another member takes.
+---@param members gpu.core.Parameter[]
+---@param spec gpu.kernel.LibraryShader
+---@return gpu.core.Parameter[]
+local function joinViews(members, spec)
+  local kept, byName = {}, {}
+  for _, member in ipairs(members) do
+    local view = byName[member.name:match "^(.*)Stride$"]
+    if view and view.role == "address" then
+      view.strided, view.strideOffset, view.strideBytes = true, member.offset, member.type.size
+    elseif not (byName.lengthCounter and LENGTH_MEMBERS[member.name]) then
+      member.stride, member.minimumBytes, member.isLength = nil, nil, member.name == "lengthCounter"
+      member.strided = spec.strided and not member.writes
+      kept[#kept + 1], byName[member.name] = member, member
+    end
+  end
+  return kept
+end
 
 ---@param ctx gpu.Context
 ---@param spec gpu.kernel.LibraryShader
@@ -97,15 +119,19 @@ local function startLibrary(ctx, spec)
     module.subgroupSize = spec.subgroupSize
     local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)
     description.plans = spec.plans
-    for _, parameter in ipairs(description.parameters) do
-      parameter.stride = nil
-    end
+    description.parameters = joinViews(description.parameters, spec)
     return compile.pipeline(core.newKernel(ctx, description), module)
   end)
 end
 
 ---One of our own shaders. Its arguments go by position: its descriptors by set and binding, and
----then the members of its push constants.
+---then the members of its push constants, where nil is a null address. Some members take none:
+---
+---* One view fills in all of LENGTH_ARGUMENTS, with the length of its first axis.
+---* If the address `x` is followed anywhere by `xStride`, it takes a view of rank 1 as it lies, and
+---  the stride in elements. Any other address gets a dense copy of a strided view.
+---
+---A grid of one number may pass the device's limit, and is then folded into rows.
 ---@param ctx gpu.Context
 ---@param spec gpu.kernel.LibraryShader
 ---@return gpu.Kernel

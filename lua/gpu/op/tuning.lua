@@ -47,7 +47,6 @@ local function choose(ctx)
     sharedBytes = info.limits.sharedBytes,
     idleGroups = FAMILIES[family].idleGroups,
     made = {},
-    kernels = {},
   }
 end
 
@@ -95,7 +94,7 @@ function tuning.with(ctx, overrides, fn, ...)
   local key = table.concat(words, " ")
   -- A table stands in the key by its address, so it is kept from being collected.
   changed.made = previous.made[key] or { overrides = overrides }
-  previous.made[key], changed.kernels = use(ctx, changed).made, changed.made
+  previous.made[key] = use(ctx, changed).made
   return restore(ctx, previous, pcall(fn, ...))
 end
 

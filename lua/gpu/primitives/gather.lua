@@ -1,8 +1,8 @@
 -- Moves elements of any type by their positions.
-local common = require "gpu.primitives.common"
+local cache = require "gpu.op.cache"
 local core = require "gpu.core"
-local prelude = require "gpu.primitives.prelude"
-local tiles = require "gpu.primitives.tiles"
+local lengths = require "gpu.op.lengths"
+local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
@@ -22,13 +22,11 @@ function gather.unit(source, target)
   return unit
 end
 
----@param ctx gpu.Context
----@param unit integer
----@return gpu.kernel.LibraryShader
-local function describe(ctx, unit)
+---@type fun(ctx: gpu.Context, unit: integer): gpu.Kernel
+local kernelOf = cache.shader(function(ctx, unit)
   local text = prelude.new(ctx, { Position = types.get "u32" }, { THREADS = THREADS, UNIT = unit })
   return { file = "primitives/gather.comp", prelude = text }
-end
+end)
 
 ---Queues `target[k] = source[positions[k]]` over rank-1 views, for the length of `positions`, which
 ---must be dense `u32` within the source.
@@ -39,18 +37,10 @@ function gather.run(source, positions, target)
   local ctx, unit = source.context, gather.unit(source, target)
   local units = source.type.size / unit
   local span = math.ceil(UNITS_PER_GROUP / units)
-  local counter, skip, step, capacity = common.length(positions)
-  local sourceAt, sourceStride = tiles.strided(source)
-  local targetAt, targetStride = tiles.strided(target)
-  local groups = math.ceil(capacity / span)
-  local grid = counter ~= 0
-      and groups > tuning.of(ctx).idleGroups
-      and common.plannedGrid(ctx, span, positions)
-    or common.fold(groups)
-  -- stylua: ignore
-  common.kernel(ctx, describe, unit):dispatch(grid,
-    counter, skip, step, capacity,
-    units, positions, sourceAt, targetAt, sourceStride, targetStride, span)
+  local groups = math.ceil(positions.count / span)
+  local isPlanned = groups > tuning.of(ctx).idleGroups and core.counting(positions)
+  local grid = isPlanned and lengths.grid(ctx, span, nil, positions) or groups
+  kernelOf(ctx, unit):dispatch(grid, positions, units, positions, source, target, span)
 end
 
 return gather

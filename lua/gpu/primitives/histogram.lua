@@ -1,10 +1,10 @@
 -- `histogram`: its checks, its edges and its launch.
-local call = require "gpu.primitives.call"
+local cache = require "gpu.op.cache"
 local check = require "gpu.check"
-local common = require "gpu.primitives.common"
 local core = require "gpu.core"
+local frame = require "gpu.op.frame"
 local glsl = require "gpu.types.glsl"
-local prelude = require "gpu.primitives.prelude"
+local prelude = require "gpu.op.prelude"
 local promotion = require "gpu.types.promotion"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
@@ -14,7 +14,6 @@ local histogram = {}
 
 local U32, I64, F64 = types.get "u32", types.get "i64", types.get "f64"
 local MAX_BINS = 2 ^ 24
-local OPTIONS = { out = "any", min = "any", max = "any" }
 
 ---@class gpu.primitives.HistogramShape
 ---@field threads integer
@@ -44,12 +43,8 @@ local function shapeOf(device)
   return shape, math.min(shape.threads, device.threads), math.min(device.sharedBytes / 4, 8192)
 end
 
----@param ctx gpu.Context
----@param t gpu.Type
----@param edgeType gpu.Type?
----@param binsFit boolean
----@return gpu.kernel.LibraryShader
-local function describe(ctx, t, edgeType, binsFit)
+---@type fun(ctx: gpu.Context, t: gpu.Type, edgeType: gpu.Type?, binsFit: boolean): gpu.Kernel
+local kernelOf = cache.shader(function(ctx, t, edgeType, binsFit)
   local device = tuning.of(ctx)
   local shape, threads, words = shapeOf(device)
   local text = prelude.new(ctx, { Sample = t, Edge = edgeType or U32 }, {
@@ -61,7 +56,7 @@ local function describe(ctx, t, edgeType, binsFit)
     SLOTS = binsFit and words or words / 2,
   })
   return { file = "primitives/histogram.comp", prelude = text }
-end
+end)
 
 ---@param options table
 ---@param name "min"|"max"
@@ -103,22 +98,13 @@ local EDGE_BODY = [[
 ]]
 local WHOLE_EDGE = "int64_t(clamp(i == bins ? floor(exact) : ceil(exact), -%.0f.lf, %.0f.lf))"
 
----@param ctx gpu.Context
----@param edgeType gpu.Type
----@return gpu.Kernel
-local function edgeKernel(ctx, edgeType)
-  local kernels = common.branch(core.cache(ctx), edgeKernel)
-  if not kernels[edgeType] then
-    local value, header = glsl.convert("exact", F64, edgeType)
-    value = edgeType == I64 and WHOLE_EDGE:format(FAR, FAR) or value
-    local options = { name = "histogram edges", header = header }
-    local parameters = ("f64 low, f64 high, f64 width, u32 bins, out %s edge"):format(edgeType.name)
-    kernels[edgeType] = core.keep(
-      core.require("gpu.kernel.body").library(ctx, parameters, EDGE_BODY:format(value), options)
-    )
-  end
-  return kernels[edgeType]
-end
+---@type fun(ctx: gpu.Context, edgeType: gpu.Type): gpu.Kernel
+local edgeKernel = cache.body(function(_, edgeType)
+  local value, header = glsl.convert("exact", F64, edgeType)
+  value = edgeType == I64 and WHOLE_EDGE:format(FAR, FAR) or value
+  local parameters = ("f64 low, f64 high, f64 width, u32 bins, out %s edge"):format(edgeType.name)
+  return parameters, EDGE_BODY:format(value), { name = "histogram edges", header = header }
+end)
 
 ---The edges that NumPy's `linspace` gives: worked out in doubles, and rounded to the samples' type
 ---if that is a float. Samples of 64 bits are compared as doubles. Narrower integers get the nearest
@@ -136,8 +122,7 @@ local function edgesOf(ctx, t, bins, low, high)
   -- An end that was rounded to an infinity would let that into the range.
   local first, last = math.max(low, -greatest), math.min(high, greatest)
   if bins > FEW_BINS and first == low and ctx:info().features.f64 then
-    local edges = common.scratch(ctx, edgeType, bins + 1)
-    return edgeKernel(ctx, edgeType)(low, last, width, bins, edges)
+    return edgeKernel(ctx, edgeType)(low, last, width, bins, ctx:empty(edgeType, bins + 1))
   end
   local edges = {}
   for edge = 0, bins do
@@ -147,58 +132,37 @@ local function edgesOf(ctx, t, bins, low, high)
     end
     edges[edge + 1] = value
   end
-  return call.hold(ctx:buffer(edgeType, edges))
+  return ctx:buffer(edgeType, edges)
 end
 
----As `common.length`, but in elements where the counter is in rows, as a vector member's is.
----@param x gpu.Buffer
----@return gpu.Buffer|0 counter
----@return integer skip
----@return integer step
----@return integer capacity
-local function lengthOf(x)
-  local ctx, _, count, rank = core.facts(x)
-  if rank == 1 or count == 0 or not core.counting(x) then
-    return common.length(x)
-  end
-  local cache, counter = core.cache(ctx), common.scratch(ctx, U32, 1)
-  cache[lengthOf] = cache[lengthOf]
-    or core.keep(ctx:kernel("u32 width, inout u32 rows", "rows *= width;", { name = "length" }))
-  core.measure(common.scratch(ctx, U32, 4), 1, counter, x)
-  cache[lengthOf](count / x.shape[1], counter)
-  return counter, 0, 1, count
-end
-
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param bins any
----@param options any
+---@param options table
 ---@return gpu.Buffer
-local function run(x, bins, options)
-  local ctx, t = x.context, common.scalarType(x, "x")
+function histogram.histogram(ctx, x, bins, options)
+  local _, t, count, rank = core.facts(x)
   bins = check.integer(bins, "bins", 1, MAX_BINS)
-  options = check.options(options, OPTIONS, "histogram")
   local low, high = checkRange(options, t)
-  local out = common.output(ctx, options.out, "out", U32, bins)
-  common.checkApart(options.out, "out", x, "x")
+  local out = frame.output(ctx, options.out, "out", U32, bins)
 
   local device = tuning.of(ctx)
   local shape, threads, words = shapeOf(device)
   local edges = low and edgesOf(ctx, t, bins, low, high)
-  local kernel = common.kernel(ctx, describe, t, edges and edges.type, bins <= words)
-  local chunks = math.ceil(x.count * t.size / (16 * shape.vectors * threads))
+  local kernel = kernelOf(ctx, t, edges and edges.type, bins <= words)
+  local chunks = math.ceil(count * t.size / (16 * shape.vectors * threads))
   local groups = math.min(chunks, device.processors * shape.groups)
   groups = math.max(1, groups, math.ceil(chunks / shape.rounds))
-  x = common.dense(x)
-  local counter, skip, step, capacity = lengthOf(x)
+  -- Unlike the copy that the launch would make, a clone takes time by a counted view's length.
+  x = x:isDense() and x or x:clone()
   if groups > 1 or bins > words then
     core.admit(x, false)
     out:fill(0)
   end
   local binsPerUnit = low and math.min(bins / (high - low), 2 ^ 127) or 0
-  kernel:dispatch(groups, x, out, edges or 0, bins, binsPerUnit, counter, skip, step, capacity)
+  local scale = rank > 1 and count / math.max(x.shape[1], 1) or 1
+  kernel:dispatch(groups, x, out, edges, bins, binsPerUnit, x, scale)
   return out
 end
-
-histogram.histogram = call.define({ name = "histogram", inputs = { "x" }, optionsAt = 3 }, run)
 
 return histogram

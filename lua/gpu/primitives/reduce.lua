@@ -1,7 +1,7 @@
--- reduce, argmin, argmax and argminByKey, as methods for gpu.primitives.reduction.
-local call = require "gpu.primitives.call"
+-- reduce, argmin, argmax and argminByKey, as reducers for gpu.primitives.reduction.
 local check = require "gpu.check"
-local common = require "gpu.primitives.common"
+local combining = require "gpu.primitives.combining"
+local core = require "gpu.core"
 local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
 local types = require "gpu.types"
@@ -10,31 +10,33 @@ local reduce = {}
 
 local U32, U64 = types.get "u32", types.get "u64"
 
----@type table<string, table<gpu.Type, any>> by the types of the result and of the accumulator
-local methods = { sum = {}, product = {}, min = {}, max = {}, argmin = {}, argmax = {} }
-
-reduce.reduce = call.define(
-  { name = "reduce", inputs = { "x" }, optionsAt = 3, reduces = true },
-  function(x, op, options)
-    options = reduction.options(options, "reduce")
-    local t = common.scalarType(x, "x")
-    local result = common.combinedType(op, t, options.out, "out")
-    local value, byValue = promotion.accumulator(t, result), common.branch(methods[op], result)
-    byValue[value] = byValue[value]
-      or { name = "reduce", op = op, value = value, result = result, output = result }
-    return reduction.run(byValue[value], reduction.plain(t), { x }, options)
+---@type table<string, gpu.reduction.Reducer>
+local REDUCERS = {}
+for op in pairs(combining.WIDENS) do
+  local function method(_, t, out)
+    local result = combining.resultType(op, t, out, "out")
+    return { op = op, value = promotion.accumulator(t, result), result = result }
   end
-)
+  REDUCERS[op] = { name = "reduce", method = method }
+end
+
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param op any
+---@param options table
+---@return gpu.Buffer
+function reduce.reduce(ctx, x, op, options)
+  return reduction.of(ctx, REDUCERS[op] or combining.refuse(op), x, options)
+end
 
 for name, op in pairs { argmin = "min", argmax = "max" } do
-  local signature = { name = name, inputs = { "x" }, optionsAt = 2, reduces = true }
-  reduce[name] = call.define(signature, function(x, options)
-    options = reduction.options(options, name)
-    local t = common.scalarType(x, "x")
-    methods[name][t] = methods[name][t]
-      or { name = name, op = op, value = t, result = t, output = U32, findsPosition = true }
-    return reduction.run(methods[name][t], reduction.plain(t), { x }, options)
-  end)
+  local function method(_, t)
+    return { op = op, value = t, result = t, output = U32, findsPosition = true }
+  end
+  local reducer = { name = name, method = method }
+  reduce[name] = function(ctx, x, options)
+    return reduction.of(ctx, reducer, x, options)
+  end
 end
 
 -- With its halves swapped, a KeyValue is a number that orders by key and then by value.
@@ -45,28 +47,26 @@ local SWAPPED = {
   type = U64,
 }
 
----@type gpu.reduction.Method
+---@type gpu.reduction.Reducer
 local LEAST_PAIR = {
   name = "argminByKey",
-  op = "min",
-  value = U64,
-  result = U64,
-  output = types.KeyValue,
-  finish = "total << 32 | total >> 32",
+  method = function()
+    local finish = "total << 32 | total >> 32"
+    return { op = "min", value = U64, result = U64, output = types.KeyValue, finish = finish }
+  end,
 }
 
-local PAIR_OPTIONS = { out = "any" }
-
-reduce.argminByKey = call.define(
-  { name = "argminByKey", inputs = { "pairs" }, optionsAt = 2, reduces = true, type = "KeyValue" },
-  function(pairs, options)
-    options = check.options(options, PAIR_OPTIONS, "argminByKey")
-    common.checkRank1(pairs, "pairs")
-    if pairs.type ~= types.KeyValue then
-      check.fail("argument", "pairs must hold KeyValue, got %s", pairs.type.name)
-    end
-    return reduction.run(LEAST_PAIR, SWAPPED, { pairs }, options)
+---@param ctx gpu.Context
+---@param pairs gpu.Buffer
+---@param options table
+---@return gpu.Buffer
+function reduce.argminByKey(ctx, pairs, options)
+  if pairs.type ~= types.KeyValue then
+    check.fail("argument", "pairs must hold KeyValue, got %s", pairs.type.name)
   end
-)
+  -- A pair is loaded as one number, but wrapped memory need only be aligned to its members.
+  pairs = core.alignment(pairs) < U64.size and pairs:clone() or pairs
+  return reduction.run(ctx, LEAST_PAIR, SWAPPED, { pairs }, options)
+end
 
 return reduce

@@ -1,7 +1,7 @@
 -- Runs of equal adjacent keys: their lengths, or their values combined.
-local call = require "gpu.primitives.call"
-local check = require "gpu.check"
-local common = require "gpu.primitives.common"
+local combining = require "gpu.primitives.combining"
+local frame = require "gpu.op.frame"
+local lengths = require "gpu.op.lengths"
 local promotion = require "gpu.types.promotion"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
@@ -36,77 +36,50 @@ local function describe(key, input, result, op, strided)
   }
 end
 
+---@param ctx gpu.Context
 ---@param keys gpu.Buffer
----@param keysName string
 ---@param values gpu.Buffer?
 ---@param op string
----@param value gpu.Type
----@param outKeys any
----@param outValues any
----@param outName string
+---@param result gpu.Type
+---@param options table
+---@param outName string the option for the second output
 ---@return gpu.Buffer keys
 ---@return gpu.Buffer values
-local function combineRuns(keys, keysName, values, op, value, outKeys, outValues, outName)
-  local ctx, _, count = common.checkRank1(keys, keysName)
-  local key = common.scalarType(keys, keysName)
-  if values then
-    common.checkShape(ctx, values, "values", count)
-  end
-  local runKeys = common.output(ctx, outKeys, "out", key, count)
-  local runValues = common.output(ctx, outValues, outName, value, count)
-  common.checkApart(outKeys, "out", keys, keysName)
-  common.checkApart(outKeys, "out", values, "values")
-  common.checkApart(outValues, outName, keys, keysName)
-  common.checkApart(outValues, outName, values, "values")
-  common.checkApart(outValues, outName, outKeys, "out")
-
-  local countedKeys, keyCounter = common.counted(runKeys, outKeys)
-  local countedValues, valueCounter = common.counted(runValues, outValues)
-  local keysAt, keyStride = tiles.strided(keys)
-  local valuesAt, valueStride = tiles.strided(values)
-  local runKeysAt, runKeyStride = tiles.strided(runKeys)
-  local runValuesAt, runValueStride = tiles.strided(runValues)
-  local strided = keyStride ~= 1 or valueStride ~= 1 or runKeyStride ~= 1 or runValueStride ~= 1
-  local plan = tiles.plan(ctx, describe, key, values and values.type, value, op, strided)
-  -- stylua: ignore
-  tiles.run(plan, keys, values, keyCounter, valueCounter,
-    keysAt, valuesAt, runKeysAt, runValuesAt, keyStride, valueStride, runKeyStride, runValueStride)
+local function combineRuns(ctx, keys, values, op, result, options, outName)
+  local key, count, outKeys, outValues = keys.type, keys.count, options.out, options[outName]
+  local runKeys = frame.output(ctx, outKeys, "out", key, count)
+  local runValues = frame.output(ctx, outValues, outName, result, count)
+  local countedKeys, keyCounter = lengths.counted(runKeys, outKeys)
+  local countedValues, valueCounter = lengths.counted(runValues, outValues)
+  local strided = tiles.isStrided(keys, values, outKeys, outValues)
+  local plan = tiles.plan(ctx, describe, key, values and values.type, result, op, strided)
+  local length = lengths.least(keys, values)
+  tiles.run(plan, length, keyCounter, valueCounter, keys, values, runKeys, runValues)
   return countedKeys, countedValues
 end
 
-local LENGTH_OPTIONS = { out = "any", outLengths = "any" }
+local runs = {}
 
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
----@param options gpu.RunLengthOptions?
+---@param options gpu.RunLengthOptions
 ---@return gpu.Buffer values
 ---@return gpu.Buffer lengths
-local function runLengthEncode(x, options)
-  options = check.options(options, LENGTH_OPTIONS, "runLengthEncode")
-  return combineRuns(x, "x", nil, "sum", U32, options.out, options.outLengths, "outLengths")
+function runs.runLengthEncode(ctx, x, options)
+  return combineRuns(ctx, x, nil, "sum", U32, options, "outLengths")
 end
 
-local VALUE_OPTIONS = { out = "any", outValues = "any" }
-
+---@param ctx gpu.Context
 ---@param keys gpu.Buffer
 ---@param values gpu.Buffer
 ---@param op string
----@param options gpu.ReduceByKeyOptions?
+---@param options gpu.ReduceByKeyOptions
 ---@return gpu.Buffer keys
 ---@return gpu.Buffer values
-local function reduceByKey(keys, values, op, options)
-  options = check.options(options, VALUE_OPTIONS, "reduceByKey")
-  local input = common.scalarType(check.buffer(values, "values", keys.context), "values")
-  local value = common.combinedType(op, input, options.outValues, "outValues")
-  return combineRuns(keys, "keys", values, op, value, options.out, options.outValues, "outValues")
+function runs.reduceByKey(ctx, keys, values, op, options)
+  local input = frame.checkShape(values, "values", keys.count)
+  local result = combining.resultType(op, input, options.outValues, "outValues")
+  return combineRuns(ctx, keys, values, op, result, options, "outValues")
 end
 
-return {
-  runLengthEncode = call.define(
-    { name = "runLengthEncode", inputs = { "x" }, optionsAt = 2 },
-    runLengthEncode
-  ),
-  reduceByKey = call.define(
-    { name = "reduceByKey", inputs = { "keys", "values" }, optionsAt = 4 },
-    reduceByKey
-  ),
-}
+return runs

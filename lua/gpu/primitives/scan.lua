@@ -1,8 +1,9 @@
 -- Prefix scans.
-local call = require "gpu.primitives.call"
-local check = require "gpu.check"
-local common = require "gpu.primitives.common"
+local combining = require "gpu.primitives.combining"
+local core = require "gpu.core"
+local frame = require "gpu.op.frame"
 local glsl = require "gpu.types.glsl"
+local lengths = require "gpu.op.lengths"
 local promotion = require "gpu.types.promotion"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
@@ -13,8 +14,6 @@ local SIZES = {
   gpu = { lookBack = { 256, 16 }, shares = { 256, 16 } },
   cpu = { lookBack = { 128, 4 }, shares = { 128, 4 } },
 }
-
-local OPTIONS = { op = "string", exclusive = "boolean", out = "any" }
 
 ---@param scalar gpu.Type
 ---@param span integer
@@ -52,26 +51,20 @@ local function describe(input, result, op)
   }
 end
 
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
----@param options gpu.ScanOptions?
+---@param options gpu.ScanOptions
 ---@return gpu.Buffer
-local function scan(x, options)
-  options = check.options(options, OPTIONS, "scan")
-  common.checkRank1(x, "x")
-  local ctx, op, out, input = x.context, options.op or "sum", options.out, common.scalarType(x, "x")
-  local value = common.combinedType(op, input, out, "out")
-  local output = common.output(ctx, out, "out", value, x.count)
-  common.checkApart(out, "out", x, "x", input.size == value.size)
-
-  local result, counter = output, nil
-  if common.isCounted(x) then
-    result, counter = common.counted(output, out)
+local function scan(ctx, x, options)
+  local op, out, input = options.op or "sum", options.out, x.type
+  local t = combining.resultType(op, input, out, "out")
+  local result, counter = frame.output(ctx, out, "out", t, x.count), nil
+  if core.counting(x) then
+    result, counter = lengths.counted(result, out)
   end
-  local source, sourceStride = tiles.strided(x)
-  local target, targetStride = tiles.strided(output)
-  local plan, exclusive = tiles.plan(ctx, describe, input, value, op), options.exclusive or false
-  tiles.run(plan, x, nil, exclusive, counter or 0, source, target, sourceStride, targetStride)
+  local plan = tiles.plan(ctx, describe, input, t, op)
+  tiles.run(plan, x, options.exclusive or false, counter, x, result)
   return result
 end
 
-return { scan = call.define({ name = "scan", inputs = { "x" }, optionsAt = 2 }, scan) }
+return { scan = scan }

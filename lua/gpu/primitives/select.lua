@@ -1,10 +1,11 @@
 -- Testing elements, and keeping some of them.
-local call = require "gpu.primitives.call"
+local cache = require "gpu.op.cache"
 local check = require "gpu.check"
-local common = require "gpu.primitives.common"
 local core = require "gpu.core"
+local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
-local prelude = require "gpu.primitives.prelude"
+local lengths = require "gpu.op.lengths"
+local prelude = require "gpu.op.prelude"
 local range = require "gpu.primitives.range"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
@@ -20,15 +21,17 @@ local SIZES = {
 local MOST_UNITS = 4
 
 local BOOL, U32, F32 = types.get "bool", types.get "u32", types.get "f32"
-local TEST_OPTIONS, COMPACT_OPTIONS = { field = "string", out = "any" }, { out = "any" }
 
 ---@param buffer gpu.Buffer
 ---@param name string
+---@return gpu.Type
 local function checkMask(buffer, name)
-  local class = types.info(buffer.type).class
+  local t = buffer.type
+  local class = types.info(t).class
   if not class or class == "float" then
-    check.fail("argument", "%s must hold bool or integers, got %s", name, buffer.type.name)
+    check.fail("argument", "%s must hold bool or integers, got %s", name, t.name)
   end
+  return t
 end
 
 ---What a test looks at: the elements, or one member of each.
@@ -43,38 +46,24 @@ local function keysOf(x, field)
     if info.kind == "struct" then
       check.fail("argument", "x holds the struct %s, so option 'field' must name a member", t.name)
     end
-    return x, info.kind == "scalar" and t or common.scalarType(x, "x")
+    return x, frame.checkScalar(t, "x")
   end
   for _, member in ipairs(info.fields or {}) do
     if member.name == field and types.info(member.type).kind ~= "scalar" then
       check.fail("argument", "the field '%s' must be a scalar, got %s", field, member.type.name)
     end
   end
-  local keys = call.hold(x:field(field))
+  local keys = x:field(field)
   return keys, keys.type
 end
 
----@param test any
----@param fifth any
----@return integer
-local function placeOfOptions(_, test, _, _, fifth)
-  return (test == "between" or fifth ~= nil) and 5 or 4
-end
-
----The options follow `b` if the test has one, and else `a`.
 ---@param owner string
 ---@param test any
 ---@param b any
----@param options any
----@return gpu.TestOptions
-local function testOptions(owner, test, b, options)
+local function checkOperands(owner, test, b)
   if test ~= "between" and b ~= nil then
-    if options ~= nil or type(b) ~= "table" then
-      check.fail("argument", '%s takes b only with the test "between"', owner)
-    end
-    options = b
+    check.fail("argument", '%s takes b only with the test "between"', owner)
   end
-  return check.options(options, TEST_OPTIONS, owner)
 end
 
 local MASK_PARAMETERS = "in %s x, out %s passes, bool outside, "
@@ -82,43 +71,32 @@ local MASK_PARAMETERS = "in %s x, out %s passes, bool outside, "
 local MASK_BODY = "passes = %s(IS_IN_RANGE(%s, ~Bits(0)) != outside);"
 local FLOAT_BITS = { float = "floatBitsToUint(x)", double = "packUint2x32(unpackDouble2x32(x))" }
 
----@param ctx gpu.Context
----@param key gpu.Type
----@param result gpu.Type
----@return gpu.Kernel
-local function maskKernel(ctx, key, result)
-  local kernels = common.branch(common.branch(core.cache(ctx), maskKernel), key)
-  if not kernels[result] then
-    local info = types.info(key)
-    local macros =
-      { Bits = info.size == 8 and "uint64_t" or "uint", IS_FLOAT = info.class == "float" }
-    local header = prelude.defines(macros) .. core.require("gpu.glsl")["primitives/range.glsl"]
-    local body = MASK_BODY:format(types.info(result).seen, FLOAT_BITS[info.seen] or "Bits(x)")
-    local parameters = MASK_PARAMETERS:format(key.name, result.name)
-    kernels[result] = core.keep(ctx:kernel(parameters, body, { name = "mask", header = header }))
-  end
-  return kernels[result]
-end
+---@type fun(ctx: gpu.Context, key: gpu.Type, result: gpu.Type): gpu.Kernel
+local maskKernel = cache.body(function(_, key, result)
+  local info = types.info(key)
+  local macros =
+    { Bits = info.size == 8 and "uint64_t" or "uint", IS_FLOAT = info.class == "float" }
+  local header = prelude.defines(macros) .. core.require("gpu.glsl")["primitives/range.glsl"]
+  local body = MASK_BODY:format(types.info(result).seen, FLOAT_BITS[info.seen] or "Bits(x)")
+  return MASK_PARAMETERS:format(key.name, result.name), body, { name = "mask", header = header }
+end)
 
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param test gpu.Test
 ---@param a any
 ---@param b any
----@param options gpu.TestOptions?
+---@param options gpu.TestOptions
 ---@return gpu.Buffer
-local function mask(x, test, a, b, options)
-  options = testOptions("mask", test, b, options)
-  local ctx, out, keys, key = x.context, options.out, keysOf(x, options.field)
+local function mask(ctx, x, test, a, b, options)
+  checkOperands("mask", test, b)
+  local out, keys, key = options.out, keysOf(x, options.field)
   -- A body sees a narrow float as an f32.
   local passes = range.of(types.info(key).seen == "float" and F32 or key, test, a, b)
-  if out ~= nil then
-    checkMask(check.buffer(out, "out", ctx), "out")
-  end
-  local output = common.output(ctx, out, "out", out and out.type or BOOL, x.shape)
-  common.checkApart(out, "out", x, "x")
-  local kernel = maskKernel(ctx, key, output.type)
-  kernel(keys, output, passes[1], passes[2], passes[3], passes[4], passes[5])
-  return common.countedLike(output, out, x)
+  local t = out and checkMask(out, "out") or BOOL
+  local output = frame.output(ctx, out, "out", t, x.shape)
+  maskKernel(ctx, key, t)(keys, output, passes[1], passes[2], passes[3], passes[4], passes[5])
+  return lengths.like(output, out, x)
 end
 
 ---@param key gpu.Type
@@ -141,70 +119,57 @@ local function describe(key, kept, unit, units, strided)
 end
 
 ---Keeps the elements whose keys pass.
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param keys gpu.Buffer
 ---@param key gpu.Type theirs
 ---@param passes gpu.primitives.Range
----@param out any
+---@param out gpu.Buffer?
 ---@return gpu.Buffer
-local function keep(x, keys, key, passes, out)
-  local ctx, t, count = common.checkRank1(x, "x")
-  local output, apart = common.output(ctx, out, "out", t, count), keys ~= x and keys or nil
-  common.checkApart(out, "out", x, "x")
-  common.checkApart(out, "out", apart, "mask")
-  local result, counter = common.counted(output, out)
-
-  local kept, unit, units, source, target = "ITS_KEY", types.info(t).size, 1, nil, output
-  if apart then
-    unit = gather.unit(x, output)
+local function keep(ctx, x, keys, key, passes, out)
+  local _, t, count = core.facts(x)
+  local result, counter = lengths.counted(frame.output(ctx, out, "out", t, count), out)
+  local kept, unit, units, source, target = "ITS_KEY", types.info(t).size, 1, nil, result
+  if not rawequal(keys, x) then
+    unit = gather.unit(x, result)
     kept, units, source = "ITS_UNITS", math.floor(t.size / unit), x
   end
+  local length = source and lengths.least(x, keys) or x
   if units > MOST_UNITS then
-    kept, unit, units, source, target = "ITS_POSITION", 4, 1, nil, common.scratch(ctx, U32, count)
+    kept, unit, units, source, target = "ITS_POSITION", 4, 1, nil, ctx:empty(U32, count)
   end
-  local keysAt, keyStride = tiles.strided(keys)
-  local sourceAt, sourceStride = tiles.strided(source)
-  local targetAt, targetStride = tiles.strided(target)
-  local strided = keyStride ~= 1 or sourceStride ~= 1 or targetStride ~= 1
+  local plan =
+    tiles.plan(ctx, describe, key, kept, unit, units, tiles.isStrided(keys, source, target))
   -- stylua: ignore
-  tiles.run(tiles.plan(ctx, describe, key, kept, unit, units, strided), x, apart,
-    counter, keysAt, sourceAt, targetAt, keyStride, sourceStride, targetStride,
+  tiles.run(plan, length, counter, keys, source, target,
     passes[1], passes[2], passes[3], passes[4], passes[5])
   if kept == "ITS_POSITION" then
-    gather.run(x, call.hold(target:counted(counter)), output)
+    gather.run(x, target:counted(counter), result)
   end
   return result
 end
 
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param flags gpu.Buffer
----@param options gpu.CompactOptions?
+---@param options gpu.CompactOptions
 ---@return gpu.Buffer
-local function compact(x, flags, options)
-  options = check.options(options, COMPACT_OPTIONS, "compact")
-  local ctx, _, count = common.checkRank1(x, "x")
-  common.checkShape(ctx, flags, "mask", count)
-  checkMask(flags, "mask")
-  return keep(x, flags, flags.type, range.NOT_ZERO, options.out)
+local function compact(ctx, x, flags, options)
+  frame.checkShape(flags, "mask", x.count)
+  return keep(ctx, x, flags, checkMask(flags, "mask"), range.NOT_ZERO, options.out)
 end
 
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param test gpu.Test
 ---@param a any
 ---@param b any
----@param options gpu.TestOptions?
+---@param options gpu.TestOptions
 ---@return gpu.Buffer
-local function filter(x, test, a, b, options)
-  options = testOptions("filter", test, b, options)
+local function filter(ctx, x, test, a, b, options)
+  checkOperands("filter", test, b)
   local keys, key = keysOf(x, options.field)
-  return keep(x, keys, key, range.of(key, test, a, b), options.out)
+  return keep(ctx, x, keys, key, range.of(key, test, a, b), options.out)
 end
 
-return {
-  mask = call.define({ name = "mask", inputs = { "x" }, optionsAt = placeOfOptions }, mask),
-  filter = call.define({ name = "filter", inputs = { "x" }, optionsAt = placeOfOptions }, filter),
-  compact = call.define(
-    { name = "compact", inputs = { "x", "mask" }, optionsAt = 3, secondType = "i64" },
-    compact
-  ),
-}
+return { mask = mask, filter = filter, compact = compact }

@@ -1,9 +1,8 @@
 -- Runs the shaders that are built on shaders/primitives/tiles.glsl: picks the passes for a length
 -- and a device, and gives them their memory.
-local call = require "gpu.primitives.call"
-local common = require "gpu.primitives.common"
+local cache = require "gpu.op.cache"
 local core = require "gpu.core"
-local prelude = require "gpu.primitives.prelude"
+local prelude = require "gpu.op.prelude"
 local shader = require "gpu.kernel.shader"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
@@ -90,32 +89,19 @@ local function fit(size, algorithm, chosen)
   return { threads = threads, items = items, length = threads * items }
 end
 
----The plan for a list of up to five keys. `describe(...)` runs only when there is none yet.
----@param ctx gpu.Context
----@param describe fun(...): gpu.primitives.Algorithm
----@param a any
----@param b any
----@param c any
----@param d any
----@param e any
----@return gpu.primitives.Plan
-function tiles.plan(ctx, describe, a, b, c, d, e)
-  local chosen, branch = tuning.of(ctx), common.branch
-  local plan = branch(branch(branch(chosen.kernels, describe), a), b)
-  plan = branch(branch(branch(plan, c), d), e)
-  if not plan.kernels then
-    local algorithm = describe(a, b, c, d, e)
-    local sizes = chosen[algorithm.name] or algorithm.sizes[chosen.family]
-    local waits = chosen.progress and core.traits(ctx).capabilities[WIDE_ATOMICS]
-    if waits and teamSizes(ctx, chosen) > 1 then
-      plan.lookBack = fit(sizes.lookBack, algorithm, chosen)
-    end
-    plan.shares = fit(sizes.shares, algorithm, chosen)
-    plan.context, plan.tuning, plan.algorithm = ctx, chosen, algorithm
-    plan.kernels = {}
+---The plan of the algorithm that `describe` gives for up to five keys.
+---@type fun(ctx: gpu.Context, describe: function, ...): gpu.primitives.Plan
+tiles.plan = cache.tuned(function(ctx, describe, ...)
+  local chosen, algorithm = tuning.of(ctx), describe(...)
+  local plan = { context = ctx, tuning = chosen, algorithm = algorithm, kernels = {} }
+  local sizes = chosen[algorithm.name] or algorithm.sizes[chosen.family]
+  local waits = chosen.progress and core.traits(ctx).capabilities[WIDE_ATOMICS]
+  if waits and teamSizes(ctx, chosen) > 1 then
+    plan.lookBack = fit(sizes.lookBack, algorithm, chosen)
   end
+  plan.shares = fit(sizes.shares, algorithm, chosen)
   return plan
-end
+end)
 
 ---@param plan gpu.primitives.Plan
 ---@param pass "LOOK_BACK"|"TICKETS"|"TOTALS"|"SHARES"
@@ -148,20 +134,20 @@ end
 ---@param plan gpu.primitives.Plan
 ---@param tile gpu.primitives.Tile
 ---@param count integer
----@param counter gpu.Buffer|0
+---@param length gpu.Buffer
 ---@param ... any
-local function lookBack(plan, tile, count, counter, ...)
+local function lookBack(plan, tile, count, length, ...)
   local chosen, tileCount = plan.tuning, math.ceil(count / tile.length)
-  local pass, groups = "LOOK_BACK", common.fold(tileCount)
+  local pass, groups = "LOOK_BACK", tileCount
   -- Tickets are slower, but need no order among workgroups and no grid that fits the length.
-  if chosen.family ~= "nvidia" or counter ~= 0 and tileCount > chosen.idleGroups then
+  if chosen.family ~= "nvidia" or tileCount > chosen.idleGroups and core.counting(length) then
     pass, groups = "TICKETS", math.min(tileCount, chosen.processors * DRAWERS_EACH)
   end
   local kernel = plan.kernels[pass] or compile(plan, pass, tile)
   -- A board of its own lets a call overlap with others on streams, and replay in a graph.
-  local board = common.idleScratch(plan.context, U64, HEADER_WORDS + tileCount * POST_WORDS)
+  local board = core.idle(plan.context, U64, HEADER_WORDS + tileCount * POST_WORDS)
   board:fill(0)
-  kernel:dispatch(groups, board, counter, ...)
+  kernel:dispatch(groups, board, length, ...)
 end
 
 ---@param plan gpu.primitives.Plan
@@ -170,43 +156,44 @@ end
 local function inShares(plan, tileCount, ...)
   local kernel = plan.kernels.SHARES or compile(plan, "SHARES", plan.shares)
   if tileCount <= SMALL_TILES then
-    kernel:dispatch(1, 0, ...)
+    kernel:dispatch(1, nil, ...)
     return
   end
   local totals = plan.kernels.TOTALS or compile(plan, "TOTALS", plan.shares)
   local shares =
     math.max(plan.tuning.processors * SHARES_EACH, math.ceil(tileCount / LONGEST_SHARE))
   shares = math.min(shares, tileCount, MOST_SHARES)
-  local board = common.scratch(plan.context, U64, shares * SHARE_WORDS)
+  local board = plan.context:empty(U64, shares * SHARE_WORDS)
   totals:dispatch(shares, board, ...)
   kernel:dispatch(shares, board, ...)
 end
 
----Queues the algorithm over the least length of one or two views.
+---Queues the algorithm.
 ---@param plan gpu.primitives.Plan
----@param x gpu.Buffer
----@param y gpu.Buffer?
+---@param length gpu.Buffer a view of rank 1 that is as long as the input
 ---@param ... any the shader's arguments after TILE_ARGUMENTS
-function tiles.run(plan, x, y, ...)
-  local counter, skip, step, count = common.length(x, y)
+function tiles.run(plan, length, ...)
+  local count = length.count
   local tileCount = math.ceil(count / plan.shares.length)
   if plan.lookBack and tileCount > SMALL_TILES then
-    lookBack(plan, plan.lookBack, count, counter, skip, step, count, ...)
+    lookBack(plan, plan.lookBack, count, length, ...)
   else
-    inShares(plan, tileCount, counter, skip, step, count, ...)
+    inShares(plan, tileCount, length, ...)
   end
 end
 
----A rank-1 view as a shader takes it with no copy. Work is ordered by whole allocations, so its
----first element can stand for it.
----@param view gpu.Buffer?
----@return gpu.Buffer|0 start 0 for no view
----@return integer stride in elements
-function tiles.strided(view)
-  if not view or isDense(view) then
-    return view or 0, 1
-  end
-  return call.hold(view:slice(0, 0, 1)), view:strides()[1]
+---Whether a shader must step through any of some views, of which any may be nil.
+---@param a gpu.Buffer?
+---@param b gpu.Buffer?
+---@param c gpu.Buffer?
+---@param d gpu.Buffer?
+---@return boolean
+function tiles.isStrided(a, b, c, d)
+  return a and not isDense(a)
+    or b and not isDense(b)
+    or c and not isDense(c)
+    or d and not isDense(d)
+    or false
 end
 
 ---The unsigned type that holds a scalar's bits. A bool stays one, since any byte but 0 is true.

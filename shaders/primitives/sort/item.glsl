@@ -60,7 +60,7 @@ layout(push_constant, scalar) uniform Arguments {
   ValuesIn sourceValues;      // 0 stands for the positions 0, 1, 2...
   ElementsOut targetElements; // 0 if they are not wanted
   ValuesOut targetValues;
-  Stride sourceElementStride, sourceValueStride, targetElementStride, targetValueStride;
+  Stride sourceElementsStride, sourceValuesStride, targetElementsStride, targetValuesStride;
   OWN_ARGUMENTS
 };
 
@@ -172,10 +172,10 @@ Item loadItem(uint index, uint offset) {
     item.xz = load(fromElements, index, offset, 1ul, 8u);
     return item;
   }
-  item.xy = load(fromElements, index, offset, sourceElementStride, ELEMENT_BYTES);
+  item.xy = load(fromElements, index, offset, sourceElementsStride, ELEMENT_BYTES);
 #if VALUE_BYTES
   item.z = index + offset;
-  if (fromValues != 0ul) item.zw = load(fromValues, index, offset, sourceValueStride, VALUE_BYTES);
+  if (fromValues != 0ul) item.zw = load(fromValues, index, offset, sourceValuesStride, VALUE_BYTES);
 #endif
   return item;
 }
@@ -186,9 +186,9 @@ void storeItem(uint index, Item item) {
     return;
   }
 #if VALUE_BYTES
-  if (toElements != 0ul) store(toElements, index, targetElementStride, ELEMENT_BYTES, item.xy);
-  store(toValues, index, targetValueStride, VALUE_BYTES, item.zw);
+  if (toElements != 0ul) store(toElements, index, targetElementsStride, ELEMENT_BYTES, item.xy);
+  store(toValues, index, targetValuesStride, VALUE_BYTES, item.zw);
 #else
-  store(toElements, index, targetElementStride, ELEMENT_BYTES, item.xy);
+  store(toElements, index, targetElementsStride, ELEMENT_BYTES, item.xy);
 #endif
 }

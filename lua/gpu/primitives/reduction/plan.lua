@@ -1,14 +1,13 @@
--- How one pass of shaders/primitives/reduce.comp lays its threads over a walk.
-local common = require "gpu.primitives.common"
-local walks = require "gpu.primitives.reduction.walk"
+-- How one pass of shaders/primitives/reduce.comp lays its threads over some rows.
+local rows = require "gpu.op.rows"
 
 local plan = {}
 
 ---@class gpu.reduction.Tiles
 ---@field threads integer
 ---@field loads integer that a thread has in flight, of vectors; twice as many of single elements
----@field groups integer for each multiprocessor, which fill it
----@field lightGroups integer? the same for one plain view and one result, which need few registers
+---@field groups integer the workgroups that fill a multiprocessor
+---@field lightGroups integer? the same for one plain view and one row, which need few registers
 ---@field rounds integer the most tiles that one thread takes
 ---@field pass integer how many tiles, one after another, cost as much as a further pass
 
@@ -20,32 +19,40 @@ local TILES = {
   cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096, pass = 32 },
 }
 
--- A source that calls functions may loop in them, for each element.
+-- A source that calls functions may loop in them for each element, so it takes fewer tiles.
 local ROUNDS_A_CALL = 512
 -- Neighbouring threads should read a whole cache line together.
 local LINE_BYTES = 128
 local VECTOR_BYTES = 16
--- Each result of a vector takes its own registers and its own turn in shared memory.
+-- Each row of a vector takes its own registers and its own turn in shared memory.
 local MOST_ACROSS = 4
+-- The runtime folds a longer grid into several rows.
+local GRID_WIDTH = 65535
+
+---How a view gives a vector's elements: in one load, as one element that serves for all, or one at
+---a time.
+---@alias gpu.reduction.Load "whole"|"repeated"|"gathered"
 
 ---What the shader is compiled for.
 ---@class gpu.reduction.Variant
 ---@field threads integer
 ---@field items integer
 ---@field vector integer
----@field across boolean whether neighbouring threads take neighbouring results
----@field folded boolean? whether its grid has several rows
----@field keptRank integer
----@field reducedRank integer
----@field repeats boolean[] for each view, whether one element serves a whole vector
+---@field across boolean whether neighbouring threads take neighbouring rows
+---@field folded boolean
+---@field outerRank integer
+---@field innerRank integer
+---@field loads gpu.reduction.Load[] by view
 
 ---@class gpu.reduction.Layout
 ---@field variant gpu.reduction.Variant
 ---@field groups integer
----@field parts integer
+---@field outputs integer the rows
+---@field parts integer into which each row is split
 ---@field laneBits integer
----@field shape integer[]
+---@field shape integer[] as `rows.arguments` gives them
 ---@field strides integer[]
+---@field loopsTooLong boolean whether the device may cut the loops of the source's functions short
 
 ---@param count number
 ---@return integer
@@ -57,67 +64,67 @@ local function powerAtLeast(count)
   return power
 end
 
----@param walk gpu.reduction.Walk
----@param axes gpu.reduction.Axis[] all of the walk's
----@param fastest gpu.reduction.Axis
+---@param of gpu.op.Rows
+---@param across boolean
 ---@param vector integer
----@return boolean
-local function allowsVectors(walk, axes, fastest, vector)
-  -- The shader drops what passes the end of a result's elements, and nothing else.
-  local allows = fastest == walk.reduced[1] or fastest.length % vector == 0
-  for view, size in ipairs(walk.sizes) do
-    local bytes = size * vector
-    if fastest.strides[view] ~= 0 then
-      allows = allows and fastest.strides[view] == size and walk.alignments[view] >= bytes
-      for _, axis in ipairs(axes) do
-        allows = allows and (axis == fastest or axis.strides[view] % bytes == 0)
+---@return gpu.reduction.Load[]
+---@return boolean gathers whether any view must
+local function chooseLoads(of, across, vector)
+  local axes, loads, gathers = across and of.outer or of.inner, {}, false
+  local last = #axes.shape
+  -- A vector must not run over the end of its axis, unless the row ends there too.
+  local fits = axes.shape[last] % vector == 0 or not across and last == 1
+  for view, size in ipairs(of.sizes) do
+    local stride = axes.strides[view][last]
+    local isWhole = fits and stride == 1 and math.min(of.alignments[view], 16) >= size * vector
+    for _, others in ipairs { of.outer, of.inner } do
+      for axis, step in ipairs(others.strides[view]) do
+        isWhole = isWhole and (others == axes and axis == last or step % vector == 0)
       end
     end
+    loads[view] = (isWhole or vector == 1) and "whole"
+      or fits and stride == 0 and "repeated"
+      or "gathered"
+    gathers = gathers or loads[view] == "gathered"
   end
-  return allows
+  return loads, gathers
 end
 
----@param walk gpu.reduction.Walk
----@param axes gpu.reduction.Axis[]
+---@param of gpu.op.Rows
 ---@param tiles gpu.reduction.Tiles
----@param threads integer
----@return gpu.reduction.Variant
+---@return table variant with its `items`, `vector` and `across`
 ---@return integer bytes of the widest load
-local function chooseVariant(walk, axes, tiles, threads)
-  local kept, reduced, widest = walk.kept[#walk.kept], walk.reduced[#walk.reduced], 1
-  local across = kept ~= nil
-    and (walk.length == 1 or walks.distance(kept) < walks.distance(reduced))
-  local fastest, repeats = across and kept or reduced, {}
-  for _, size in ipairs(walk.sizes) do
+local function chooseVectors(of, tiles)
+  local outer, inner, widest = of.outer, of.inner, 1
+  local function distance(axes)
+    return rows.distance(axes.strides, of.sizes, #axes.shape)
+  end
+  local across = outer.count > 1 and (inner.count == 1 or distance(outer) < distance(inner))
+  for _, size in ipairs(of.sizes) do
     widest = math.max(widest, size)
   end
   local vector = math.floor(math.min(VECTOR_BYTES / widest, across and MOST_ACROSS or VECTOR_BYTES))
-  vector = allowsVectors(walk, axes, fastest, vector) and vector or 1
-  for view, stride in ipairs(fastest.strides) do
-    repeats[view] = vector > 1 and stride == 0
-  end
+  vector = select(2, chooseLoads(of, across, vector)) and 1 or vector
   local items = vector > 1 and tiles.loads or 2 * tiles.loads
-  if kept then
-    items = math.min(items, powerAtLeast(walk.length / (across and 1 or vector)))
+  if outer.count > 1 then
+    items = math.min(items, powerAtLeast(inner.count / (across and 1 or vector)))
   end
-  local variant = { threads = threads, items = items, vector = vector, across = across }
-  variant.keptRank, variant.reducedRank, variant.repeats = #walk.kept, #walk.reduced, repeats
-  return variant, widest * vector
+  return { items = items, vector = vector, across = across }, widest * vector
 end
 
----Lanes must meet in shared memory, so a result gets only as many as keep the device busy and its
----reads whole.
----@param walk gpu.reduction.Walk
+---The threads that share a row must join their totals in shared memory, so a row gets only as many
+---as keep the device busy and its reads whole.
+---@param of gpu.op.Rows
 ---@param variant gpu.reduction.Variant
 ---@param loadBytes integer
 ---@param wantedGroups integer
 ---@return integer lanes
----@return integer columns the workgroups that cover the results once
----@return integer tiles in each result's elements
-local function chooseLanes(walk, variant, loadBytes, wantedGroups)
+---@return integer columns the workgroups that cover the rows once
+---@return integer tiles in each row
+local function chooseLanes(of, variant, loadBytes, wantedGroups)
   local threads, across = variant.threads, variant.across
-  local slots = math.ceil(walk.outputs / (across and variant.vector or 1))
-  local steps = math.ceil(walk.length / (variant.items * (across and 1 or variant.vector)))
+  local slots = math.ceil(of.outer.count / (across and variant.vector or 1))
+  local steps = math.ceil(of.inner.count / (variant.items * (across and 1 or variant.vector)))
   local line = math.floor(LINE_BYTES / loadBytes)
   local most = across and threads / math.min(powerAtLeast(slots), line, threads) or threads
   local wanted = math.max(wantedGroups * threads / slots, across and 1 or line)
@@ -125,35 +132,32 @@ local function chooseLanes(walk, variant, loadBytes, wantedGroups)
   return lanes, math.ceil(slots * lanes / threads), math.ceil(steps / lanes)
 end
 
----@param tuning gpu.op.Tuning its field `reduce` may replace the tiles
----@param walk gpu.reduction.Walk with one result at least
----@param calls boolean whether the source calls functions
+---@param device gpu.op.Tuning
+---@param of gpu.op.Rows at least one
+---@param calls boolean? whether the source calls functions
+---@param model gpu.op.Rows? as many rows of the same length, whose order of combining it must have.
+---Then `of` decides only how elements are loaded.
 ---@return gpu.reduction.Layout
-function plan.pass(tuning, walk, calls)
-  local tiles, axes, shape, strides = tuning.reduce or TILES[tuning.family], {}, {}, {}
-  for place = 1, #walk.kept + #walk.reduced do
-    axes[place] = walk.kept[place] or walk.reduced[place - #walk.kept]
-    shape[place] = axes[place].length
-  end
-  for view = 1, #walk.sizes do
-    for _, axis in ipairs(axes) do
-      strides[#strides + 1] = axis.strides[view]
-    end
-  end
-
-  local threads = math.min(tiles.threads, powerAtLeast((tuning.threads + 1) / 2))
-  local isLight = #walk.sizes == 1 and #axes == 1 and not calls
-  local wantedGroups = (isLight and tiles.lightGroups or tiles.groups) * tuning.processors
-  local variant, loadBytes = chooseVariant(walk, axes, tiles, threads)
-  local lanes, columns, rounds = chooseLanes(walk, variant, loadBytes, wantedGroups)
+function plan.pass(device, of, calls, model)
+  local tiles, order, makesRoom = TILES[device.family], model or of, calls and not model
+  local variant, loadBytes = chooseVectors(order, tiles)
+  variant.threads = math.min(tiles.threads, powerAtLeast((device.threads + 1) / 2))
+  local isLight = #order.sizes == 1 and #order.outer.shape + #order.inner.shape == 1
+  local wantedGroups = device.processors
+    * (isLight and not makesRoom and tiles.lightGroups or tiles.groups)
+  local lanes, columns, rounds = chooseLanes(order, variant, loadBytes, wantedGroups)
   local parts = rounds > tiles.pass and math.min(math.floor(wantedGroups / columns), rounds) or 1
-  local mostRounds = math.ceil(tiles.rounds / (calls and ROUNDS_A_CALL or 1))
-  parts = math.max(parts, math.ceil(rounds / mostRounds), 1)
+  local callRounds = math.ceil(tiles.rounds / ROUNDS_A_CALL)
+  parts = math.max(parts, math.ceil(rounds / (makesRoom and callRounds or tiles.rounds)), 1)
 
   local layout = { variant = variant, groups = columns * parts, parts = parts }
-  variant.folded = layout.groups > common.GRID_WIDTH
+  variant.folded = layout.groups > GRID_WIDTH
+  variant.outerRank, variant.innerRank = #of.outer.shape, #of.inner.shape
+  variant.loads = chooseLoads(of, variant.across, variant.vector)
+  layout.outputs = of.outer.count
   layout.laneBits = math.floor(math.log(lanes) / math.log(2) + 0.5)
-  layout.shape, layout.strides = shape, strides
+  layout.loopsTooLong = calls and device.family == "cpu" and rounds > parts * callRounds or false
+  layout.shape, layout.strides = rows.arguments(of)
   return layout
 end
 

@@ -11,12 +11,12 @@ local KEEP_NAN = [[
 spirv_execution_mode(capabilities = [4466], 4461, %d); // SignedZeroInfNanPreserve
 ]]
 
----A file of shaders/primitives in which "Element" stands for `name`, in each way of writing it.
+---A file of shaders/op in which "Element" stands for `name`, in each way of writing it.
 ---@param file string
 ---@param name string
 ---@return string
 local function instantiate(file, name)
-  local text = core.require("gpu.glsl")["primitives/" .. file]
+  local text = core.require("gpu.glsl")["op/" .. file]
   text = text:gsub("Element", name):gsub("ELEMENT", name:upper())
   return ('#line 1 "%s"\n%s'):format(file, text)
 end
@@ -35,7 +35,7 @@ function prelude.defines(macros)
   return table.concat(lines)
 end
 
----The macros of shaders/primitives/element.glsl, from a type's row, and then that file.
+---The macros of shaders/op/element.glsl, from a type's row, and then that file.
 ---@param name string
 ---@param t gpu.Type
 ---@return string
@@ -62,7 +62,7 @@ local function element(name, t)
     .. instantiate("element.glsl", name)
 end
 
----shaders/primitives/common.glsl, and then element.glsl for each scalar type under its name.
+---shaders/op/common.glsl, and then element.glsl for each scalar type under its name.
 ---@param ctx gpu.Context
 ---@param elements table<string, gpu.Type> such as `{ Key = x.type }`
 ---@param macros table<string, string|integer|boolean>? which come first; booleans are 0 and 1
@@ -78,13 +78,12 @@ function prelude.new(ctx, elements, macros)
   end
   -- glslang can state the mode for one width only.
   local keep = core.traits(ctx).keepsNaN[floatBits] and KEEP_NAN:format(floatBits) or ""
-  local shared =
-    '#extension GL_GOOGLE_include_directive : require\n#include "primitives/common.glsl"\n'
+  local shared = '#extension GL_GOOGLE_include_directive : require\n#include "op/common.glsl"\n'
   shared = floatBits == 64 and shared .. '#include "types/odd.glsl"\n' or shared
   return prelude.defines(macros or {}) .. shared .. keep .. table.concat(parts)
 end
 
----shaders/primitives/operation.glsl for an element of `prelude.new`, which it must follow.
+---shaders/op/operation.glsl for an element of `prelude.new`, which it must follow.
 ---@param name string
 ---@param op "sum"|"product"|"min"|"max"
 ---@return string

@@ -1,39 +1,39 @@
--- Chooses and queues the kernels of a batch of matrix products. shaders/array/matmul/ has them.
-local common = require "gpu.primitives.common"
-local prelude = require "gpu.primitives.prelude"
+-- Chooses and queues the kernels of a batch of matrix products. shaders/primitives/matmul has them.
+local cache = require "gpu.op.cache"
+local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local products = {}
 
 ---One operand. Strides are in elements, and 0 on an axis of length 1.
----@class gpu.array.Side
+---@class gpu.matmul.Side
 ---@field type gpu.Type
 ---@field alignment integer of its first element, in bytes
 ---@field outer integer the left's rows, or the right's columns
 ---@field outerStride integer
 ---@field innerStride integer
 
----@class gpu.array.BatchAxis
+---@class gpu.matmul.BatchAxis
 ---@field length integer
 ---@field left integer that side's stride
 ---@field right integer
 
----@class gpu.array.Product
----@field left gpu.array.Side
----@field right gpu.array.Side
+---@class gpu.matmul.Product
+---@field left gpu.matmul.Side
+---@field right gpu.matmul.Side
 ---@field inner integer
----@field batch gpu.array.BatchAxis[] the fastest first
+---@field batch gpu.matmul.BatchAxis[] the fastest first
 ---@field type gpu.Type of the result
 
----@class gpu.array.Tile
+---@class gpu.matmul.Tile
 ---@field macros table<string, integer> as tiles.comp explains them
 ---@field threads integer
 ---@field sharedSums integer
 ---@field speed number in a large product, as a share of the best
 ---@field needsVectors boolean? whether it is slow where elements load one by one
 
----@type fun(size: integer[], own: integer[], speed: number): gpu.array.Tile
+---@type fun(size: integer[], own: integer[], speed: number): gpu.matmul.Tile
 local function newTile(size, own, speed)
   local rows, columns, depth = size[1], size[2], size[3]
   return {
@@ -84,37 +84,25 @@ local function sumType(result)
   return types.info(sum).class == "float" and sum or types.get(("u%d"):format(8 * sum.size))
 end
 
----@class gpu.array.Form
----@field file string
----@field macros table<string, integer|boolean|string>
-
----@type fun(ctx: gpu.Context, form: gpu.array.Form, ...: gpu.Type): gpu.kernel.LibraryShader
-local function describe(ctx, form, left, right, result)
+---@type fun(ctx: gpu.Context, file: string, macros: string, ...: gpu.Type): gpu.Kernel
+local kernelOf = cache.shader(function(ctx, file, macros, left, right, result)
   local sum = sumType(result)
-  local text = prelude.new(ctx, { Left = left, Right = right, Result = result }, form.macros)
   local quad = types.info(types.vector(sum, 4)).seen
-  local sums = { Sum = types.info(sum).seen, Quad = quad, SUM_BYTES = sum.size }
-  return { file = form.file, prelude = text .. prelude.defines(sums), name = "matmul" }
-end
-
-local forms = {}
-
----The one table for a choice of shader, by which its kernels are cached. It starts empty.
----@type fun(size: gpu.array.Tile|integer, ...: boolean): gpu.array.Form
-local function findForm(size, first, second, third)
-  local branch = common.branch
-  return branch(branch(branch(branch(forms, size), first), second), third)
-end
+  local text = macros
+    .. prelude.new(ctx, { Left = left, Right = right, Result = result })
+    .. prelude.defines { Sum = types.info(sum).seen, Quad = quad, SUM_BYTES = sum.size }
+  return { file = "primitives/matmul/" .. file, prelude = text, name = "matmul", strided = true }
+end)
 
 ---Whether neighbours along the inner axis lie nearer in memory than those along the outer.
----@param side gpu.array.Side
+---@param side gpu.matmul.Side
 ---@return boolean
 local function runsAlongInner(side)
   return side.outerStride == 0 or side.innerStride ~= 0 and side.innerStride <= side.outerStride
 end
 
 ---Whether every four elements along one axis can be loaded together.
----@param product gpu.array.Product
+---@param product gpu.matmul.Product
 ---@param name "left"|"right"
 ---@param alongInner boolean
 ---@return boolean
@@ -147,8 +135,8 @@ local function cut(inner, wanted, least, most)
 end
 
 ---@param device gpu.op.Tuning
----@param product gpu.array.Product
----@param tile gpu.array.Tile
+---@param product gpu.matmul.Product
+---@param tile gpu.matmul.Tile
 ---@param matrices number
 ---@return number cost in proportion to the time of the busiest processor
 ---@return integer span
@@ -164,9 +152,9 @@ local function weigh(device, product, tile, matrices)
 end
 
 ---@param device gpu.op.Tuning
----@param product gpu.array.Product
+---@param product gpu.matmul.Product
 ---@param count integer
----@return gpu.array.Form form
+---@return string macros
 ---@return integer span
 ---@return integer groups
 local function planTiles(device, product, count)
@@ -184,43 +172,37 @@ local function planTiles(device, product, count)
       best, least = tile, cost
     end
   end
-  local form = findForm(best, left, right, vectors)
-  if not form.file then
-    form.macros = { LEFT_ALONG_INNER = left, RIGHT_ALONG_INNER = right, VECTORS = vectors }
-    for name, value in pairs(best.macros) do
-      form.macros[name] = value
-    end
-    form.file = "array/matmul/tiles.comp"
-  end
+  local macros = { LEFT_ALONG_INNER = left, RIGHT_ALONG_INNER = right, VECTORS = vectors }
   local _, span, groups = weigh(device, product, best, matrices)
-  return form, span, groups
+  return prelude.defines(macros) .. prelude.defines(best.macros), span, groups
 end
 
 ---@param device gpu.op.Tuning
----@param product gpu.array.Product
+---@param product gpu.matmul.Product
 ---@param count integer
----@return gpu.array.Form form
+---@return string macros
 ---@return integer span
 ---@return integer groups
 local function planDots(device, product, count)
   local left, right, inner = product.left, product.right, product.inner
   local alongInner = runsAlongInner(left.outer >= right.outer and left or right)
-  -- Few sizes of team make few kernels. Across the inner axis, 32 neighbours must read together.
+  -- Each number of lanes that share a sum is a kernel, so there are few.
+  -- Across the inner axis, 32 neighbours must read together.
   local levels = inner < 32 and 0 or (inner < 512 or not alongInner) and 2 or 5
   local lanes = 2 ^ levels
   local vectors = loadsQuads(product, "left", true) and loadsQuads(product, "right", true)
-  local form = findForm(levels, alongInner, vectors)
-  if not form.file then
-    form.macros =
-      { THREADS = DOT_THREADS, LEVELS = levels, ALONG_INNER = alongInner, VECTORS = vectors }
-    form.file = "array/matmul/dots.comp"
-  end
+  local macros = prelude.defines {
+    THREADS = DOT_THREADS,
+    LEVELS = levels,
+    ALONG_INNER = alongInner,
+    VECTORS = vectors,
+  }
   local wanted = device.processors * BUSY_DOTS / (count * lanes)
   local span, parts = cut(inner, wanted, MIN_DOT_TERMS * lanes, MAX_TERMS * lanes)
-  return form, span, math.ceil(count * parts * lanes / DOT_THREADS)
+  return macros, span, math.ceil(count * parts * lanes / DOT_THREADS)
 end
 
----@param batch gpu.array.BatchAxis[]
+---@param batch gpu.matmul.BatchAxis[]
 ---@return integer[]
 local function packBatch(batch)
   local words = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
@@ -232,19 +214,19 @@ local function packBatch(batch)
 end
 
 ---One launch, and what follows it.
----@class gpu.array.Plan
----@field product gpu.array.Product
+---@class gpu.matmul.Plan
+---@field product gpu.matmul.Product
 ---@field kernel gpu.Kernel
----@field grid integer|integer[]
+---@field groups integer
 ---@field span integer the length of a part of the inner axis
 ---@field batch integer[] as the shaders take it
----@field addition gpu.array.Plan? adds up the parts, if there are several
+---@field addition gpu.matmul.Plan? adds up the parts, if there are several
 
 ---Adding up parts is a product too: a row of ones by a matrix with a row for each part.
 ---@param t gpu.Type
 ---@param parts integer
 ---@param count integer
----@return gpu.array.Product
+---@return gpu.matmul.Product
 local function additionOf(t, parts, count)
   local ones = { type = sumType(t), alignment = 16, outer = 1, outerStride = 0, innerStride = 0 }
   local rows = { type = sumType(t), alignment = 16, outer = count, innerStride = count }
@@ -253,20 +235,27 @@ local function additionOf(t, parts, count)
 end
 
 ---@param ctx gpu.Context
----@param product gpu.array.Product none of whose sizes is 0
+---@param product gpu.matmul.Product none of whose sizes is 0
 ---@param count integer the elements of its result
----@return gpu.array.Plan
+---@return gpu.matmul.Plan
 function products.plan(ctx, product, count)
   local device, left, right = tuning.of(ctx), product.left, product.right
   -- Such shapes would leave most of a tile empty.
   local thin = math.min(left.outer, right.outer) <= 2 or left.outer * right.outer <= 100
-  local form, span, groups = (thin and planDots or planTiles)(device, product, count)
+  local macros, span, groups = (thin and planDots or planTiles)(device, product, count)
   local parts = math.ceil(product.inner / span)
   local stored = parts > 1 and sumType(product.type) or product.type
   return {
     product = product,
-    kernel = common.kernel(ctx, describe, form, left.type, right.type, stored),
-    grid = common.fold(groups),
+    kernel = kernelOf(
+      ctx,
+      thin and "dots.comp" or "tiles.comp",
+      macros,
+      left.type,
+      right.type,
+      stored
+    ),
+    groups = groups,
     span = span,
     batch = packBatch(product.batch),
     addition = parts > 1 and products.plan(ctx, additionOf(product.type, parts, count), count)
@@ -274,36 +263,25 @@ function products.plan(ctx, product, count)
   }
 end
 
----It must run inside a call of gpu.primitives.call.
 ---@param ctx gpu.Context
----@param plan gpu.array.Plan
----@param a gpu.Buffer dense, and starting at the left side's first element
----@param b gpu.Buffer likewise
+---@param plan gpu.matmul.Plan
+---@param a gpu.Buffer
+---@param b gpu.Buffer
 ---@param result gpu.Buffer dense, and aligned to 16 bytes
+---@return gpu.Buffer result
 function products.queue(ctx, plan, a, b, result)
   local left, right, addition = plan.product.left, plan.product.right, plan.addition
   local sums = result
   if addition then
-    sums = common.scratch(ctx, addition.product.right.type, addition.product.inner * result.count)
+    sums = ctx:empty(addition.product.right.type, addition.product.inner * result.count)
   end
-  plan.kernel:dispatch(
-    plan.grid,
-    a,
-    b,
-    sums,
-    left.outer,
-    right.outer,
-    plan.product.inner,
-    plan.span,
-    left.outerStride,
-    right.outerStride,
-    left.innerStride,
-    right.innerStride,
-    plan.batch
-  )
+  -- stylua: ignore
+  plan.kernel:dispatch(plan.groups, a, b, sums, left.outer, right.outer, plan.product.inner,
+    plan.span, left.outerStride, right.outerStride, left.innerStride, right.innerStride, plan.batch)
   if addition then
-    products.queue(ctx, addition, common.scratch(ctx, sums.type, 1):fill(1), sums, result)
+    products.queue(ctx, addition, ctx:empty(sums.type, 1):fill(1), sums, result)
   end
+  return result
 end
 
 return products

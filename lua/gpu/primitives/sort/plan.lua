@@ -1,6 +1,6 @@
 -- The tile sizes of the radix sort, and its shaders fitted to a device and to a kind of item.
-local common = require "gpu.primitives.common"
-local prelude = require "gpu.primitives.prelude"
+local cache = require "gpu.op.cache"
+local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
@@ -117,14 +117,15 @@ local function fit(device, wanted, words)
   return newTile(threads, rows + -rows % windows, windows)
 end
 
----@param device gpu.op.Tuning
+---@param ctx gpu.Context
 ---@param keyType gpu.Type
----@param keyOffset integer
+---@param keyOffset integer in its element
 ---@param elementBytes integer
 ---@param valueBytes integer
 ---@param strided boolean
 ---@return gpu.primitives.SortPlan
-local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, strided)
+local function newPlan(ctx, keyType, keyOffset, elementBytes, valueBytes, strided)
+  local device = tuning.of(ctx)
   local shape = device.sortShape or radixPlan.SHAPES[device.family]
   local class = types.info(keyType).class
   local words = math.ceil(elementBytes / 4) + math.ceil(valueBytes / 4)
@@ -165,20 +166,7 @@ local function newPlan(device, keyType, keyOffset, elementBytes, valueBytes, str
   }
 end
 
----@param ctx gpu.Context
----@param keyType gpu.Type
----@param keyOffset integer in its element
----@param elementBytes integer
----@param valueBytes integer
----@param strided boolean
----@return gpu.primitives.SortPlan
-function radixPlan.of(ctx, keyType, keyOffset, elementBytes, valueBytes, strided)
-  local device = tuning.of(ctx)
-  local plans = common.branch(common.branch(device.kernels, radixPlan), keyType)
-  local key = ((keyOffset * 16 + elementBytes) * 16 + valueBytes) * 2 + (strided and 1 or 0)
-  plans[key] = plans[key] or newPlan(device, keyType, keyOffset, elementBytes, valueBytes, strided)
-  return plans[key]
-end
+radixPlan.of = cache.tuned(newPlan)
 
 ---@param ctx gpu.Context
 ---@param name string
@@ -199,31 +187,23 @@ local function describe(ctx, name, plan, tile, macros)
   }
 end
 
----@param ctx gpu.Context
----@param plan gpu.primitives.SortPlan
----@return gpu.kernel.LibraryShader
-function radixPlan.small(ctx, plan)
+---@type fun(ctx: gpu.Context, plan: gpu.primitives.SortPlan): gpu.Kernel
+radixPlan.small = cache.shader(function(ctx, plan)
   return describe(ctx, "small", plan, plan.small, {})
-end
+end)
 
----@param ctx gpu.Context
----@param plan gpu.primitives.SortPlan
----@return gpu.kernel.LibraryShader
-function radixPlan.totals(ctx, plan)
+---@type fun(ctx: gpu.Context, plan: gpu.primitives.SortPlan): gpu.Kernel
+radixPlan.totals = cache.shader(function(ctx, plan)
   local columns = tuning.of(ctx).sharedBytes >= 32 * COUNTER_BYTES and 32 or 16
   return describe(ctx, "totals", plan, plan.totals, {
     COLUMNS = columns,
-    GRID_WIDTH = plan.shape.gridWidth or common.GRID_WIDTH,
+    GRID_WIDTH = plan.shape.gridWidth or 65535,
   })
-end
+end)
 
----@param ctx gpu.Context
----@param plan gpu.primitives.SortPlan
----@param fromJoined boolean
----@param toJoined boolean
----@param allPlaces boolean? whether one launch runs every pass
----@return gpu.kernel.LibraryShader
-function radixPlan.pass(ctx, plan, fromJoined, toJoined, allPlaces)
+---With `allPlaces`, one launch runs every pass.
+---@type fun(ctx: gpu.Context, plan: gpu.primitives.SortPlan, ...: boolean?): gpu.Kernel
+radixPlan.pass = cache.shader(function(ctx, plan, fromJoined, toJoined, allPlaces)
   local shape, item, tile = plan.shape, plan.macros, toJoined and plan.middle or plan.last
   local isKeyAlone = item.VALUE_BYTES == 0 and item.KEY_BYTES == item.ELEMENT_BYTES
   return describe(ctx, "pass", plan, tile, {
@@ -236,6 +216,6 @@ function radixPlan.pass(ctx, plan, fromJoined, toJoined, allPlaces)
     PATIENCE = shape.patience,
     POSTS_AT_ONCE = shape.postsAtOnce,
   })
-end
+end)
 
 return radixPlan

@@ -1,4 +1,4 @@
-// Loads and stores of one scalar type. lua/gpu/primitives/prelude.lua makes a copy of this file for
+// Loads and stores of one scalar type. lua/gpu/op/prelude.lua makes a copy of this file for
 // each type that a shader names, with that name for the word Element, and defines its macros.
 //
 // Devices need have no arithmetic on 8 and 16 bits, so an Element in a register is 32 or 64 bits

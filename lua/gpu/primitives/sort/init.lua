@@ -1,22 +1,13 @@
 -- `sort` and `argsort`: their checks, and what travels with the keys.
-local call = require "gpu.primitives.call"
 local check = require "gpu.check"
-local common = require "gpu.primitives.common"
 local core = require "gpu.core"
+local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
-local radix = require "gpu.primitives.radix"
+local lengths = require "gpu.op.lengths"
+local radix = require "gpu.primitives.sort.radix"
 local types = require "gpu.types"
 
 local U32 = types.get "u32"
-
-local OPTIONS = {
-  out = "any",
-  values = "any",
-  outValues = "any",
-  descending = "boolean",
-  bits = "number",
-  field = "string",
-}
 
 ---Whether the shaders can carry it with a key. Anything else is fetched by its position
 ---afterwards, which moves it once instead of once a pass.
@@ -64,42 +55,6 @@ local function keyBits(keyType, bits)
   return check.integer(bits, "option 'bits'", 0, 8 * keyType.size)
 end
 
----Checks the values, and both outputs.
----@param keys gpu.Buffer
----@param options table
----@param wantsPositions boolean
----@return gpu.Buffer out
----@return gpu.Buffer? outValues
----@return boolean keysInPlace
----@return boolean valuesInPlace
-local function outputs(keys, options, wantsPositions)
-  local ctx, t, count = core.facts(keys)
-  local values, outValues = options.values, nil
-  if values ~= nil then
-    local valueType = common.checkShape(ctx, values, "values", count)
-    outValues = common.output(ctx, options.outValues, "outValues", valueType, count)
-  elseif options.outValues ~= nil then
-    check.fail("argument", "option 'outValues' needs option 'values'")
-  end
-  local out = common.output(ctx, options.out, "out", wantsPositions and U32 or t, count)
-  common.checkApart(options.out, "out", values, "values")
-  common.checkApart(options.out, "out", options.outValues, "outValues")
-  common.checkApart(options.outValues, "outValues", keys, "keys")
-  return out,
-    outValues,
-    common.checkApart(options.out, "out", keys, "keys", not wantsPositions),
-    common.checkApart(options.outValues, "outValues", values, "values", true)
-end
-
----A view as long as the sort, which is closed when the call ends.
----@param view gpu.Buffer
----@param job gpu.primitives.SortJob
----@return gpu.Buffer
-local function sortedPart(view, job)
-  local part = common.countedLike(view, view, job.lengthOf, job.otherLengthOf)
-  return part == view and view or call.hold(part)
-end
-
 ---Sorts the keys with their positions, and then fetches by position whatever could not travel.
 ---@param job gpu.primitives.SortJob as if everything could
 ---@param field gpu.types.Field?
@@ -110,21 +65,21 @@ local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
   local keys, values, out, outValues = job.elements, job.values, job.outElements, job.outValues
   local fetchesKeys = not positions and not travels(keys.type)
   if positions or fetchesKeys then
-    job.elements = field and call.hold(keys:field(field.name)) or keys
+    job.elements = field and keys:field(field.name) or keys
     job.keyOffset, job.outElements = 0, nil
   end
-  positions = positions or common.scratch(keys.context, U32, keys.count)
+  positions = positions or keys.context:empty(U32, keys.count)
   job.values, job.outValues, job.inPlace = nil, positions, keysInPlace and not fetchesKeys
 
   -- A gather cannot run in place. Its copies come first, so that none can fail half way.
   if fetchesKeys and keysInPlace then
-    keys = call.hold(sortedPart(keys, job):clone())
+    keys = lengths.like(keys, keys, job.length):clone()
   end
   if values and valuesInPlace then
-    values = call.hold(sortedPart(values, job):clone())
+    values = lengths.like(values, values, job.length):clone()
   end
   if fetchesKeys or values then
-    positions = sortedPart(positions, job)
+    positions = lengths.like(positions, positions, job.length)
   end
   if values and outValues then
     core.admit(values, false)
@@ -135,20 +90,30 @@ local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
     gather.run(keys, positions, out)
   end
   if values and outValues then
-    gather.run(values, common.dense(positions), outValues)
+    gather.run(values, positions:isDense() and positions or positions:clone(), outValues)
   end
 end
 
+---@param ctx gpu.Context
 ---@param keys gpu.Buffer
 ---@param options table
----@param wantsPositions boolean
+---@param wantsPositions boolean?
 ---@return gpu.Buffer
 ---@return gpu.Buffer?
-local function run(keys, options, wantsPositions)
-  local _, t = common.checkRank1(keys, "keys")
+local function sort(ctx, keys, options, wantsPositions)
+  local _, t, count = core.facts(keys)
   local keyType, field = findKey(t, options.field)
-  local bits, values = keyBits(keyType, options.bits), options.values
-  local out, outValues, keysInPlace, valuesInPlace = outputs(keys, options, wantsPositions)
+  local bits, values, outValues = keyBits(keyType, options.bits), options.values, nil
+  if values then
+    local valueType = frame.checkShape(values, "values", count)
+    outValues = frame.output(ctx, options.outValues, "outValues", valueType, count)
+  elseif options.outValues then
+    check.fail("argument", "option 'outValues' needs option 'values'")
+  end
+  local out = frame.output(ctx, options.out, "out", wantsPositions and U32 or t, count)
+  local keysInPlace = options.out ~= nil and core.overlap(out, keys) == "same"
+  local valuesInPlace = options.outValues ~= nil
+    and core.overlap(options.outValues, values) == "same"
 
   ---@type gpu.primitives.SortJob
   local job = {
@@ -161,16 +126,13 @@ local function run(keys, options, wantsPositions)
     keyOffset = field and field.offset or 0,
     bits = bits,
     descending = options.descending or false,
-    lengthOf = keys,
-    otherLengthOf = values,
-    firstCounter = 0,
-    secondCounter = 0,
+    length = lengths.least(keys, values),
   }
   local first, second = out, outValues
-  if common.isCounted(keys, values) then
-    first, job.firstCounter = common.counted(out, options.out)
+  if core.counting(job.length) then
+    first, job.firstCounter = lengths.counted(out, options.out)
     if outValues then
-      second, job.secondCounter = common.counted(outValues, options.outValues)
+      second, job.secondCounter = lengths.counted(outValues, options.outValues)
     end
   end
 
@@ -186,13 +148,9 @@ local function run(keys, options, wantsPositions)
   return first
 end
 
----@param name string
----@param wantsPositions boolean
----@return function
-local function define(name, wantsPositions)
-  return call.define({ name = name, inputs = { "keys" }, optionsAt = 2 }, function(keys, options)
-    return run(keys, check.options(options, OPTIONS, name), wantsPositions)
-  end)
-end
-
-return { sort = define("sort", false), argsort = define("argsort", true) }
+return {
+  sort = sort,
+  argsort = function(ctx, keys, options)
+    return sort(ctx, keys, options, true)
+  end,
+}

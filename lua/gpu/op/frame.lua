@@ -1,0 +1,348 @@
+-- The frame around every operation. From the operation's row in gpu.exports it checks the arguments
+-- and the outputs, and takes Lua tables in place of buffers. The operation then runs within
+-- `core.frame`, which closes all that it made and does not return, so scratch is plain `ctx:empty`.
+local check = require "gpu.check"
+local core = require "gpu.core"
+local types = require "gpu.types"
+
+local frame = {}
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local facts = core.facts
+
+---A parameter or an option of a row, with each word before its name as a field that is true.
+---@class gpu.op.Parameter
+---@field name string
+---@field place integer? among the arguments, unless it is an option
+---@field isBuffer boolean
+---@field inPlaceOf string? the input whose very elements an output may be
+---@field [string] any
+
+---@class gpu.op.Signature
+---@field name string
+---@field row gpu.exports.Row
+---@field run function
+---@field parameters gpu.op.Parameter[]
+---@field inputs gpu.op.Parameter[] the parameters and then the options that are buffers to read
+---@field outputs gpu.op.Parameter[]
+---@field options table<string, type|"any"> for `check.options`
+---@field axis gpu.op.Parameter? that option
+
+---@param shape integer[]
+---@return string
+function frame.shapeText(shape)
+  local words = {}
+  for axis, length in ipairs(shape) do
+    words[axis] = ("%.0f"):format(length)
+  end
+  return "{" .. table.concat(words, ", ") .. "}"
+end
+
+---@param t gpu.Type
+---@param name string of the buffer that holds it
+---@return gpu.Type
+function frame.checkScalar(t, name)
+  if types.info(t).kind ~= "scalar" then
+    check.fail("argument", "%s must hold a scalar type, got %s", name, t.name)
+  end
+  return t
+end
+
+---@param buffer gpu.Buffer
+---@param name string
+---@param shape integer|integer[]
+---@return gpu.Type
+function frame.checkShape(buffer, name, shape)
+  local _, t, count, rank = facts(buffer)
+  if rank == 1 and count == shape then
+    return t
+  end
+  shape = type(shape) == "table" and shape or { shape }
+  local own = buffer.shape
+  for axis = 1, math.max(rank, #shape) do
+    if own[axis] ~= shape[axis] then
+      local wanted, given = frame.shapeText(shape), frame.shapeText(own)
+      check.fail("argument", "%s must have the shape %s, got %s", name, wanted, given)
+    end
+  end
+  return t
+end
+
+---The caller's output if it has this type and shape, or a new buffer if there is none.
+---@param ctx gpu.Context
+---@param out gpu.Buffer?
+---@param name string
+---@param t gpu.Type
+---@param shape integer|integer[]
+---@return gpu.Buffer
+function frame.output(ctx, out, name, t, shape)
+  if out and frame.checkShape(out, name, shape) ~= t then
+    check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
+  end
+  return out or ctx:empty(t, shape)
+end
+
+---@param owner string
+---@param what string such as "a counted view as x"
+function frame.refuseCounted(owner, what)
+  local message = "%s cannot take %s, whose length is on the device; `trim` gives a plain view"
+  check.fail("unsupported", message, owner, what)
+end
+
+---A call passes its up to four arguments as `a` to `d`, since a table of them would be garbage.
+---@param input gpu.op.Parameter
+---@param options table
+---@return any
+local function valueOf(input, options, a, b, c, d)
+  local place = input.place
+  if place == 1 then
+    return a
+  elseif place then
+    return (select(place, a, b, c, d))
+  end
+  return options[input.name]
+end
+
+---@param signature gpu.op.Signature
+---@param input gpu.op.Parameter
+---@param value any
+---@param ctx gpu.Context?
+---@return gpu.Context
+local function checkInput(signature, input, value, ctx)
+  local name = input.name
+  local own, t, _, rank, _, isCounted = facts(value, name, ctx)
+  if input.vector and rank ~= 1 then
+    local shape = frame.shapeText(value.shape)
+    check.fail("argument", "%s must have rank 1, got the shape %s", name, shape)
+  elseif isCounted and not signature.row.counted then
+    frame.refuseCounted(signature.name, "a counted view as " .. name)
+  elseif input.scalar then
+    frame.checkScalar(t, name)
+  end
+  return own
+end
+
+---@param output gpu.op.Parameter
+---@param out gpu.Buffer
+---@param name string
+---@param other gpu.Buffer?
+local function checkApart(output, out, name, other)
+  if other == nil then
+    return
+  end
+  local overlap, holdsCounter = core.overlap(out, other)
+  if overlap == "some" or overlap == "same" and output.inPlaceOf ~= name then
+    check.fail("overlap", "%s is written, and shares elements with %s", output.name, name)
+  elseif holdsCounter then
+    check.fail("overlap", "%s is written, and holds the counter of %s", output.name, name)
+  end
+end
+
+---@param options table
+---@return table
+local function copy(options)
+  local copied = {}
+  for key, value in pairs(options) do
+    copied[key] = value
+  end
+  return copied
+end
+
+---The old length of a counted output says nothing of the result, so the operation gets a view of
+---its whole capacity.
+---@param signature gpu.op.Signature
+---@param ctx gpu.Context
+---@param given table the options
+---@return table options
+local function checkOutputs(signature, ctx, given, a, b, c, d)
+  local inputs, outputs, options = signature.inputs, signature.outputs, given
+  for place = 1, #outputs do
+    local output = outputs[place]
+    local name, out = output.name, given[output.name]
+    if out ~= nil then
+      local _, _, _, _, isPlain, isCounted = facts(out, name, ctx)
+      if not isPlain then
+        core.checkWritable(out, name)
+      end
+      for other = 1, #inputs do
+        checkApart(output, out, inputs[other].name, valueOf(inputs[other], given, a, b, c, d))
+      end
+      for earlier = 1, place - 1 do
+        checkApart(output, out, outputs[earlier].name, options[outputs[earlier].name])
+      end
+      if isCounted then
+        options = copy(options)
+        options[name] = core.uncounted(out)
+      end
+    end
+  end
+  return options
+end
+
+---An axis may stand for the table of options, and so may a list where several axes are allowed.
+---@param signature gpu.op.Signature
+---@param options any
+---@param known table<string, type|"any">
+---@return table
+local function checkOptions(signature, options, known)
+  local axis = signature.axis
+  if axis and (type(options) == "number" or type(options) == "table" and rawget(options, 1)) then
+    options = { axis = options }
+  else
+    options = check.options(options, known, signature.name)
+  end
+  local given = axis and options.axis
+  if given ~= nil and type(given) ~= "number" then
+    local isList = axis.axes and type(given) == "table"
+    for key, item in pairs(isList and given or {}) do
+      local follows = key == 1 or type(key) == "number" and given[key - 1] ~= nil
+      isList = isList and follows and type(item) == "number"
+    end
+    if not isList then
+      local wanted = axis.axes and "a number or a list of numbers" or "a number"
+      check.refuse(("option 'axis' of %s"):format(signature.name), wanted, given)
+    end
+  end
+  return options
+end
+
+---@param signature gpu.op.Signature
+---@param options table
+---@return any ...
+local function run(signature, options, a, b, c, d)
+  local inputs, count, ctx = signature.inputs, #signature.parameters, nil
+  if signature.parameters[1].context then
+    ctx, count = check.context(a), count - 1
+  end
+  for place = 1, #inputs do
+    local input = inputs[place]
+    local value = valueOf(input, options, a, b, c, d)
+    if input.place or value ~= nil then
+      ctx = checkInput(signature, input, value, ctx)
+    end
+  end
+  ---@cast ctx gpu.Context
+  options = checkOutputs(signature, ctx, options, a, b, c, d)
+  if count < #signature.parameters then
+    a, b, c = b, c, d
+  end
+  if count == 1 then
+    return signature.run(ctx, a, options)
+  elseif count == 2 then
+    return signature.run(ctx, a, b, options)
+  elseif count == 3 then
+    return signature.run(ctx, a, b, c, options)
+  end
+  return signature.run(ctx, a, b, c, d, options)
+end
+
+---@param ctx gpu.Context
+---@param data table
+---@param numbers gpu.TypeLike?
+---@return gpu.Buffer
+local function upload(ctx, data, numbers)
+  local t = core.require("gpu.types.values").typeOfTable(data, ctx)
+  return ctx:buffer(t.name ~= "bool" and numbers or t, data)
+end
+
+---@param signature gpu.op.Signature
+---@param ctx gpu.Context
+---@param arguments any[]
+---@param given any the options
+---@return any ...
+local function runOnTables(signature, ctx, arguments, given)
+  local known = copy(signature.options)
+  known.type = "any"
+  local options, row = copy(checkOptions(signature, given, known)), signature.row
+  for _, output in ipairs(signature.outputs) do
+    if options[output.name] ~= nil then
+      local message = "%s of a Lua table returns Lua values, so it has no option '%s'"
+      check.fail("argument", message, signature.name, output.name)
+    end
+  end
+  for place, input in ipairs(signature.inputs) do
+    local holder, key = input.place and arguments or options, input.place or input.name
+    if type(holder[key]) == "table" then
+      holder[key] = options.type ~= nil
+          and (place == 1 or input.alike)
+          and ctx:buffer(options.type, holder[key])
+        or upload(ctx, holder[key], row.tables and row.tables[input.name])
+    end
+  end
+  local axis, rank = options.axis, #arguments[1].shape
+  local keepsAxes = options.keep or axis and (type(axis) == "table" and #axis or 1) < rank
+  local first, second = run(signature, options, unpack(arguments, 1, 4))
+  if row.reduces and not keepsAxes then
+    return first:item()
+  elseif second then
+    return first:toTable(), second:toTable()
+  end
+  return first:toTable()
+end
+
+---Reads the parameters or the options of a row.
+---@param list string?
+---@return gpu.op.Parameter[]
+function frame.parse(list)
+  local parameters = {}
+  for words, name, rest in (list or ""):gmatch "([%a ]-)(%a+)%f[^%a ]([^,]*)" do
+    local parameter = { name = name, inPlaceOf = rest:match "=(%a+)", optional = rest == "?" }
+    for word in words:gmatch "%a+" do
+      parameter[word] = true
+    end
+    parameter.isBuffer = parameter.buffer or parameter.vector or false
+    parameters[#parameters + 1] = parameter
+  end
+  return parameters
+end
+
+---@param name string
+---@param row gpu.exports.Row
+---@param operation function
+---@return gpu.op.Signature
+local function signatureOf(name, row, operation)
+  local signature = { name = name, row = row, run = operation, inputs = {}, outputs = {} }
+  signature.parameters, signature.options = frame.parse(row[1]), {}
+  for place, parameter in ipairs(signature.parameters) do
+    parameter.place = place
+    signature.inputs[#signature.inputs + 1] = parameter.isBuffer and parameter or nil
+  end
+  for _, option in ipairs(frame.parse(row[2])) do
+    signature.inputs[#signature.inputs + 1] = option.isBuffer and option or nil
+    signature.outputs[#signature.outputs + 1] = option.name:find "^out" and option or nil
+    signature.axis = option.name == "axis" and option or signature.axis
+    local luaType = option.boolean and "boolean" or option.number and "number"
+    signature.options[option.name] = luaType or option.string and "string" or "any"
+  end
+  return signature
+end
+
+---The public function of a row.
+---@param name string
+---@param row gpu.exports.Row
+---@param operation function takes the context, the other parameters, and then checked options
+---@param shared fun(): gpu.Context where Lua tables go
+---@return function
+function frame.define(name, row, operation, shared)
+  local signature = signatureOf(name, row, operation)
+  local known, count = signature.options, #signature.parameters
+  local isFourthOptional = count == 4 and signature.parameters[4].optional
+  local takesTables = signature.parameters[1].isBuffer and row[2] ~= nil
+  local most = row[2] and count + 1 or count
+  return function(...)
+    local a, b, c, d, e = ...
+    if select("#", ...) > most then
+      check.noFurther(name, select(most + 1, ...))
+    end
+    local options = select(count + 1, a, b, c, d, e)
+    if isFourthOptional and options == nil and type(d) == "table" then
+      options, d = d, nil
+    end
+    if takesTables and type(a) == "table" then
+      return core.frame(runOnTables, signature, shared(), { a, b, c, d }, options)
+    end
+    return core.frame(run, signature, checkOptions(signature, options, known), a, b, c, d)
+  end
+end
+
+return frame
