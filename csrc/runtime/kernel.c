@@ -41,6 +41,7 @@ Status kernel_new(Context *context, const Signature *signature, const char *name
     return fail(ERROR_UNSUPPORTED, "%" PRIu32 " bytes of push constants pass the device's limit",
                 signature->push_bytes);
   }
+  TRY(signature->waits ? fault_alarm_prepare(context) : OK);
   const char *names[MAX_PARAMETERS];
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
     names[place] = signature->parameters[place].name;
