@@ -31,13 +31,15 @@ local LUA_LAYERS = {
   "ffi",
   "shader profile",
   "kernel",
-  "wgsl io",
+  "wgsl",
   "provider",
-  "spi exports",
-  "init",
+  "spi",
   "op",
   "primitives",
   "array",
+  "io",
+  "exports",
+  "init",
   "meta",
 }
 

@@ -1,8 +1,8 @@
 -- What array/indexing.lua, plan.lua and fuse.lua still use in place of gpu.op.
-local common = {
-  shapeText = require("gpu.op.frame").shapeText,
-  countedLike = require("gpu.op.lengths").like,
-}
+local frame = require "gpu.op.frame"
+local lengths = require "gpu.op.lengths"
+
+local common = { shapeText = frame.shapeText, countedLike = lengths.like }
 
 ---@param node table
 ---@param key any
