@@ -3,14 +3,26 @@
 #include "base/arithmetic.h"
 #include "os/process.h"
 
-#define LEAST_BUDGET (64 * MIB)
+// Bounds on the allowance: the bytes that a context may gain between two collections.
+#define LEAST_ALLOWANCE (64 * MIB)
+#define MOST_ALLOWANCE (4096 * MIB)
+enum { BUDGET_SHARE = 16 }; // nor is it over one part in this many of the device's budget
+// A backend does not tell how much memory it has.
+#define BACKEND_BUDGET (4096 * MIB)
+
+// The bytes that a nanosecond lost to the collector buys. A driver gives about half of this in that
+// time (a GiB in 17 ms on an H200), so growing costs about twice the losses that led to it.
+enum { BYTES_PER_NANOSECOND = 128 };
+// Losing one part in this many of the time is tolerated.
+enum { TOLERANCE = 32 };
+// The first allowance, for each byte of the Lua heap. Walking a heap of tables takes longer than
+// the driver needs to give this much.
+enum { BYTES_PER_HEAP_BYTE = 16 };
+
 // What an object or a graph's command costs beside any elements, on the host and in rounding.
 enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 400 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
-// The budget grows while collecting takes more than one part to SLOW of other work, and shrinks
-// while it takes less than one in QUICK of all the time.
-enum { SLOW = 16, QUICK = 64 };
 
 // Lua 5.1 cannot tell.
 static bool is_running(lua_State *L) {
@@ -22,88 +34,107 @@ static bool is_running(lua_State *L) {
 #endif
 }
 
+// All the bytes that a collection might free.
 static uint64_t pressure_of(const Context *context) {
-  return context->allocator.active + context->allocator.mapped +
+  const Allocator *allocator = &context->allocator;
+  return allocator->active + allocator->mapped + allocator->pinned +
          (context->object.borrower_count + context->saved_commands) * OBJECT_BYTES;
 }
 
-// A burst can seem very slow, so the budget goes a long way in plain steps. The last step leaves a
-// margin, and a budget that has shrunk first returns to what it was, so noise seldom raises the
-// peak.
-static void raise_budget(Pacing *pacing, double slowness) {
-  uint64_t raised = (uint64_t)((double)pacing->budget * (slowness > 5 ? 4 : 1.5 * slowness));
-  bool has_shrunk = pacing->budget < pacing->greatest_budget;
-  pacing->budget = has_shrunk ? least(raised, pacing->greatest_budget) : raised;
+// Garbage also leaves half of the free memory to calls that cannot collect and try again.
+static void allow(Context *context, uint64_t bytes) {
+  const Allocator *allocator = &context->allocator;
+  uint64_t room = excess(least(allocator->limit, allocator->room), allocator->active);
+  uint64_t budget = context->delegate ? BACKEND_BUDGET : allocator->budget;
+  uint64_t most = least(budget / BUDGET_SHARE, MOST_ALLOWANCE);
+  context->pacing.allowance = least(greatest(least(bytes, room / 2), LEAST_ALLOWANCE), most);
+  context->pacing.collected_at = clock_now();
 }
 
-static void set_budget(Context *context, uint64_t began, uint32_t objects_before) {
-  Pacing *pacing = &context->pacing;
-  uint64_t now = clock_now();
-  // Finalizers take as long in all, however seldom they are run.
-  uint64_t finalized = objects_before - least(objects_before, context->object.borrower_count);
-  uint64_t spent = now - began - least(now - began, finalized * FINALIZER_NANOSECONDS);
-  uint64_t period = now - pacing->collected_at;
-  // New memory from the driver is dear, and a collection that queued work outlasts has cost
-  // nothing. One slow collection alone may only have lost its processor.
-  double slowness =
-      lanes_in_flight(context) > 0 ? 0 : (double)spent * SLOW / (double)(period - spent + 1);
-  if (slowness > 1 && pacing->slowness > 1) {
-    raise_budget(pacing, slowness < pacing->slowness ? slowness : pacing->slowness);
-  } else if (spent * QUICK < period) {
-    pacing->budget -= pacing->budget / 4;
-  }
-  pacing->slowness = slowness;
-  pacing->floor = pressure_of(context);
-  uint64_t room = context->allocator.limit - least(context->allocator.limit, pacing->floor);
-  // A backend does not tell how much memory it has.
-  room = context->delegate ? 16 * LEAST_BUDGET : room;
-  // A growing set of live buffers is walked only each time that it has grown by half.
-  pacing->budget = least(greatest(pacing->budget, pacing->floor / 2), room / 4);
-  pacing->greatest_budget = greatest(pacing->greatest_budget, pacing->budget);
-  pacing->collected_at = now;
+// Collecting less often takes fresh memory, which has a price too, and nobody knows how long the
+// loop will go on. So, as in the ski rental problem, memory is bought in step with the time that
+// collections have lost. One that the device's queued work outlasts has lost none.
+static void pace_after(Context *context, uint64_t nanoseconds) {
+  uint64_t lost = lanes_in_flight(context) > 0 ? 0 : nanoseconds;
+  uint64_t tolerated = (clock_now() - context->pacing.collected_at) / TOLERANCE;
+  uint64_t allowance = context->pacing.allowance;
+  uint64_t bought = excess(lost, tolerated) * BYTES_PER_NANOSECOND;
+  uint64_t given_up = least(excess(tolerated, lost) * BYTES_PER_NANOSECOND, allowance / 4);
+  allow(context, allowance + bought - given_up);
 }
 
-static Context *open_context_of(const Handle *handle) {
-  return handle->object && !handle->object->closed ? handle->object->context : NULL;
+// Null unless the object can still be used. Any collection may have closed it.
+static Context *usable_context_of(const Handle *handle) {
+  return handle->object && object_check(handle->object, "self") == OK ? handle->object->context
+                                                                      : NULL;
 }
 
 // In Lua 5.4's generational mode, a step frees recent garbage without walking the old heap. Tells
-// whether no more collecting is needed.
+// whether that freed enough.
 static bool collect_young(lua_State *L, const Handle *handle) {
 #ifdef LUA_GCGEN
   lua_gc(L, LUA_GCSTEP, 0);
 #else
   (void)L;
 #endif
-  const Context *context = open_context_of(handle);
-  return !context || pressure_of(context) <= context->pacing.floor + context->pacing.budget / 2;
+  const Context *context = usable_context_of(handle);
+  return !context || pressure_of(context) <= context->pacing.floor + context->pacing.allowance / 2;
+}
+
+static void collect(lua_State *L, const Handle *handle, Context *context) {
+  // The device works on meanwhile. A failure marks the context lost, which the call then reports.
+  (void)lanes_flush(context, EVERY_LANE);
+  uint64_t began = clock_now();
+  uint32_t objects = context->object.borrower_count;
+  bool is_full = !collect_young(L, handle);
+  if (is_full) {
+    lua_gc(L, LUA_GCCOLLECT, 0);
+  }
+  if (!usable_context_of(handle)) {
+    return;
+  }
+  if (is_full) {
+    context->pacing.floor = pressure_of(context);
+  }
+  // Finalizers take as long in all, however seldom they are run, so more memory saves none of that.
+  uint64_t finalized = excess(objects, context->object.borrower_count);
+  pace_after(context, excess(clock_now() - began, finalized * FINALIZER_NANOSECONDS));
 }
 
 void collector_pace(lua_State *L, const Handle *handle) {
-  Context *context = open_context_of(handle);
-  if (!context) {
+  if (!handle->object || handle->object->closed) {
     return;
   }
+  Context *context = handle->object->context;
   Pacing *pacing = &context->pacing;
   uint64_t pressure = pressure_of(context);
   pacing->floor = least(pacing->floor, pressure);
-  pacing->budget = greatest(pacing->budget, LEAST_BUDGET);
-  if (pressure - pacing->floor <= pacing->budget || !is_running(L)) {
+  uint64_t gained = pressure - pacing->floor;
+  if (gained <= pacing->allowance || !is_running(L) || !usable_context_of(handle)) {
     return;
   }
-  // The device works on meanwhile. A failure marks the context lost, which the call then reports.
-  if (object_check(handle->object, "self") == OK) {
-    (void)lanes_flush(context, EVERY_LANE);
+  // Until a collection has been timed, the size of the heap stands for its cost.
+  if (!pacing->has_collected) {
+    allow(context, (uint64_t)lua_gc(L, LUA_GCCOUNT, 0) * KIB * BYTES_PER_HEAP_BYTE);
   }
-  if (collect_young(L, handle)) {
-    return;
+  if (gained > pacing->allowance) {
+    pacing->has_collected = true;
+    collect(L, handle, context);
   }
-  uint64_t began = clock_now();
-  uint32_t objects = context->object.borrower_count;
-  lua_gc(L, LUA_GCCOLLECT, 0);
-  if (open_context_of(handle) && object_check(handle->object, "self") == OK) {
-    set_budget(context, began, objects);
+}
+
+// A context holds tens of megabytes in the driver, which no count of ours shows. Opening one takes
+// longer than most collections do.
+void collector_prepare_open(lua_State *L) {
+  if (contexts_are_open() && is_running(L)) {
+    lua_gc(L, LUA_GCCOLLECT, 0);
   }
+}
+
+// A driver that has too many devices open may just say that it failed, or that it has none.
+void collector_rescue_open(lua_State *L, Status status, int tries) {
+  bool may_help = status == ERROR_UNAVAILABLE && tries == 0 && contexts_are_open();
+  collector_rescue(L, may_help ? ERROR_MEMORY : status, tries);
 }
 
 void collector_rescue(lua_State *L, Status status, int tries) {

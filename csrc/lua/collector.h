@@ -4,12 +4,17 @@
 
 #include "lua/handle.h"
 
-// Collects if the context of an object has gained enough since the last time. It goes before the
-// checks of a call that allocates.
+// Collects if the context of an object has gained more than its allowance of bytes since the last
+// time. A call that allocates does this before it checks its objects, since finalizers may run.
 void collector_pace(lua_State *L, const Handle *handle);
 
 // Collects after a lack of memory, for another try. Any other failure, or the last, is raised.
 void collector_rescue(lua_State *L, Status status, int tries);
+
+// Collects before a context is opened, in case others have been dropped.
+void collector_prepare_open(lua_State *L);
+// As `collector_rescue`, for a failure to open one.
+void collector_rescue_open(lua_State *L, Status status, int tries);
 
 // Evaluates `call` until it succeeds. That must check its objects anew, since finalizers have run.
 #define PERSIST(L, call) \

@@ -162,7 +162,11 @@ static Handle *push_context_handle(lua_State *L) {
 static int open_context(lua_State *L, const DeviceChoice *choice) {
   Handle *handle = push_context_handle(L);
   Context *context;
-  PERSIST(L, context_open(choice, &context));
+  collector_prepare_open(L);
+  Status status;
+  for (int tries = 0; (status = context_open(choice, &context)) != OK; tries++) {
+    collector_rescue_open(L, status, tries);
+  }
   handle->object = &context->object;
   frames_cover(state_of(L), context);
   return 1;
@@ -178,6 +182,7 @@ static int core_open_backend(lua_State *L) {
   luaL_checktype(L, 2, LUA_TLIGHTUSERDATA);
   Handle *handle = push_context_handle(L);
   Context *context;
+  collector_prepare_open(L);
   PERSIST(L, delegate_open(lua_touserdata(L, 2), &choice, &context));
   handle->object = &context->object;
   frames_cover(state_of(L), context);

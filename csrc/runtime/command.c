@@ -127,6 +127,13 @@ static uint64_t weigh(const Command *command) {
   return 1 + command->bytes / (ours ? 8 * MIB : 32 * KIB);
 }
 
+// A shader may do much in few bytes, so each workgroup counts as a KiB too.
+Timing *command_timing(Context *context, const Command *command, uint64_t *size) {
+  const uint32_t *groups = command->dispatch.groups;
+  *size = (1U << LEAST_SIZE_BITS) + command->bytes + KIB * groups[0] * groups[1] * groups[2];
+  return timing_for(command->pipeline ? command->pipeline->timings : context->copy_timings, *size);
+}
+
 // On NVIDIA, a copy on a compute queue does not overlap the kernels of other queues, but one on a
 // transfer-only queue does. For a large copy that is worth the two semaphore waits that it costs.
 // With no other work to overlap, the compute queue is faster.
@@ -187,6 +194,9 @@ Status command_queue(Context *context, Command *command) {
           ? encode_traced(context, command, batch)
           : command_encode(context, command, batch->recorder, &batch->fault_record));
   accesses_note(context, command->accesses, command->access_count);
+  uint64_t size;
+  Timing *timing = command_timing(context, command, &size);
+  load_add(batch->load, timing, size);
   batch->writes_host = batch->writes_host || writes_exposed || writes_host(command);
   if (pipeline) {
     unsigned lane = lanes_current(context);

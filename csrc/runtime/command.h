@@ -37,6 +37,8 @@ Status block_check_contents(const Context *context, const Block *block);
 // Ends a call that has written a block, or all of it if `whole`. That call has waited if the block
 // is synchronous, and Lua may read the result next, so it fails with a fault in the work so far.
 Status block_end_write(Context *context, Block *block, bool whole);
+// What is known of the time that such commands take, and this one's size in its units.
+Timing *command_timing(Context *context, const Command *command, uint64_t *size);
 // `fault_record` is made if the command needs one.
 Status command_encode(Context *context, Command *command, Recorder *recorder, Block **fault_record);
 

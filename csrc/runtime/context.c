@@ -1,10 +1,17 @@
 #include "runtime/context.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "os/process.h"
 #include "runtime/delegate.h"
 #include "runtime/fault.h"
+
+static atomic_uint open_count;
+
+bool contexts_are_open(void) {
+  return open_count > 0;
+}
 
 static void tear_down(Context *context) {
   lanes_finish(context);
@@ -33,6 +40,7 @@ void context_free_spares(Context *context) {
 }
 
 static void end_context(Object *object) {
+  open_count--;
   context_free_spares(object->context);
   if (object->context->delegate) {
     delegate_close(object->context);
@@ -45,6 +53,7 @@ static const Class CONTEXT_CLASS = {"context", end_context};
 
 void context_init(Context *context, const DeviceInfo *info) {
   object_open(&context->object, &CONTEXT_CLASS, NULL);
+  open_count++;
   context->object.context = context;
   context->info = info;
   context->generation = process_generation();

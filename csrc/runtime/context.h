@@ -15,10 +15,12 @@ typedef struct Delegate Delegate;
 typedef struct Stream Stream;
 typedef struct Tape Tape;
 
-// When Lua's collector last ran for this context, what it left, and how much more it lets pass.
+// When Lua's collector is next run for this context. lua/collector.c has the rule.
 typedef struct Pacing {
-  uint64_t collected_at, floor, budget, greatest_budget;
-  double slowness; // of the latest collection: 1 is as slow as one may be
+  uint64_t floor;     // the least bytes in use since the last full collection
+  uint64_t allowance; // how far they may rise above that
+  uint64_t collected_at;
+  bool has_collected;
 } Pacing;
 
 struct Context {
@@ -53,6 +55,7 @@ struct Context {
   Link pipelines;
   uint32_t pipeline_serial;
   Pipeline *builtins[BUILTIN_COUNT];
+  Timing copy_timings[SIZE_RANGES]; // of commands that have no pipeline
 
   uint64_t synchronizations; // how often the whole context has been synchronized
   uint64_t saved_commands;   // in open graphs, which Lua's collector is made to feel
@@ -67,6 +70,8 @@ struct Context {
 // Starts a zeroed context that has its device or delegate.
 void context_init(Context *context, const DeviceInfo *info);
 Status context_open(const DeviceChoice *choice, Context **opened);
+// Whether any is, in the whole process.
+bool contexts_are_open(void);
 
 // Keeps the device's clock up between bursts of work, where there is a way.
 void context_keep_awake(Context *context);

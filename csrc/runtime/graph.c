@@ -6,6 +6,10 @@
 #include "runtime/fault.h"
 #include "runtime/stream.h"
 
+// A replay that may take longer is queued command by command, and so cut into several submissions.
+// This is more than a batch's limit, since the sum of many estimates overshoots by far.
+#define LONGEST_REPLAY (4 * LONGEST_BATCH)
+
 // A command that owns its accesses, descriptors and push constants, which follow it in memory.
 typedef struct Saved {
   Link link;
@@ -26,6 +30,8 @@ struct Tape {
   uint64_t step;
   Recorder *recorder;
   Block *fault_record;
+  Timing timing; // of the saved command buffer, whose size is 1
+  bool was_too_long;
 };
 
 static void destroy_tape(Context *context, Retired *retired) {
@@ -212,17 +218,38 @@ static bool fault_record_is_taken(Context *context, const Tape *tape) {
   return !lanes_reached(context, &taken);
 }
 
+// Once the saved command buffer has been timed, that tells. Before, its commands' estimates do. If
+// it then proves too long, those were wrong, and must be learnt again.
+static bool fits_one_submission(Context *context, Tape *tape) {
+  bool is_timed = timing_is_known(&tape->timing);
+  if (is_timed && timing_estimate(&tape->timing, 1, LONGEST_REPLAY) < LONGEST_REPLAY) {
+    return true;
+  }
+  tape->was_too_long |= is_timed;
+  tape->timing = (Timing){0};
+  uint64_t total = 0;
+  for (Link *link = tape->commands.next; link != &tape->commands; link = link->next) {
+    uint64_t size;
+    Timing *timing = command_timing(context, &CONTAINER(link, Saved, link)->command, &size);
+    timing->seen_at = is_timed ? 0 : timing->seen_at;
+    bool is_suspect = tape->was_too_long && !timing_is_known(timing);
+    total += is_suspect ? LONGEST_REPLAY : timing_estimate(timing, size, LONGEST_REPLAY);
+  }
+  return total < LONGEST_REPLAY;
+}
+
 // The saved command buffer knows nothing of timestamps or of addresses that were given out.
-static bool may_use_saved(Context *context, const Tape *tape) {
+static bool may_use_saved(Context *context, Tape *tape) {
   return !trace_is_on(&context->trace) && tape->length > 0 &&
          !(tape->has_user_kernel && context->exposed_count > 0) &&
-         !fault_record_is_taken(context, tape);
+         !fault_record_is_taken(context, tape) && fits_one_submission(context, tape);
 }
 
 static Status replay_saved(Context *context, Tape *tape, const Steps *needed) {
   Batch *batch;
   TRY(lanes_order(context, needed, &batch));
   batch->replayed = tape->recorder;
+  load_add(batch->load, &tape->timing, 1);
   batch->replayed_fault_record = tape->fault_record;
   accesses_note(context, tape->blocks, tape->block_count);
   unsigned lane = lanes_current(context);

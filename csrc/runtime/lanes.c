@@ -8,21 +8,23 @@
 #include "runtime/fault.h"
 #include "runtime/stream.h"
 
-// A submission costs the host several microseconds. So the first batch after a wait is small, to
+// A submission costs the host several microseconds. So the first batch after a wait is light, to
 // start the device soon, and each later one is heavier, to spread that cost. They grow slowly,
-// since nothing is recorded while the last one runs.
-enum { FIRST_PATIENCE = 8, MORE_PATIENCE = 4, LAST_PATIENCE = 1024 };
-enum { BUSY_PATIENCE = 16 * LAST_PATIENCE };
+// since a short burst of work ends with the host waiting for all of its last batch.
+enum { FIRST_WEIGHT = 8, WEIGHT_STEP = 4, LAST_WEIGHT = 1024 };
+// While two batches are running the device has work enough, and the next may grow to this.
+enum { BUSY_WEIGHT = 16 * LAST_WEIGHT };
 enum { BATCH_COMMANDS = MAX_STAMPS / 2, MAX_IN_FLIGHT = 32 };
 
-// A blocking wait wakes some 30 microseconds late, which is nothing once this long has passed.
+// A wait polls for this long before it blocks, since a blocking wait wakes some 30 microseconds
+// late.
 #define POLL_NANOSECONDS 4000000
 
 void lanes_init(Context *context) {
   list_init(&context->retired);
   for (Lane *lane = context->lanes; lane < context->lanes + LANE_COUNT; lane++) {
     lane->step = 1;
-    lane->patience = FIRST_PATIENCE;
+    lane->submit_weight = FIRST_WEIGHT;
     list_init(&lane->running);
     list_init(&lane->spare);
   }
@@ -77,9 +79,13 @@ static Batch *oldest_batch(const Lane *lane) {
 static Status poll_lane(Context *context, unsigned index) {
   Lane *lane = &context->lanes[index];
   uint64_t value = 0;
-  if (lane->in_flight > 0 && !context->lost && timeline_read(lane->timeline, &value) != OK) {
+  if (lane->in_flight == 0 || context->lost) {
+    return OK;
+  }
+  if (timeline_read(lane->timeline, &value) != OK) {
     return lanes_lose(context);
   }
+  uint64_t now = clock_now();
   uint64_t before = lane->completed;
   while (lane->in_flight > 0 && oldest_batch(lane)->last_step <= value) {
     Batch *batch = CONTAINER(list_take_first(&lane->running), Batch, link);
@@ -87,12 +93,17 @@ static Status poll_lane(Context *context, unsigned index) {
     lane->in_flight--;
     lane->completed = batch->last_step;
     steps_merge(&lane->awaited, &batch->waits);
+    load_learn(batch->load, now, now - lane->busy_since);
     faults_collect(context, index, batch);
     if (trace_collect(&context->trace, batch) != OK) {
       return lanes_lose(context);
     }
   }
+  // The batches that have ended were still running at the poll before this one.
+  uint64_t polled_before = lane->polled_at;
+  lane->polled_at = now;
   if (lane->completed != before) {
+    lane->busy_since = greatest(lane->busy_since, polled_before);
     destroy_retired(context);
   }
   return OK;
@@ -110,12 +121,13 @@ static Status add_spare_batch(Context *context, unsigned index) {
   }
   Recorder *recorder;
   TRY(recorder_new(context->device, kind, &recorder));
-  Batch *batch = calloc(1, sizeof *batch);
+  Batch *batch = calloc(1, sizeof *batch + sizeof(Load));
   if (!batch) {
     recorder_free(recorder);
     return out_of_host_memory();
   }
   batch->recorder = recorder;
+  batch->load = (Load *)(batch + 1);
   list_append(&lane->spare, &batch->link);
   return OK;
 }
@@ -128,8 +140,12 @@ static Status begin_batch(Context *context, unsigned index) {
   Batch *batch = CONTAINER(lane->spare.previous, Batch, link);
   TRY(recorder_begin(batch->recorder, false));
   list_remove(&batch->link);
-  *batch = (Batch){
-      .recorder = batch->recorder, .fault_record = batch->fault_record, .first_step = lane->step};
+  *batch = (Batch){.recorder = batch->recorder,
+                   .fault_record = batch->fault_record,
+                   .load = batch->load,
+                   .first_step = lane->step};
+  batch->load->count = 0;
+  batch->load->estimate = 0;
   lane->open = batch;
   return OK;
 }
@@ -158,6 +174,8 @@ static Status submit_batch(Context *context, unsigned index, bool is_awaited) {
     submission.wait_values[submission.wait_count] =
         signal_for(&context->lanes[other], batch->waits.at[other]);
   }
+  uint64_t now = clock_now();
+  lane->busy_since = lane->in_flight == 0 ? now : lane->busy_since;
   // A host may have mapped any buffer that it lent us.
   bool for_host = batch->writes_host || batch->may_fault || context->borrowed;
   Audience after_wait = for_host ? AUDIENCE_HOST : AUDIENCE_NOBODY;
@@ -169,7 +187,7 @@ static Status submit_batch(Context *context, unsigned index, bool is_awaited) {
   list_append(&lane->running, &batch->link);
   lane->in_flight++;
   lane->open = NULL;
-  allocator_tend(context, clock_now());
+  allocator_tend(context, now);
   return OK;
 }
 
@@ -227,8 +245,8 @@ Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds) {
   TRY(start_steps(context, &wanted, nanoseconds == FOREVER));
   // Other streams should not stand idle while the host does.
   TRY(lanes_flush(context, EVERY_LANE));
-  // Beginning the next batch takes over a microsecond, which is free now. A failure can wait for
-  // the work that needs that batch, and so must the back-pressure of a full lane.
+  // Beginning a batch takes over a microsecond, so the next is begun now, while the host has
+  // nothing else to do. If that fails, or the lane is full, the next command tries again.
   unsigned current = lanes_current(context);
   const Lane *lane = &context->lanes[current];
   if (!lane->open && lane->timeline && lane->in_flight < MAX_IN_FLIGHT) {
@@ -239,7 +257,7 @@ Status lanes_wait(Context *context, const Steps *steps, uint64_t nanoseconds) {
     unsigned index = lanes_take(&wanted.lanes);
     uint64_t step = least(wanted.at[index], context->lanes[index].submitted);
     TRY(wait_for_step(context, index, step, deadline));
-    context->lanes[index].patience = FIRST_PATIENCE;
+    context->lanes[index].submit_weight = FIRST_WEIGHT;
   }
   return OK;
 }
@@ -312,7 +330,8 @@ static Status open_batch(Context *context, unsigned index) {
   return begin_batch(context, index);
 }
 
-// Every batch starts with a barrier against the host's work, so even an empty one will do.
+// On a host application's queue, every batch starts with a barrier against the host's work. So the
+// open batch follows that work even if it is empty, and only has to count as worth submitting.
 Status lanes_follow_host(Context *context, Steps *steps) {
   Lane *lane = &context->lanes[0];
   if (!lane->open) {
@@ -343,8 +362,9 @@ Status lanes_admit(Context *context, const Steps *needed) {
   return OK;
 }
 
-// A wait holds up a whole batch, so what is recorded already goes first. It names only a step that
-// has been submitted, or lanes that share a queue would deadlock.
+// Finds the semaphore waits that make lane `own` follow `needed`. A wait holds up a whole batch, so
+// the commands that are recorded already are submitted without it. The awaited work is submitted
+// too, since a wait that came first on a shared queue would block that work for ever.
 static Status await_other_lanes(Context *context, unsigned own, const Steps *needed, Steps *waits) {
   const Batch *open = context->lanes[own].open;
   bool adds_wait = false;
@@ -361,6 +381,11 @@ static Status await_other_lanes(Context *context, unsigned own, const Steps *nee
   return adds_wait ? flush_lane(context, own) : OK;
 }
 
+static bool is_full(const Batch *batch) {
+  return batch->commands >= BATCH_COMMANDS || batch->replayed ||
+         batch->load->estimate >= LONGEST_BATCH || batch->load->count == MOST_KINDS;
+}
+
 Status lanes_order(Context *context, const Steps *needed, Batch **batch) {
   TRY(lanes_admit(context, needed));
   unsigned index = lanes_current(context);
@@ -370,7 +395,7 @@ Status lanes_order(Context *context, const Steps *needed, Batch **batch) {
   if (needed->lanes & ~(1U << index)) {
     TRY(await_other_lanes(context, index, needed, &waits));
   }
-  if (lane->open && lane->open->commands >= BATCH_COMMANDS) {
+  if (lane->open && is_full(lane->open)) {
     TRY(flush_lane(context, index));
   }
   if (!lane->open) {
@@ -403,17 +428,16 @@ Status lanes_advance(Context *context, uint64_t weight) {
   Batch *batch = lane->open;
   batch->commands++;
   batch->weight += weight;
-  if (batch->commands < BATCH_COMMANDS && !batch->replayed) {
-    if (batch->weight < lane->patience) {
+  if (!is_full(batch)) {
+    if (batch->weight < lane->submit_weight) {
       return OK;
     }
-    // Behind two batches the device is busy anyway.
     TRY(poll_lane(context, index));
-    if (lane->in_flight >= 2 && batch->weight < BUSY_PATIENCE) {
+    if (lane->in_flight >= 2 && batch->weight < BUSY_WEIGHT) {
       return OK;
     }
   }
-  lane->patience = least(lane->patience + MORE_PATIENCE, LAST_PATIENCE);
+  lane->submit_weight = least(lane->submit_weight + WEIGHT_STEP, LAST_WEIGHT);
   return flush_lane(context, index);
 }
 

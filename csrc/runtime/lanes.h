@@ -3,6 +3,7 @@
 #define GPU_RUNTIME_LANES_H
 
 #include "runtime/object.h"
+#include "runtime/timing.h"
 #include "vulkan/timeline.h"
 
 #define FOREVER UINT64_MAX
@@ -26,6 +27,7 @@ typedef struct Batch {
   uint32_t commands;
   uint64_t weight;
   Event *events;
+  Load *load; // kept from use to use
 } Batch;
 
 typedef struct Lane {
@@ -35,8 +37,10 @@ typedef struct Lane {
   Batch *open;
   Link running, spare;
   uint32_t in_flight, streams;
-  uint64_t patience; // the weight at which the open batch is submitted
-  Steps awaited;     // finished work of other lanes that its own follows
+  uint64_t submit_weight; // at which the open batch is worth submitting
+  uint64_t busy_since;    // the oldest running batch started no earlier
+  uint64_t polled_at;
+  Steps awaited; // finished work of other lanes that its own follows
 } Lane;
 
 // Something that queued work may still use, and that is destroyed once that work is done.
@@ -62,8 +66,8 @@ Status lanes_admit(Context *context, const Steps *needed);
 Status lanes_order(Context *context, const Steps *needed, Batch **batch);
 // Submits a copy in LANE_UP or LANE_DOWN, after `needed`.
 Status lanes_submit_copy(Context *context, unsigned index, const Copy *copy, const Steps *needed);
-// Counts a recorded command, and submits the batch if it is worth it. `weight` is about its
-// microseconds.
+// Counts a recorded command, and submits the batch if that is worth it, or if it would otherwise
+// run for too long. `weight` is about the command's microseconds on a fast device.
 Status lanes_advance(Context *context, uint64_t weight);
 
 // Adds a step that follows all that a host has submitted to its queue. It never submits.

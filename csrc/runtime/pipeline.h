@@ -25,6 +25,7 @@ typedef struct Pipeline {
   bool library; // ours, so it touches only the blocks that it is given
   bool reports; // its push constants start with the address of a fault record
   bool waits;   // they start with the address of the context's alarm
+  Timing timings[SIZE_RANGES];
 } Pipeline;
 
 // The pipeline takes over the program, unless this fails.

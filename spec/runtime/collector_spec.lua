@@ -1,3 +1,4 @@
+local drivers = require "spec.support.drivers"
 local helper = require "spec.support.helper"
 
 local MIB = 2 ^ 20
@@ -30,14 +31,80 @@ describe("the collector", function()
     assert.equal(5050, last)
   end)
 
-  it("feels device bytes when there is no limit", function()
-    local share = measure [[
+  it("keeps dropped buffers within a sixteenth of the budget, and within 4 GiB", function()
+    local over = measure [[
       local ctx = gpu.open()
-      local limit = ctx:memory().limit
-      for _ = 1, 2000 + math.ceil(limit / (8 * MIB)) do ctx:empty("u8", 8 * MIB) end
-      print(ctx:memory().peak / limit)
+      local most = math.min(ctx:memory().budget / 16, 4096 * MIB)
+      -- A heap that is slow to walk makes the allowance as large as it may be.
+      local ballast = {}
+      for place = 1, 1e5 do ballast[place] = {} end
+      for _ = 1, 4 * most / (8 * MIB) do ctx:empty("u8", 8 * MIB) end
+      print(#ballast > 0 and ctx:memory().peak - most)
     ]]
-    assert.is_true(share <= 0.3, ("%g of the device's memory was live at once"):format(share))
+    assert.is_true(over <= 32 * MIB, ("%g bytes too many were live at once"):format(over))
+  end)
+
+  it("follows a budget that is less than the device's memory, for pinned buffers too", function()
+    drivers.run(
+      { lavapipes = 1, changes = "budget" },
+      [[
+      local ctx, MIB = gpu.open(), 2 ^ 20
+      for _ = 1, 100 do ctx:empty("u8", 4 * MIB) end
+      assert(ctx:memory().peak <= (32 + 8) * MIB)
+      for _ = 1, 30 do
+        ctx:pinned("u8", 4 * MIB)
+        assert(ctx:memory().pinned <= (32 + 8) * MIB)
+      end
+    ]]
+    )
+  end)
+
+  it("does not walk a large heap for a few small results", function()
+    local collections = measure [[
+      local ctx, ballast, collections = gpu.open(), ("x"):rep(32 * MIB), 0
+      local weak = setmetatable({}, { __mode = "v" })
+      collectgarbage()
+      for _ = 1, 100 do
+        weak[1] = {}
+        ctx:empty("u8", MIB)
+        collections = collections + (weak[1] and 0 or 1)
+      end
+      print(#ballast > 0 and collections)
+    ]]
+    assert.equal(0, collections)
+  end)
+
+  it("ends dropped contexts as new ones are opened", function()
+    local most = measure [[
+      local ballast, alive, most = ("x"):rep(32 * MIB), setmetatable({}, { __mode = "k" }), 0
+      collectgarbage()
+      local function job()
+        local ctx = gpu.open()
+        alive[ctx] = ctx:zeros("u8", MIB).count
+      end
+      for _ = 1, 6 do
+        job()
+        local count = 0
+        for ctx in pairs(alive) do count = count + (ctx:isClosed() and 0 or 1) end
+        most = math.max(most, count)
+      end
+      print(#ballast > 0 and most)
+    ]]
+    assert.is_true(most <= 2, most)
+  end)
+
+  it("runs before `open` fails, even when it was stopped", function()
+    drivers.run(
+      { lavapipes = 1, changes = "two-devices" },
+      [[
+      collectgarbage "stop"
+      local function job() gpu.open() end
+      for _ = 1, 3 do job() end
+      local held = { gpu.open(), gpu.open() }
+      helper.raises("unavailable", job, "would not open")
+      assert(#held == 2)
+    ]]
+    )
   end)
 
   it("feels the commands of dropped graphs #slow", function()

@@ -1,3 +1,4 @@
+local drivers = require "spec.support.drivers"
 local helper = require "spec.support.helper"
 
 local raises = helper.raises
@@ -266,6 +267,50 @@ describe("a context's memory", function()
     end
     ctx:synchronize()
     assert.equal(bytes, ctx:memory().active)
+  end)
+end)
+
+describe("the driver's budget", function()
+  local function run(source)
+    local start = "local ctx, MIB = gpu.open(), 2 ^ 20 "
+    drivers.run({ lavapipes = 1, changes = "budget" }, start .. source)
+  end
+
+  it("is reported, and bounds the cache when more memory is needed", function()
+    run [[
+      assert(ctx:memory().budget == 512 * MIB)
+      ctx:empty("u8", 192 * MIB):close()
+      ctx:empty("u8", 256 * MIB):close()
+      assert(ctx:memory().reserved == 448 * MIB)
+      ctx:empty("u8", 320 * MIB):close()
+      assert(ctx:memory().reserved == 320 * MIB)
+      loader "crowd"()
+      assert(ctx:memory().budget == 64 * MIB)
+    ]]
+  end)
+
+  it("takes back cached memory when it shrinks, and so does disuse #slow", function()
+    run [[
+      local x = ctx:zeros("u8", 1000)
+      local function passSecond()
+        os.execute "sleep 1"
+        x:fill(1)
+        ctx:synchronize()
+      end
+      local newer = ctx:empty("u8", 8 * MIB)
+      ctx:empty("u8", 96 * MIB):close()
+      newer:close()
+      loader "crowd"()
+      passSecond()
+      assert(ctx:memory().cached == 8 * MIB)
+      local before = ctx:memory().driverAllocations
+      for _ = 1, 4 do
+        ctx:empty("u8", 512):close()
+        passSecond()
+      end
+      local memory = ctx:memory()
+      assert(memory.reserved < MIB and memory.cached == 512 and memory.driverAllocations == before)
+    ]]
   end)
 end)
 

@@ -115,8 +115,6 @@ FALLIBLE(vkCreateComputePipelines, (VkDevice device, VkPipelineCache cache, uint
   VkPipeline *made), (device, cache, count, infos, allocator, made))
 FALLIBLE(vkGetPipelineCacheData, (VkDevice device, VkPipelineCache cache, size_t *size,
   void *data), (device, cache, size, data))
-FALLIBLE(vkBeginCommandBuffer, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info),
-  (commands, info))
 FALLIBLE(vkEndCommandBuffer, (VkCommandBuffer commands), (commands))
 FALLIBLE(vkGetQueryPoolResults, (VkDevice device, VkQueryPool pool, uint32_t first, uint32_t count,
   size_t size, void *data, VkDeviceSize stride, VkFlags flags),

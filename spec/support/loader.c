@@ -3,6 +3,8 @@
 //
 //   no-barriers, no-waits  drop pipeline barriers; drop the semaphore waits of submissions
 //   recorded-order         report each dispatch, and each barrier for reading a grid
+//   counted-dispatches     report how many dispatches each submission holds
+//   slow-dispatches        and each takes 20 ms
 //   separate-memory        a discrete device with device-only, uncached and cached memory types
 //   peephole               and a type that is on the device, but that the host can reach
 //   telling                and it reports the type of each allocation
@@ -10,6 +12,8 @@
 //   thread-ends            NVIDIA's driver, under which threads must end with care: thread_ends.h
 //   nvidia                 NVIDIA's vendor id, and the UUID of a device of cuda.c
 //   small-limits           the least limits that Vulkan allows
+//   budget                 the process may use 512 MiB of the device, and after `loader_crowd` 64
+//   two-devices            no more than two devices can be open at once
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
 //   no-timestamps          hide that feature
@@ -23,6 +27,7 @@
 #include "copy_queues.h"
 #include "failures.h"
 #include "offers.h"
+#include "slow_dispatches.h"
 #include "thread_ends.h"
 
 #include <stdbool.h>
@@ -92,6 +97,9 @@ static VkResult changed_vkMapMemory(VkDevice device, VkDeviceMemory memory, VkDe
 static VkResult changed_vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                                        const VkAllocationCallbacks *allocator, VkDevice *made) {
   MAY_FAIL(vkCreateDevice)
+  if (wants("two-devices") && devices[0] && devices[1]) {
+    return VK_ERROR_INITIALIZATION_FAILED;
+  }
   bool hidden = hide_features((VkBaseOutStructure *)info->pNext);
   for (uint32_t index = 0; index < info->enabledExtensionCount; index++) {
     hidden = hidden || is_hidden(info->ppEnabledExtensionNames[index]);
@@ -101,6 +109,15 @@ static VkResult changed_vkCreateDevice(VkPhysicalDevice physical, const VkDevice
     return VK_ERROR_FEATURE_NOT_PRESENT;
   }
   VkDeviceCreateInfo real_info = *info;
+  const char *real_extensions[MOST_EXTENSIONS];
+  real_info.ppEnabledExtensionNames = real_extensions;
+  real_info.enabledExtensionCount = 0;
+  for (uint32_t index = 0; index < info->enabledExtensionCount; index++) {
+    const char *name = info->ppEnabledExtensionNames[index];
+    if (!wants("budget") || strcmp(name, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME) != 0) {
+      real_extensions[real_info.enabledExtensionCount++] = name;
+    }
+  }
   real_info.queueCreateInfoCount -= wants("copy-queues");
   VkResult result = REAL(vkCreateDevice)(physical, &real_info, allocator, made);
   if (result == VK_SUCCESS) {
@@ -169,6 +186,7 @@ static VkResult changed_vkDeviceWaitIdle(VkDevice device) {
 static VkResult changed_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *submits,
                                       VkFence fence) {
   MAY_FAIL(vkQueueSubmit)
+  dispatches_submit(submits);
   VkSubmitInfo changed[MOST_SUBMISSIONS];
   if (wants("no-waits") && count > 0 && count <= MOST_SUBMISSIONS) {
     for (uint32_t index = 0; index < count; index++) {
@@ -225,6 +243,7 @@ static void changed_vkCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t
   if (wants("recorded-order")) {
     report("recorded", "direct");
   }
+  dispatches_note(commands);
   REAL(vkCmdDispatch)(commands, x, y, z);
 }
 
@@ -257,7 +276,7 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
     CHANGED(EnumerateDeviceExtensionProperties), CHANGED(EnumeratePhysicalDevices),
     CHANGED(FreeMemory), CHANGED(GetBufferMemoryRequirements), CHANGED(GetDeviceProcAddr),
     CHANGED(GetMemoryHostPointerPropertiesEXT), CHANGED(GetPhysicalDeviceFeatures2),
-    CHANGED(GetPhysicalDeviceMemoryProperties),
+    CHANGED(GetPhysicalDeviceMemoryProperties), CHANGED(GetPhysicalDeviceMemoryProperties2),
     CHANGED(GetPhysicalDeviceProperties2), CHANGED(GetPhysicalDeviceQueueFamilyProperties),
     CHANGED(DestroyInstance), CHANGED(GetDeviceQueue),
     CHANGED(GetPipelineCacheData), CHANGED(GetQueryPoolResults), CHANGED(GetSemaphoreCounterValue),
@@ -277,7 +296,7 @@ static PFN_vkVoidFunction changed_vkGetDeviceProcAddr(VkDevice device, const cha
 }
 
 EXPORT PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name);
-EXPORT int loader_next(void *state), loader_rest(void *state);
+EXPORT int loader_next(void *state), loader_rest(void *state), loader_crowd(void *state);
 
 PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) {
   start();
@@ -301,4 +320,11 @@ int loader_rest(void *state) {
   (void)state;
   failure.resting = true;
   return failure.happened;
+}
+
+// Another program takes most of the device's memory.
+int loader_crowd(void *state) {
+  (void)state;
+  budget_mebibytes = 64;
+  return 0;
 }

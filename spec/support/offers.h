@@ -21,6 +21,7 @@ static const struct {
 };
 
 static VkPhysicalDevice listed[MOST_DEVICES];
+static VkDeviceSize budget_mebibytes = 512;
 
 static uint32_t count_memory_types(void) {
   return wants("peephole") ? MEMORY_TYPES : PEEPHOLE;
@@ -54,6 +55,9 @@ static VkResult changed_vkEnumerateDeviceExtensionProperties(VkPhysicalDevice de
   uint32_t total = MOST_EXTENSIONS;
   uint32_t kept = 0;
   VkResult result = REAL(vkEnumerateDeviceExtensionProperties)(device, layer, &total, all);
+  if (wants("budget") && result == VK_SUCCESS && total < MOST_EXTENSIONS) {
+    all[total++] = (VkExtensionProperties){VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1};
+  }
   for (uint32_t index = 0; result >= 0 && index < total; index++) {
     if (is_hidden(all[index].extensionName)) {
       continue;
@@ -200,6 +204,18 @@ static void changed_vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
                         [PEEPHOLE] = {host | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}},
         .memoryHeapCount = 2,
         .memoryHeaps = {{size, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {size, 0}}};
+  }
+}
+
+// It is asked only for the budget.
+static void
+changed_vkGetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device,
+                                             VkPhysicalDeviceMemoryProperties2 *memory) {
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT *told = memory->pNext;
+  if (wants("budget")) {
+    told->heapBudget[0] = budget_mebibytes << 20U;
+  } else {
+    REAL(vkGetPhysicalDeviceMemoryProperties2)(device, memory);
   }
 }
 
