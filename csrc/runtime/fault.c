@@ -254,13 +254,17 @@ void claim_end(Context *context, Claim *claim) {
   if (claim->fault) {
     forget(claim->fault);
   }
+  unsigned unclaimed[LANE_COUNT];
+  for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
+    unclaimed[lane] = count_faults(context, lane, NULL);
+  }
   for (Link *link = context->faults.next; link != &context->faults;) {
     Fault *fault = CONTAINER(link, Fault, link);
     link = link->next;
     if (fault->claim != claim) {
       continue;
     }
-    if (fault->raised || count_faults(context, fault->lane, NULL) >= MAX_FAULTS) {
+    if (fault->raised || unclaimed[fault->lane]++ >= MAX_FAULTS) {
       forget(fault);
     } else {
       fault->claim = NULL;

@@ -5,11 +5,15 @@ local slow = require "spec.support.slow"
 describe("wrapped memory", function()
   local ctx, ffi
 
-  before_each(function()
-    ffi = helper.needFfi()
-    helper.needFeature "hostImport"
-    ctx = helper.freshContext()
-  end)
+  -- A test can be skipped only from within, so `before_each` would not do.
+  local function check(name, fn)
+    it(name, function()
+      ffi = helper.needFfi()
+      helper.needFeature "hostImport"
+      ctx = helper.freshContext()
+      fn()
+    end)
+  end
 
   local function list(data, count)
     return helper.sequence(count or 4, function(position)
@@ -22,7 +26,7 @@ describe("wrapped memory", function()
     return ctx:wrap("u32", data, options), data
   end
 
-  it("holds a call's result when the call returns", function()
+  check("holds a call's result when the call returns", function()
     local wrapped, data = wrap()
     local source = ctx:buffer("u32", { 8, 6, 7, 5 })
     local _, writeLate = slow.copies(ctx)
@@ -46,7 +50,7 @@ describe("wrapped memory", function()
     end
   end)
 
-  it("is read as it was at the call, through a const pointer too", function()
+  check("is read as it was at the call, through a const pointer too", function()
     local data = ffi.new "int32_t[1]"
     for _, memory in ipairs { data, ffi.cast("const int32_t *", data) } do
       local wrapped, results = ctx:wrap("i32", memory, 1), {}
@@ -61,7 +65,7 @@ describe("wrapped memory", function()
     end
   end)
 
-  it("holds what a kernel wrote through its address", function()
+  check("holds what a kernel wrote through its address", function()
     local wrapped, data = wrap()
     local poke = ctx:kernel("u64 address", "Word(address).value = 77u;", {
       header = "layout(buffer_reference) buffer Word { uint value; };",
@@ -70,7 +74,7 @@ describe("wrapped memory", function()
     assert.equal(77, data[0])
   end)
 
-  it("is never left with a faulty result in silence", function()
+  check("is never left with a faulty result in silence", function()
     local wrapped = wrap()
     local pick = ctx:kernel("in u32 items[], out u32 y", "y = items(9);")
     local items = ctx:zeros("u32", 2)
@@ -96,7 +100,7 @@ describe("wrapped memory", function()
   describe("with wait = false", function()
     local OPTIONS = { wait = false }
 
-    it("leaves the work queued", function()
+    check("leaves the work queued", function()
       local wrapped, data = wrap(OPTIONS)
       wrapped:fill(9)
       assert.same({ 1, 2, 3, 4 }, list(data))
@@ -104,7 +108,7 @@ describe("wrapped memory", function()
       assert.same({ 9, 9, 9, 9 }, list(data))
     end)
 
-    it("is written before any context takes it as data", function()
+    check("is written before any context takes it as data", function()
       local wrapped, data = wrap(OPTIONS)
       for place, context in ipairs { ctx, helper.context() } do
         local target = context:empty("u32", 2)
@@ -115,7 +119,7 @@ describe("wrapped memory", function()
       end
     end)
 
-    it("is awaited in all its parts", function()
+    check("is awaited in all its parts", function()
       local data = ffi.new "uint32_t[64]"
       local parts = helper.sequence(7, function(part)
         return ctx:wrap("u32", data + 9 * part, 8, OPTIONS)
@@ -126,7 +130,7 @@ describe("wrapped memory", function()
       end
     end)
 
-    it("is read before a call delivers into it", function()
+    check("is read before a call delivers into it", function()
       local wrapped, data = wrap(OPTIONS)
       local sevens = helper.context():buffer("u32", { 7, 7, 7, 7 })
       local future = sevens:readAsync(data)
@@ -139,7 +143,7 @@ describe("wrapped memory", function()
       assert.same({ 8, 8, 8, 8 }, wrapped:toTable())
     end)
 
-    it("stays in order between two contexts that wrap it", function()
+    check("stays in order between two contexts that wrap it", function()
       local wrapped, data = wrap(OPTIONS)
       wrapped:fill(5)
       local twin = helper.freshContext():wrap("u32", data, OPTIONS)
@@ -151,7 +155,7 @@ describe("wrapped memory", function()
     end)
   end)
 
-  it("refuses other options", function()
+  check("refuses other options", function()
     for _, options in ipairs { { wiat = false }, { wait = 0 }, { true } } do
       helper.raises("argument", function()
         wrap(options)
