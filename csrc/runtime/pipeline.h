@@ -16,7 +16,7 @@ typedef enum Builtin {
 } Builtin;
 
 typedef struct Pipeline {
-  Retired retired; // its steps are the pipeline's uses
+  Retired retired; // keeps it until the work that uses it has finished
   Link in_context;
   Context *context;
   Program *program;
