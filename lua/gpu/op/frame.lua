@@ -9,6 +9,7 @@ local frame = {}
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local facts = core.facts
+local NO_OPTIONS = {}
 
 ---A parameter or an option of a row, with each word before its name as a field that is true.
 ---@class gpu.op.Parameter
@@ -22,9 +23,12 @@ local facts = core.facts
 ---@field name string
 ---@field row gpu.exports.Row
 ---@field run function
----@field parameters gpu.op.Parameter[]
----@field inputs gpu.op.Parameter[] the parameters and then the options that are buffers to read
----@field outputs gpu.op.Parameter[]
+---@field count integer of the parameters
+---@field takesContext boolean? whether that is the first of them
+---@field first gpu.op.Parameter? the first, if it is a buffer
+---@field second gpu.op.Parameter? a further buffer: the second parameter, or an option
+---@field out gpu.op.Parameter?
+---@field otherOut gpu.op.Parameter?
 ---@field options table<string, type|"any"> for `check.options`
 ---@field axis gpu.op.Parameter? that option
 
@@ -89,20 +93,6 @@ function frame.refuseCounted(owner, what)
   check.fail("unsupported", message, owner, what)
 end
 
----A call passes its up to four arguments as `a` to `d`, since a table of them would be garbage.
----@param input gpu.op.Parameter
----@param options table
----@return any
-local function valueOf(input, options, a, b, c, d)
-  local place = input.place
-  if place == 1 then
-    return a
-  elseif place then
-    return (select(place, a, b, c, d))
-  end
-  return options[input.name]
-end
-
 ---@param signature gpu.op.Signature
 ---@param input gpu.op.Parameter
 ---@param value any
@@ -125,13 +115,10 @@ end
 ---@param output gpu.op.Parameter
 ---@param out gpu.Buffer
 ---@param name string
----@param other gpu.Buffer?
+---@param other gpu.Buffer
 local function checkApart(output, out, name, other)
-  if other == nil then
-    return
-  end
   local overlap, holdsCounter = core.overlap(out, other)
-  if overlap == "some" or overlap == "same" and output.inPlaceOf ~= name then
+  if overlap ~= "none" and not (overlap == "same" and output.inPlaceOf == name) then
     check.fail("overlap", "%s is written, and shares elements with %s", output.name, name)
   elseif holdsCounter then
     check.fail("overlap", "%s is written, and holds the counter of %s", output.name, name)
@@ -151,30 +138,31 @@ end
 ---The old length of a counted output says nothing of the result, so the operation gets a view of
 ---its whole capacity.
 ---@param signature gpu.op.Signature
+---@param output gpu.op.Parameter
 ---@param ctx gpu.Context
----@param given table the options
+---@param options table
+---@param x gpu.Buffer? the first input
+---@param y gpu.Buffer? the second
 ---@return table options
-local function checkOutputs(signature, ctx, given, a, b, c, d)
-  local inputs, outputs, options = signature.inputs, signature.outputs, given
-  for place = 1, #outputs do
-    local output = outputs[place]
-    local name, out = output.name, given[output.name]
-    if out ~= nil then
-      local _, _, _, _, isPlain, isCounted = facts(out, name, ctx)
-      if not isPlain then
-        core.checkWritable(out, name)
-      end
-      for other = 1, #inputs do
-        checkApart(output, out, inputs[other].name, valueOf(inputs[other], given, a, b, c, d))
-      end
-      for earlier = 1, place - 1 do
-        checkApart(output, out, outputs[earlier].name, options[outputs[earlier].name])
-      end
-      if isCounted then
-        options = copy(options)
-        options[name] = core.uncounted(out)
-      end
-    end
+local function checkOutput(signature, output, ctx, options, x, y)
+  local name = output.name
+  local out = options[name]
+  local _, _, _, _, isPlain, isCounted = facts(out, name, ctx)
+  if not isPlain then
+    core.checkWritable(out, name)
+  end
+  if x then
+    checkApart(output, out, signature.first.name, x)
+  end
+  if y then
+    checkApart(output, out, signature.second.name, y)
+  end
+  if output ~= signature.out and options.out then
+    checkApart(output, out, "out", options.out)
+  end
+  if isCounted then
+    options = copy(options)
+    options[name] = core.uncounted(out)
   end
   return options
 end
@@ -206,25 +194,28 @@ local function checkOptions(signature, options, known)
   return options
 end
 
+---Small operations are bound by the host, so this has no loop and makes no table.
 ---@param signature gpu.op.Signature
 ---@param options table
 ---@return any ...
 local function run(signature, options, a, b, c, d)
-  local inputs, count, ctx = signature.inputs, #signature.parameters, nil
-  if signature.parameters[1].context then
-    ctx, count = check.context(a), count - 1
+  local count, first, second = signature.count, signature.first, signature.second
+  local ctx, x, y
+  if first then
+    ctx, x = checkInput(signature, first, a), a
+  elseif signature.takesContext then
+    ctx, count, a, b, c = check.context(a), count - 1, b, c, d
   end
-  for place = 1, #inputs do
-    local input = inputs[place]
-    local value = valueOf(input, options, a, b, c, d)
-    if input.place or value ~= nil then
-      ctx = checkInput(signature, input, value, ctx)
-    end
+  if second and (second.place or options[second.name] ~= nil) then
+    y = second.place and b or options[second.name]
+    checkInput(signature, second, y, ctx)
   end
-  ---@cast ctx gpu.Context
-  options = checkOutputs(signature, ctx, options, a, b, c, d)
-  if count < #signature.parameters then
-    a, b, c = b, c, d
+  if options.out ~= nil then
+    options = checkOutput(signature, signature.out, ctx, options, x, y)
+  end
+  local otherOut = signature.otherOut
+  if otherOut and options[otherOut.name] ~= nil then
+    options = checkOutput(signature, otherOut, ctx, options, x, y)
   end
   if count == 1 then
     return signature.run(ctx, a, options)
@@ -254,19 +245,18 @@ local function runOnTables(signature, ctx, arguments, given)
   local known = copy(signature.options)
   known.type = "any"
   local options, row = copy(checkOptions(signature, given, known)), signature.row
-  for _, output in ipairs(signature.outputs) do
+  for _, output in ipairs { signature.out, signature.otherOut } do
     if options[output.name] ~= nil then
       local message = "%s of a Lua table returns Lua values, so it has no option '%s'"
       check.fail("argument", message, signature.name, output.name)
     end
   end
-  for place, input in ipairs(signature.inputs) do
+  for place, input in ipairs { signature.first, signature.second } do
     local holder, key = input.place and arguments or options, input.place or input.name
-    if type(holder[key]) == "table" then
-      holder[key] = options.type ~= nil
-          and (place == 1 or input.alike)
-          and ctx:buffer(options.type, holder[key])
-        or upload(ctx, holder[key], row.tables and row.tables[input.name])
+    if type(holder[key]) == "table" and options.type ~= nil and (place == 1 or input.alike) then
+      holder[key] = ctx:buffer(options.type, holder[key])
+    elseif type(holder[key]) == "table" then
+      holder[key] = upload(ctx, holder[key], row.tables and row.tables[input.name])
     end
   end
   local axis, rank = options.axis, #arguments[1].shape
@@ -286,7 +276,7 @@ end
 function frame.parse(list)
   local parameters = {}
   for words, name, rest in (list or ""):gmatch "([%a ]-)(%a+)%f[^%a ]([^,]*)" do
-    local parameter = { name = name, inPlaceOf = rest:match "=(%a+)", optional = rest == "?" }
+    local parameter = { name = name, inPlaceOf = rest:match "=(%a+)" }
     for word in words:gmatch "%a+" do
       parameter[word] = true
     end
@@ -301,16 +291,22 @@ end
 ---@param operation function
 ---@return gpu.op.Signature
 local function signatureOf(name, row, operation)
-  local signature = { name = name, row = row, run = operation, inputs = {}, outputs = {} }
-  signature.parameters, signature.options = frame.parse(row[1]), {}
-  for place, parameter in ipairs(signature.parameters) do
+  local parameters = frame.parse(row[1])
+  local signature = { name = name, row = row, run = operation, count = #parameters, options = {} }
+  for place, parameter in ipairs(parameters) do
     parameter.place = place
-    signature.inputs[#signature.inputs + 1] = parameter.isBuffer and parameter or nil
   end
+  signature.takesContext = parameters[1].context
+  signature.first = parameters[1].isBuffer and parameters[1] or nil
+  signature.second = parameters[2] and parameters[2].isBuffer and parameters[2] or nil
   for _, option in ipairs(frame.parse(row[2])) do
-    signature.inputs[#signature.inputs + 1] = option.isBuffer and option or nil
-    signature.outputs[#signature.outputs + 1] = option.name:find "^out" and option or nil
-    signature.axis = option.name == "axis" and option or signature.axis
+    local role = option.isBuffer and "second"
+      or (option.name == "out" or option.name == "axis") and option.name
+      or option.name:find "^out" and "otherOut"
+    if role then
+      assert(not signature[role], "a row has at most two inputs and two outputs")
+      signature[role] = option
+    end
     local luaType = option.boolean and "boolean" or option.number and "number"
     signature.options[option.name] = luaType or option.string and "string" or "any"
   end
@@ -325,23 +321,26 @@ end
 ---@return function
 function frame.define(name, row, operation, shared)
   local signature = signatureOf(name, row, operation)
-  local known, count = signature.options, #signature.parameters
-  local isFourthOptional = count == 4 and signature.parameters[4].optional
-  local takesTables = signature.parameters[1].isBuffer and row[2] ~= nil
+  local known, count = signature.options, signature.count
+  local isFourthOptional, takesTables = row[1]:sub(-1) == "?", signature.first and row[2]
   local most = row[2] and count + 1 or count
   return function(...)
-    local a, b, c, d, e = ...
+    local a, b, c, d, options = ...
     if select("#", ...) > most then
       check.noFurther(name, select(most + 1, ...))
     end
-    local options = select(count + 1, a, b, c, d, e)
-    if isFourthOptional and options == nil and type(d) == "table" then
+    if count == 1 then
+      options = b
+    elseif count == 2 then
+      options = c
+    elseif count == 3 or isFourthOptional and options == nil and type(d) == "table" then
       options, d = d, nil
     end
     if takesTables and type(a) == "table" then
       return core.frame(runOnTables, signature, shared(), { a, b, c, d }, options)
     end
-    return core.frame(run, signature, checkOptions(signature, options, known), a, b, c, d)
+    options = options == nil and NO_OPTIONS or checkOptions(signature, options, known)
+    return core.frame(run, signature, options, a, b, c, d)
   end
 end
 
