@@ -7,8 +7,6 @@
 #define LEAST_ALLOWANCE (64 * MIB)
 #define MOST_ALLOWANCE (4096 * MIB)
 enum { BUDGET_SHARE = 16 }; // nor is it over one part in this many of the device's budget
-// A backend does not tell how much memory it has.
-#define BACKEND_BUDGET (4096 * MIB)
 
 // The bytes that a nanosecond lost to the collector buys. A driver gives about half of this in that
 // time (a GiB in 17 ms on an H200), so growing costs about twice the losses that led to it.
@@ -45,8 +43,7 @@ static uint64_t pressure_of(const Context *context) {
 static void allow(Context *context, uint64_t bytes) {
   const Allocator *allocator = &context->allocator;
   uint64_t room = excess(least(allocator->limit, allocator->room), allocator->active);
-  uint64_t budget = context->delegate ? BACKEND_BUDGET : allocator->budget;
-  uint64_t most = least(budget / BUDGET_SHARE, MOST_ALLOWANCE);
+  uint64_t most = least(allocator->budget / BUDGET_SHARE, MOST_ALLOWANCE);
   context->pacing.allowance = least(greatest(least(bytes, room / 2), LEAST_ALLOWANCE), most);
   context->pacing.collected_at = clock_now();
 }

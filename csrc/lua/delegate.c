@@ -4,6 +4,7 @@
 #include "lua/collector.h"
 #include "lua/kernel.h"
 #include "lua/open.h"
+#include "runtime/provider.h"
 
 static int core_compiler_of(lua_State *L) {
   check_context(L, 1);
@@ -28,7 +29,7 @@ static int core_check_code(lua_State *L) {
   size_t bytes;
   const char *code = luaL_checklstring(L, 2, &bytes);
   Context *context = check_context(L, 1);
-  luaL_argcheck(L, context->delegate, 1, "not a backend's");
+  luaL_argcheck(L, context->provider->only_spi, 1, "not a backend's");
   return push_refusal(L, delegate_check_code(context, code, bytes));
 }
 
@@ -36,7 +37,8 @@ static int core_add_code(lua_State *L) {
   size_t bytes;
   const char *code = luaL_checklstring(L, 2, &bytes);
   Kernel *kernel = check_kernel(L, 1, "self", NULL);
-  luaL_argcheck(L, kernel->object.context->delegate && !kernel->delegated, 1, "not a new kernel");
+  luaL_argcheck(L, kernel->object.context->provider->only_spi && !kernel->delegated, 1,
+                "not a new kernel");
   return push_refusal(L, delegate_compile(kernel, code, bytes));
 }
 

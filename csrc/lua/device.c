@@ -6,6 +6,7 @@
 #include "lua/open.h"
 #include "lua/sharing.h"
 #include "runtime/delegate.h"
+#include "runtime/provider.h"
 
 static void set_triple(lua_State *L, const char *key, const uint32_t values[3]) {
   push_axes(L, (Axes){3, {values[0], values[1], values[2]}});
@@ -112,7 +113,7 @@ static int core_traits(lua_State *L) {
 static int method_driver(lua_State *L) {
   const Context *context = check_context(L, 1);
   DeviceInfo info = *context->info;
-  const char *provider = context->delegate ? context->delegate->backend->name : "vulkan";
+  const char *provider = context->provider->name;
   lua_pushfstring(L, "%s: %s", provider, info.name);
   return 1;
 }

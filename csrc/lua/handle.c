@@ -6,7 +6,7 @@
 #include "lua/lease.h"
 #include "lua/method.h"
 #include "lua/open.h"
-#include "runtime/delegate.h"
+#include "runtime/provider.h"
 
 const char *const KIND_NAMES[KIND_COUNT] = {"Context", "Buffer", "Kernel", "Binding", "Stream",
                                             "Graph",   "Future", "Task",   "Layout",  "Type"};
@@ -36,12 +36,12 @@ Object *live_object(lua_State *L, const Handle *handle, const char *name, const 
   }
   demand(L, object_check(handle->object, name));
   demand(L, context ? object_check_context(handle->object, name, context) : OK);
-  // Only a function with a third upvalue may see a backend's object: `index_handle`, for the
-  // fields, and those that delegate.c lists.
-  const Delegate *delegate = handle->object->context->delegate;
-  if (delegate && lua_isnone(L, lua_upvalueindex(3))) {
+  // A backend's objects may reach only the calls of the SPI, which delegate.c marks by giving them
+  // a third upvalue. `index_handle` has one too, so their fields can be read.
+  const Provider *provider = handle->object->context->provider;
+  if (provider->only_spi && lua_isnone(L, lua_upvalueindex(3))) {
     raise_status(L, fail(ERROR_UNSUPPORTED, "this call needs the Vulkan provider, but %s is %s's",
-                         name, delegate->backend->name));
+                         name, provider->name));
   }
   return handle->object;
 }

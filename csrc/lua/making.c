@@ -10,7 +10,7 @@
 #include "lua/types.h"
 #include "lua/wrapped.h"
 #include "runtime/host.h"
-#include "runtime/transfer.h"
+#include "runtime/provider.h"
 
 typedef enum Contents { CONTENTS_ANY, CONTENTS_IDLE, CONTENTS_ZERO, CONTENTS_DATA } Contents;
 
@@ -30,9 +30,8 @@ static Status fill_order(Context *context, const Order *order, Buffer **made) {
   }
   TRY(buffer_new(context, order->pool, order->type, &order->data.shape, made));
   Status status = OK;
-  // The memory of a backend comes zeroed.
-  if (order->contents == CONTENTS_ZERO && !context->delegate) {
-    status = transfer_fill(*made, NULL);
+  if (order->contents == CONTENTS_ZERO) {
+    status = context->provider->clear(*made);
   } else if (order->contents == CONTENTS_DATA) {
     status = transfer_write(*made, (Range){0, order->data.count}, order->data.bytes);
   }

@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "os/process.h"
-#include "runtime/delegate.h"
+#include "runtime/provider.h"
 #include "runtime/slab.h"
 
 // An arena's first slab is small, and each later one is as large as those before it together, up
@@ -63,10 +63,7 @@ static uint64_t device_slab_bytes(const Allocator *allocator) {
 
 void allocator_read_budget(Context *context) {
   Allocator *allocator = &context->allocator;
-  Budget budget = {.bytes = context->info->memory};
-  if (context->device) {
-    budget = memory_budget(context->device);
-  }
+  Budget budget = context->provider->budget(context);
   uint64_t others = excess(budget.used, device_slab_bytes(allocator) + allocator->retiring);
   allocator->budget = budget.bytes;
   allocator->room = excess(budget.bytes, others);
@@ -407,16 +404,15 @@ Status allocator_check_size(const Context *context, uint64_t bytes) {
   return OK;
 }
 
-static Status take(Context *context, Pool pool, uint64_t bytes, bool idle, Block **taken) {
+Status vulkan_take(Context *context, Pool pool, uint64_t bytes, bool idle, Block **taken) {
   Allocator *allocator = &context->allocator;
   uint64_t began = trace_clock(&context->trace);
-  bool pins = pool == POOL_PINNED && !context->delegate;
+  bool pins = pool == POOL_PINNED;
   TRY(allocator_check_size(context, bytes));
   TRY(pins ? check_pinning(context, bytes)
            : allocator_check_limit(allocator, is_scratch(pool) ? 0 : bytes));
   Block *block;
-  TRY(context->delegate ? delegate_take(context, pool, bytes, &block)
-                        : find_block(context, pool, bytes, idle, &block));
+  TRY(find_block(context, pool, bytes, idle, &block));
   block->bytes = bytes;
   block->references = 1;
   block->unreplayed = false;
@@ -431,11 +427,11 @@ static Status take(Context *context, Pool pool, uint64_t bytes, bool idle, Block
 }
 
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken) {
-  return take(context, pool, bytes, false, taken);
+  return context->provider->take(context, pool, bytes, false, taken);
 }
 
 Status block_take_idle(Context *context, uint64_t bytes, Block **taken) {
-  return take(context, POOL_DEVICE, bytes, bytes <= LARGE_SLAB_BYTES, taken);
+  return context->provider->take(context, POOL_DEVICE, bytes, bytes <= LARGE_SLAB_BYTES, taken);
 }
 
 void block_retain(Block *block) {
@@ -443,14 +439,13 @@ void block_retain(Block *block) {
 }
 
 void block_release(Block *block) {
-  if (!block || --block->references > 0) {
-    return;
+  if (block && --block->references == 0) {
+    block->slab->context->provider->release(block);
   }
+}
+
+void vulkan_release(Block *block) {
   Slab *slab = block->slab;
-  if (!slab) {
-    delegate_release(block);
-    return;
-  }
   Context *context = slab->context;
   if (block->shared) {
     // A release cannot fail, and this does only without memory or without a device.
@@ -481,7 +476,7 @@ void block_release(Block *block) {
 }
 
 Pool block_pool(const Block *block) {
-  return block->slab ? block->slab->pool : POOL_DEVICE;
+  return block->slab->pool;
 }
 
 // Uses from before count as reads of the exposed memory, so the next kernel follows them.

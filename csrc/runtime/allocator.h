@@ -49,11 +49,11 @@ struct Block {
   bool shared;         // a host has its VkBuffer, and may use it in work of its own
   bool vacant;
   uint32_t released_at; // the allocator's tick
-  Slab *slab;           // null in a context on a backend
-  uint64_t size;        // that it takes in the slab
-  Link *home;           // the list of its size class, which it joins when it is cached
-  Link in_class;        // when cached or vacant
-  Link by_age;          // when cached, or a whole vacant slab
+  Slab *slab;
+  uint64_t size; // that it takes in the slab
+  Link *home;    // the list of its size class, which it joins when it is cached
+  Link in_class; // when cached or vacant
+  Link by_age;   // when cached, or a whole vacant slab
   Window *window;
   Block *before, *after; // its neighbours in the slab
 };

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "runtime/delegate.h"
 #include "runtime/launch.h"
+#include "runtime/provider.h"
 
 static void end_binding(Object *object) {
   (void)object;
@@ -164,6 +164,12 @@ static Status assemble(const Binding *binding, const uint32_t *words, Work *work
   return OK;
 }
 
+Status vulkan_dispatch(const Binding *binding, const uint32_t *words) {
+  Work work;
+  work_begin(&work, binding->object.context);
+  return work_end(&work, assemble(binding, words, &work));
+}
+
 Status binding_dispatch(Binding *binding, uint32_t *words) {
   TRY(check_slots(binding));
   uint32_t threads = binding->kernel->signature.threads[0];
@@ -172,10 +178,5 @@ Status binding_dispatch(Binding *binding, uint32_t *words) {
                 binding->count);
   }
   fill_header(binding, words);
-  if (binding->object.context->delegate) {
-    return delegate_dispatch(binding, words);
-  }
-  Work work;
-  work_begin(&work, binding->object.context);
-  return work_end(&work, assemble(binding, words, &work));
+  return binding->object.context->provider->dispatch(binding, words);
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "os/process.h"
-#include "runtime/delegate.h"
 #include "runtime/fault.h"
+#include "runtime/provider.h"
 
 static atomic_uint open_count;
 
@@ -39,14 +39,16 @@ void context_free_spares(Context *context) {
   context->spare_buffer_count = 0;
 }
 
+void vulkan_close(Context *context) {
+  if (context->holds == 0) {
+    tear_down(context);
+  }
+}
+
 static void end_context(Object *object) {
   open_count--;
   context_free_spares(object->context);
-  if (object->context->delegate) {
-    delegate_close(object->context);
-  } else if (object->context->holds == 0) {
-    tear_down(object->context);
-  }
+  object->context->provider->close(object->context);
 }
 
 static const Class CONTEXT_CLASS = {"context", end_context};
@@ -74,6 +76,7 @@ Status context_open(const DeviceChoice *choice, Context **opened) {
     device_close(device);
     return out_of_host_memory();
   }
+  context->provider = &VULKAN_PROVIDER;
   context->device = device;
   context->borrowed = choice->host != NULL;
   context_init(context, device_info(device));
@@ -82,9 +85,7 @@ Status context_open(const DeviceChoice *choice, Context **opened) {
 }
 
 void context_keep_awake(Context *context) {
-  if (context->device) {
-    awake_begin(context->device, &context->awake);
-  }
+  awake_begin(context->device, &context->awake);
 }
 
 void context_hold(Context *context) {
@@ -122,9 +123,13 @@ Status context_wait(Context *context, const Steps *steps, const char *action) {
   return faults_raise(context, steps);
 }
 
-Status context_synchronize(Context *context, uint32_t lanes, const char *action) {
+Status vulkan_synchronize(Context *context, uint32_t lanes, const char *action) {
   Steps now = lanes_now(context, lanes);
+  return context_wait(context, &now, action);
+}
+
+Status context_synchronize(Context *context, uint32_t lanes, const char *action) {
   TRY(context_check_may_wait(context, action));
   context->synchronizations += lanes == EVERY_LANE;
-  return context->delegate ? delegate_synchronize(context) : context_wait(context, &now, action);
+  return context->provider->synchronize(context, lanes, action);
 }

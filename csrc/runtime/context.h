@@ -11,7 +11,7 @@
 #include "runtime/trace.h"
 #include "vulkan/awake.h"
 
-typedef struct Delegate Delegate;
+typedef struct Provider Provider;
 typedef struct Stream Stream;
 typedef struct Tape Tape;
 
@@ -25,8 +25,8 @@ typedef struct Pacing {
 
 struct Context {
   Object object;
-  Device *device;
-  Delegate *delegate; // in place of the device, for a context on a backend
+  const Provider *provider;
+  Device *device; // null on a backend
   const DeviceInfo *info;
   uint32_t generation; // process_generation when it was opened, to detect a fork
   uint32_t holds;
@@ -67,7 +67,7 @@ struct Context {
   Allocator allocator;
 };
 
-// Starts a zeroed context that has its device or delegate.
+// Starts a zeroed context that has its provider, and its device if that is Vulkan.
 void context_init(Context *context, const DeviceInfo *info);
 Status context_open(const DeviceChoice *choice, Context **opened);
 // Whether any is, in the whole process.

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "runtime/delegate.h"
 #include "runtime/fault.h"
+#include "runtime/provider.h"
 #include "runtime/work.h"
 
 // A body's arguments past this size go into a buffer and not into push constants, which drivers
@@ -19,17 +19,18 @@ struct Build {
   char key[];
 };
 
-static void end_kernel(Object *object) {
-  Kernel *kernel = CONTAINER(object, Kernel, object);
+void vulkan_end_kernel(Kernel *kernel) {
   while (kernel->builds) {
     Build *build = kernel->builds;
     kernel->builds = build->next;
     pipeline_release(build->pipeline);
     free(build);
   }
-  if (kernel->delegated) {
-    delegate_end_kernel(kernel);
-  }
+}
+
+static void end_kernel(Object *object) {
+  Kernel *kernel = CONTAINER(object, Kernel, object);
+  object->context->provider->end_kernel(kernel);
   label_release(kernel->label);
 }
 

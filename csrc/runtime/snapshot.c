@@ -4,25 +4,36 @@
 #include <string.h>
 
 #include "runtime/copy.h"
-#include "runtime/delegate.h"
+#include "runtime/provider.h"
+
+Status vulkan_stage(Buffer *buffer, Snapshot *snapshot) {
+  Context *context = buffer->object.context;
+  const View *view = &buffer->view;
+  Length length = buffer_length(buffer);
+  if (length.counter) {
+    TRY(view_take(context, POOL_PINNED, length.counter->type, &(Shape){1, {1}}, &snapshot->length));
+    return copy_counted(context, &snapshot->elements, view, &length, &snapshot->length);
+  }
+  return copy_elements(context, &(Move){.to = &snapshot->elements,
+                                        .from = view,
+                                        .count = snapshot->elements.layout.count,
+                                        .name = "download"});
+}
+
+Status vulkan_fetch(Context *context, const Snapshot *snapshot, uint32_t count, void *data) {
+  const View *taken = &snapshot->elements;
+  copiers_copy(&context->copiers, data, taken->block->region.host,
+               (size_t)count * taken->type->size);
+  return OK;
+}
 
 static Status queue_snapshot(Buffer *buffer, uint32_t count, Snapshot *snapshot) {
   Context *context = buffer->object.context;
   const View *view = &buffer->view;
-  Length length = buffer_length(buffer);
-  bool whole = count == view->layout.count || length.counter;
+  bool whole = count == view->layout.count || buffer_is_counted(buffer);
   Shape shape = whole ? view->layout.shape : (Shape){1, {count}};
   TRY(view_take(context, POOL_PINNED, view->type, &shape, &snapshot->elements));
-  if (context->delegate) {
-    TRY(delegate_stage(context, view, snapshot->elements.block));
-  } else if (length.counter) {
-    TRY(view_take(context, POOL_PINNED, length.counter->type, &(Shape){1, {1}}, &snapshot->length));
-    TRY(copy_counted(context, &snapshot->elements, view, &length, &snapshot->length));
-  } else {
-    TRY(copy_elements(
-        context,
-        &(Move){.to = &snapshot->elements, .from = view, .count = count, .name = "download"}));
-  }
+  TRY(context->provider->stage(buffer, snapshot));
   snapshot->synchronizations = context->synchronizations;
   return OK;
 }
@@ -74,13 +85,9 @@ Status snapshot_dequeue(Buffer *buffer, void *data, uint32_t *count) {
                 taken->layout.count, taken->type->name);
   }
   Shape shape;
-  const void *contents = snapshot_contents(snapshot, &shape);
+  snapshot_contents(snapshot, &shape);
   *count = shape_count(&shape);
-  if (context->delegate) {
-    TRY(delegate_fetch(context, taken->block, data));
-  } else {
-    copiers_copy(&context->copiers, data, contents, (size_t)*count * taken->type->size);
-  }
+  TRY(context->provider->fetch(context, snapshot, *count, data));
   snapshot_free(snapshot);
   buffer->root->download = NULL;
   return OK;

@@ -6,7 +6,7 @@
 #include "base/arithmetic.h"
 #include "runtime/command.h"
 #include "runtime/copy.h"
-#include "runtime/delegate.h"
+#include "runtime/provider.h"
 
 // A large transfer goes through staging in pieces, so that the host copies one while the device
 // moves another.
@@ -87,15 +87,16 @@ static Status end_write(Buffer *buffer, uint64_t count) {
 }
 
 Status transfer_write(Buffer *buffer, Range range, const void *data) {
-  Context *context = buffer->object.context;
-  const View *view = &buffer->view;
-  Steps needed;
   TRY(buffer_check_uncounted(buffer, "write"));
   TRY(buffer_check_writable(buffer, "the buffer"));
   TRY(check_range(buffer, range));
-  if (context->delegate) {
-    return delegate_write(context, view, range, data);
-  }
+  return buffer->object.context->provider->write(buffer, range, data);
+}
+
+Status vulkan_write(Buffer *buffer, Range range, const void *data) {
+  Context *context = buffer->object.context;
+  const View *view = &buffer->view;
+  Steps needed;
   TRY(gather(context, view, true, &needed));
   uint32_t size = view->type->size;
   uint8_t *host = host_address(context, view, range.first);
@@ -168,12 +169,9 @@ static Status read_pieces(Context *context, const View *view, Range range, char 
   return OK;
 }
 
-static Status read_view(Context *context, const View *view, Range range, void *data) {
+Status vulkan_read(Context *context, const View *view, Range range, void *data) {
   Steps needed;
   TRY(context_check_may_wait(context, "a read"));
-  if (context->delegate) {
-    return delegate_read(context, view, range, data);
-  }
   TRY(gather(context, view, false, &needed));
   const uint8_t *host = readable_address(context, view, range);
   if (host && range.count > 0) {
@@ -196,8 +194,9 @@ static Status read_view(Context *context, const View *view, Range range, void *d
 }
 
 Status transfer_read(Buffer *buffer, Range range, void *data) {
+  Context *context = buffer->object.context;
   TRY(check_range(buffer, range));
-  return read_view(buffer->object.context, &buffer->view, range, data);
+  return context->provider->read(context, &buffer->view, range, data);
 }
 
 Status transfer_shape(Buffer *buffer, Shape *shape) {
@@ -205,7 +204,7 @@ Status transfer_shape(Buffer *buffer, Shape *shape) {
   *shape = buffer->view.layout.shape;
   if (length.counter) {
     uint32_t value = 0;
-    TRY(read_view(buffer->object.context, length.counter, (Range){0, 1}, &value));
+    TRY(vulkan_read(buffer->object.context, length.counter, (Range){0, 1}, &value));
     uint64_t left = value > length.skip ? divide_up(value - length.skip, length.step) : 0;
     shape->dims[0] = (uint32_t)least(left, length.capacity);
   }
