@@ -1,4 +1,5 @@
-// Makes Lua's collector feel the device's memory, of which it sees only a small userdata.
+// Runs Lua's collector as device memory is allocated. By itself it would seldom run, since it sees
+// only a small userdata for each buffer.
 #ifndef GPU_LUA_COLLECTOR_H
 #define GPU_LUA_COLLECTOR_H
 

@@ -91,7 +91,8 @@ static void push_traits(lua_State *L, const DeviceInfo *info) {
   set_count(L, "uniformBlocks", info->limits.uniform_blocks);
 }
 
-// These work from a copy, since allocating may close the context.
+// These copy the device's info first, because building a Lua table can run a finalizer that closes
+// the context.
 static int method_info(lua_State *L) {
   DeviceInfo info = *check_context(L, 1)->info;
   push_info(L, &info);

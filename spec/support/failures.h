@@ -62,7 +62,8 @@ static bool is_chosen(const char *name) {
   if (repeats || ++failure.calls != failure.at) {
     return false;
   }
-  // A lost device touches no more memory, which its user may rely on; the real one must match.
+  // The library may free memory at once when the device is lost, since a lost device runs nothing
+  // more. The real device is not lost, so its work is awaited here.
   for (size_t index = 0; index < MOST_DEVICES; index++) {
     if (devices[index]) {
       REAL(vkDeviceWaitIdle)(devices[index]);

@@ -189,7 +189,8 @@ static void changed_vkGetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice de
   }
 }
 
-// All stand for the real type 0, which on lavapipe is the only one and can do everything.
+// Each mock memory type is allocated as the real type 0, which is lavapipe's only one and has every
+// property.
 static void changed_vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
                                                         VkPhysicalDeviceMemoryProperties *memory) {
   REAL(vkGetPhysicalDeviceMemoryProperties)(device, memory);
