@@ -1,6 +1,7 @@
 #include "runtime/allocator.h"
 
 #include "base/arithmetic.h"
+#include "base/prefetch.h"
 #include "os/process.h"
 #include "runtime/provider.h"
 #include "runtime/slab.h"
@@ -239,15 +240,18 @@ static Block *find_vacant(const Context *context, const Arena *arena, uint64_t s
   return NULL;
 }
 
-// Merges cached blocks of any size, the oldest first, until they make one that serves.
-static Block *vacate_for(const Context *context, const Arena *arena, uint64_t size) {
+// Merges cached blocks of any size, the oldest first, until they make one that serves. Those of
+// another arena that shares the cache are merged too, or every search would pass over them again.
+static Block *vacate_for(Context *context, const Arena *arena, uint64_t size) {
+  // Polling shows which blocks other lanes have finished with.
+  (void)lanes_in_flight(context);
   const Link *list = &arena->cache->by_age;
   for (Link *link = list->next; link != list;) {
     Block *block = CONTAINER(link, Block, by_age);
     link = link->next;
-    if (!block->vacant && block->slab->arena == arena && is_reusable(context, block)) {
+    if (!block->vacant && is_reusable(context, block)) {
       vacate(block);
-      if (can_serve(context, block, size)) {
+      if (block->slab->arena == arena && can_serve(context, block, size)) {
         return block;
       }
     }
@@ -355,6 +359,9 @@ static Status find_block(Context *context, Pool pool, uint64_t bytes, bool idle,
   }
   if (block) {
     unlist(block);
+    // A collection frees more blocks than the processor's cache holds, so one that is soon to be
+    // taken is fetched ahead.
+    prefetch(CONTAINER(list->previous->previous, Block, in_class), sizeof *block);
   } else {
     TRY(make_block(context, arena, size, !idle && !is_scratch(pool), &block));
     block->home = &arena->cached[rank];
