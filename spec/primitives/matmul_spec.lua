@@ -48,6 +48,23 @@ describe("matmul", function()
     end
   end
 
+  it("cuts a huge product into several launches", function()
+    local operands = {
+      { sample { 3, 70, 41 }, sample { 41, 101 } },
+      { sample { 5, 40, 9 }, sample { 5, 9, 70 } },
+      { inset { 37, 1100 }, transposed { 1100, 35 } },
+      { sample { 1001, 35 }, sample { 35 } },
+    }
+    tuning.with(ctx, { launchTerms = 50000 }, function()
+      compare(operands)
+      for _, pair in ipairs(operands) do
+        assert.is_true(#ctx:profile(function()
+          pair[1]:matmul(pair[2])
+        end).spans >= 3)
+      end
+    end)
+  end)
+
   it("multiplies matrices and vectors, as a function and as a method", function()
     local a, v = ctx:buffer("f32", { { 1, 2, 3 }, { 4, 5, 6 } }), ctx:buffer("f32", { 1, 0, -1 })
     assert.same({ { 14, 32 }, { 32, 77 } }, gpu.matmul(a, a:transpose()):toTable())

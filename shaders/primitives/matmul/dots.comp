@@ -27,7 +27,7 @@ Sum term(uint64_t starts[2], uint position) {
 void main() {
   uint thread = gl_LocalInvocationID.x;
   uint lane = ALONG_INNER != 0 ? thread % LANES : thread / RESULTS;
-  uint index = groupNumber() * RESULTS + (ALONG_INNER != 0 ? thread / LANES : thread % RESULTS);
+  uint index = productGroup() * RESULTS + (ALONG_INNER != 0 ? thread / LANES : thread % RESULTS);
   uint64_t starts[2];
   uint terms = locate(index / columns / rows, starts);
   starts[LEFT] += index / columns % rows * outerBytes(LEFT);

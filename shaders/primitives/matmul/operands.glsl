@@ -12,7 +12,9 @@ layout(push_constant, scalar) uniform Arguments {
   LeftIn left;
   RightIn right;
   ResultOut result;
-  uint rows, columns, inner, span;
+  uint rows, columns, inner;
+  // Two numbers share this word, since a device may have only 128 bytes for these arguments.
+  uint spanAndLaunch;
   uint rowStride, columnStride, leftInnerStride, rightInnerStride;
   // For each axis, the fastest first, its length and each side's stride. A length of 0 ends them.
   uint batch[3u * MAX_BATCH_RANK];
@@ -21,6 +23,13 @@ layout(push_constant, scalar) uniform Arguments {
 layout(buffer_reference, scalar, buffer_reference_align = 16) writeonly buffer QuadOut {
   Quad value;
 };
+
+const uint SPAN_BITS = 21u;
+
+// A huge product is several launches of one grid, each going on where the one before ended.
+uint productGroup() {
+  return (spanAndLaunch >> SPAN_BITS) * gl_NumWorkGroups.x * gl_NumWorkGroups.y + groupNumber();
+}
 
 uint64_t outerBytes(uint side) {
   return uint64_t(side == LEFT ? rowStride : columnStride) * BYTES[side];
@@ -43,6 +52,7 @@ uint locate(uint matrix, out uint64_t starts[2]) {
       matrix /= dimension;
     }
   }
+  uint span = spanAndLaunch % (1u << SPAN_BITS);
   uint64_t first = uint64_t(matrix) * span;
   starts[LEFT] += first * innerBytes(LEFT);
   starts[RIGHT] += first * innerBytes(RIGHT);

@@ -154,8 +154,8 @@ uvec2 findCorner(uint tile, uvec2 tiles) {
 
 void main() {
   uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, COLUMNS));
-  uint matrix = groupNumber() / (tiles.x * tiles.y);
-  uvec2 corner = findCorner(groupNumber() % (tiles.x * tiles.y), tiles);
+  uint matrix = productGroup() / (tiles.x * tiles.y);
+  uvec2 corner = findCorner(productGroup() % (tiles.x * tiles.y), tiles);
   uint64_t starts[2];
   uint terms = locate(matrix, starts);
   if (terms == 0u) return;

@@ -76,6 +76,15 @@ local MIN_TILE_TERMS, MIN_DOT_TERMS = 256, 32
 local BUSY_TILES, BUSY_DOTS = 256, 2048
 local DOT_THREADS = 128
 
+-- The most terms in one launch, so that it ends long before a driver's watchdog would reset the
+-- device. Only NVIDIA's size is known, and a multiprocessor of theirs takes 50 to 100 ms over its
+-- share. For others, a GPU of 100 GFLOP/s takes 0.7 s.
+local LAUNCH_TERMS, PROCESSOR_LAUNCH_TERMS = 2 ^ 35, 2 ^ 33
+-- How much dearer a term may be if it is 64 bits wide, or is loaded from memory for one use.
+local DEAR_TERM = 16
+-- A launch's number lies above the span in one word, as in operands.glsl.
+local SPAN_LIMIT, MAX_LAUNCHES = 2 ^ 21, 2 ^ 11
+
 ---Integers wrap, so unsigned ones serve for all, and for `bool` they count the true terms.
 ---@param result gpu.Type
 ---@return gpu.Type
@@ -213,11 +222,25 @@ local function packBatch(batch)
   return words
 end
 
----One launch, and what follows it.
+---@param device gpu.op.Tuning
+---@param product gpu.matmul.Product
+---@param count integer
+---@param thin boolean
+---@return integer
+local function countLaunches(device, product, count, thin)
+  local most = device.launchTerms
+    or device.family == "nvidia" and device.processors * PROCESSOR_LAUNCH_TERMS
+    or LAUNCH_TERMS
+  local cost = (thin or product.type.size == 8) and DEAR_TERM or 1
+  return math.min(math.ceil(count / most * product.inner * cost), MAX_LAUNCHES)
+end
+
+---The launches of one kernel, and what follows them.
 ---@class gpu.matmul.Plan
 ---@field product gpu.matmul.Product
 ---@field kernel gpu.Kernel
----@field groups integer
+---@field launches integer
+---@field groups integer in each
 ---@field span integer the length of a part of the inner axis
 ---@field batch integer[] as the shaders take it
 ---@field addition gpu.matmul.Plan? adds up the parts, if there are several
@@ -244,6 +267,7 @@ function products.plan(ctx, product, count)
   local thin = math.min(left.outer, right.outer) <= 2 or left.outer * right.outer <= 100
   local macros, span, groups = (thin and planDots or planTiles)(device, product, count)
   local parts = math.ceil(product.inner / span)
+  local launches = math.min(countLaunches(device, product, count, thin), groups)
   local stored = parts > 1 and sumType(product.type) or product.type
   return {
     product = product,
@@ -255,7 +279,8 @@ function products.plan(ctx, product, count)
       right.type,
       stored
     ),
-    groups = groups,
+    launches = launches,
+    groups = math.ceil(groups / launches),
     span = span,
     batch = packBatch(product.batch),
     addition = parts > 1 and products.plan(ctx, additionOf(product.type, parts, count), count)
@@ -275,9 +300,12 @@ function products.queue(ctx, plan, a, b, result)
   if addition then
     sums = ctx:empty(addition.product.right.type, addition.product.inner * result.count)
   end
-  -- stylua: ignore
-  plan.kernel:dispatch(plan.groups, a, b, sums, left.outer, right.outer, plan.product.inner,
-    plan.span, left.outerStride, right.outerStride, left.innerStride, right.innerStride, plan.batch)
+  for launch = 0, plan.launches - 1 do
+    -- stylua: ignore
+    plan.kernel:dispatch(plan.groups, a, b, sums, left.outer, right.outer, plan.product.inner,
+      plan.span + launch * SPAN_LIMIT, left.outerStride, right.outerStride, left.innerStride,
+      right.innerStride, plan.batch)
+  end
   if addition then
     products.queue(ctx, addition, ctx:empty(sums.type, 1):fill(1), sums, result)
   end
