@@ -1,4 +1,7 @@
 -- A call that works of every public function, for the specs that spoil them in turn.
+local check = require "gpu.check"
+local exports = require "gpu.exports"
+local frame = require "gpu.op.frame"
 local generated = require "spec.support.generated"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
@@ -208,17 +211,35 @@ add("@binding", "dispatchWords", { 1 })
 add("@binding", "dispatchPacked", ("\0"):rep(24), 24)
 add("@binding", "setRead setWrite", 0, "@list", true)
 
-add("@list", "mask filter", "between", 2, 4)
-add("@list", "compact", "@list")
-add("@list", "sort", { descending = true, bits = 8 })
-add("@list", "argsort scan runLengthEncode argmin argmax sum min max mean any all show")
+-- Each operation is called from its row, with what these give for the names in it. Any other
+-- buffer is a list, and any other option is left out.
+-- stylua: ignore
+local BY_NAME = {
+  self = "@ctx", pairs = "@pairs", op = "sum", test = "between", a = 2, b = 4, bins = 7,
+  type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
+}
+
+for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
+  for _, name in ipairs(check.sortedKeys(exports.OPERATIONS[module])) do
+    local row, given, options = exports.OPERATIONS[module][name], {}, {}
+    for place, parameter in ipairs(frame.parse(row[1])) do
+      local value = BY_NAME[parameter.name]
+      given[place] = parameter.isBuffer and type(value) ~= "string" and "@list"
+        or assert(value, ("BY_NAME lacks '%s' of %s"):format(parameter.name, name))
+    end
+    for _, option in ipairs(frame.parse(row[2])) do
+      options[option.name] = BY_NAME[option.name]
+    end
+    given[#given + 1] = row[2] and options
+    add(given[1], name, helper.unpack(given, 2))
+  end
+end
+
+add("@list", "show")
 add("@counted", "sort scan")
 add("@grid", "reduce", "sum", { axis = 0, keep = true })
-add("@pairs", "argminByKey")
-add("@list", "reduceByKey", "@list", "max")
-add("@list", "histogram", 7)
 add("@reals", "abs sqrt exp log log1p sin cos tan tanh floor ceil round isnan")
-add("@reals", "atan2 minimum maximum lt le gt ge eq ne floorDivide dot matmul assign", "@reals")
+add("@reals", "atan2 minimum maximum lt le gt ge eq ne floorDivide assign", "@reals")
 add("@list", "band bor bxor lshift rshift", 1)
 add("@list", "bnot")
 add("@list", "clamp where", 2, 4)
@@ -228,8 +249,6 @@ add("@list", "put", "@word", "@word")
 add(gpu, "concat", "@both", 0)
 add(gpu, "fuse", nothing)
 add("@fused", "()", 2, "@list")
-add("@ctx", "arange", "u32", 5)
-add("@ctx", "random", "f32", 5, { seed = 1 })
 
 -- What a result holds, as text, or "" where two right ones may differ.
 function calls.digest(call, result)

@@ -6,7 +6,7 @@
 
 ---@alias gpu.Unary fun(x: gpu.Buffer|number): gpu.Buffer
 ---@alias gpu.Binary fun(a: gpu.Operand, b: gpu.Operand): gpu.Buffer
----@alias gpu.Reduction fun(x: gpu.Buffer, options: gpu.ReduceOptions|integer|nil): gpu.Buffer
+---@alias gpu.Reduction fun(x: gpu.Buffer, options: gpu.ReduceOptions|gpu.Axes|nil): gpu.Buffer
 
 ---What both `gpu` and a Buffer have.
 ---@class gpu.Elementwise
@@ -49,7 +49,7 @@
 ---@field any gpu.Reduction Whether some element is not zero.
 ---@field all gpu.Reduction Whether no element is zero.
 ---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The sum of the products of two vectors' elements.
----@field matmul fun(a: gpu.Buffer, b: gpu.Buffer): gpu.Buffer The matrix product over the last two axes; the others broadcast.
+---@field matmul fun(a: gpu.Buffer, b: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The matrix product over the last two axes; the others broadcast.
 ---@field take fun(x: gpu.Buffer, indices: gpu.Buffer|table, axis: integer?): gpu.Buffer The elements at `indices`, along `axis` or by row-major position.
 
 ---@class gpu: gpu.Elementwise
@@ -108,10 +108,12 @@ function Context:load(path) end
 ---The numbers from 0 to `count - 1`.
 ---@param type gpu.TypeLike a scalar type
 ---@param count integer
+---@param options { out: gpu.Buffer? }?
 ---@return gpu.Buffer
-function Context:arange(type, count) end
+function Context:arange(type, count, options) end
 
 ---@class gpu.RandomOptions
+---@field out gpu.Buffer? gets the result
 ---@field seed integer? from 0 to 2^64 - 1; by default each call takes a new one
 ---@field normal boolean? whether floats follow the standard normal distribution
 

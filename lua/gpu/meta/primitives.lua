@@ -9,8 +9,11 @@ local Buffer = {}
 
 ---@alias gpu.Operation "sum"|"product"|"min"|"max"
 
+---An axis, or a list of axes. -1 is the last.
+---@alias gpu.Axes integer|integer[]
+
 ---@class gpu.ReduceOptions
----@field axis integer? the only axis to reduce; -1 is the last
+---@field axis gpu.Axes? to reduce; all by default
 ---@field keep boolean? whether reduced axes stay, with length 1
 ---@field out gpu.Buffer? gets the result
 ---@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
@@ -18,25 +21,25 @@ local Buffer = {}
 ---Combines all elements, or those along an axis. Nothing at all gives the operation's identity.
 ---@param x gpu.Buffer
 ---@param op gpu.Operation
----@param options gpu.ReduceOptions|integer|nil a number is the axis
+---@param options gpu.ReduceOptions|gpu.Axes|nil
 ---@return gpu.Buffer
----@overload fun(x: table, op: gpu.Operation, options: gpu.ReduceOptions|integer|nil): any
+---@overload fun(x: table, op: gpu.Operation, options: gpu.ReduceOptions|gpu.Axes|nil): any
 function gpu.reduce(x, op, options) end
 Buffer.reduce = gpu.reduce
 
 ---The first position of the least element, as `u32`. NaN wins.
 ---@param x gpu.Buffer
----@param options gpu.ReduceOptions|integer|nil a number is the axis
+---@param options gpu.ReduceOptions|gpu.Axes|nil
 ---@return gpu.Buffer
----@overload fun(x: table, options: gpu.ReduceOptions|integer|nil): any
+---@overload fun(x: table, options: gpu.ReduceOptions|gpu.Axes|nil): any
 function gpu.argmin(x, options) end
 Buffer.argmin = gpu.argmin
 
 ---The first position of the greatest element, as `u32`. NaN wins.
 ---@param x gpu.Buffer
----@param options gpu.ReduceOptions|integer|nil a number is the axis
+---@param options gpu.ReduceOptions|gpu.Axes|nil
 ---@return gpu.Buffer
----@overload fun(x: table, options: gpu.ReduceOptions|integer|nil): any
+---@overload fun(x: table, options: gpu.ReduceOptions|gpu.Axes|nil): any
 function gpu.argmax(x, options) end
 Buffer.argmax = gpu.argmax
 
