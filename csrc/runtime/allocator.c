@@ -77,7 +77,7 @@ void allocator_init(Context *context) {
   allocator->cache_limit = context->info->memory / 2;
   allocator->ticked_at = clock_now();
   init_arena(&arenas[POOL_DEVICE], POOL_DEVICE, MEMORY_DEVICE, &allocator->buffers);
-  init_arena(&arenas[ARENA_TOTALS], POOL_DEVICE, MEMORY_PEEPED, &allocator->buffers);
+  init_arena(&arenas[ARENA_TOTALS], POOL_DEVICE, MEMORY_HOST_VISIBLE, &allocator->buffers);
   init_arena(&arenas[POOL_PINNED], POOL_PINNED, MEMORY_HOST, &allocator->pinned_buffers);
   init_arena(&arenas[POOL_STAGING], POOL_STAGING, MEMORY_HOST, &allocator->scratch);
   init_arena(&arenas[POOL_ARGUMENTS], POOL_ARGUMENTS, MEMORY_SHARED, &allocator->scratch);

@@ -158,7 +158,7 @@ static Status queue_large_copy(Context *context, const Command *command, const S
 static bool writes_host(const Command *command) {
   for (uint32_t place = 0; place < command->access_count; place++) {
     const Access *access = &command->accesses[place];
-    if (access->writes && (access->block->region.host || access->block->region.peephole)) {
+    if (access->writes && (access->block->region.host || access->block->region.host_visible)) {
       return true;
     }
   }

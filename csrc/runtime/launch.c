@@ -44,14 +44,14 @@ static Status check_writes(const Launch *launch) {
 
 // The caller has listed the original among the kernel's accesses too. If the kernel is admitted,
 // the copy back to the original therefore cannot be refused as busy or mapped.
-Status launch_stand_in(Launch *launch, const View *original, bool written, const View **dense) {
-  StandIn *stand_in = &launch->stand_ins[launch->stand_in_count];
-  *stand_in = (StandIn){.original = original, .dense.type = original->type, .written = written};
-  layout_dense(&original->layout.shape, &stand_in->dense.layout);
-  TRY(work_take(&launch->work, POOL_DEVICE, view_bytes(original), &stand_in->dense.block));
+Status launch_dense_copy(Launch *launch, const View *original, bool written, const View **dense) {
+  DenseCopy *copy = &launch->dense_copies[launch->dense_copy_count];
+  *copy = (DenseCopy){.original = original, .dense.type = original->type, .written = written};
+  layout_dense(&original->layout.shape, &copy->dense.layout);
+  TRY(work_take(&launch->work, POOL_DEVICE, view_bytes(original), &copy->dense.block));
   launch->work.accesses[launch->work.command.access_count - 1].writes = written;
-  launch->stand_in_count++;
-  *dense = &stand_in->dense;
+  launch->dense_copy_count++;
+  *dense = &copy->dense;
   return copy_all(launch->work.context, *dense, original);
 }
 
@@ -137,25 +137,25 @@ static Status end_writes(const Launch *launch) {
 Status launch_run(Launch *launch) {
   Context *context = launch->kernel->object.context;
   launch->missed = false;
-  launch->stand_in_count = 0;
+  launch->dense_copy_count = 0;
   work_begin(&launch->work, context);
   Status status = assemble(launch);
   // Ending the work releases its scratch blocks, but the dense copies must last until they are
   // copied back.
-  for (uint32_t place = 0; place < launch->stand_in_count; place++) {
-    block_retain(launch->stand_ins[place].dense.block);
+  for (uint32_t place = 0; place < launch->dense_copy_count; place++) {
+    block_retain(launch->dense_copies[place].dense.block);
   }
   status = work_end(&launch->work, status);
   bool ran = status == OK && !launch->missed && !launch->probes;
-  for (uint32_t place = 0; place < launch->stand_in_count; place++) {
-    const StandIn *stand_in = &launch->stand_ins[place];
+  for (uint32_t place = 0; place < launch->dense_copy_count; place++) {
+    const DenseCopy *copy = &launch->dense_copies[place];
     // The kernel is queued by now. A status such as `memory` would make the caller try again and
     // run it twice, so a failure here loses the context.
-    if (ran && stand_in->written && copy_all(context, stand_in->original, &stand_in->dense) != OK) {
+    if (ran && copy->written && copy_all(context, copy->original, &copy->dense) != OK) {
       status = lanes_lose(context);
       ran = false;
     }
-    block_release(stand_in->dense.block);
+    block_release(copy->dense.block);
   }
   if (status == OK && !launch->missed) {
     status = end_writes(launch);

@@ -24,11 +24,11 @@ typedef struct Argument {
 } Argument;
 
 // A dense copy that takes the place of a view which a kernel cannot reach.
-typedef struct StandIn {
+typedef struct DenseCopy {
   const View *original;
   View dense;
   bool written;
-} StandIn;
+} DenseCopy;
 
 typedef struct Launch {
   Kernel *kernel;
@@ -43,8 +43,8 @@ typedef struct Launch {
   Variant variant;
 
   Work work;
-  uint32_t stand_in_count;
-  StandIn stand_ins[MAX_PARAMETERS];
+  uint32_t dense_copy_count;
+  DenseCopy dense_copies[MAX_PARAMETERS];
 } Launch;
 
 // The kernel is not a generated one. All of the buffers are open and of its context.
@@ -55,7 +55,7 @@ Status launch_run(Launch *launch);
 Status launch_body(Launch *launch);
 Status launch_shader(Launch *launch);
 
-Status launch_stand_in(Launch *launch, const View *original, bool written, const View **dense);
+Status launch_dense_copy(Launch *launch, const View *original, bool written, const View **dense);
 // Sets the grid of a `dispatch`, once the work has its pipeline. `threads` is as in measure_grid.
 Status launch_set_groups(Launch *launch, const Axes *groups, uint32_t threads);
 // Checks a buffer against a shader's array stride and fixed members.

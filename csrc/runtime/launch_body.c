@@ -194,7 +194,7 @@ static Status reach_buffers(Launch *launch, Walker *walker, Counting *counting) 
     launch->work.command.bytes += view_bytes(view);
     // A vector's components must lie side by side.
     if (operand->rank < view->layout.shape.rank && view->layout.strides[operand->rank] != 1) {
-      TRY(launch_stand_in(launch, view, parameter->writes, &operand->view));
+      TRY(launch_dense_copy(launch, view, parameter->writes, &operand->view));
       operand->dense = true;
     }
   }

@@ -83,7 +83,7 @@ static Status reach(Launch *launch, const Parameter *parameter, const Buffer *bu
   if (fits && (start & (alignment - 1)) == 0) {
     return OK;
   }
-  return launch_stand_in(launch, *view, parameter->writes, view);
+  return launch_dense_copy(launch, *view, parameter->writes, view);
 }
 
 static Status open_blocks(Launch *launch, Blocks *blocks) {

@@ -64,7 +64,7 @@ Status block_split(Block *block, uint64_t size, Block **front) {
   rest->offset += size;
   rest->address += size;
   rest->host = rest->host ? rest->host + size : NULL;
-  rest->peephole = rest->peephole ? rest->peephole + size : NULL;
+  rest->host_visible = rest->host_visible ? rest->host_visible + size : NULL;
   *front = made;
   return OK;
 }

@@ -14,7 +14,7 @@
 enum { PIECES_AHEAD = 4 };
 // The host can read some device memory directly, but uncached: each word is a round trip over the
 // bus. Past this many bytes, a copy by the device is quicker.
-enum { PEEPED_BYTES = 16 };
+enum { HOST_VISIBLE_BYTES = 16 };
 
 static Status check_range(const Buffer *buffer, Range range) {
   uint32_t count = buffer->view.layout.count;
@@ -56,21 +56,21 @@ static uint8_t *host_address(const Context *context, const View *view, uint64_t 
 }
 
 static const uint8_t *readable_address(const Context *context, const View *view, Range range) {
-  const uint8_t *peephole = view->block->region.peephole;
-  if (peephole && range.count * view->type->size <= PEEPED_BYTES &&
+  const uint8_t *host_visible = view->block->region.host_visible;
+  if (host_visible && range.count * view->type->size <= HOST_VISIBLE_BYTES &&
       may_bypass_queue(context, view)) {
-    return peephole + view_offset(view) + range.first * view->type->size;
+    return host_visible + view_offset(view) + range.first * view->type->size;
   }
   return host_address(context, view, range.first);
 }
 
 // Reads uncached device memory by aligned words. `memcpy` reads some bytes twice, which would be
 // two round trips. Blocks are aligned, so the words stay within the block.
-static void peep(void *data, const uint8_t *peephole, size_t bytes) {
-  uint64_t words[1 + PEEPED_BYTES / sizeof(uint64_t)];
-  size_t lead = (uintptr_t)peephole % sizeof *words;
+static void read_across_bus(void *data, const uint8_t *host_visible, size_t bytes) {
+  uint64_t words[1 + HOST_VISIBLE_BYTES / sizeof(uint64_t)];
+  size_t lead = (uintptr_t)host_visible % sizeof *words;
   for (size_t word = 0; word * sizeof *words < lead + bytes; word++) {
-    words[word] = ((const volatile uint64_t *)(peephole - lead))[word];
+    words[word] = ((const volatile uint64_t *)(host_visible - lead))[word];
   }
   memcpy(data, (uint8_t *)words + lead, bytes);
 }
@@ -176,8 +176,8 @@ Status vulkan_read(Context *context, const View *view, Range range, void *data) 
   const uint8_t *host = readable_address(context, view, range);
   if (host && range.count > 0) {
     TRY(context_wait(context, &needed, "a read"));
-    if (view->block->region.peephole) {
-      peep(data, host, range.count * view->type->size);
+    if (view->block->region.host_visible) {
+      read_across_bus(data, host, range.count * view->type->size);
     } else if (block_pool(view->block) == POOL_IMPORTED) {
       memmove(data, host, range.count * view->type->size);
     } else {

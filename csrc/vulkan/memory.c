@@ -18,7 +18,7 @@ static const struct Wish {
     [MEMORY_DEVICE] = {0, LOCAL, REACHABLE},
     [MEMORY_HOST] = {REACHABLE, CACHED, LOCAL},
     [MEMORY_SHARED] = {REACHABLE, LOCAL, 0},
-    [MEMORY_PEEPED] = {REACHABLE | LOCAL, 0, 0},
+    [MEMORY_HOST_VISIBLE] = {REACHABLE | LOCAL, 0, 0},
 };
 
 // What an allocation is made from.
@@ -138,8 +138,8 @@ static Status back_buffer(Device *device, const Order *order, Region *region) {
   }
   void *host = NULL;
   VkResult result = vk->MapMemory(device->handle, allocation, 0, VK_WHOLE_SIZE, 0, &host);
-  region->host = order->kind == MEMORY_PEEPED ? NULL : host;
-  region->peephole = order->kind == MEMORY_PEEPED ? host : NULL;
+  region->host = order->kind == MEMORY_HOST_VISIBLE ? NULL : host;
+  region->host_visible = order->kind == MEMORY_HOST_VISIBLE ? host : NULL;
   return device_check(device, result, "map memory");
 }
 
@@ -168,7 +168,7 @@ Status memory_allocate(Device *device, MemoryKind kind, uint64_t bytes, bool fav
     order.kind = MEMORY_HOST;
     return fulfil(device, &order, false, region);
   }
-  if (status != OK && status != ERROR_LOST && order.kind == MEMORY_PEEPED) {
+  if (status != OK && status != ERROR_LOST && order.kind == MEMORY_HOST_VISIBLE) {
     order.kind = MEMORY_DEVICE;
     return fulfil(device, &order, false, region);
   }

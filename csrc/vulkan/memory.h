@@ -5,10 +5,10 @@
 #include "vulkan/device.h"
 
 typedef enum MemoryKind {
-  MEMORY_DEVICE, // the host reaches it only on a CPU device
-  MEMORY_HOST,   // host-visible, and host-cached if the device offers that
-  MEMORY_SHARED, // host-visible, and device-local if the device offers that
-  MEMORY_PEEPED  // device-local, and host-visible for small reads if offered
+  MEMORY_DEVICE,      // the host reaches it only on a CPU device
+  MEMORY_HOST,        // host-visible, and host-cached if the device offers that
+  MEMORY_SHARED,      // host-visible, and device-local if the device offers that
+  MEMORY_HOST_VISIBLE // device-local, and host-visible for small reads if offered
 } MemoryKind;
 
 typedef struct Memory Memory;
@@ -18,8 +18,8 @@ typedef struct Region {
   Memory *memory;
   uint64_t offset;
   uint64_t address;
-  uint8_t *host;           // null if the host cannot reach it
-  const uint8_t *peephole; // uncached device memory, fit only for reading a few bytes
+  uint8_t *host;               // null if the host cannot reach it
+  const uint8_t *host_visible; // uncached device memory, fit only for reading a few bytes
 } Region;
 
 // How much of the device's memory this process may use, and how much it does.

@@ -152,7 +152,7 @@ end)
 
 describe("a device with memory of its own that the host can reach", function()
   it("has small results read from there, with no staging", function()
-    local options = { lavapipes = 1, changes = "separate-memory,peephole,telling" }
+    local options = { lavapipes = 1, changes = "separate-memory,host-visible,report-types" }
     local output = drivers.run(
       options,
       [[
@@ -176,7 +176,7 @@ describe("a device with memory of its own that the host can reach", function()
       helper.same(helper.sequence(100), x:toTable())
     ]]
     )
-    helper.contains(output, "allocated peephole", "allocated device-only")
+    helper.contains(output, "allocated host-visible", "allocated device-only")
     assert.is_nil(output:find "allocated cached.*staging")
     helper.contains(output:match "staging.*", "allocated cached")
   end)
@@ -184,7 +184,7 @@ end)
 
 describe("a device with cached and uncached host memory", function()
   local function allocations(source)
-    local options = { lavapipes = 1, changes = "separate-memory,telling" }
+    local options = { lavapipes = 1, changes = "separate-memory,report-types" }
     return drivers.run(options, "local ctx = gpu.open() " .. source)
   end
 

@@ -1,4 +1,4 @@
-// A stand-in for libvulkan.so.1 that forwards to the real loader and changes what passes through.
+// A mock of libvulkan.so.1 that forwards to the real loader and changes what passes through.
 // Put its folder first in LD_LIBRARY_PATH, and list changes in GPU_TEST_LOADER, with commas:
 //
 //   no-barriers, no-waits  drop pipeline barriers; drop the semaphore waits of submissions
@@ -6,8 +6,8 @@
 //   counted-dispatches     report how many dispatches each submission holds
 //   slow-dispatches        and each takes 20 ms
 //   separate-memory        a discrete device with device-only, uncached and cached memory types
-//   peephole               and a type that is on the device, but that the host can reach
-//   telling                and it reports the type of each allocation
+//   host-visible           with separate-memory: also a device-local type that is host-visible
+//   report-types           with separate-memory: report the type of each allocation
 //   copy-queues            a family that only copies, and does so as late as it may
 //   thread-ends            NVIDIA's driver, under which threads must end with care: thread_ends.h
 //   nvidia                 NVIDIA's vendor id, and the UUID of a device of cuda.c
@@ -17,8 +17,8 @@
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
 //   no-timestamps          hide that feature
-//   memory=N, lost=N       the Nth call that has a result fails so; a lost device stays lost
-//   exhausted              and so does every later allocation, which defeats a second try
+//   memory=N, lost=N       the Nth call that has a result fails with that error; a lost device stays lost
+//   exhausted              with memory=N: every later allocation fails too, and so does a retry
 //   stalled                from `loader_next` to `loader_rest`, no work seems to finish
 //
 // It reports on standard output, in lines that start with "loader: ". Those that start with
@@ -54,7 +54,7 @@ static long allocations;
 static VkResult changed_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                          const VkAllocationCallbacks *allocator,
                                          VkDeviceMemory *made) {
-  static const char *const NAMES[] = {"device-only", "uncached", "cached", "peephole"};
+  static const char *const NAMES[] = {"device-only", "uncached", "cached", "host-visible"};
   MAY_FAIL(vkAllocateMemory)
   if (wants("small-limits") && allocations >= MOST_ALLOCATIONS) {
     report("misuse:", "there are too many allocations");
@@ -63,7 +63,7 @@ static VkResult changed_vkAllocateMemory(VkDevice device, const VkMemoryAllocate
   if (!wants("separate-memory")) {
     return REAL(vkAllocateMemory)(device, info, allocator, made);
   }
-  if (wants("telling")) {
+  if (wants("report-types")) {
     report("allocated", NAMES[info->memoryTypeIndex]);
   }
   VkMemoryAllocateInfo real_info = *info;

@@ -7,7 +7,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { DEVICE_ONLY, UNCACHED, CACHED, PEEPHOLE, MEMORY_TYPES };
+enum { DEVICE_ONLY, UNCACHED, CACHED, HOST_VISIBLE, MEMORY_TYPES };
 enum { MOST_ALLOCATIONS = 4096, MOST_EXTENSIONS = 512 };
 
 static const struct {
@@ -24,7 +24,7 @@ static VkPhysicalDevice listed[MOST_DEVICES];
 static VkDeviceSize budget_mebibytes = 512;
 
 static uint32_t count_memory_types(void) {
-  return wants("peephole") ? MEMORY_TYPES : PEEPHOLE;
+  return wants("host-visible") ? MEMORY_TYPES : HOST_VISIBLE;
 }
 
 static VkResult changed_vkEnumeratePhysicalDevices(VkInstance instance, uint32_t *count,
@@ -202,7 +202,7 @@ static void changed_vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
         .memoryTypes = {[DEVICE_ONLY] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0},
                         [UNCACHED] = {host, 1},
                         [CACHED] = {host | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 1},
-                        [PEEPHOLE] = {host | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}},
+                        [HOST_VISIBLE] = {host | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}},
         .memoryHeapCount = 2,
         .memoryHeaps = {{size, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {size, 0}}};
   }
