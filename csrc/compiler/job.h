@@ -7,8 +7,9 @@
 #include "os/workers.h"
 
 typedef enum Form {
-  FORM_PLAIN,   // a user's whole shader, which stays as it is
-  FORM_LIBRARY, // one of our whole shaders, which is optimized
+  FORM_PLAIN,     // a user's whole shader, which stays as it is
+  FORM_LIBRARY,   // one of our whole shaders
+  FORM_OPTIMIZED, // the same, after SPIRV-Tools' optimizer
   FORM_BODY
 } Form;
 
@@ -23,7 +24,7 @@ typedef struct Job {
   Status status;
   char message[MESSAGE_BYTES];
   Bytes spirv, reflection;
-  Bytes named_reflection; // of a library shader before optimizing took its names
+  Bytes named_reflection; // of an optimized shader, before optimizing took its names
 } Job;
 
 void job_run(Runnable *runnable);

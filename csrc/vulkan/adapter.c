@@ -11,6 +11,7 @@ enum { MAX_FAMILIES = 32 };
 typedef enum ExtensionId {
   ROBUSTNESS,
   FLOAT_ATOMICS,
+  MORE_FLOAT_ATOMICS,
   SUBGROUP_CONTROL,
   MAINTENANCE,
   PRIORITY,
@@ -32,24 +33,28 @@ static const struct Extension {
   const char *name;
   size_t features; // where its feature struct lies, if it has one
   VkStructureType type;
-  const char *spirv;
+  const char *spirv[2];
 } EXTENSIONS[EXTENSION_COUNT] = {
     [ROBUSTNESS] = {"VK_EXT_robustness2", WITH(robustness, ROBUSTNESS_2_FEATURES_EXT)},
     [FLOAT_ATOMICS] = {"VK_EXT_shader_atomic_float",
                        WITH(atomics, SHADER_ATOMIC_FLOAT_FEATURES_EXT),
-                       .spirv = "SPV_EXT_shader_atomic_float_add"},
+                       .spirv = {"SPV_EXT_shader_atomic_float_add"}},
+    [MORE_FLOAT_ATOMICS] = {"VK_EXT_shader_atomic_float2",
+                            WITH(more_atomics, SHADER_ATOMIC_FLOAT_2_FEATURES_EXT),
+                            .spirv = {"SPV_EXT_shader_atomic_float_min_max",
+                                      "SPV_EXT_shader_atomic_float16_add"}},
     [SUBGROUP_CONTROL] = {"VK_EXT_subgroup_size_control",
                           WITH(subgroups, SUBGROUP_SIZE_CONTROL_FEATURES)},
     [MAINTENANCE] = {"VK_KHR_maintenance4", WITH(maintenance, MAINTENANCE_4_FEATURES)},
     [PRIORITY] = {"VK_EXT_memory_priority", WITH(priority, MEMORY_PRIORITY_FEATURES_EXT)},
     [DOT_PRODUCT] = {"VK_KHR_shader_integer_dot_product",
                      WITH(dot, SHADER_INTEGER_DOT_PRODUCT_FEATURES),
-                     .spirv = "SPV_KHR_integer_dot_product"},
+                     .spirv = {"SPV_KHR_integer_dot_product"}},
     [ZEROING] = {"VK_KHR_zero_initialize_workgroup_memory",
                  WITH(zeroing, ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES)},
     [HOST_IMPORT] = {.name = "VK_EXT_external_memory_host"},
     [MULTIPROCESSORS] = {.name = "VK_NV_shader_sm_builtins"},
-    [NON_SEMANTIC] = {"VK_KHR_shader_non_semantic_info", .spirv = "SPV_KHR_non_semantic_info"},
+    [NON_SEMANTIC] = {"VK_KHR_shader_non_semantic_info", .spirv = {"SPV_KHR_non_semantic_info"}},
     [BUDGET] = {.name = "VK_EXT_memory_budget"},
     [PORTABILITY] = {.name = "VK_KHR_portability_subset"},
 };
@@ -107,9 +112,19 @@ static const struct Feature {
     WANTED(atomics, shaderBufferFloat64Atomics, 0),
     WANTED(atomics, shaderBufferFloat64AtomicAdd, 6034),
     WANTED(atomics, shaderSharedFloat32Atomics, 0),
-    WANTED(atomics, shaderSharedFloat32AtomicAdd, 0),
+    WANTED(atomics, shaderSharedFloat32AtomicAdd, 6033),
     WANTED(atomics, shaderSharedFloat64Atomics, 0),
-    WANTED(atomics, shaderSharedFloat64AtomicAdd, 0),
+    WANTED(atomics, shaderSharedFloat64AtomicAdd, 6034),
+    WANTED(more_atomics, shaderBufferFloat16Atomics, 0),
+    WANTED(more_atomics, shaderBufferFloat16AtomicAdd, 6095),
+    WANTED(more_atomics, shaderBufferFloat16AtomicMinMax, 5616),
+    WANTED(more_atomics, shaderBufferFloat32AtomicMinMax, 5612),
+    WANTED(more_atomics, shaderBufferFloat64AtomicMinMax, 5613),
+    WANTED(more_atomics, shaderSharedFloat16Atomics, 0),
+    WANTED(more_atomics, shaderSharedFloat16AtomicAdd, 6095),
+    WANTED(more_atomics, shaderSharedFloat16AtomicMinMax, 5616),
+    WANTED(more_atomics, shaderSharedFloat32AtomicMinMax, 5612),
+    WANTED(more_atomics, shaderSharedFloat64AtomicMinMax, 5613),
     WANTED(subgroups, subgroupSizeControl, 0),
     WANTED(subgroups, computeFullSubgroups, 0),
     WANTED(maintenance, maintenance4, 0),
@@ -196,10 +211,10 @@ static Status find_extensions(const Functions *vk, Adapter *adapter) {
 
 static void allow(DeviceInfo *info, uint32_t capability, bool allowed) {
   uint32_t *end = info->capabilities;
-  while (*end) {
+  while (*end && *end != capability) {
     end++;
   }
-  *end = allowed ? capability : 0;
+  *end = allowed ? capability : *end;
 }
 
 static Status find_features(const Functions *vk, const HostDevice *host, Adapter *adapter,
@@ -355,8 +370,9 @@ static void describe_shaders(const Adapter *adapter, const HostDevice *host, con
   memcpy((void *)info->shader_extensions, CORE_SHADER_EXTENSIONS, sizeof CORE_SHADER_EXTENSIONS);
   const char **next = info->shader_extensions + LENGTH(CORE_SHADER_EXTENSIONS);
   for (ExtensionId id = 0; id < EXTENSION_COUNT; id++) {
-    if (has(adapter, id) && EXTENSIONS[id].spirv && is_enabled(host, EXTENSIONS[id].name)) {
-      *next++ = EXTENSIONS[id].spirv;
+    bool enabled = has(adapter, id) && is_enabled(host, EXTENSIONS[id].name);
+    for (size_t place = 0; enabled && place < 2 && EXTENSIONS[id].spirv[place]; place++) {
+      *next++ = EXTENSIONS[id].spirv[place];
     }
   }
 }

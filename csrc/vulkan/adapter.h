@@ -13,6 +13,7 @@ typedef struct Features {
   VkPhysicalDeviceVulkan12Features v12;
   VkPhysicalDeviceRobustness2FeaturesEXT robustness;
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
+  VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT more_atomics;
   VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
   VkPhysicalDeviceMaintenance4Features maintenance;
   VkPhysicalDeviceMemoryPriorityFeaturesEXT priority;

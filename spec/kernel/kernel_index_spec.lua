@@ -74,6 +74,29 @@ describe("a whole buffer", function()
     assert.same({ { 1000, 1000, 1000 }, { 1000, 1000, 1000 } }, counts:toTable())
   end)
 
+  it("takes every float atomic that the device has, and names the feature of any other", function()
+    local enabled = require("gpu.core").traits(ctx).floatAtomics
+    if ctx:info().name:find "llvmpipe" then
+      assert.is_true(enabled.shaderBufferFloat32AtomicMinMax)
+    end
+    for _, name in ipairs { "f16", "f32", "f64" } do
+      for operation, expected in pairs { Max = -1, Min = -32, Add = -57 } do
+        local feature = ("shaderBufferFloat%sAtomic"):format(name:sub(2))
+          .. (operation == "Add" and "Add" or "MinMax")
+        local function run()
+          local text = ("atomic%s(best(0), float%s_t(x));"):format(operation, name:sub(2))
+          local kernel = ctx:kernel(("in f32 x, inout %s best[]"):format(name), text)
+          return kernel(ctx:buffer("f32", { -19, -1, -5 }), ctx:buffer(name, { -32 })):item()
+        end
+        if enabled[feature] then
+          assert.equal(expected, run())
+        else
+          assert.is_nil(helper.raises("unsupported", run, feature):find "lacks")
+        end
+      end
+    end
+  end)
+
   it("takes a float atomicAdd only with floatAtomics", function()
     local function sum()
       local kernel = ctx:kernel("inout f32 total[]", "atomicAdd(total(0), 0.5);")

@@ -77,6 +77,21 @@ describe("a body's option", function()
       end, "faulty.glsl:2")
     end)
 
+    it("is read when the kernel is made, whatever its arguments later need", function()
+      for _, list in ipairs { "inout i32 y", "inout T y" } do
+        local first, second = helper.folder(), helper.folder()
+        helper.writeFile(second .. "/outer.glsl", '#include "inner.glsl"')
+        helper.writeFile(second .. "/inner.glsl", "const int VALUE = 1;")
+        local options = { header = '#include "outer.glsl"', include = { first, second } }
+        local kernel, y = ctx:kernel(list, "y = VALUE;", options), ctx:zeros("i32", 4)
+        helper.writeFile(second .. "/inner.glsl", "const int VALUE = 2;")
+        assert.same({ 1, 1, 1, 1 }, kernel(y):toTable())
+        helper.writeFile(first .. "/outer.glsl", "const int VALUE = 3;")
+        assert.same({ 1, 1 }, kernel(y:slice(0, 0, 2, 2)):toTable())
+        assert.same({ 3, 3, 3, 3 }, ctx:kernel(list, "y = VALUE;", options)(y):toTable())
+      end
+    end)
+
     it("goes 64 deep", function()
       local folder = helper.folder()
       helper.writeFile(folder .. "/1.glsl", "int answer() { return 42; }\n")

@@ -182,11 +182,9 @@ describe("a body", function()
   end)
 
   it("keeps infinities and NaN", function()
-    -- Debian 12's lavapipe folds a product with a literal zero, whatever the shader asks.
-    local zero = ctx:info().limits.loopIterations and "float(i / 4u)" or "0.0"
     local kernel = ctx:kernel(
       "in f32 x, out vec4 y",
-      ("y = vec4(x + 1.0, x * %s, x != x ? 1.0 : 0.0, isinf(x) ? 1.0 : 0.0);"):format(zero)
+      "y = vec4(x + 1.0, x * 0.0, x != x ? 1.0 : 0.0, isinf(x) ? 1.0 : 0.0);"
     )
     local nan, huge = 0 / 0, math.huge
     helper.same(

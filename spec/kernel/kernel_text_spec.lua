@@ -33,6 +33,49 @@ describe("the text of a body", function()
     end
   end)
 
+  it("needs no dispatch for a barrier that is not compiled or never called", function()
+    for _, case in ipairs {
+      { "#if SYNC\nbarrier();\n#endif\ny = x;" },
+      { "y = x;", "void sync() { barrier(); }" },
+    } do
+      for _, t in ipairs { "i32", "T" } do
+        local options = { header = case[2], constants = { SYNC = false } }
+        local kernel = ctx:kernel(("in %s x, out %s y"):format(t, t), case[1], options)
+        assert.same({ 1, 2, 3 }, kernel(ctx:buffer("i32", { 1, 2, 3 })):toTable())
+      end
+    end
+  end)
+
+  it("cannot hide what it does by pasting names together, with a letter type too", function()
+    local options = { header = "#define JOIN(a, b) a##b" }
+    for _, list in ipairs { "inout u32 y", "inout T y" } do
+      raises("argument", function()
+        ctx:kernel(list, "JOIN(bar, rier)();", options)(ctx:zeros("u32", 3))
+      end, "dispatch")
+      local lanes = ctx:kernel(list, "y = JOIN(gl, _LocalInvocationIndex);", options)
+      assert.same(helper.sequence(9), lanes(ctx:zeros("u32", 9)):toTable())
+    end
+  end)
+
+  it("has its loops run in full, or else the wait raises", function()
+    for _, text in ipairs {
+      "for (int k = 0; k < n; k++) y.x += 1; for (int k = 0; k < n; k++) y.y += 1;",
+      "if (i == 0u) { for (int k = 0; k < n; k++) y += 1; return; } while (y.x < n) y++;",
+    } do
+      local kernel = ctx:kernel("i32 n, out ivec2 y", text, { checked = false })
+      for _, n in ipairs { 30000, 40000 } do
+        local function run()
+          assert.same({ { n, n }, { n, n } }, kernel:launch(2, n):toTable())
+        end
+        if 2 * n > (ctx:info().limits.loopIterations or math.huge) then
+          raises("unsupported", run, "loopIterations")
+        else
+          run()
+        end
+      end
+    end
+  end)
+
   it("may name parameters and members with words that GLSL only reserves", function()
     gpu.struct("Reading", "f32 sample; i32 active[2]")
     local kernel = ctx:kernel(

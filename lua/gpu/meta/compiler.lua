@@ -14,9 +14,10 @@
 ---A compile that has yet to run. `core.newTask` can hand it to another thread.
 ---@class gpu.compiler.Job
 
----A user's whole shader stays "plain". A "library" shader is optimized and keeps NaN. A "body" keeps
----NaN, has its variables zeroed and its indices guarded, and its reflection has gpu.shader.Facts.
----@alias gpu.compiler.Form "plain"|"library"|"body"
+---A user's whole shader stays "plain", and all others keep NaN. One of ours is "library" or
+---"optimized". A "body" has its variables zeroed and its indices guarded, and its reflection has
+---gpu.shader.Facts.
+---@alias gpu.compiler.Form "plain"|"library"|"optimized"|"body"
 
 local compiler = {}
 
@@ -41,7 +42,7 @@ function compiler.spirv(spirv, entrypoint) end
 ---@param job gpu.compiler.Job
 ---@return string? spirv
 ---@return string reflection
----@return string namedReflection of a library shader before it was optimized; otherwise empty
+---@return string namedReflection of an optimized shader before that; otherwise empty
 function compiler.results(job) end
 
 return compiler

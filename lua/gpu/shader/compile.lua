@@ -14,7 +14,7 @@ local compile = {}
 ---@class gpu.shader.Options
 ---@field name string? what errors call the source
 ---@field include string[]? folders
----@field form "library"|"body"|nil see gpu.compiler.Form; either may include our own shaders
+---@field form gpu.compiler.Form? none for a plain shader, which cannot include our own
 ---@field parameters string? of a body, as `compiler.glsl` takes them
 ---@field files table? what `sources.gather` has read before, and takes in place of the disk
 ---@field entrypoint string?

@@ -4,15 +4,18 @@ local core = require "gpu.core"
 
 local device = {}
 
-local LOCAL_SIZE, LOCAL_SIZE_ID, KEEP_NAN = 17, 38, 4461
+local LOCAL_SIZE, LOCAL_SIZE_ID, PRESERVE = 17, 38, 4461
 local WORKGROUP_SIZE, WORKGROUP_STORAGE = 25, 4
 local ATOMIC_FEATURES = { [5614] = "AtomicMinMax", [5615] = "AtomicMinMax", [6035] = "AtomicAdd" }
 
+---The device may have what is needed: the library enables only what it knows, and a host that lends
+---its device chooses for itself. So the message does not say that the device lacks it.
 ---@param name string
 ---@param format string
 ---@param ... any
-local function lack(name, format, ...)
-  check.fail("unsupported", "%s needs %s, which this device lacks", name, format:format(...))
+local function refuse(name, format, ...)
+  local message = "%s needs %s, which is not enabled on this device"
+  check.fail("unsupported", message, name, format:format(...))
 end
 
 ---@param name string
@@ -32,31 +35,31 @@ end
 local function checkFeatures(lists, traits, name)
   local version = lists.entry[1].version
   if version > traits.spirvVersion then
-    lack(name, "SPIR-V 1.%d", math.floor(version / 256) % 256)
+    refuse(name, "SPIR-V 1.%d", math.floor(version / 256) % 256)
   end
   for _, atomic in ipairs(lists.atomic) do
     local place = atomic.storage == WORKGROUP_STORAGE and "Shared" or "Buffer"
     local operation = ATOMIC_FEATURES[atomic.opcode] or "Atomics"
     local feature = ("shader%sFloat%d%s"):format(place, atomic.bits, operation)
     if not traits.floatAtomics[feature] then
-      lack(name, "floatAtomics (%s)", feature)
+      refuse(name, "floatAtomics (%s)", feature)
     end
   end
   for _, capability in ipairs(lists.capability) do
     if not traits.capabilities[capability.number] then
-      lack(name, "the capability %s", capability.name)
+      refuse(name, "the capability %s", capability.name)
     end
   end
   for _, extension in ipairs(lists.extension) do
     if not traits.extensions[extension.name] then
-      lack(name, "the extension %s", tostring(extension.name))
+      refuse(name, "the extension %s", tostring(extension.name))
     end
   end
   for _, mode in ipairs(lists.mode) do
     if mode.number == LOCAL_SIZE_ID and not traits.localSizeId then
-      lack(name, "the execution mode LocalSizeId")
-    elseif mode.number == KEEP_NAN and not traits.keepsNaN[mode.operands[1]] then
-      lack(name, "SignedZeroInfNanPreserve for %d bits", mode.operands[1])
+      refuse(name, "the execution mode LocalSizeId")
+    elseif mode.number == PRESERVE and not traits.keepsNaN[mode.operands[1]] then
+      refuse(name, "SignedZeroInfNanPreserve for %d bits", mode.operands[1])
     end
   end
   for _, handle in ipairs(lists.handle) do
