@@ -112,6 +112,31 @@ function cache.shader(describe, keys)
   end, keys)
 end
 
+---For a call that needs several shaders: a cached plan keeps them by name, and those that it lacks
+---are compiled side by side.
+---@generic P: { kernels: table<string, gpu.Kernel> }
+---@param ctx gpu.Context
+---@param plan P
+---@param describe fun(ctx: gpu.Context, plan: P, name: string): gpu.kernel.LibraryShader
+---@param ... string|false the names that are needed; false stands for none
+---@return table<string, gpu.Kernel> kernels the plan's
+function cache.shaders(ctx, plan, describe, ...)
+  local kernels, names, specs = plan.kernels, nil, nil
+  for place = 1, select("#", ...) do
+    local name = select(place, ...)
+    if name and not kernels[name] then
+      names, specs = names or {}, specs or {}
+      names[#names + 1], specs[#specs + 1] = name, describe(ctx, plan, name)
+    end
+  end
+  if names then
+    for place, kernel in ipairs(core.require("gpu.kernel.shader").libraries(ctx, specs)) do
+      kernels[names[place]] = kernel
+    end
+  end
+  return kernels
+end
+
 ---The same for kernels from a body. Its options are those of `body.library`.
 ---@param describe fun(ctx: gpu.Context, ...): string, string, table? parameters, body and options
 ---@return fun(ctx: gpu.Context, ...): gpu.Kernel

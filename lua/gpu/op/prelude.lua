@@ -1,15 +1,9 @@
 -- The GLSL that fits one of our shaders to its element types and its operation.
 local check = require "gpu.check"
-local core = require "gpu.core"
 local glsl = require "gpu.types.glsl"
 local types = require "gpu.types"
 
 local prelude = {}
-
-local KEEP_NAN = [[
-#extension GL_EXT_spirv_intrinsics : require
-spirv_execution_mode(capabilities = [4466], 4461, %d); // SignedZeroInfNanPreserve
-]]
 
 ---A file of shaders/op in which "Element" stands for `name`, in each way of writing it.
 ---@param file string
@@ -63,24 +57,19 @@ local function element(name, t)
 end
 
 ---shaders/op/common.glsl, and then element.glsl for each scalar type under its name.
----@param ctx gpu.Context
+---@param _ gpu.Context
 ---@param elements table<string, gpu.Type> such as `{ Key = x.type }`
 ---@param macros table<string, string|integer|boolean>? which come first; booleans are 0 and 1
 ---@return string
-function prelude.new(ctx, elements, macros)
-  local parts, floatBits = {}, 0
+function prelude.new(_, elements, macros)
+  local parts, hasDouble = {}, false
   for place, name in ipairs(check.sortedKeys(elements)) do
-    local info = types.info(elements[name])
     parts[place] = element(name, elements[name])
-    if info.class == "float" then
-      floatBits = math.max(floatBits, info.size * 8, 32)
-    end
+    hasDouble = hasDouble or types.info(elements[name]).seen == "double"
   end
-  -- glslang can state the mode for one width only.
-  local keep = core.traits(ctx).keepsNaN[floatBits] and KEEP_NAN:format(floatBits) or ""
   local shared = '#extension GL_GOOGLE_include_directive : require\n#include "op/common.glsl"\n'
-  shared = floatBits == 64 and shared .. '#include "types/odd.glsl"\n' or shared
-  return prelude.defines(macros or {}) .. shared .. keep .. table.concat(parts)
+  shared = hasDouble and shared .. '#include "types/odd.glsl"\n' or shared
+  return prelude.defines(macros or {}) .. shared .. table.concat(parts)
 end
 
 ---shaders/op/operation.glsl for an element of `prelude.new`, which it must follow.

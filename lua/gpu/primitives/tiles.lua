@@ -3,7 +3,6 @@
 local cache = require "gpu.op.cache"
 local core = require "gpu.core"
 local prelude = require "gpu.op.prelude"
-local shader = require "gpu.kernel.shader"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
@@ -103,12 +102,13 @@ tiles.plan = cache.tuned(function(ctx, describe, ...)
   return plan
 end)
 
+---@param ctx gpu.Context
 ---@param plan gpu.primitives.Plan
----@param pass "LOOK_BACK"|"TICKETS"|"TOTALS"|"SHARES"
----@param tile gpu.primitives.Tile
----@return gpu.Kernel
-local function compile(plan, pass, tile)
-  local ctx, algorithm = plan.context, plan.algorithm
+---@param pass string "LOOK_BACK", "TICKETS", "TOTALS" or "SHARES"
+---@return gpu.kernel.LibraryShader
+local function describe(ctx, plan, pass)
+  local algorithm = plan.algorithm
+  local tile = assert((pass == "TOTALS" or pass == "SHARES") and plan.shares or plan.lookBack)
   local least, most = teamSizes(ctx, plan.tuning)
   local macros = prelude.defines {
     PASS = pass,
@@ -120,15 +120,14 @@ local function compile(plan, pass, tile)
     POST_WORDS = POST_WORDS,
   }
   local sizes = core.traits(ctx).subgroupSizes
-  plan.kernels[pass] = shader.library(ctx, {
+  return {
     file = ("primitives/%s.comp"):format(algorithm.name),
     name = pass == "TOTALS" and algorithm.name .. " totals" or algorithm.name,
     prelude = macros
       .. prelude.new(ctx, algorithm.elements, algorithm.macros)
       .. (algorithm.op and prelude.operation("Value", algorithm.op) or ""),
     subgroupSize = least > 1 and sizes[1] ~= sizes[2] and least or nil,
-  })
-  return plan.kernels[pass]
+  }
 end
 
 ---@param plan gpu.primitives.Plan
@@ -143,7 +142,7 @@ local function lookBack(plan, tile, count, length, ...)
   if chosen.family ~= "nvidia" or tileCount > chosen.idleGroups and core.counting(length) then
     pass, groups = "TICKETS", math.min(tileCount, chosen.processors * DRAWERS_EACH)
   end
-  local kernel = plan.kernels[pass] or compile(plan, pass, tile)
+  local kernel = cache.shaders(plan.context, plan, describe, pass)[pass]
   -- A board of its own lets a call overlap with others on streams, and replay in a graph.
   local board = core.idle(plan.context, U64, HEADER_WORDS + tileCount * POST_WORDS)
   board:fill(0)
@@ -154,18 +153,18 @@ end
 ---@param tileCount integer
 ---@param ... any
 local function inShares(plan, tileCount, ...)
-  local kernel = plan.kernels.SHARES or compile(plan, "SHARES", plan.shares)
-  if tileCount <= SMALL_TILES then
-    kernel:dispatch(1, nil, ...)
+  local isSmall = tileCount <= SMALL_TILES
+  local kernels = cache.shaders(plan.context, plan, describe, "SHARES", not isSmall and "TOTALS")
+  if isSmall then
+    kernels.SHARES:dispatch(1, nil, ...)
     return
   end
-  local totals = plan.kernels.TOTALS or compile(plan, "TOTALS", plan.shares)
   local shares =
     math.max(plan.tuning.processors * SHARES_EACH, math.ceil(tileCount / LONGEST_SHARE))
   shares = math.min(shares, tileCount, MOST_SHARES)
   local board = plan.context:empty(U64, shares * SHARE_WORDS)
-  totals:dispatch(shares, board, ...)
-  kernel:dispatch(shares, board, ...)
+  kernels.TOTALS:dispatch(shares, board, ...)
+  kernels.SHARES:dispatch(shares, board, ...)
 end
 
 ---Queues the algorithm.

@@ -81,6 +81,7 @@ radixPlan.SHAPES = {
 ---@field items integer
 
 ---@class gpu.primitives.SortPlan
+---@field kernels table<string, gpu.Kernel> by the names that `radixPlan.describe` takes
 ---@field shape gpu.primitives.SortShape
 ---@field macros table<string, integer|boolean>
 ---@field joins boolean whether an element and its value travel as one
@@ -139,6 +140,7 @@ local function newPlan(ctx, keyType, keyOffset, elementBytes, valueBytes, stride
   -- One workgroup sorts only what shared memory holds at once.
   small = newTile(small.threads, math.floor(small.rows / small.windows), 1)
   return {
+    kernels = {},
     shape = shape,
     joins = joins,
     isSigned = class == "signed",
@@ -174,7 +176,7 @@ radixPlan.of = cache.tuned(newPlan)
 ---@param tile gpu.primitives.SortTile
 ---@param macros table<string, string|integer|boolean>
 ---@return gpu.kernel.LibraryShader
-local function describe(ctx, name, plan, tile, macros)
+local function shaderOf(ctx, name, plan, tile, macros)
   macros.THREADS, macros.ROWS, macros.WINDOWS = tile.threads, tile.rows, tile.windows
   macros.SOURCE_IS_JOINED = macros.SOURCE_IS_JOINED or false
   macros.TARGET_IS_JOINED = macros.TARGET_IS_JOINED or false
@@ -184,30 +186,32 @@ local function describe(ctx, name, plan, tile, macros)
     prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
     plans = name == "totals",
+    optimize = false,
   }
 end
 
----@type fun(ctx: gpu.Context, plan: gpu.primitives.SortPlan): gpu.Kernel
-radixPlan.small = cache.shader(function(ctx, plan)
-  return describe(ctx, "small", plan, plan.small, {})
-end)
-
----@type fun(ctx: gpu.Context, plan: gpu.primitives.SortPlan): gpu.Kernel
-radixPlan.totals = cache.shader(function(ctx, plan)
-  local columns = tuning.of(ctx).sharedBytes >= 32 * COUNTER_BYTES and 32 or 16
-  return describe(ctx, "totals", plan, plan.totals, {
-    COLUMNS = columns,
-    GRID_WIDTH = plan.shape.gridWidth or 65535,
-  })
-end)
-
----With `allPlaces`, one launch runs every pass.
----@type fun(ctx: gpu.Context, plan: gpu.primitives.SortPlan, ...: boolean?): gpu.Kernel
-radixPlan.pass = cache.shader(function(ctx, plan, fromJoined, toJoined, allPlaces)
+---The kernels are "small", "totals" and these passes: "plain"; "joining", "joined" and "splitting",
+---which are the first, middle and last where items travel joined; and "all", which runs every pass.
+---@param ctx gpu.Context
+---@param plan gpu.primitives.SortPlan
+---@param name string
+---@return gpu.kernel.LibraryShader
+function radixPlan.describe(ctx, plan, name)
+  if name == "small" then
+    return shaderOf(ctx, name, plan, plan.small, {})
+  elseif name == "totals" then
+    return shaderOf(ctx, name, plan, plan.totals, {
+      COLUMNS = tuning.of(ctx).sharedBytes >= 32 * COUNTER_BYTES and 32 or 16,
+      GRID_WIDTH = plan.shape.gridWidth or 65535,
+    })
+  end
+  local allPlaces = name == "all"
+  local staysJoined = name == "joined" or allPlaces and plan.joins
+  local fromJoined, toJoined = staysJoined or name == "splitting", staysJoined or name == "joining"
   local shape, item, tile = plan.shape, plan.macros, toJoined and plan.middle or plan.last
   local isKeyAlone = item.VALUE_BYTES == 0 and item.KEY_BYTES == item.ELEMENT_BYTES
-  return describe(ctx, "pass", plan, tile, {
-    ALL_PLACES = allPlaces or false,
+  return shaderOf(ctx, "pass", plan, tile, {
+    ALL_PLACES = allPlaces,
     SHARING = allPlaces and "coherent" or "",
     SOURCE_IS_JOINED = fromJoined,
     TARGET_IS_JOINED = toJoined,
@@ -216,6 +220,6 @@ radixPlan.pass = cache.shader(function(ctx, plan, fromJoined, toJoined, allPlace
     PATIENCE = shape.patience,
     POSTS_AT_ONCE = shape.postsAtOnce,
   })
-end)
+end
 
 return radixPlan

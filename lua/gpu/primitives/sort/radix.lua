@@ -1,5 +1,6 @@
 -- The launches of a radix sort, and the memory between them. shaders/primitives/sort has the
 -- algorithms: small.comp for one tile, and for more totals.comp and then pass.comp for each digit.
+local cache = require "gpu.op.cache"
 local core = require "gpu.core"
 local radixPlan = require "gpu.primitives.sort.plan"
 local tiles = require "gpu.primitives.tiles"
@@ -92,9 +93,8 @@ function radix.run(job)
       from[1], from[2], to[1], to[2], ...)
   end
 
-  -- A long sort of known length need not compile it.
-  local small = (isCounted or capacity <= plan.small.items) and radixPlan.small(ctx, plan)
   if capacity <= plan.small.items then
+    local small = cache.shaders(ctx, plan, radixPlan.describe, "small").small
     launch(small, 1, source, target, job.firstCounter, job.secondCounter)
     return
   end
@@ -109,12 +109,12 @@ function radix.run(job)
   local memory = take(ctx, U32, STATE_WORDS + tileCount * RADIX)
   local odd, even = scratchStops(ctx, job, joins, passes, target)
   if runsAtOnce then
-    local kernel = radixPlan.pass(ctx, plan, joins, joins, true)
+    local kernels = cache.shaders(ctx, plan, radixPlan.describe, "small", "all")
     local evenElements = even ~= target and even[1] or nil
     -- Such a sort is bound by the host, so small.comp clears the state and saves a launch.
     state = memory
-    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
-    launch(kernel, { tileCount, 1 + passes }, source, target, odd[1], evenElements, odd[2])
+    launch(kernels.small, 1, source, target, job.firstCounter, job.secondCounter)
+    launch(kernels.all, { tileCount, 1 + passes }, source, target, odd[1], evenElements, odd[2])
     return
   end
 
@@ -125,13 +125,16 @@ function radix.run(job)
   -- counted sort takes the grid that totals.comp leaves in the state.
   local groups = isCounted and memory or tileCount
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
-  local totals = radixPlan.totals(ctx, plan)
+  local isJoined = joins and passes > 1
+  -- stylua: ignore
+  local kernels = cache.shaders(ctx, plan, radixPlan.describe, "totals", isCounted and "small",
+    isJoined and "joining" or "plain", isJoined and passes > 2 and "joined", isJoined and "splitting")
   memory:slice(0, 0, STATE_WORDS):fill(0)
-  if small then
-    launch(small, 1, source, target, job.firstCounter, job.secondCounter)
+  if isCounted then
+    launch(kernels.small, 1, source, target, job.firstCounter, job.secondCounter)
   end
   state = memory
-  launch(totals, totalsGroups, source, NOWHERE)
+  launch(kernels.totals, totalsGroups, source, NOWHERE)
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place
@@ -139,7 +142,8 @@ function radix.run(job)
     if place > 0 and not halves then
       memory:slice(0, STATE_WORDS):fill(0)
     end
-    local kernel = radixPlan.pass(ctx, plan, joins and place > 0, joins and left > 0)
+    local name = place == 0 and "joining" or left == 0 and "splitting" or "joined"
+    local kernel = kernels[isJoined and name or "plain"]
     local firstCode = halves and place % 2 == 1 and 2 ^ 31 or 1
     launch(kernel, groups, from, to, place, firstCode, (halves and 2 ^ 31 or 2 ^ 32) - 1)
     from = to
