@@ -6,6 +6,7 @@ local exports = {}
 
 ---An operation, which gpu.op.frame checks and calls. If its first parameter is a buffer, it is a
 ---function of `gpu` and a method of Buffer; if that is the context, it is a method of Context.
+---One that takes a `list` is only a function of `gpu`.
 ---
 ---Parameters and options are lists of names, each after any of these words:
 ---
@@ -66,6 +67,11 @@ exports.OPERATIONS = {
     sum = REDUCING, mean = REDUCING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
     dot = { "scalar vector x, alike scalar buffer y", "out", counted = true, reduces = true },
   },
+  ["gpu.array.indexing"] = {
+    take = { "buffer x, indices", "axis, out", counted = true },
+    put = { "buffer x, indices, values" },
+    concat = { "list", "axis, out" },
+  },
   ["gpu.array.making"] = {
     arange = { "context self, type, count", "out" },
     random = { "context self, type, shape", "seed, boolean normal, out" },
@@ -99,7 +105,6 @@ local MODULES = {
     operators = "__add __sub __mul __div __mod __pow __unm __lt __le",
   },
   ["gpu.array.fuse"] = { gpu = "fuse" },
-  ["gpu.array.indexing"] = { both = "take", Buffer = "put", gpu = "concat" },
   ["gpu.array.show"] = { Buffer = "show" },
 }
 
@@ -143,7 +148,8 @@ function exports.install(gpu)
   local ofBuffers, ofContexts = { gpu, core.classes.Buffer }, { core.classes.Context }
   for module, rows in pairs(exports.OPERATIONS) do
     for name, row in pairs(rows) do
-      defer(row[1]:find "^context" and ofContexts or ofBuffers, module, name, row, gpu)
+      local targets = row[1]:find "^context" and ofContexts or row[1] == "list" and { gpu }
+      defer(targets or ofBuffers, module, name, row, gpu)
     end
   end
 end

@@ -83,7 +83,8 @@ end
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
 ---@field plans boolean? whether it writes the grids of later launches
----@field strided boolean? whether it finds its own way through every view that it only reads
+---@field strided boolean|"all"|nil whether it finds its own way through every view that it only
+---reads, or through all
 ---@field name string?
 
 local LENGTH_MEMBERS = { lengthSkip = true, lengthStep = true, capacity = true }
@@ -100,7 +101,7 @@ local function joinViews(members, spec)
       view.strided, view.strideOffset, view.strideBytes = true, member.offset, member.type.size
     elseif not (byName.lengthCounter and LENGTH_MEMBERS[member.name]) then
       member.stride, member.minimumBytes, member.isLength = nil, nil, member.name == "lengthCounter"
-      member.strided = spec.strided and not member.writes
+      member.strided = spec.strided == "all" or spec.strided and not member.writes
       kept[#kept + 1], byName[member.name] = member, member
     end
   end

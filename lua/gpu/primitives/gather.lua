@@ -1,6 +1,9 @@
--- Moves elements of any type by their positions.
+-- Moves elements of any type by their positions, with shaders/primitives/gather.comp. It sees only
+-- rows of bytes, so a wide element costs no more to compile than a narrow one.
 local cache = require "gpu.op.cache"
+local check = require "gpu.check"
 local core = require "gpu.core"
+local frame = require "gpu.op.frame"
 local lengths = require "gpu.op.lengths"
 local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
@@ -8,39 +11,261 @@ local types = require "gpu.types"
 
 local gather = {}
 
-local THREADS, UNITS_PER_GROUP = 128, 1024
+local U32 = types.get "u32"
+local MOST_THREADS, ITEMS, MOST_HELD_BYTES = 256, 4, 64
+-- From this many words, a row gives each of its threads several and still fills whole cache lines.
+local WIDE_UNITS = 32
+-- The shader counts the bytes of a row, and its workgroups, in 32 bits.
+local MOST_ROW_BYTES, MOST_GROUPS = 2 ^ 31, 65535 ^ 2
+-- The members of the shader's Arguments that come before its arrays, with the fault record.
+local FIXED_BYTES = 88
+local TABLE, POSITIONS, LIST = 1, 2, 3
+
+---@param unit integer a power of two
+---@param bytes integer
+---@return integer unit the greatest that divides both
+local function dividing(unit, bytes)
+  while bytes % unit ~= 0 do
+    unit = math.floor(unit / 2)
+  end
+  return unit
+end
 
 ---The most bytes, up to 16, in which the elements of two views of one type can be moved.
 ---@param source gpu.Buffer
 ---@param target gpu.Buffer
 ---@return integer
 function gather.unit(source, target)
-  local unit, size = math.min(16, core.alignment(source), core.alignment(target)), source.type.size
-  while size % unit ~= 0 do
-    unit = math.floor(unit / 2)
-  end
-  return unit
+  return dividing(math.min(16, core.alignment(source), core.alignment(target)), source.type.size)
 end
 
----@type fun(ctx: gpu.Context, unit: integer): gpu.Kernel
-local kernelOf = cache.shader(function(ctx, unit)
-  local text = prelude.new(ctx, { Position = types.get "u32" }, { THREADS = THREADS, UNIT = unit })
-  return { file = "primitives/gather.comp", prelude = text }
+---@param first integer
+---@param last integer
+---@return integer[]
+local function axesFrom(first, last)
+  local axes = {}
+  for axis = first, last do
+    axes[#axes + 1] = axis
+  end
+  return axes
+end
+
+---@param shape integer[]
+---@param first integer
+---@return integer count of the elements along the axes from `first` on
+local function countFrom(shape, first)
+  return shape[first] and shape[first] * countFrom(shape, first + 1) or 1
+end
+
+---@param view gpu.Buffer
+---@return integer[]
+local function byteStrides(view)
+  local strides = view:strides()
+  for axis, stride in ipairs(strides) do
+    strides[axis] = stride * view.type.size
+  end
+  return strides
+end
+
+---How the three views step along the list's axes, in bytes. Those axes are the table's, with the
+---axes of the positions in place of the table's from `first` to `last`.
+---@param x gpu.Buffer the table
+---@param positions gpu.Buffer?
+---@param list gpu.Buffer
+---@param first integer
+---@param last integer
+---@return integer[][]
+local function stridesOf(x, positions, list, first, last)
+  local own, along = byteStrides(x), positions and byteStrides(positions) or {}
+  local strides = { {}, {}, byteStrides(list) }
+  for axis = 1, #strides[LIST] do
+    local inPositions = along[axis - first + 1]
+    local inTable = axis < first and axis or axis - #along + last - first + 1
+    strides[TABLE][axis] = inPositions and 0 or own[inTable]
+    strides[POSITIONS][axis] = inPositions or 0
+  end
+  return strides
+end
+
+---Finds the longest rows: the last axes, as far as both sides lie densely along them. The first
+---axis is never one of those, since it may be counted.
+---@param shape integer[] loses those axes
+---@param strides integer[][]
+---@param bytes integer of an element
+---@return integer bytes of a row
+local function takeRows(shape, strides, bytes)
+  for axis = #shape, 2, -1 do
+    local isDense = strides[TABLE][axis] == bytes and strides[LIST][axis] == bytes
+    if shape[axis] ~= 1 and not (isDense and shape[axis] < MOST_ROW_BYTES / bytes) then
+      break
+    end
+    bytes, shape[axis] = bytes * shape[axis], nil
+  end
+  return bytes
+end
+
+---`core.mergeAxes`, but with at least one axis, since GLSL has no empty array.
+---@param shape integer[]
+---@param strides integer[][]
+---@param axes integer[]
+---@return integer[] shape
+---@return integer[] strides of one view after another
+local function merge(shape, strides, axes)
+  local merged, byView = core.mergeAxes(shape, strides, axes)
+  local joined = {}
+  merged[1] = merged[1] or 1
+  for _, own in ipairs(byView) do
+    for axis = 1, #merged do
+      joined[#joined + 1] = own[axis] or 0
+    end
+  end
+  return merged, joined
+end
+
+---@param ctx gpu.Context
+---@return integer
+local function threadsOf(ctx)
+  return tuning.of(ctx).threads >= MOST_THREADS and MOST_THREADS or 128
+end
+
+---@alias gpu.gather.Job "take"|"put"|"fetch"|"copy"
+
+---@type fun(ctx: gpu.Context, job: gpu.gather.Job, t: gpu.Type, unit: integer, isWide: boolean, rank: integer, axes: integer): gpu.Kernel
+local kernelOf = cache.shader(function(ctx, job, t, unit, isWide, rank, axes)
+  local bytes = FIXED_BYTES + 8 * (math.ceil((rank + axes) / 2) + 3 * rank + axes)
+  local text = prelude.new(ctx, { Position = t }, {
+    THREADS = threadsOf(ctx),
+    ITEMS = ITEMS,
+    UNIT = unit,
+    WIDE = isWide,
+    OUTER_RANK = rank,
+    AXES = axes,
+    SCATTERS = job == "put",
+    CHECKS = job == "take" or job == "put",
+    HAS_POSITIONS = job ~= "copy",
+    PUSHES = bytes <= core.traits(ctx).pushBytes,
+  })
+  local name = job == "fetch" and "gather" or job
+  return { file = "primitives/gather.comp", prelude = text, name = name, strided = "all" }
 end)
 
+---@class gpu.gather.Plan
+---@field kernel gpu.Kernel
+---@field groups integer
+---@field span integer? how much of the first axis one workgroup covers, if that is at least 1
+---@field [string] any the shader's arguments, by their names
+
+---@type fun(ctx: gpu.Context, job: gpu.gather.Job, axis: integer?, key: string, x: gpu.Buffer, positions: gpu.Buffer?, list: gpu.Buffer): gpu.gather.Plan
+local planOf = cache.tuned(function(ctx, job, axis, _, x, positions, list)
+  local own, shape = x.shape, list.shape
+  local first, last = axis and axis + 1 or 1, axis and axis + 1 or positions and #own or 0
+  local strides = stridesOf(x, positions, list, first, last)
+  local bytes = takeRows(shape, strides, x.type.size)
+  local plan = { scale = countFrom(shape, 2), limitCapacity = own[first] }
+  plan.limitScale = axis and 1 or countFrom(own, 2)
+  plan.shape, plan.strides = merge(shape, strides, axesFrom(1, #shape))
+  plan.axisShape, plan.axisStrides = merge(own, { byteStrides(x) }, axesFrom(first, last))
+
+  local unit, rank =
+    dividing(math.min(16, core.alignment(x), core.alignment(list)), bytes), #plan.shape
+  for place = 1, rank do
+    unit = dividing(dividing(unit, plan.strides[place]), plan.strides[2 * rank + place])
+  end
+  for _, stride in ipairs(plan.axisStrides) do
+    unit = dividing(unit, stride)
+  end
+  local units, threads = math.floor(bytes / unit), threadsOf(ctx)
+  local steps, laneBits = units >= WIDE_UNITS and ITEMS or 1, 0
+  while 2 ^ laneBits < math.min(threads, units / steps) do
+    laneBits = laneBits + 1
+  end
+  local rows, pieces = threads / 2 ^ laneBits * ITEMS / steps, math.ceil(units / (threads * ITEMS))
+  plan.units, plan.laneBits = units, laneBits
+  plan.groups = math.ceil(shape[1] * plan.scale / rows) * pieces
+  plan.span = pieces == 1 and rows >= plan.scale and math.floor(rows / plan.scale) or nil
+  if plan.groups > MOST_GROUPS then
+    check.fail("unsupported", "%s cannot move %.0f bytes at once", job, list.count * x.type.size)
+  end
+  local t = positions and positions.type or U32
+  plan.kernel = kernelOf(ctx, job, t, unit, steps > 1, rank, #plan.axisShape)
+  return plan
+end, 3)
+
+---@param job gpu.gather.Job
+---@param x gpu.Buffer the table
+---@param positions gpu.Buffer?
+---@param list gpu.Buffer
+---@param axis integer? from 0. With none, a position counts over all of `x` in row-major order.
+---@param length gpu.Buffer whose length is that of the list's first axis
+local function move(job, x, positions, list, axis, length)
+  local ctx, _, count = core.facts(list)
+  if count == 0 then
+    return
+  end
+  local plan = planOf(ctx, job, axis, core.layoutKey(x, positions, list), x, positions, list)
+  local grid, counter, skip, step = plan.groups, nil, 0, 1
+  if plan.span and grid > tuning.of(ctx).idleGroups and core.counting(length) then
+    grid = lengths.grid(ctx, plan.span, nil, length)
+  end
+  if job == "take" and (axis or 0) == 0 and core.counting(x) then
+    counter, skip, step = core.counting(x)
+  end
+  local isPut = job == "put"
+  -- stylua: ignore
+  plan.kernel:dispatch(grid, isPut and list or x, isPut and x or list, positions, counter, length,
+    skip, step, plan.limitCapacity, plan.limitScale, plan.scale, plan.units, plan.laneBits,
+    plan.axisShape, plan.shape, plan.strides, plan.axisStrides)
+end
+
 ---Queues `target[k] = source[positions[k]]` over rank-1 views, for the length of `positions`, which
----must be dense `u32` within the source.
+---must be within the source.
 ---@param source gpu.Buffer
 ---@param positions gpu.Buffer
 ---@param target gpu.Buffer
 function gather.run(source, positions, target)
-  local ctx, unit = source.context, gather.unit(source, target)
-  local units = source.type.size / unit
-  local span = math.ceil(UNITS_PER_GROUP / units)
-  local groups = math.ceil(positions.count / span)
-  local isPlanned = groups > tuning.of(ctx).idleGroups and core.counting(positions)
-  local grid = isPlanned and lengths.grid(ctx, span, nil, positions) or groups
-  kernelOf(ctx, unit):dispatch(grid, positions, units, positions, source, target, span)
+  move("fetch", source, positions, target, nil, positions)
+end
+
+---The same along any axis and for any positions. A bad one gives zeros and a fault.
+---@param x gpu.Buffer
+---@param positions gpu.Buffer of integers
+---@param target gpu.Buffer shaped as `x`, with the axes of `positions` in place of `axis`
+---@param axis integer? from 0, or none for row-major positions
+---@param length gpu.Buffer the one of `x` and `positions` that gives the target its first axis
+function gather.take(x, positions, target, axis, length)
+  move("take", x, positions, target, axis, length)
+end
+
+---Stores values at row-major positions of `x`. A bad one stores nothing and gives a fault.
+---@param x gpu.Buffer
+---@param positions gpu.Buffer of integers
+---@param values gpu.Buffer of the shape of `positions`
+function gather.put(x, positions, values)
+  move("put", x, positions, values, nil, positions)
+end
+
+---Whether elements are too wide for a body, which would hold each in a register for every word.
+---@param t gpu.Type
+---@return boolean
+function gather.isWide(t)
+  return t.size > MOST_HELD_BYTES
+end
+
+---Copies one element, or a view of the same type that broadcasts to the target and lies apart from
+---it. It covers the lesser of their lengths, and runs within a frame.
+---@param source any
+---@param target gpu.Buffer
+---@return gpu.Buffer target
+function gather.copy(source, target)
+  core.checkWritable(target, "x")
+  source = core.typeOf(source) and source or target.context:buffer(target.type, { source })
+  if core.counting(source) then
+    frame.checkShape(source, "source", target.shape)
+  else
+    source = source:broadcast(target.shape)
+  end
+  move("copy", source, nil, target, nil, lengths.least(target, source))
+  return target
 end
 
 return gather
