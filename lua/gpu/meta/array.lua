@@ -50,7 +50,8 @@
 ---@field all gpu.Reduction Whether no element is zero.
 ---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The sum of the products of two vectors' elements.
 ---@field matmul fun(a: gpu.Buffer, b: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The matrix product over the last two axes; the others broadcast.
----@field take fun(x: gpu.Buffer, indices: gpu.Buffer|table, axis: integer?): gpu.Buffer The elements at `indices`, along `axis` or by row-major position.
+---@field take fun(x: gpu.Buffer|table, indices: gpu.Buffer|table, options: gpu.TakeOptions|integer|nil): gpu.Buffer The elements at `indices`, along an axis or by row-major position.
+---@field put fun(x: gpu.Buffer, indices: gpu.Buffer|table, values: gpu.Operand|table|string): gpu.Buffer Stores values at row-major positions. A bad one makes the next wait raise `bounds`.
 
 ---@class gpu: gpu.Elementwise
 local gpu = {}
@@ -75,22 +76,20 @@ local Context = {}
 ---@return F
 function gpu.fuse(fn) end
 
+---@class gpu.TakeOptions
+---@field axis integer? which may be negative
+---@field out gpu.Buffer?
+
 ---Joins buffers along an axis, in their common type.
----@param list gpu.Buffer[]
----@param axis integer? 0 by default
+---@param list (gpu.Buffer|table)[]
+---@param options gpu.TakeOptions|integer|nil the axis is 0 by default
 ---@return gpu.Buffer
-function gpu.concat(list, axis) end
+function gpu.concat(list, options) end
 
 ---Stores a buffer, broadcast and converted, or one value. The source may overlap this buffer.
 ---@param source gpu.Operand|table
 ---@return gpu.Buffer self
 function Buffer:assign(source) end
-
----Stores values at row-major positions. A bad one makes the next wait raise `bounds`.
----@param indices gpu.Buffer|table
----@param values gpu.Operand|table
----@return gpu.Buffer self
-function Buffer:put(indices, values) end
 
 ---Waits, and gives the elements as text; of a large buffer, only the ends of each axis.
 ---@return string

@@ -128,10 +128,18 @@ local function threadsOf(ctx)
   return tuning.of(ctx).threads >= MOST_THREADS and MOST_THREADS or 128
 end
 
+---A "fetch" is a "take" whose positions need no check, and a "copy" has no positions.
 ---@alias gpu.gather.Job "take"|"put"|"fetch"|"copy"
 
----@type fun(ctx: gpu.Context, job: gpu.gather.Job, t: gpu.Type, unit: integer, isWide: boolean, rank: integer, axes: integer): gpu.Kernel
-local kernelOf = cache.shader(function(ctx, job, t, unit, isWide, rank, axes)
+---@param ctx gpu.Context
+---@param job gpu.gather.Job
+---@param t gpu.Type of the positions
+---@param unit integer
+---@param isWide boolean
+---@param rank integer of the axes that tell rows apart
+---@param axes integer of the table, over which a position counts
+---@return gpu.kernel.LibraryShader
+local function describe(ctx, job, t, unit, isWide, rank, axes)
   local bytes = FIXED_BYTES + 8 * (math.ceil((rank + axes) / 2) + 3 * rank + axes)
   local text = prelude.new(ctx, { Position = t }, {
     THREADS = threadsOf(ctx),
@@ -147,7 +155,9 @@ local kernelOf = cache.shader(function(ctx, job, t, unit, isWide, rank, axes)
   })
   local name = job == "fetch" and "gather" or job
   return { file = "primitives/gather.comp", prelude = text, name = name, strided = "all" }
-end)
+end
+
+local kernelOf = cache.shader(describe)
 
 ---@class gpu.gather.Plan
 ---@field kernel gpu.Kernel
@@ -155,8 +165,15 @@ end)
 ---@field span integer? how much of the first axis one workgroup covers, if that is at least 1
 ---@field [string] any the shader's arguments, by their names
 
----@type fun(ctx: gpu.Context, job: gpu.gather.Job, axis: integer?, key: string, x: gpu.Buffer, positions: gpu.Buffer?, list: gpu.Buffer): gpu.gather.Plan
-local planOf = cache.tuned(function(ctx, job, axis, _, x, positions, list)
+---@param ctx gpu.Context
+---@param job gpu.gather.Job
+---@param axis integer?
+---@param _ string the key of the views' layouts
+---@param x gpu.Buffer
+---@param positions gpu.Buffer?
+---@param list gpu.Buffer
+---@return gpu.gather.Plan
+local function makePlan(ctx, job, axis, _, x, positions, list)
   local own, shape = x.shape, list.shape
   local first, last = axis and axis + 1 or 1, axis and axis + 1 or positions and #own or 0
   local strides = stridesOf(x, positions, list, first, last)
@@ -189,7 +206,9 @@ local planOf = cache.tuned(function(ctx, job, axis, _, x, positions, list)
   local t = positions and positions.type or U32
   plan.kernel = kernelOf(ctx, job, t, unit, steps > 1, rank, #plan.axisShape)
   return plan
-end, 3)
+end
+
+local planOf = cache.tuned(makePlan, 3)
 
 ---@param job gpu.gather.Job
 ---@param x gpu.Buffer the table
@@ -203,10 +222,9 @@ local function move(job, x, positions, list, axis, length)
     return
   end
   local plan = planOf(ctx, job, axis, core.layoutKey(x, positions, list), x, positions, list)
-  local grid, counter, skip, step = plan.groups, nil, 0, 1
-  if plan.span and grid > tuning.of(ctx).idleGroups and core.counting(length) then
-    grid = lengths.grid(ctx, plan.span, nil, length)
-  end
+  local mayIdle = plan.span and plan.groups > tuning.of(ctx).idleGroups and core.counting(length)
+  local grid = mayIdle and lengths.grid(ctx, plan.span, nil, length) or plan.groups
+  local counter, skip, step = nil, 0, 1
   if job == "take" and (axis or 0) == 0 and core.counting(x) then
     counter, skip, step = core.counting(x)
   end
