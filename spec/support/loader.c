@@ -17,9 +17,9 @@
 //   rising-kinds           the devices list as CPU, integrated and discrete
 //   no-robustness, no-host-import, no-float-atomics, no-subgroup-size, no-f64, no-f16,
 //   no-timestamps          hide that feature
-//   memory=N, lost=N       the Nth call that has a result fails with that error; a lost device stays lost
-//   exhausted              with memory=N: every later allocation fails too, and so does a retry
-//   stalled                from `loader_next` to `loader_rest`, no work seems to finish
+//   memory=N, lost=N       the Nth call that has a result fails with that error; a lost device
+//   stays lost exhausted              with memory=N: every later allocation fails too, and so does
+//   a retry stalled                from `loader_next` to `loader_rest`, no work seems to finish
 //
 // It reports on standard output, in lines that start with "loader: ". Those that start with
 // "loader: misuse" mean that the caller used something that it was not offered. Only

@@ -1,5 +1,6 @@
 -- The GLSL that fits one of our shaders to its element types and its operation.
 local check = require "gpu.check"
+local core = require "gpu.core"
 local glsl = require "gpu.types.glsl"
 local types = require "gpu.types"
 
