@@ -13,4 +13,4 @@ local result = y:toTable()
 local finish = measure.now()
 
 assert(result[1] == 32 and result[2] == 24 and result[3] == 16, "wrong result")
-print(("clock %.6f"):format(finish - opening))
+print(("%.6f"):format(finish - opening))

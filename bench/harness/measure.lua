@@ -71,6 +71,39 @@ function measure.time(ctx, calls, call)
   end)
 end
 
+---The seconds that `calls` calls take, with the wait for their work.
+---@param ctx any
+---@param calls integer
+---@param call function
+---@return number
+function measure.once(ctx, calls, call)
+  local start = measure.now()
+  for _ = 1, calls do
+    call()
+  end
+  ctx:synchronize()
+  timedAt = measure.now()
+  return timedAt - start
+end
+
+local BATCH_SECONDS = 0.05
+
+---Calls for at least `seconds`. Collections are rare and long, so a median would hide them.
+---@param ctx any
+---@param seconds number
+---@param call function
+---@return number mean the seconds of one call
+---@return integer calls
+function measure.mean(ctx, seconds, call)
+  local elapsed, calls, batch = 0, 0, 4
+  while elapsed < seconds do
+    local taken = measure.once(ctx, batch, call)
+    elapsed, calls = elapsed + taken, calls + batch
+    batch = math.ceil(batch * BATCH_SECONDS / taken)
+  end
+  return elapsed / calls, calls
+end
+
 ---Enough calls in a repetition that the wait at its end is a small part of it.
 ---@param count integer the elements of one call
 ---@param scale bench.Scale

@@ -2,6 +2,7 @@
 --
 -- A peer's arguments are the three numbers of the timing method, then jobs: `work:calls:size...`.
 -- It prints `absent WHY`, or `version TEXT` and for each job `seconds JOB N` or `failed JOB WHY`.
+-- Further figures may follow the seconds, each as `NAME=N`.
 local host = require "bench.harness.host"
 local measure = require "bench.harness.measure"
 
@@ -9,8 +10,12 @@ local peers = {}
 
 local SOURCES, BUILD = "bench/peers/", "build/bench/"
 local COMPILED = { CUDA = "cuda", CUB = "cub" }
-local SCRIPTS = { CuPy = "cupy_peer.py", PyTorch = "pytorch_peer.py" }
+local SCRIPTS =
+  { CuPy = "cupy_peer.py", PyTorch = "pytorch_peer.py", ["torch.compile"] = "compile_peer.py" }
 local NOT_FOUND = 127
+
+---A job's `seconds` and further figures, or why it failed.
+---@alias bench.Answer table<string, number>|string
 
 ---Staleness goes by the sources' text, since a copy to another machine changes their times.
 ---@param name string
@@ -48,7 +53,7 @@ end
 ---@param peer string
 ---@param jobs string[]
 ---@return string description its version, or why it is absent
----@return table<string, number|string> answers for each job, its seconds or why it failed
+---@return table<string, bench.Answer> answers by job
 function peers.run(peer, jobs)
   local command
   if SCRIPTS[peer] then
@@ -79,8 +84,11 @@ function peers.run(peer, jobs)
   for job, reason in lines:gmatch "\nfailed (%S+) ([^\n]*)" do
     answers[job] = reason
   end
-  for job, seconds in lines:gmatch "\nseconds (%S+) (%S+)" do
-    answers[job] = tonumber(seconds) or seconds
+  for job, figures in lines:gmatch "\nseconds (%S+) ([^\n]*)" do
+    answers[job] = {}
+    for name, value in ("seconds=" .. figures):gmatch "(%S+)=(%S+)" do
+      answers[job][name] = tonumber(value)
+    end
   end
   return lines:match "\nversion ([^\n]*)" or peer, answers
 end

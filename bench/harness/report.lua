@@ -62,7 +62,7 @@ local function cells(figure, full)
   local ratio, target, met = report.ratio(figure), "", nil
   if figure.atLeast then
     target, met = ("≥ %.3g"):format(figure.atLeast), ratio and ratio >= figure.atLeast
-  elseif figure.atMost then
+  elseif figure.atMost and figure.value then
     target, met = "≤ " .. quantity(figure.atMost, figure.unit), figure.value <= figure.atMost
   end
   return {

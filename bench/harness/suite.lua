@@ -1,4 +1,4 @@
--- Runs the chosen cases of one suite: ours first, then each peer once, with our context closed.
+-- Runs the chosen cases of one suite: each peer once, with our context closed, and then ours.
 local loopSeconds = require "bench.harness.loops"
 local measure = require "bench.harness.measure"
 local peers = require "bench.harness.peers"
@@ -7,53 +7,21 @@ local peers = require "bench.harness.peers"
 ---@field full boolean whether the device can take the sizes that the targets speak of
 ---@field large integer the elements of the largest input
 
+---@alias bench.Answers table<string, bench.Answer> by peer
+
 ---@class bench.Case
 ---@field name string
----@field measure fun(ctx: any, calls: integer): number|bench.Figure[] checks, then measures
+---@field measure fun(ctx: any, calls: integer, answers: bench.Answers): number|bench.Figure[]
 ---@field calls? integer in one timed repetition, on both sides
 ---@field atMost? number seconds
 ---@field peers? table<string, number|false> the least ratio to each, or false for no target
+---@field asks? table<string, true> peers whose answers `measure` reports by itself
 ---@field job? (string|integer)[] the peers' name for the work, then its sizes
 ---@field loop? string the baseline
 ---@field steps? number of the baseline
 ---@field fresh? boolean whether it needs a context that has cached nothing
 
-local PEER_ORDER = { "CUDA", "CUB", "PyTorch", "CuPy" }
-
----@param case bench.Case
----@param ctx any
----@return bench.Figure[]
-local function measureCase(case, ctx)
-  local result = case.measure(ctx, case.calls or 1)
-  measure.settle(ctx)
-  local figures = type(result) == "table" and result or { { value = result, atMost = case.atMost } }
-  for _, figure in ipairs(figures) do
-    figure.name = case.name .. (figure.name and "/" .. figure.name or "")
-  end
-  figures[1].loop = case.loop and loopSeconds(case.loop, case.steps)
-  return figures
-end
-
----@param cases bench.Case[]
----@return bench.Figure[][] figures of each case
-local function measureAll(cases)
-  local gpu = require "gpu"
-  local results, used = {}, false
-  for index, case in ipairs(cases) do
-    if case.fresh and used then
-      gpu.shared():close()
-    end
-    local ok, figures = pcall(measureCase, case, gpu.shared())
-    results[index] = ok and figures or { { name = case.name, problem = tostring(figures) } }
-    used = ok
-    if not ok then
-      -- A fault may still be queued, or the device lost.
-      gpu.shared():close()
-    end
-  end
-  gpu.shared():close()
-  return results
-end
+local PEER_ORDER = { "CUDA", "CUB", "PyTorch", "torch.compile", "CuPy" }
 
 ---@param case bench.Case
 ---@return string
@@ -67,7 +35,7 @@ end
 local function jobsOf(peer, cases)
   local jobs, seen = {}, {}
   for _, case in ipairs(cases) do
-    if case.peers and case.peers[peer] ~= nil and not seen[jobOf(case)] then
+    if (case.peers or case.asks or {})[peer] ~= nil and not seen[jobOf(case)] then
       jobs[#jobs + 1], seen[jobOf(case)] = jobOf(case), true
     end
   end
@@ -78,7 +46,7 @@ end
 ---@param figures bench.Figure[]
 ---@param peer string
 ---@param target number|false
----@param answer number|string|nil
+---@param answer? bench.Answer
 local function compare(figures, peer, target, answer)
   local figure = figures[1]
   if figure.peer then
@@ -89,8 +57,44 @@ local function compare(figures, peer, target, answer)
   if type(answer) == "string" then
     figure.problem = figure.problem or peer .. " " .. answer
   else
-    figure.peerValue = answer
+    figure.peerValue = answer and answer.seconds
   end
+end
+
+---@param cases bench.Case[]
+---@return table<string, bench.Answers> answers by job
+---@return string[] descriptions
+local function askPeers(cases)
+  local answers, descriptions = {}, {}
+  for _, peer in ipairs(PEER_ORDER) do
+    local jobs = jobsOf(peer, cases)
+    if #jobs > 0 then
+      local ok, description, given = pcall(peers.run, peer, jobs)
+      descriptions[#descriptions + 1] = ok and description or nil
+      for _, job in ipairs(jobs) do
+        answers[job] = answers[job] or {}
+        answers[job][peer] = not ok and description or given[job]
+      end
+    end
+  end
+  return answers, descriptions
+end
+
+---@param case bench.Case
+---@param ctx any
+---@param answers bench.Answers
+---@return bench.Figure[]
+local function measureCase(case, ctx, answers)
+  local result = case.measure(ctx, case.calls or 1, answers)
+  measure.settle(require("gpu").shared())
+  local figures = type(result) == "table" and result or { { value = result, atMost = case.atMost } }
+  for _, figure in ipairs(figures) do
+    figure.name = case.name .. (figure.name and "/" .. figure.name or "")
+  end
+  if case.loop then
+    figures[1].loop = loopSeconds(case.loop, case.steps)
+  end
+  return figures
 end
 
 ---@param cases bench.Case[]
@@ -98,28 +102,30 @@ end
 ---@return bench.Figure[] figures
 ---@return string[] peers a description of each
 return function(cases, withPeers)
-  local results, descriptions = measureAll(cases), {}
-  for _, peer in ipairs(PEER_ORDER) do
-    local jobs, answers, problem = jobsOf(peer, cases), {}, nil
-    if withPeers and #jobs > 0 then
-      local ok, description, given = pcall(peers.run, peer, jobs)
-      if ok then
-        descriptions[#descriptions + 1], answers = description, given
-      else
-        problem = description
-      end
+  local gpu = require "gpu"
+  local answersByJob, descriptions = askPeers(withPeers and cases or {})
+  local all, used = {}, false
+  for _, case in ipairs(cases) do
+    if case.fresh and used then
+      gpu.shared():close()
     end
-    for index, case in ipairs(cases) do
+    local answers = case.job and answersByJob[jobOf(case)] or {}
+    local ok, figures = pcall(measureCase, case, gpu.shared(), answers)
+    used = ok
+    if not ok then
+      figures = { { name = case.name, problem = tostring(figures) } }
+      -- A fault may still be queued, or the device lost.
+      gpu.shared():close()
+    end
+    for _, peer in ipairs(PEER_ORDER) do
       if case.peers and case.peers[peer] ~= nil then
-        compare(results[index], peer, case.peers[peer], problem or answers[jobOf(case)])
+        compare(figures, peer, case.peers[peer], answers[peer])
       end
     end
-  end
-  local figures = {}
-  for _, result in ipairs(results) do
-    for _, figure in ipairs(result) do
-      figures[#figures + 1] = figure
+    for _, figure in ipairs(figures) do
+      all[#all + 1] = figure
     end
   end
-  return figures, descriptions
+  gpu.shared():close()
+  return all, descriptions
 end

@@ -93,4 +93,11 @@ function verify.all(ctx, count, condition, buffers)
   verify.near("the count of " .. condition, verify.sum(ctx, count, condition, buffers), count)
 end
 
+---@param ctx any
+---@param x any must be `data.hashes` of salt 1, in order
+function verify.sortedHashes(ctx, x)
+  local condition = "positionOf(x(i), 1u) < %du && (i == 0u || x(i - 1u) < x(i))"
+  verify.all(ctx, x.count, condition:format(x.count), { x = x })
+end
+
 return verify

@@ -1,11 +1,13 @@
-"""CuPy's allocator and fusion."""
+"""CuPy's allocator, and its sort after a pause."""
 
-from pathlib import Path
+import statistics
+import time
 
-from harness import absent, expect, serve
+from harness import absent, expect, hash_at, once, serve
 
 try:
     import cupy
+    import numpy
 except ImportError:
     absent("not installed")
 if not cupy.cuda.is_available():
@@ -17,34 +19,19 @@ def empty(count):
     return lambda: cupy.empty(count, cupy.float32)
 
 
-def fused(count):
-    # One kernel makes the inputs and the reference's terms, since every kernel costs a compile.
-    generate = cupy.ElementwiseKernel(
-        "",
-        "float32 x, float32 y, float64 term",
-        """x = real_at(i, 1);
-        y = real_at(i, 2);
-        term = sqrt(fabs((double(x) * y + x) * 0.5 - y)) * x""",
-        "generate",
-        preamble=Path(__file__).with_name("hash.cuh").read_text(),
-    )
-    x, y = cupy.empty(count, cupy.float32), cupy.empty(count, cupy.float32)
-    terms = cupy.empty(count, cupy.float64)
-    generate(x, y, terms)
-
-    @cupy.fuse()
-    def chain(x, y):
-        return cupy.sum(cupy.sqrt(cupy.absolute((x * y + x) * 0.5 - y)) * x)
-
-    # CuPy adds long stretches in order, so its sum is less exact than a pairwise one.
-    wanted = float(terms.sum())
-    expect(abs(float(chain(x, y)) - wanted) <= 1e-3 * abs(wanted) + 0.01 * count**0.5)
-    return lambda: chain(x, y)
+def idle_sort(count, idle_seconds, repetitions):
+    keys = hash_at(numpy.arange(count, dtype=numpy.uint64), 1).astype(numpy.uint32)
+    x, samples = cupy.asarray(keys), []
+    expect(numpy.array_equal(cupy.sort(x).get(), numpy.sort(keys)))
+    for _ in range(repetitions):
+        time.sleep(idle_seconds)
+        samples.append(once(lambda: cupy.sort(x), 1, cupy.cuda.runtime.deviceSynchronize))
+    return {"seconds": statistics.median(samples)}
 
 
 device = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
 serve(
     f"CuPy {cupy.__version__} on {device}",
-    {"empty": empty, "fused": fused},
+    {"empty": empty, "idle-sort": idle_sort},
     cupy.cuda.runtime.deviceSynchronize,
 )

@@ -1,32 +1,10 @@
 """PyTorch in eager mode, and through it cuBLAS."""
 
-import math
 from functools import partial
 
-from harness import absent, expect, hash_at, serve
-
-try:
-    import torch
-except ImportError:
-    absent("not installed")
-if not torch.cuda.is_available():
-    absent("no CUDA device")
-
-DEVICE = "cuda"
-torch.set_float32_matmul_precision("highest")
-
-
-def hashes(count, salt=1):
-    return hash_at(torch.arange(count, device=DEVICE), salt)
-
-
-def words(count, salt=1):
-    """The bits of our u32 inputs as int32, because PyTorch has few operations on unsigned ones."""
-    return hashes(count, salt).to(torch.int32)
-
-
-def reals(*shape, salt=1):
-    return (((hashes(math.prod(shape), salt) >> 8).float() - 8388607.5) / 1048576).reshape(shape)
+import pytorch_programs
+from harness import expect, serve
+from pytorch_data import DEVICE, VERSION, reals, torch, words
 
 
 def expect_near(got, wanted, tolerance):
@@ -57,14 +35,15 @@ def unary(function, count):
     return lambda: function(x)
 
 
-def fused(count):
+def fused(count, wrap=lambda chain: chain):
     def chain(x, y):
         return (torch.sqrt(torch.abs((x * y + x) * 0.5 - y)) * x).sum()
 
     x, y = reals(count), reals(count, salt=2)
     wanted = chain(x.double(), y.double())
-    expect_near(chain(x, y), wanted, 1e-5 * wanted.abs() + 0.01 * count**0.5)
-    return lambda: chain(x, y)
+    wrapped = wrap(chain)
+    expect_near(wrapped(x, y), wanted, 1e-5 * wanted.abs() + 0.01 * count**0.5)
+    return lambda: wrapped(x, y)
 
 
 def sum_item(count):
@@ -124,23 +103,25 @@ def run_lengths(count):
     return lambda: torch.unique_consecutive(x, return_counts=True)
 
 
-serve(
-    f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}",
-    {
-        "transpose": transpose,
-        "add": add,
-        "exp": partial(unary, torch.exp),
-        "sin": partial(unary, torch.sin),
-        "fused": fused,
-        "sum-item": sum_item,
-        "matmul": matmul,
-        "random": random,
-        "reduce-axis": reduce_axis,
-        "sort-keys": sort_keys,
-        "sort-pairs": sort_keys,
-        "scan": scan,
-        "filter": filter_half,
-        "run-lengths": run_lengths,
-    },
-    torch.cuda.synchronize,
-)
+if __name__ == "__main__":
+    serve(
+        f"PyTorch {VERSION}",
+        {
+            "transpose": transpose,
+            "add": add,
+            "exp": partial(unary, torch.exp),
+            "sin": partial(unary, torch.sin),
+            "fused": fused,
+            "sum-item": sum_item,
+            "matmul": matmul,
+            "random": random,
+            "reduce-axis": reduce_axis,
+            "sort-keys": sort_keys,
+            "sort-pairs": sort_keys,
+            "scan": scan,
+            "filter": filter_half,
+            "run-lengths": run_lengths,
+            **pytorch_programs.works(),
+        },
+        torch.cuda.synchronize,
+    )

@@ -16,6 +16,15 @@ local function timeAndClose(ctx, calls, operation)
   end)
 end
 
+---For a result that is deferred, which would never be computed if it were closed at once.
+---@param ctx any
+---@param result any
+---@return any result
+local function started(ctx, result)
+  ctx:flush()
+  return result
+end
+
 ---@param name string
 ---@param count integer
 ---@param scale bench.Scale
@@ -37,7 +46,7 @@ local function elementwise(name, count, scale, operation, wanted)
         return value, 1e-6 * math.abs(value)
       end)
       return timeAndClose(ctx, calls, function()
-        return operation(x, y)
+        return started(ctx, operation(x, y))
       end)
     end,
   }
@@ -71,17 +80,22 @@ local function fused(count)
     local wanted = verify.sum(ctx, count, term, { x = x, y = y }) / 256
     local tolerance = 1e-5 * math.abs(wanted) + 0.01 * math.sqrt(count)
     verify.near("the sum", chain(x, y):item(), wanted, tolerance)
-    return timeAndClose(ctx, calls, function()
-      return chain(x, y)
-    end)
+    local function call()
+      started(ctx, chain(x, y)):close()
+    end
+    -- The fused kernel may be compiled in the background.
+    measure.mean(ctx, 0.5, call)
+    return measure.time(ctx, calls, call)
   end
 end
 
+---Each result is dropped one repetition later, so that the wait between has to compute it.
 local function addAndDrop(ctx, calls)
   local x, y = data.reals(ctx, SMALL, 1), data.reals(ctx, SMALL, 2)
   verify.all(ctx, SMALL, "abs(z(i) - (realAt(i, 1u) + realAt(i, 2u))) < 1e-5", { z = x + y })
-  return measure.time(ctx, calls, function()
-    return x + y
+  local results = {} -- luacheck: ignore 241
+  return measure.time(ctx, calls, function(index)
+    results[index + 1] = x + y
   end)
 end
 
@@ -151,69 +165,6 @@ local function random(count)
   end
 end
 
----Collections are rare and long, so this is a mean over time: a median would hide them.
----@param ctx any
----@param x any
----@param seconds number
----@param step fun(y: any): any gives y / 2 + x
----@return number seconds of one step
-local function iterate(ctx, x, seconds, step)
-  local y, steps, start = x:clone(), 0, measure.now()
-  repeat
-    for _ = 1, 32 do
-      y = step(y)
-    end
-    steps = steps + 32
-  until measure.now() - start >= seconds
-  ctx:synchronize()
-  local mean = (measure.now() - start) / steps
-  verify.all(ctx, x.count, "abs(y(i) - 2.0 * realAt(i, 1u)) < 1e-5", { y = y })
-  return mean
-end
-
----The collector's share is the time that a loop saves by closing every result itself.
----@param count integer
----@param heapMegabytes integer
----@return bench.Case
-local function collector(count, heapMegabytes)
-  return {
-    name = ("collector-%dMB/%s"):format(heapMegabytes, report.size(count)),
-    fresh = true,
-    measure = function(ctx)
-      local x, heap = data.reals(ctx, count, 1), {}
-      while collectgarbage "count" * 1024 < heapMegabytes * 1e6 do
-        heap[#heap + 1] = { #heap, #heap }
-      end
-      local function dropping(y)
-        return y * 0.5 + x
-      end
-      local function closing(y)
-        local half = y * 0.5
-        local sum = half + x
-        half:close()
-        y:close()
-        return sum
-      end
-      iterate(ctx, x, 0.05, closing)
-      measure.wake(ctx)
-      ctx:resetPeak()
-      collectgarbage "stop"
-      local ok, closed = pcall(iterate, ctx, x, 0.2, closing)
-      collectgarbage "restart"
-      assert(ok, closed)
-      -- Until its pace has settled, the loop mostly waits for new memory from the driver.
-      iterate(ctx, x, heapMegabytes > 0 and 4 or 1.5, dropping)
-      local dropped = iterate(ctx, x, heapMegabytes > 0 and 2 or 0.5, dropping)
-      -- Reading the heap here keeps it alive through the loops.
-      assert(heapMegabytes == 0 or #heap > 0)
-      return {
-        { name = "share", value = math.max(0, 1 - closed / dropped), unit = "share", atMost = 0.1 },
-        { name = "peak", value = ctx:memory().peak, unit = "bytes" },
-      }
-    end,
-  }
-end
-
 ---@param scale bench.Scale
 ---@return bench.Case[]
 return function(scale)
@@ -227,7 +178,7 @@ return function(scale)
       name = "fused/" .. size,
       measure = fused(large),
       job = { "fused", large },
-      peers = { PyTorch = 4, CuPy = 0.95 },
+      peers = { PyTorch = 4, ["torch.compile"] = 0.95 },
       loop = "fused",
       steps = large,
     },
@@ -262,9 +213,5 @@ return function(scale)
       loop = "random",
       steps = large,
     },
-    collector(SMALL, 0),
-    collector(SMALL, 100),
-    collector(large / 2 ^ 8, 0),
-    collector(large / 2 ^ 8, 100),
   }
 end

@@ -1,14 +1,15 @@
--- Transfers, streams, graphs and start-up.
+-- Transfers, streams, graphs, start-up and bursts.
 local counter = require "bench.harness.counter"
 local data = require "bench.harness.data"
 local ffi = require "ffi"
 local host = require "bench.harness.host"
 local measure = require "bench.harness.measure"
+local report = require "bench.harness.report"
 local verify = require "bench.harness.verify"
 
 local MEBIBYTE = 2 ^ 20
 local STAGING_LIMIT = 256 * MEBIBYTE
-local GRAPH_LAUNCHES, TABLE_NUMBERS = 1000, 1e6
+local GRAPH_LAUNCHES, TABLE_NUMBERS, IDLE_SAMPLES = 1000, 1e6, 3
 
 ---The data goes down and up again, which checks both directions before one of them is timed.
 ---@param ctx any
@@ -152,18 +153,77 @@ local function graphHost(ctx)
   end)
 end
 
----The warm-up's process fills the disk cache.
-local function startup()
-  local first = -1
+---Runs a Lua script in a new process.
+---@param script string
+---@param argument? integer
+---@param environment? string[] each as `NAME=VALUE`
+---@return number printed the number at the end of its output
+local function runScript(script, argument, environment)
+  local first, words = -1, { "env", unpack(environment or {}) }
   while arg[first - 1] do
     first = first - 1
   end
+  for _, word in ipairs { arg[first], script, argument and tostring(argument) } do
+    words[#words + 1] = word
+  end
+  local output, status = host.run(words)
+  return assert(status == 0 and tonumber(output:match "(%S+)\n$"), output)
+end
+
+---The warm-up's process fills the disk cache.
+local function startup()
   return measure.median(function()
     local start = measure.now()
-    local output, status = host.run { arg[first], "bench/startup.lua" }
-    assert(status == 0, output)
-    return output:match "clock (%S+)" - start
+    return runScript "bench/startup.lua" - start
   end)
+end
+
+---@param count integer
+---@return function
+local function firstSort(count)
+  return function()
+    local output, status = host.run { "mktemp", "-d" }
+    local folder = assert(status == 0 and output:match "[^\n]+", output)
+    local ok, seconds = pcall(runScript, "bench/first_sort.lua", count, {
+      "LUA_GPU_CACHE=" .. folder,
+      "__GL_SHADER_DISK_CACHE_PATH=" .. folder,
+      "MESA_SHADER_CACHE_DIR=" .. folder,
+    })
+    host.run { "rm", "-r", folder }
+    return assert(ok and seconds, seconds)
+  end
+end
+
+---@param count integer
+---@param keepAwake? true
+---@param scale bench.Scale
+---@return bench.Case
+local function idleSort(count, keepAwake, scale)
+  local idleSeconds = scale.full and 3 or 0
+  local function time(ctx)
+    local x, samples = data.hashes(ctx, count, 1), {}
+    verify.sortedHashes(ctx, x:sort())
+    measure.settle(ctx)
+    for index = 1, IDLE_SAMPLES do
+      host.run { "sleep", tostring(idleSeconds) }
+      samples[index] = measure.once(ctx, 1, function()
+        x:sort():close()
+      end)
+    end
+    table.sort(samples)
+    return samples[math.ceil(IDLE_SAMPLES / 2)]
+  end
+  return {
+    name = ("idle-sort%s/%s"):format(keepAwake and "-awake" or "", report.size(count)),
+    job = { "idle-sort", count, idleSeconds, IDLE_SAMPLES },
+    peers = { CuPy = keepAwake and 1 or false },
+    measure = function()
+      local ctx = require("gpu").open { keepAwake = keepAwake }
+      local ok, seconds = pcall(time, ctx)
+      ctx:close()
+      return assert(ok and seconds, seconds)
+    end,
+  }
 end
 
 ---@param ctx any
@@ -247,7 +307,7 @@ end
 ---@return bench.Case[]
 return function(scale)
   local large, replays = scale.large, scale.full and 5 or 1
-  local mebibytes = large * 4 / MEBIBYTE
+  local mebibytes, keys = large * 4 / MEBIBYTE, large / 16
   return {
     transfer(large, "upload", "ordinary", 2.5),
     transfer(large, "download", "ordinary", 1.5),
@@ -270,6 +330,9 @@ return function(scale)
     },
     { name = "graph-host-time", measure = graphHost, atMost = 50e-6 },
     { name = "startup-beyond-open", measure = startup, atMost = 30e-3 },
+    { name = "first-sort/" .. report.size(keys), measure = firstSort(keys), atMost = 0.75 },
+    idleSort(keys, nil, scale),
+    idleSort(keys, true, scale),
     { name = "table-in", measure = tableIn, atMost = 15e-3, loop = "fromTable", steps = 1e6 },
     { name = "table-out", measure = tableOut, atMost = 15e-3, loop = "toTable", steps = 1e6 },
     {
