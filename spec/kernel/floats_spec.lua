@@ -85,7 +85,9 @@ describe("NaN, infinities and the sign of zero are kept", function()
       finally(function()
         glsl["spec.comp"] = nil
       end)
-      shader.library(ctx, { file = "spec.comp" }):dispatch(#VALUES, x, y)
+      local kernel = shader.library(ctx, { file = "spec.comp" })
+      assert(not kernel:spirv():find("gl_WorkGroupID", 1, true), "the optimizer removes names")
+      kernel:dispatch(#VALUES, x, y)
       check(y:toTable())
     end)
   end
