@@ -47,6 +47,9 @@ local MAKERS = {
   reals = function(w)
     return w.ctx:buffer("f32", DATA)
   end,
+  order = function(w)
+    return w.ctx:buffer("u32", { 5, 0, 4, 1, 3, 2 })
+  end,
   word = function(w)
     return w.ctx:buffer("u32", { 2 })
   end,
@@ -217,6 +220,7 @@ add("@binding", "setRead setWrite", 0, "@list", true)
 local BY_NAME = {
   self = "@ctx", pairs = "@pairs", op = "sum", test = "between", a = 2, b = 4, bins = 7,
   type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
+  indices = "@order", values = "@list", list = "@both",
 }
 
 for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
@@ -228,9 +232,12 @@ for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
         or assert(value, ("BY_NAME lacks '%s' of %s"):format(parameter.name, name))
     end
     for _, option in ipairs(frame.parse(row[2])) do
-      options[option.name] = BY_NAME[option.name]
+      options[option.name] = not option.isBuffer and BY_NAME[option.name] or nil
     end
     given[#given + 1] = row[2] and options
+    if row[1] == "list" then
+      table.insert(given, 1, gpu)
+    end
     add(given[1], name, helper.unpack(given, 2))
   end
 end
@@ -245,7 +252,7 @@ add("@list", "bnot")
 add("@list", "clamp where", 2, 4)
 add("@list", "astype", "f32")
 add("@list", "take", "@word", 0)
-add("@list", "put", "@word", "@word")
+add("@pairs", "put", { 1, 0 }, "@pairs")
 add(gpu, "concat", "@both", 0)
 add(gpu, "fuse", nothing)
 add("@fused", "()", 2, "@list")
