@@ -31,29 +31,22 @@ local gpu = {
   lastError = core.lastError,
   layout = core.require "gpu.layout",
   KeyValue = types.KeyValue,
+  type = function(t, ...)
+    check.noFurther("type", ...)
+    return types.get(t)
+  end,
+  struct = function(name, members, ...)
+    check.noFurther("struct", ...)
+    return structs.define(name, members)
+  end,
+  opaque = function(bytes, ...)
+    check.noFurther("opaque", ...)
+    return types.opaque(bytes)
+  end,
 }
 
-function gpu.type(t, ...)
-  check.noFurther("type", ...)
-  return types.get(t)
-end
-
-function gpu.struct(name, members, ...)
-  check.noFurther("struct", ...)
-  return structs.define(name, members)
-end
-
-function gpu.opaque(bytes, ...)
-  check.noFurther("opaque", ...)
-  return types.opaque(bytes)
-end
-
-local vulkan = package.loaded["gpu.provider.vulkan"]
 for name in ("devices deviceCount selectDevice currentDevice shared requirements"):gmatch "%S+" do
-  gpu[name] = provider == vulkan and vulkan[name]
-    or function()
-      check.fail("unsupported", "gpu.%s needs the Vulkan provider, not %s", name, providerName)
-    end
+  gpu[name] = spi.ofVulkan(name)
 end
 
 require("gpu.exports").install(gpu)

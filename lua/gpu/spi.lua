@@ -78,4 +78,15 @@ function spi.choose()
   return best, registered[best]
 end
 
+---One of the functions of `gpu` that only the Vulkan provider has. It raises under another.
+---@param name string
+---@return function
+function spi.ofVulkan(name)
+  local vulkan = package.loaded[DEFAULT]
+  return vulkan and registered[chosen] == vulkan and vulkan[name]
+    or function()
+      check.fail("unsupported", "gpu.%s needs the Vulkan provider, not %s", name, chosen)
+    end
+end
+
 return spi

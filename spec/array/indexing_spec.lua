@@ -56,6 +56,28 @@ describe("indexing", function()
     assert.equal(0, compiles)
   end)
 
+  it("puts one whole value among those of equal indices", function()
+    -- Rows this wide take several workgroups, and each value is one number throughout.
+    local WORDS, COUNT, POSITIONS = 5003, 600, 3
+    local t = gpu.opaque(4 * WORDS)
+    local numbers = ctx:arange("u32", COUNT)
+    local values = numbers:reshape({ COUNT, 1 }):broadcast({ COUNT, WORDS }):clone()
+    for _ = 1, 50 do
+      local x = ctx:zeros(t, POSITIONS):put(numbers % POSITIONS, values:reinterpret(t):at(1, 0))
+      for place, row in ipairs(x:toTable()) do
+        assert(row == row:sub(1, 4):rep(WORDS), "two values were mixed")
+        assert.equal(place - 1, (row:byte(1) + 256 * row:byte(2)) % POSITIONS)
+      end
+    end
+  end)
+
+  it("puts the good ones of several vectors, and reports a bad index once", function()
+    local x, values = ctx:zeros("ivec2", { 2, 2 }), ctx:buffer("ivec2", { { 1, 2 }, { 3, 4 } })
+    x:transpose():put({ { 9, 1 }, { 3, 1 } }, values)
+    raisesAtWait("put", "index 9", "4 positions")
+    assert.same({ { { 0, 0 }, { 0, 0 } }, { { 3, 4 }, { 1, 2 } } }, x:toTable())
+  end)
+
   it("holds indices to the length of a counted source", function()
     local counter = ctx:buffer("u32", { 2 })
     local x = ctx:buffer("i32", { 5, 6, 7, 8 }):counted(counter)

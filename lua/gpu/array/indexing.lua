@@ -3,10 +3,10 @@ local check = require "gpu.check"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
-local gpu = require "gpu"
 local lengths = require "gpu.op.lengths"
 local promotion = require "gpu.types.promotion"
 local rows = require "gpu.op.rows"
+local spi = require "gpu.spi"
 local typeOfTable = require("gpu.types.values").typeOfTable
 local types = require "gpu.types"
 
@@ -98,6 +98,23 @@ local function checkValues(ctx, x, values)
   return given == t and apart(values, x) or ctx:empty(t, values.shape):assign(values)
 end
 
+---An element that is not a scalar is stored in pieces, so two values with equal indices could mix.
+---Here they first race for their position with one word each, and all take the winner's value.
+---@param ctx gpu.Context
+---@param positions integer how many there are
+---@param indices gpu.Buffer
+---@param values gpu.Buffer of the shape of `indices`
+---@return gpu.Buffer values
+local function agreeOnValues(ctx, positions, indices, values)
+  local shape, winners = indices.shape, ctx:empty("u32", positions)
+  local places, agreed =
+    ctx:arange("u32", indices.count):reshape(shape), ctx:empty(values.type, shape)
+  gather.put(winners, indices, places)
+  gather.take(winners, indices, places, nil, indices)
+  gather.run(values, places, agreed)
+  return agreed
+end
+
 ---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param indices any
@@ -109,7 +126,10 @@ function indexing.put(ctx, x, indices, values)
   if values == nil then
     check.refuse("values", "a buffer or an element", values)
   end
-  gather.put(x, indices, checkValues(ctx, x, values):broadcast(indices.shape))
+  values = checkValues(ctx, x, values)
+  local mayMix = values.count > 1 and types.info(x.type).kind ~= "scalar"
+  values = values:broadcast(indices.shape)
+  gather.put(x, indices, mayMix and agreeOnValues(ctx, x.count, indices, values) or values)
   return x
 end
 
@@ -170,7 +190,7 @@ local function checkParts(list, out)
     end
   end
   local areTables = not ctx
-  ctx = ctx or gpu.shared()
+  ctx = ctx or spi.ofVulkan "shared"()
   -- Tables alone share one type, since joining two exact types could round.
   local t = areTables and typeOfTable(list, ctx)
   for place = 1, last do

@@ -235,8 +235,8 @@ local function move(job, x, positions, list, axis, length)
     plan.axisShape, plan.shape, plan.strides, plan.axisStrides)
 end
 
----Queues `target[k] = source[positions[k]]` over rank-1 views, for the length of `positions`, which
----must be within the source.
+---Queues `target[k] = source[positions[k]]` in row-major order, for the length of `positions`,
+---which must be within the source.
 ---@param source gpu.Buffer
 ---@param positions gpu.Buffer
 ---@param target gpu.Buffer
