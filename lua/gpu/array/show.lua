@@ -121,7 +121,8 @@ end
 
 ---@param x gpu.Buffer
 ---@return string
-function show.show(x)
+function show.show(x, ...)
+  check.noFurther("show", ...)
   local shape, count = check.buffer(x, "self").shape, 1
   shape[1] = core.counting(x) and #x or shape[1]
   for _, length in ipairs(shape) do

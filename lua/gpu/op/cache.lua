@@ -114,10 +114,9 @@ end
 
 ---For a call that needs several shaders: a cached plan keeps them by name, and those that it lacks
 ---are compiled side by side.
----@generic P: { kernels: table<string, gpu.Kernel> }
 ---@param ctx gpu.Context
----@param plan P
----@param describe fun(ctx: gpu.Context, plan: P, name: string): gpu.kernel.LibraryShader
+---@param plan { kernels: table<string, gpu.Kernel> }
+---@param describe fun(ctx: gpu.Context, plan: any, name: string): gpu.kernel.LibraryShader
 ---@param ... string|false the names that are needed; false stands for none
 ---@return table<string, gpu.Kernel> kernels the plan's
 function cache.shaders(ctx, plan, describe, ...)
@@ -129,7 +128,7 @@ function cache.shaders(ctx, plan, describe, ...)
       names[#names + 1], specs[#specs + 1] = name, describe(ctx, plan, name)
     end
   end
-  if names then
+  if names and specs then
     for place, kernel in ipairs(core.require("gpu.kernel.shader").libraries(ctx, specs)) do
       kernels[names[place]] = kernel
     end

@@ -16,7 +16,7 @@ local function instantiate(file, name)
   return ('#line 1 "%s"\n%s'):format(file, text)
 end
 
----@param macros table<string, string|integer|boolean>
+---@param macros table<string, string|integer|boolean|nil>
 ---@return string
 function prelude.defines(macros)
   local lines = {}
@@ -42,10 +42,10 @@ local function element(name, t)
   local rounded, header = glsl.round("given", t)
   return header
     .. prelude.defines {
-      [name] = types.info(held).seen --[[@as string]],
-      [upper .. "_STORED"] = info.stored --[[@as string]],
+      [name] = types.info(held).seen,
+      [upper .. "_STORED"] = info.stored,
       [upper .. "_BYTES"] = info.size,
-      [upper .. "_DIGITS"] = info.digits --[[@as integer]],
+      [upper .. "_DIGITS"] = info.digits,
       [upper .. "_IS_BOOL"] = info.class == "bool",
       [upper .. "_IS_SIGNED"] = info.class == "signed",
       [upper .. "_IS_FLOAT"] = isFloat,

@@ -128,7 +128,8 @@ function radix.run(job)
   local isJoined = joins and passes > 1
   -- stylua: ignore
   local kernels = cache.shaders(ctx, plan, radixPlan.describe, "totals", isCounted and "small",
-    isJoined and "joining" or "plain", isJoined and passes > 2 and "joined", isJoined and "splitting")
+    isJoined and "joining" or "plain", isJoined and passes > 2 and "joined",
+    isJoined and "splitting")
   memory:slice(0, 0, STATE_WORDS):fill(0)
   if isCounted then
     launch(kernels.small, 1, source, target, job.firstCounter, job.secondCounter)
