@@ -21,7 +21,9 @@ describe("every public name", function()
     local declared, missing = annotated(), {}
     for _, public in ipairs(publicNames()) do
       local full = public[1] .. "." .. public[2]
-      local inherited = declared["Object." .. public[2]] or declared["Elementwise." .. public[2]]
+      local inherited = declared["Object." .. public[2]]
+        or declared["Strided." .. public[2]]
+        or declared["Elementwise." .. public[2]]
       missing[#missing + 1] = not (declared[full] or inherited) and full or nil
     end
     assert.same({}, missing)

@@ -3,7 +3,7 @@
 
 ---Typed elements on a device, or a view of another buffer's. `#` gives the length of its first
 ---axis, and for a counted view waits for it.
----@class gpu.Buffer: gpu.Object
+---@class gpu.Buffer: gpu.Object, gpu.Strided
 ---@field type gpu.Type
 ---@field shape integer[]
 ---@field count integer of its elements; a counted view's capacity
@@ -14,49 +14,12 @@
 ---@operator len: integer
 local Buffer = {}
 
----@return integer[]
-function Buffer:dimensions() end
-
----@return integer[]
-function Buffer:strides() end
-
 ---@return gpu.Layout
 function Buffer:layout() end
-
----@return boolean
-function Buffer:isDense() end
-
----@return boolean
-function Buffer:isInjective() end
-
----@param origin integer[] relative to this view
----@param shape gpu.Shape
----@return gpu.Buffer
-function Buffer:subview(origin, shape) end
 
 ---@param layout gpu.Layout whose offset is absolute in the root allocation
 ---@return gpu.Buffer
 function Buffer:view(layout) end
-
----@param order integer[]? the axes, reversed by default
----@return gpu.Buffer
-function Buffer:transpose(order) end
-
----@param shape gpu.Shape
----@return gpu.Buffer
-function Buffer:broadcast(shape) end
-
----It never copies.
----@param shape gpu.Shape one entry may be -1
----@return gpu.Buffer
-function Buffer:reshape(shape) end
-
----@param axis integer
----@param first integer a negative one counts from the end
----@param count integer? all that are left by default
----@param step integer?
----@return gpu.Buffer
-function Buffer:slice(axis, first, count, step) end
 
 ---One place along an axis, which is dropped.
 ---@param axis integer

@@ -55,12 +55,7 @@ function Context:buffer(t, data, count) end
 ---@param shape gpu.Shape
 ---@return gpu.Buffer
 function Context:zeros(t, shape) end
-
----As `zeros`.
----@param t gpu.TypeLike
----@param shape gpu.Shape
----@return gpu.Buffer
-function Context:tensor(t, shape) end
+Context.tensor = Context.zeros
 
 ---A buffer whose contents are unspecified.
 ---@param t gpu.TypeLike

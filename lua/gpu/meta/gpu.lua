@@ -113,16 +113,62 @@ local layout = {}
 ---@return gpu.Layout
 function layout.new(shape, strides, offset) end
 
+---What a Layout and a Buffer share. A Buffer's methods give views, and never copy.
+---@class gpu.Strided
+local Strided = {}
+
+---@return integer[]
+function Strided:dimensions() end
+
+---@return integer[]
+function Strided:strides() end
+
+---Whether every axis longer than 1 has its row-major stride.
+---@return boolean
+function Strided:isDense() end
+
+---Whether a cautious proof shows that it names no element twice.
+---@return boolean
+function Strided:isInjective() end
+
+---@generic T
+---@param self T
+---@param origin integer[] relative to this one's
+---@param shape gpu.Shape
+---@return T
+function Strided:subview(origin, shape) end
+
+---@generic T
+---@param self T
+---@param order integer[]? the axes, reversed by default
+---@return T
+function Strided:transpose(order) end
+
+---@generic T
+---@param self T
+---@param shape gpu.Shape
+---@return T
+function Strided:broadcast(shape) end
+
+---@generic T
+---@param self T
+---@param shape gpu.Shape one entry may be -1
+---@return T
+function Strided:reshape(shape) end
+
+---@generic T
+---@param self T
+---@param axis integer
+---@param first integer a negative one counts from the end
+---@param count integer? all that are left by default
+---@param step integer?
+---@return T
+function Strided:slice(axis, first, count, step) end
+
 ---An immutable shape, strides and offset, in elements.
----@class gpu.Layout
+---@class gpu.Layout: gpu.Strided
 ---@field count integer
 local Layout = {}
-
----@return integer[]
-function Layout:dimensions() end
-
----@return integer[]
-function Layout:strides() end
 
 ---@return integer
 function Layout:offset() end
@@ -130,38 +176,6 @@ function Layout:offset() end
 ---The elements from its first to its last; 0 when it is empty.
 ---@return integer
 function Layout:extent() end
-
----Whether every axis longer than 1 has its row-major stride.
----@return boolean
-function Layout:isDense() end
-
----Whether a cautious proof shows that it names no element twice.
----@return boolean
-function Layout:isInjective() end
-
----@param origin integer[]
----@param shape gpu.Shape
----@return gpu.Layout
-function Layout:subview(origin, shape) end
-
----@param order integer[]? the axes, reversed by default
----@return gpu.Layout
-function Layout:transpose(order) end
-
----@param shape gpu.Shape
----@return gpu.Layout
-function Layout:broadcast(shape) end
-
----@param shape gpu.Shape one entry may be -1
----@return gpu.Layout
-function Layout:reshape(shape) end
-
----@param axis integer
----@param first integer
----@param count integer? all that are left by default
----@param step integer?
----@return gpu.Layout
-function Layout:slice(axis, first, count, step) end
 
 ---Any other layout inside this one's extent.
 ---@param shape gpu.Shape

@@ -7,16 +7,18 @@ local gpu = {}
 ---@class gpu.Buffer
 local Buffer = {}
 
+---@class gpu.TableOptions
+---@field type gpu.TypeLike? of the first argument's elements if that is a Lua table; by default one that holds them exactly
+
 ---@alias gpu.Operation "sum"|"product"|"min"|"max"
 
 ---An axis, or a list of axes. -1 is the last.
 ---@alias gpu.Axes integer|integer[]
 
----@class gpu.ReduceOptions
+---@class gpu.ReduceOptions: gpu.TableOptions
 ---@field axis gpu.Axes? to reduce; all by default
 ---@field keep boolean? whether reduced axes stay, with length 1
 ---@field out gpu.Buffer? gets the result
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---Combines all elements, or those along an axis. Nothing at all gives the operation's identity.
 ---@param x gpu.Buffer
@@ -51,11 +53,10 @@ Buffer.argmax = gpu.argmax
 function gpu.argminByKey(pairs, options) end
 Buffer.argminByKey = gpu.argminByKey
 
----@class gpu.ScanOptions
+---@class gpu.ScanOptions: gpu.TableOptions
 ---@field op gpu.Operation? `"sum"` by default
 ---@field exclusive boolean? whether each element is left out of its own result
 ---@field out gpu.Buffer? gets the result, and may be the input
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---Running sums, products, minima or maxima.
 ---@param x gpu.Buffer
@@ -67,10 +68,9 @@ Buffer.scan = gpu.scan
 
 ---@alias gpu.Test "=="|"~="|"<"|"<="|">"|">="|"between"
 
----@class gpu.TestOptions
+---@class gpu.TestOptions: gpu.TableOptions
 ---@field field string? the scalar member by which structs are tested
 ---@field out gpu.Buffer? gets the result, and has the input's shape
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---Whether each element passes a test. The comparison is exact, whatever the element type.
 ---@param x gpu.Buffer
@@ -94,9 +94,8 @@ Buffer.mask = gpu.mask
 function gpu.filter(x, test, a, b, options) end
 Buffer.filter = gpu.filter
 
----@class gpu.CompactOptions
+---@class gpu.CompactOptions: gpu.TableOptions
 ---@field out gpu.Buffer? gets the result, and is as long as the input
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---The elements whose mask is true or not zero, in order, as a counted view.
 ---@param x gpu.Buffer
@@ -107,10 +106,9 @@ Buffer.filter = gpu.filter
 function gpu.compact(x, mask, options) end
 Buffer.compact = gpu.compact
 
----@class gpu.RunLengthOptions
+---@class gpu.RunLengthOptions: gpu.TableOptions
 ---@field out gpu.Buffer? gets the values, and is as long as the input
 ---@field outLengths gpu.Buffer? likewise for the lengths
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---The value and the `u32` length of each run of equal adjacent elements, as counted views.
 ---@param x gpu.Buffer
@@ -121,10 +119,9 @@ Buffer.compact = gpu.compact
 function gpu.runLengthEncode(x, options) end
 Buffer.runLengthEncode = gpu.runLengthEncode
 
----@class gpu.ReduceByKeyOptions
+---@class gpu.ReduceByKeyOptions: gpu.TableOptions
 ---@field out gpu.Buffer? gets the keys, and is as long as the input
 ---@field outValues gpu.Buffer? likewise for the values
----@field type gpu.TypeLike? of a Lua table's keys; `f64` by default
 
 ---The key and the combined values of each run of equal adjacent keys, as counted views.
 ---@param keys gpu.Buffer
@@ -137,14 +134,13 @@ Buffer.runLengthEncode = gpu.runLengthEncode
 function gpu.reduceByKey(keys, values, op, options) end
 Buffer.reduceByKey = gpu.reduceByKey
 
----@class gpu.SortOptions
+---@class gpu.SortOptions: gpu.TableOptions
 ---@field descending boolean? whether the greatest comes first
 ---@field values gpu.Buffer|table|nil moves with the keys, and is returned second
 ---@field field string? the scalar member by which structs are ordered
 ---@field bits integer? how many low bits of unsigned keys count
 ---@field out gpu.Buffer? gets the result; for `sort`, it may be the keys
 ---@field outValues gpu.Buffer? gets the values, and may be them
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---A stable sort. NaN is the greatest, and -0 equals 0.
 ---@param keys gpu.Buffer
@@ -164,11 +160,10 @@ Buffer.sort = gpu.sort
 function gpu.argsort(keys, options) end
 Buffer.argsort = gpu.argsort
 
----@class gpu.HistogramOptions
+---@class gpu.HistogramOptions: gpu.TableOptions
 ---@field min number? the first bin's lower edge
 ---@field max number? the last bin's upper edge, which it holds
 ---@field out gpu.Buffer? gets the counts
----@field type gpu.TypeLike? of a Lua table's elements; `f64` by default
 
 ---Counts elements as `u32`. A whole number is its own bin, unless `min` and `max` give a range to
 ---divide equally. Whatever belongs to no bin is ignored.
