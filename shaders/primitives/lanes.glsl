@@ -1,9 +1,9 @@
 // How the invocations of a workgroup work together in the shaders that run on tiles.glsl, and the
 // types that those shaders' arguments need. lua/gpu/primitives/tiles.lua defines the macros.
 //
-// A team is a subgroup, and LANES is its size. Where the host cannot be sure of that size, the
+// A warp is a subgroup, and LANES is its size. Where the host cannot be sure of that size, the
 // shader asks the device; if the subgroups then turn out not to be full, or if the device cannot
-// shuffle, every invocation is a team of one. So no size is assumed, and no algorithm has two forms.
+// shuffle, every invocation is a warp of one. So no size is assumed, and no algorithm has two forms.
 #if MOST_LANES > 1
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require
@@ -20,7 +20,7 @@ layout(local_size_x = THREADS) in;
 #else
 #define LANES (gl_NumSubgroups * gl_SubgroupSize == THREADS ? gl_SubgroupSize : 1u)
 #endif
-#define TEAMS (THREADS / LANES)
+#define WARPS (THREADS / LANES)
 
 #if MOST_LANES > 1
 #define TOGETHER(asSubgroup, alone) (LANES > 1u ? (asSubgroup) : (alone))
@@ -29,7 +29,7 @@ layout(local_size_x = THREADS) in;
 #endif
 
 #define LANE TOGETHER(gl_SubgroupInvocationID, 0u)
-#define TEAM TOGETHER(gl_SubgroupID, gl_LocalInvocationIndex)
+#define WARP TOGETHER(gl_SubgroupID, gl_LocalInvocationIndex)
 
 // The lane's number wraps round.
 uint fromLane(uint value, uint lane) {
@@ -83,8 +83,8 @@ Total fromLane(Total total, uint lane) {
   return total;
 }
 
-// The memory through which workgroups pass their totals.
-layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Board {
+// The status array, through which workgroups pass their totals.
+layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Status {
   uint tickets;
   uint unused[3];
   uint64_t words[];
@@ -99,15 +99,15 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Board {
 // The first members of the push constants.
 #if PASS == LOOK_BACK || PASS == TICKETS
 #include "primitives/alarm.glsl"
-#define TILE_ARGUMENTS Alarm gpu_alarm; Board board; LENGTH_ARGUMENTS
+#define TILE_ARGUMENTS Alarm gpu_alarm; Status status; LENGTH_ARGUMENTS
 #else
-#define TILE_ARGUMENTS Board board; LENGTH_ARGUMENTS
+#define TILE_ARGUMENTS Status status; LENGTH_ARGUMENTS
 #endif
 
 // The distance between a view's elements is known at compile time unless some view is strided.
 #define STRIDE(given, dense) (IS_STRIDED != 0 ? (given) : uint64_t(dense))
 
-// For a team whose elements lie in up to 32 rows of one a lane, of which `left` exist: whether this
+// For a warp whose elements lie in up to 32 rows of one a lane, of which `left` exist: whether this
 // lane has one in a row, and a bit for each row in which it has.
 bool hasRow(uint row, uint left) {
   return int(row * LANES) < int(left - LANE);

@@ -2,16 +2,17 @@
 // look-back of Merrill and Garland ("Single-pass Parallel Prefix Scan with Decoupled Look-back",
 // 2016), but over a tree (Fenwick, 1994) where theirs is over a list.
 //
-// Write a tile's number in base LANES. A tile posts one total on the board: its own, or, if its
-// number ends in k greatest digits, that of the LANES^k tiles which end with it. All that precedes
-// a tile is then covered by d posts for each digit d of its number, which a team reads at once. In
-// base 10, tile 213 would read 210, 211 and 212; then 209 (for 200 to 209); then 99 and 199.
+// Write a tile's number in base LANES. A tile posts one total in the status array: its own, or, if
+// its number ends in k greatest digits, that of the LANES^k tiles which end with it. All that
+// precedes a tile is then covered by d posts for each digit d of its number, which a warp reads at
+// once. In base 10, tile 213 would read 210, 211 and 212; then 209 (for 200 to 209); then 99 and
+// 199.
 //
 // A list joins whatever happens to be ready, so its floats round differently on every run, and a
-// total moves down it at one team's width for each trip to memory. Here the joins are always the
+// total moves down it at one warp's width for each trip to memory. Here the joins are always the
 // same, and no chain of waiting is longer than the number has digits.
 //
-// It assumes full subgroups of a known size, 64-bit atomics, a board of zeros, and that a
+// It assumes full subgroups of a known size, 64-bit atomics, a status array of zeros, and that a
 // workgroup which has started goes on while another waits.
 
 // Each word of a total travels with its own mark, so that relaxed atomics are enough. Acquiring
@@ -21,18 +22,18 @@ const uint64_t POSTED = 1ul << 32;
 #define DIGIT_BITS uint(findMSB(LANES))
 
 #define RELAXED gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed
-#define BOARD_WORD(poster, word) board.words[(poster) * POST_WORDS + (word)]
+#define STATUS_WORD(poster, word) status.words[(poster) * POST_WORDS + (word)]
 
 void post(Total total) {
   [[unroll]] for (uint word = 0u; word < TOTAL_WORDS; word++) {
-    atomicStore(BOARD_WORD(tile, word), POSTED | total[word], RELAXED);
+    atomicStore(STATUS_WORD(tile, word), POSTED | total[word], RELAXED);
   }
 }
 
 bool readPost(uint poster, inout Total total) {
   uint64_t marks = POSTED;
   [[unroll]] for (uint word = 0u; word < TOTAL_WORDS; word++) {
-    uint64_t bits = atomicLoad(BOARD_WORD(poster, word), RELAXED);
+    uint64_t bits = atomicLoad(STATUS_WORD(poster, word), RELAXED);
     total[word] = uint(bits);
     marks &= bits;
   }

@@ -3,7 +3,7 @@
 // COUNTS, every value is 1, which gives the runs' lengths. lua/gpu/primitives/runs.lua has the tile
 // sizes.
 //
-// A team's elements lie in rows of one a lane. The last element of a run is its tail, and writes
+// A warp's elements lie in rows of one a lane. The last element of a run is its tail, and writes
 // the run's output; a ballot of the tails ranks them and shows each lane where its run begins.
 #version 460
 #include "primitives/lanes.glsl"
@@ -50,7 +50,7 @@ bool differ(Key a, Key b) {
   return a != b;
 }
 
-// The further row is for the first key of the next team.
+// The further row is for the first key of the next warp.
 Key keyRows[ITEMS + 1];
 Value valueRows[ITEMS];
 
@@ -85,7 +85,7 @@ uint findTails(uint left) {
 }
 
 // Right in the last lane.
-Total teamTotal(uint tails) {
+Total warpTotal(uint tails) {
   uint open = maxOfLanes(tails == 0u ? 0u : findMSB(tails) * LANES + LANE + 1u);
 #if COUNTS
   Value value = LANES * ITEMS - open;
@@ -113,10 +113,10 @@ Value scanRun(uint row, uint start) {
 #endif
 }
 
-void runTeam(uint first, uint left) {
+void runWarp(uint first, uint left) {
   load(first, left);
   uint tails = findTails(left);
-  Total before = totalBefore(teamTotal(tails));
+  Total before = totalBefore(warpTotal(tails));
   if (PASS == TOTALS) return;
 
   Value open = valueOf(before);

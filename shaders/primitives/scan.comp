@@ -1,8 +1,8 @@
 // A prefix scan from Input elements to Result elements, combined as Values. It is built on tiles.glsl,
 // which says what it assumes. lua/gpu/primitives/scan.lua has the tile sizes.
 //
-// A team's elements lie in rows, and a lane has SPAN adjacent ones of each row, so that it moves
-// them with one instruction and the team touches one stretch of memory at a time. A tile is read
+// A warp's elements lie in rows, and a lane has SPAN adjacent ones of each row, so that it moves
+// them with one instruction and the warp touches one stretch of memory at a time. A tile is read
 // whole before any of it is written, so the scan may run in place.
 #version 460
 #include "primitives/lanes.glsl"
@@ -36,7 +36,7 @@ const uint ROWS = ITEMS / SPAN;
 
 ValueSpan rows[ROWS];
 
-// Among the team's elements.
+// Among the warp's elements.
 uint placeOf(uint row, uint item) {
   return (row * LANES + LANE) * SPAN + item;
 }
@@ -92,7 +92,7 @@ Value totalOfSpan(uint row) {
   return total;
 }
 
-void runTeam(uint first, uint left) {
+void runWarp(uint first, uint left) {
   load(first, left);
   if (PASS == TOTALS) {
     // Every operation is commutative, so a total needs no scan of each row.
@@ -102,7 +102,7 @@ void runTeam(uint first, uint left) {
     return;
   }
 
-  // The team first scans its own elements. What precedes them is added last and once, which keeps
+  // The warp first scans its own elements. What precedes them is added last and once, which keeps
   // small floats from being rounded against a large total again and again.
   Value earlierRows = NEUTRAL;
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {

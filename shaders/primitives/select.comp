@@ -1,7 +1,7 @@
 // Keeps, in order, the elements whose Key passes a test: stream compaction on tiles.glsl, which
 // says what it assumes. lua/gpu/primitives/select.lua has the tile sizes.
 //
-// A team's elements lie in rows of one a lane. A ballot ranks the kept ones of a row, and they land
+// A warp's elements lie in rows of one a lane. A ballot ranks the kept ones of a row, and they land
 // side by side, so the stores need no staging in shared memory.
 #version 460
 #include "primitives/lanes.glsl"
@@ -84,7 +84,7 @@ void storeElement(uint first, uint row, uint rank) {
 #endif
 }
 
-void runTeam(uint first, uint left) {
+void runWarp(uint first, uint left) {
   uint kept = testKeys(first, left);
   // These loads arrive while the workgroup waits for the total.
   if (KEPT == ITS_UNITS && PASS != TOTALS) loadUnits(first, kept);

@@ -1,10 +1,10 @@
-// Runs an algorithm over tiles of its input, and tells each team the total of all that comes before
+// Runs an algorithm over tiles of its input, and tells each warp the total of all that comes before
 // its elements. Scan, select and runs are all built on it. The algorithm defines, before this file:
 //
 //   Total nothing()                  the total of no elements
 //   Total join(Total a, Total b)     of two adjacent stretches; it need only be associative
 //
-// and after it `runTeam`, which loads the team's ITEMS elements a lane, calls `totalBefore` once,
+// and after it `runWarp`, which loads the warp's ITEMS elements a lane, calls `totalBefore` once,
 // and stores. PASS, whose values are in lanes.glsl, says how the totals travel between workgroups.
 //
 // In every pass the order of the joins follows from the length alone, so floats give the same bits
@@ -12,9 +12,9 @@
 
 const uint TILE = THREADS * ITEMS;
 
-// `first` is the position of the team's first element, and `left` is how many there are from there
-// on, but at most one more than the team takes.
-void runTeam(uint first, uint left);
+// `first` is the position of the warp's first element, and `left` is how many there are from there
+// on, but at most one more than the warp takes.
+void runWarp(uint first, uint left);
 
 // The join of each lane's total with those of the lanes below it (Kogge and Stone, 1973).
 Total scanLanes(Total total) {
@@ -39,7 +39,7 @@ uint inputLength, tileCount, tile;
 #if PASS == LOOK_BACK || PASS == TICKETS
 #include "primitives/lookback.glsl"
 #else
-// Only the first team keeps these. They stay apart so that floats are not rounded against the
+// Only the first warp keeps these. They stay apart so that floats are not rounded against the
 // larger one for each tile.
 Total earlierShares, earlierTiles;
 
@@ -50,49 +50,49 @@ Total totalBeforeTile(Total own) {
 }
 #endif
 
-shared Total teamTotals[THREADS / LEAST_LANES], teamPrefixes[THREADS / LEAST_LANES];
+shared Total warpTotals[THREADS / LEAST_LANES], warpPrefixes[THREADS / LEAST_LANES];
 shared Total tilePrefix;
 
-// One team turns the totals into prefixes, and gives the tile's total. Where there are more teams
+// One warp turns the totals into prefixes, and gives the tile's total. Where there are more warps
 // than lanes, a lane takes several in a row.
-Total scanTeams() {
-  uint each = divideUp(TEAMS, LANES), first = LANE * each;
+Total scanWarps() {
+  uint each = divideUp(WARPS, LANES), first = LANE * each;
   Total total = nothing();
   for (uint step = 0u; step < each; step++) {
-    if (first + step < TEAMS) total = join(total, teamTotals[first + step]);
+    if (first + step < WARPS) total = join(total, warpTotals[first + step]);
   }
   Total scanned = scanLanes(total);
   total = ofLanesBelow(scanned);
   for (uint step = 0u; step < each; step++) {
-    if (first + step < TEAMS) {
-      teamPrefixes[first + step] = total;
-      total = join(total, teamTotals[first + step]);
+    if (first + step < WARPS) {
+      warpPrefixes[first + step] = total;
+      total = join(total, warpTotals[first + step]);
     }
   }
   return ofAllLanes(scanned);
 }
 
-// Every invocation must call it, and the last lane of each team with the team's total.
-Total totalBefore(Total ofTeam) {
-  if (LANE == LANES - 1u) teamTotals[TEAM] = ofTeam;
+// Every invocation must call it, and the last lane of each warp with the warp's total.
+Total totalBefore(Total ofWarp) {
+  if (LANE == LANES - 1u) warpTotals[WARP] = ofWarp;
   barrier();
-  if (TEAM == 0u) {
-    Total before = totalBeforeTile(scanTeams());
+  if (WARP == 0u) {
+    Total before = totalBeforeTile(scanWarps());
     if (LANE == LANES - 1u) tilePrefix = before;
   }
   barrier();
-  return join(tilePrefix, teamPrefixes[TEAM]);
+  return join(tilePrefix, warpPrefixes[WARP]);
 }
 
 // True in just one invocation, for which the total before it and its own make the whole input's.
 bool endsInput() {
-  return tile == tileCount - 1u && TEAM == TEAMS - 1u && LANE == LANES - 1u;
+  return tile == tileCount - 1u && WARP == WARPS - 1u && LANE == LANES - 1u;
 }
 
 // Lengths reach 2^32 - 1, so it subtracts where comparing positions could overflow.
 void runTile() {
-  uint offset = TEAM * LANES * ITEMS, left = inputLength - tile * TILE;
-  runTeam(tile * TILE + offset, min(left - min(left, offset), LANES * ITEMS + 1u));
+  uint offset = WARP * LANES * ITEMS, left = inputLength - tile * TILE;
+  runWarp(tile * TILE + offset, min(left - min(left, offset), LANES * ITEMS + 1u));
 }
 
 #if PASS == LOOK_BACK
@@ -111,7 +111,7 @@ shared uint ticket;
 void runTiles() {
   if (gl_WorkGroupID.x >= tileCount) return;
   while (true) {
-    if (gl_LocalInvocationIndex == 0u) ticket = atomicAdd(board.tickets, 1u);
+    if (gl_LocalInvocationIndex == 0u) ticket = atomicAdd(status.tickets, 1u);
     barrier();
     tile = ticket;
     if (tile >= tileCount) return;
@@ -125,10 +125,10 @@ void runTiles() {
 layout(buffer_reference, buffer_reference_align = 16) buffer ShareTotals { Total at[]; };
 
 void addEarlierShares(uint shares) {
-  uint each = divideUp(shares, THREADS), first = (TEAM * LANES + LANE) * each;
+  uint each = divideUp(shares, THREADS), first = (WARP * LANES + LANE) * each;
   Total total = nothing();
   for (uint share = first; share < min(first + each, shares); share++) {
-    total = join(total, ShareTotals(board).at[share]);
+    total = join(total, ShareTotals(status).at[share]);
   }
   totalBefore(scanLanes(total));
   earlierShares = earlierTiles;
@@ -143,7 +143,7 @@ void runTiles() {
   earlierShares = earlierTiles = nothing();
   if (PASS == SHARES && share > 0u) addEarlierShares(share);
   for (tile = first; tile < end; tile++) runTile();
-  if (PASS == TOTALS && TEAM == 0u && LANE == 0u) ShareTotals(board).at[share] = earlierTiles;
+  if (PASS == TOTALS && WARP == 0u && LANE == 0u) ShareTotals(status).at[share] = earlierTiles;
 }
 
 #endif

@@ -123,7 +123,7 @@ describe("sort", function()
     end)
   end)
 
-  it("is right with the board of the longest sorts", function()
+  it("is right with the status array of the longest sorts", function()
     local keys = sorting.keys("u32", 35000, "uniform")
     local shape = planOf(keys, 0).shape
     helper.defer(function()
@@ -143,7 +143,7 @@ describe("sort", function()
       shaders[file] = original
     end)
     local lastLaneFirst = "uint slot = 0u; for (uint turn = lanes; turn-- > 0u;) "
-      .. "{ if (lane == turn) slot = %1; teamBarrier(); } keepSlot(row, slot);"
+      .. "{ if (lane == turn) slot = %1; warpBarrier(); } keepSlot(row, slot);"
     local changed, count = original:gsub("keepSlot%(row, (atomicAdd%b())%);", lastLaneFirst)
     assert.equal(1, count)
     shaders[file] = changed

@@ -132,7 +132,7 @@ describe("tiles", function()
   it("need no subgroups", function()
     checkEdges(
       ctx,
-      withSmallTiles { teams = false },
+      withSmallTiles { warps = false },
       { 128, primitives.thorough() and 83 * 256 or 255 }
     )
   end)

@@ -40,8 +40,8 @@ local isDense = core.classes.Buffer.isDense
 
 ---@alias gpu.primitives.Tile { threads: integer, items: integer, length: integer }
 
--- The SPIR-V capabilities of 64-bit atomics, and of the subgroup operations that a team uses.
-local WIDE_ATOMICS, TEAM_OPERATIONS = 12, { 62, 63, 64, 65 }
+-- The SPIR-V capabilities of 64-bit atomics, and of the subgroup operations that a warp uses.
+local WIDE_ATOMICS, WARP_OPERATIONS = 12, { 62, 63, 64, 65 }
 
 -- A thread has a bit for each of its elements in one word.
 local MOST_ITEMS = 32
@@ -57,20 +57,20 @@ local SHARES_EACH, DRAWERS_EACH = 8, 4
 -- error grows with it.
 local LONGEST_SHARE, MOST_SHARES = 32, 65535
 
--- Sizes on the board, in 64-bit words. Each post has a line of the cache to itself, because posts
--- that share one are written while they are polled, which costs a tenth of the speed.
+-- Sizes in the status array, in 64-bit words. Each post has a line of the cache to itself, because
+-- posts that share one are written while they are polled, which costs a tenth of the speed.
 local HEADER_WORDS, POST_WORDS, SHARE_WORDS = 2, 16, 2
 
----The sizes that a team may have. A tuning with `teams = false` stands for a device that lacks
+---The sizes that a warp may have. A tuning with `warps = false` stands for a device that lacks
 ---their operations.
 ---@param ctx gpu.Context
 ---@param chosen gpu.op.Tuning
 ---@return integer least
 ---@return integer most
-local function teamSizes(ctx, chosen)
+local function warpSizes(ctx, chosen)
   local traits = core.traits(ctx)
-  for _, capability in ipairs(TEAM_OPERATIONS) do
-    if not traits.capabilities[capability] or chosen.teams == false then
+  for _, capability in ipairs(WARP_OPERATIONS) do
+    if not traits.capabilities[capability] or chosen.warps == false then
       return 1, 1
     end
   end
@@ -95,7 +95,7 @@ tiles.plan = cache.tuned(function(ctx, describe, ...)
   local plan = { context = ctx, tuning = chosen, algorithm = algorithm, kernels = {} }
   local sizes = chosen[algorithm.name] or algorithm.sizes[chosen.family]
   local waits = chosen.progress and core.traits(ctx).capabilities[WIDE_ATOMICS]
-  if waits and teamSizes(ctx, chosen) > 1 then
+  if waits and warpSizes(ctx, chosen) > 1 then
     plan.lookBack = fit(sizes.lookBack, algorithm, chosen)
   end
   plan.shares = fit(sizes.shares, algorithm, chosen)
@@ -109,7 +109,7 @@ end)
 local function describe(ctx, plan, pass)
   local algorithm = plan.algorithm
   local tile = assert((pass == "TOTALS" or pass == "SHARES") and plan.shares or plan.lookBack)
-  local least, most = teamSizes(ctx, plan.tuning)
+  local least, most = warpSizes(ctx, plan.tuning)
   local macros = prelude.defines {
     PASS = pass,
     THREADS = tile.threads,
@@ -143,10 +143,10 @@ local function lookBack(plan, tile, count, length, ...)
     pass, groups = "TICKETS", math.min(tileCount, chosen.processors * DRAWERS_EACH)
   end
   local kernel = cache.shaders(plan.context, plan, describe, pass)[pass]
-  -- A board of its own lets a call overlap with others on streams, and replay in a graph.
-  local board = core.idle(plan.context, U64, HEADER_WORDS + tileCount * POST_WORDS)
-  board:fill(0)
-  kernel:dispatch(groups, board, length, ...)
+  -- A status array of its own lets a call overlap with others on streams, and replay in a graph.
+  local status = core.idle(plan.context, U64, HEADER_WORDS + tileCount * POST_WORDS)
+  status:fill(0)
+  kernel:dispatch(groups, status, length, ...)
 end
 
 ---@param plan gpu.primitives.Plan
@@ -162,9 +162,9 @@ local function inShares(plan, tileCount, ...)
   local shares =
     math.max(plan.tuning.processors * SHARES_EACH, math.ceil(tileCount / LONGEST_SHARE))
   shares = math.min(shares, tileCount, MOST_SHARES)
-  local board = plan.context:empty(U64, shares * SHARE_WORDS)
-  kernels.TOTALS:dispatch(shares, board, ...)
-  kernels.SHARES:dispatch(shares, board, ...)
+  local status = plan.context:empty(U64, shares * SHARE_WORDS)
+  kernels.TOTALS:dispatch(shares, status, ...)
+  kernels.SHARES:dispatch(shares, status, ...)
 end
 
 ---Queues the algorithm.

@@ -27,7 +27,8 @@ COLUMN(ELEMENT_BYTES) writeonly buffer ElementsOut { uint8_t at[]; };
 COLUMN(VALUE_ALIGNMENT) readonly buffer ValuesIn { uint8_t at[]; };
 COLUMN(VALUE_ALIGNMENT) writeonly buffer ValuesOut { uint8_t at[]; };
 
-// What the launches of one sort hand on to each other. The board of lookback.glsl follows it.
+// What the launches of one sort hand on to each other. The status array of lookback.glsl follows
+// it.
 layout(buffer_reference, scalar, buffer_reference_align = 4) SHARING buffer State {
   uvec4 passGrid;                   // of a counted sort
   uint tickets[MOST_PLACES];        // for each place, how many tiles have been taken
@@ -37,7 +38,7 @@ layout(buffer_reference, scalar, buffer_reference_align = 4) SHARING buffer Stat
 };
 
 #define STATE_WORD(word) Bytes4(uint64_t(state) + (word) * 4ul).value
-#define BOARD_WORD(word) STATE_WORD(STATE_WORDS + uint64_t(word))
+#define STATUS_WORD(word) STATE_WORD(STATE_WORDS + uint64_t(word))
 
 // A launch that runs every pass takes only dense views. Its unused strides are narrow, so that its
 // arguments fit in the 128 bytes that every device has.

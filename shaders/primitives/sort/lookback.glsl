@@ -4,22 +4,23 @@
 // Fallback", 2025): a workgroup that has waited too long for a tile counts that tile itself. So it
 // assumes nothing of which workgroups run when.
 //
-// The board has a word for each tile and digit. There a tile first posts its own count, and later
-// its prefix, which includes all the tiles before it. State and number share the word, so relaxed
-// atomics are enough; acquiring and releasing would take twice as long. A word is `firstCode` plus:
+// The status array has a word for each tile and digit. There a tile first posts its own count, and
+// later its prefix, which includes all the tiles before it. State and number share the word, so
+// relaxed atomics are enough; acquiring and releasing would take twice as long. A word is
+// `firstCode` plus:
 //
 //   0 to TILE                 a count
 //   PREFIX to codeCount - 1   PREFIX plus a prefix
 //   anything else             nothing yet
 //
 // Flag bits would limit a prefix to 2^30. Ranges also let the passes take turns with two halves of
-// the codes, so that what one pass leaves on the board is "nothing yet" to the next.
+// the codes, so that what one pass leaves in the status array is "nothing yet" to the next.
 const uint PREFIX = TILE + 1u;
 
 #define RELAXED gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed
 
 void post(uint tile, uint digit, uint code) {
-  atomicStore(BOARD_WORD(tile * RADIX + digit), firstCode + code, RELAXED);
+  atomicStore(STATUS_WORD(tile * RADIX + digit), firstCode + code, RELAXED);
 }
 
 // The first tile's count is its prefix, which ends every walk that gets there.
@@ -36,7 +37,7 @@ void walk(uint digit, inout uint behind, inout uint sum) {
     uint codes[POSTS_AT_ONCE], code;
     [[unroll]] for (uint back = 0u; back < POSTS_AT_ONCE; back++) {
       uint64_t word = uint64_t(behind * RADIX + digit) - (back + 1u) * RADIX;
-      codes[back] = atomicLoad(BOARD_WORD(word), RELAXED) - firstCode;
+      codes[back] = atomicLoad(STATUS_WORD(word), RELAXED) - firstCode;
     }
     code = 0u;
     [[unroll]] for (uint back = 0u; back < POSTS_AT_ONCE; back++) {

@@ -27,7 +27,7 @@ bool isOutOfOrder(Item first, Item second, Place place) {
 }
 
 // An odd-even transposition sort. Only the items of one row can have changed places, so it needs no
-// more rounds than a team has lanes.
+// more rounds than a warp has lanes.
 void repair(Place place) {
   [[dont_unroll]] for (uint turn = 0u; turn < MOST_LANES; turn++) {
     uint start = 2u * THREAD + turn % 2u;
@@ -85,7 +85,7 @@ void main() {
   uint length = LENGTH, tiles = divideUp(length, TILE);
   if (length <= SMALL || !hasTurn(tiles)) return;
   if (THREAD == 0u) stalledAt = 0u, isDisordered = false;
-  joinTeam();
+  joinWarp();
   uint tile = beginTurn(tiles), count = min(length - tile * TILE, TILE);
   if (ALL_PLACES != 0 && tile == NO_TILE) return;
   loadTile(tile * TILE, count, ROWS);

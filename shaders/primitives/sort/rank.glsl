@@ -1,13 +1,13 @@
 // Sorts one tile by one digit, within a workgroup: count the digits, scan the counts, let each item
 // claim a slot, and scatter the items to their slots in shared memory.
 //
-// A team is a subgroup. Each takes one stretch of the tile, in rows of one item a lane, and has its
-// own counter for each digit, so that teams need not wait for each other from row to row. Teams may
+// A warp is a subgroup. Each takes one stretch of the tile, in rows of one item a lane, and has its
+// own counter for each digit, so that warps need not wait for each other from row to row. Warps may
 // have any size from LEAST_LANES to MOST_LANES, and must be able to ballot and to add.
 layout(local_size_x = THREADS) in;
 
 #define TILE uint(THREADS * ROWS)
-#define MOST_TEAMS (THREADS / LEAST_LANES)
+#define MOST_WARPS (THREADS / LEAST_LANES)
 #define ELEMENT_WORDS ((ELEMENT_BYTES + 3) / 4)
 #define ITEM_WORDS (ELEMENT_WORDS + (VALUE_BYTES + 3) / 4)
 
@@ -24,8 +24,8 @@ layout(local_size_x = THREADS) in;
 
 // First the counters, and once every item has its slot, a window of items.
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
-shared uint words[LARGER(MOST_TEAMS * RADIX, ITEM_WORDS * WINDOW)];
-#define COUNTER(team, digit) words[(team) * RADIX + (digit)]
+shared uint words[LARGER(MOST_WARPS * RADIX, ITEM_WORDS * WINDOW)];
+#define COUNTER(warp, digit) words[(warp) * RADIX + (digit)]
 
 Item items[ROWS];
 uint slotPairs[(ROWS + 1) / 2]; // two slots to a register
@@ -34,18 +34,18 @@ uint slotPairs[(ROWS + 1) / 2]; // two slots to a register
 
 #define lanes uint(MOST_LANES)
 #define lane gl_SubgroupInvocationID
-#define teams uint(MOST_TEAMS)
-#define team gl_SubgroupID
-#define threadsBefore (team * lanes)
-void joinTeam() {}
+#define warps uint(MOST_WARPS)
+#define warp gl_SubgroupID
+#define threadsBefore (warp * lanes)
+void joinWarp() {}
 
 #else
 
-uint lanes, lane, teams, team, threadsBefore;
-shared uint joined; // teams in the high half, threads in the low
+uint lanes, lane, warps, warp, threadsBefore;
+shared uint joined; // warps in the high half, threads in the low
 
-// Where the size can vary, gl_SubgroupSize may overstate it, so each team counts its own lanes.
-void joinTeam() {
+// Where the size can vary, gl_SubgroupSize may overstate it, so each warp counts its own lanes.
+void joinWarp() {
   uvec4 present = subgroupBallot(true);
   lanes = subgroupBallotBitCount(present);
   lane = subgroupBallotExclusiveBitCount(present);
@@ -55,12 +55,12 @@ void joinTeam() {
   if (subgroupElect()) before = atomicAdd(joined, 1u << 16 | lanes);
   before = subgroupBroadcastFirst(before);
   barrier();
-  teams = joined >> 16, team = before >> 16, threadsBefore = before & 0xffffu;
+  warps = joined >> 16, warp = before >> 16, threadsBefore = before & 0xffffu;
 }
 
 #endif
 
-void teamBarrier() {
+void warpBarrier() {
   controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
                  gl_SemanticsAcquireRelease);
 }
@@ -81,34 +81,34 @@ void loadTile(uint first, uint count, uint rows) {
 // Gives how many items of the tile have each digit that this thread owns.
 void countDigits(Place place, uint rows, out uint counts[OWNED]) {
   UNROLL for (uint digit = 0u; digit < RADIX; digit += lanes) {
-    if (RADIX % lanes == 0u || digit + lane < RADIX) COUNTER(team, digit + lane) = 0u;
+    if (RADIX % lanes == 0u || digit + lane < RADIX) COUNTER(warp, digit + lane) = 0u;
   }
-  teamBarrier();
-  FOR_ROWS(row, rows) atomicAdd(COUNTER(team, digitOf(items[row], place)), 1u);
+  warpBarrier();
+  FOR_ROWS(row, rows) atomicAdd(COUNTER(warp, digitOf(items[row], place)), 1u);
   barrier();
   FOR_OWNED(own, digit) {
     counts[own] = 0u;
-    UNROLL for (uint other = 0u; other < teams; other++) counts[own] += COUNTER(other, digit);
+    UNROLL for (uint other = 0u; other < warps; other++) counts[own] += COUNTER(other, digit);
   }
 }
 
-shared uvec2 teamSums[MOST_TEAMS];
+shared uvec2 warpSums[MOST_WARPS];
 
 // Two exclusive sums at once, over the owners of digits.
 uvec2 sumBeforeThread(uvec2 value) {
   uvec2 sum = subgroupInclusiveAdd(value);
-  if (lane == lanes - 1u) teamSums[team] = sum;
+  if (lane == lanes - 1u) warpSums[warp] = sum;
   barrier();
-  UNROLL for (uint other = 0u; other < teams; other++) {
-    if (other < team) sum += teamSums[other];
+  UNROLL for (uint other = 0u; other < warps; other++) {
+    if (other < warp) sum += warpSums[other];
   }
   return sum - value;
 }
 
-// Turns each count into the first slot for that team's items of that digit.
+// Turns each count into the first slot for that warp's items of that digit.
 void startCounters(uint start) {
   FOR_OWNED(own, digit) {
-    UNROLL for (uint other = 0u; other < teams; other++) {
+    UNROLL for (uint other = 0u; other < warps; other++) {
       uint count = COUNTER(other, digit);
       COUNTER(other, digit) = start;
       start += count;
@@ -134,14 +134,14 @@ uint claimInOrder(uint digit) {
     uvec4 votes = subgroupBallot(isSet);
     peers &= isSet ? votes : ~votes;
   }
-  uint slot = COUNTER(team, digit), later = 0u;
+  uint slot = COUNTER(warp, digit), later = 0u;
   [[unroll]] for (int word = 0; word * 32 < MOST_LANES; word++) {
     slot += bitCount(peers[word] & gl_SubgroupLtMask[word]);
     later |= peers[word] & gl_SubgroupGtMask[word];
   }
-  teamBarrier();
-  if (later == 0u) COUNTER(team, digit) = slot + 1u;
-  teamBarrier();
+  warpBarrier();
+  if (later == 0u) COUNTER(warp, digit) = slot + 1u;
+  warpBarrier();
   return slot;
 }
 
@@ -153,8 +153,8 @@ void claimSlotsInOrder(Place place, uint rows) {
 // Much quicker, but the items of one row that share a digit may take its slots in any order.
 void claimSlotsInHaste(Place place) {
   FOR_ROWS(row, ROWS) {
-    keepSlot(row, atomicAdd(COUNTER(team, digitOf(items[row], place)), 1u));
-    teamBarrier();
+    keepSlot(row, atomicAdd(COUNTER(warp, digitOf(items[row], place)), 1u));
+    warpBarrier();
   }
   barrier();
 }

@@ -27,7 +27,7 @@ void main() {
     for (uint word = THREAD; word < STATE_WORDS; word += THREADS) STATE_WORD(word) = 0u;
     return;
   }
-  joinTeam();
+  joinWarp();
   uint rows = divideUp(length, THREADS), start = threadsBefore * rows + lane;
   loadTile(0u, length, rows);
   [[dont_unroll]] for (uint place = 0u; place == 0u || place * DIGIT_BITS < keyBits; place++) {

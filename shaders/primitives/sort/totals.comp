@@ -1,5 +1,6 @@
-// Counts the digits of all places in one read of the keys, clears the board for the first pass, and
-// plans the passes' grid, which stays empty for a short input. It assumes nothing of the device.
+// Counts the digits of all places in one read of the keys, clears the status array for the first
+// pass, and plans the passes' grid, which stays empty for a short input. It assumes nothing of the
+// device.
 #version 460
 #define OWN_ARGUMENTS
 #include "primitives/sort/item.glsl"
@@ -31,7 +32,7 @@ void main() {
     state.passGrid = uvec4(divideUp(tiles, rows), rows, 1u, 0u);
   }
   for (uint word = group * THREADS + THREAD; word < tiles * RADIX; word += groups * THREADS) {
-    BOARD_WORD(word) = 0u;
+    STATUS_WORD(word) = 0u;
   }
   for (uint counter = THREAD; counter < RADIX * COLUMNS; counter += THREADS) counters[counter] = 0u;
   barrier();

@@ -85,7 +85,7 @@ void addTotals(uint tile, uint count) {
     if (isReal && isLookalike(keyOf(items[row]))) metLookalike = true;
   }
   if (metLookalike) atomicOr(state.hasLookalikes, 1u);
-  FOR_OWNED(own, digit) BOARD_WORD(tile * RADIX + digit) = 0u;
+  FOR_OWNED(own, digit) STATUS_WORD(tile * RADIX + digit) = 0u;
   [[dont_unroll]] for (uint place = 0u; place < PASSES; place++) {
     uint counts[OWNED];
     countDigits(placeAt(place, 4u), ROWS, counts);

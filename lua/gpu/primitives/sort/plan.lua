@@ -18,7 +18,7 @@ local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
 ---@class gpu.primitives.SortShape
 ---@field pass integer[][] by the words in an item. The larger a tile, the longer the runs that it
 ---writes, until its registers leave a multiprocessor room for only one. A tile of 20 KiB keeps the
----board within 5% of the data.
+---status array within 5% of the data.
 ---@field integers integer[]? for dense integer keys of 4 bytes alone, which need few registers
 ---@field splitting integer[] for items of two words that are written as two columns
 ---@field small integer[] for items of one word
@@ -31,7 +31,7 @@ local RESERVED_BYTES, COUNTER_BYTES = 2560, 4 * radixPlan.RADIX
 ---@field addsInOrder boolean? whether shared atomics are likely to follow the order of the lanes
 ---@field unrolls boolean?
 ---@field gridWidth integer? lowers the tiles past which a planned grid folds into rows
----@field halfCodesServe integer? lowers the length past which the board is cleared between passes
+---@field halfCodesServe integer? lowers the length past which each pass clears the status array
 
 ---All of this affects only speed: a sort is right even where a guess about order is wrong.
 ---@type table<string, gpu.primitives.SortShape>
@@ -89,7 +89,7 @@ radixPlan.SHAPES = {
 ---@field small gpu.primitives.SortTile
 ---@field totals gpu.primitives.SortTile
 ---@field middle gpu.primitives.SortTile of every pass but the last
----@field last gpu.primitives.SortTile never smaller, so the same board serves
+---@field last gpu.primitives.SortTile never smaller, so the same status array serves
 
 ---@param threads integer
 ---@param rows integer
@@ -107,11 +107,11 @@ end
 local function fit(device, wanted, words)
   local lanes = device.subgroupSize or device.leastSubgroupSize
   -- The counters may take half of shared memory.
-  local teams = 1
-  while 4 * teams * COUNTER_BYTES <= device.sharedBytes do
-    teams = 2 * teams
+  local warps = 1
+  while 4 * warps * COUNTER_BYTES <= device.sharedBytes do
+    warps = 2 * warps
   end
-  local threads = math.max(lanes, math.min(wanted[1], teams * lanes, device.threads))
+  local threads = math.max(lanes, math.min(wanted[1], warps * lanes, device.threads))
   local rows = math.ceil(wanted[1] * wanted[2] / threads)
   local rowsAtOnce = math.floor((device.sharedBytes - RESERVED_BYTES) / (4 * words * threads))
   local windows = math.ceil(rows / rowsAtOnce)

@@ -13,8 +13,8 @@ local U32, U64 = types.get "u32", types.get "u64"
 local DIGIT_BITS, RADIX, STATE_WORDS = radixPlan.DIGIT_BITS, radixPlan.RADIX, radixPlan.STATE_WORDS
 local dispatch = core.classes.Kernel.dispatch
 
--- Up to this many items, half of the board's codes can hold any prefix (see lookback.glsl). A
--- longer sort needs them all, and so clears the board between passes.
+-- Up to this many items, half of the status array's codes can hold any prefix (see lookback.glsl).
+-- A longer sort needs them all, and so clears the status array between passes.
 local HALF_CODES_SERVE = 2 ^ 31 - 2 ^ 17
 
 -- A counted sort runs all its passes in one launch if its capacity is at most about a tile for each
