@@ -25,7 +25,7 @@ local CONFINED = { ["<vulkan/"] = "csrc/vulkan/", ["<lua"] = LUA_SEERS, ["<lauxl
 -- ones. A name stands for the modules under it too. `init` is `gpu` itself.
 local LUA_LAYERS = {
   "core compiler wgpu build glsl",
-  "check json",
+  "check utf8 json",
   "files layout stream hosts",
   "types",
   "ffi",

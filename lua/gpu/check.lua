@@ -89,21 +89,38 @@ function check.sortedKeys(map)
   return keys
 end
 
-local NO_OPTIONS = {}
-
----@param options table
----@param known table<string, any>
----@return table copy with the known options that it inherits
-local function flatten(options, known)
+---A shallow copy.
+---@param map table
+---@return table
+function check.copy(map)
   local copy = {}
-  for key, value in pairs(options) do
+  for key, value in pairs(map) do
     copy[key] = value
-  end
-  for key in pairs(known) do
-    copy[key] = options[key]
   end
   return copy
 end
+
+---An environment variable, unless it is empty.
+---@param name string
+---@return string?
+function check.setting(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---Loads a module that may not be installed, or raises `unavailable`.
+---@param module string
+---@param problem string what the message says before the cause
+---@return any
+function check.load(module, problem)
+  local ok, loaded = pcall(core.require, module)
+  if not ok then
+    check.fail("unavailable", "%s: %s", problem, (tostring(loaded):gsub(":?\n\tno .*", "")))
+  end
+  return loaded
+end
+
+local NO_OPTIONS = {}
 
 ---Checks a table of options, which may be nil. The result must not be changed.
 ---@param options any
@@ -117,7 +134,11 @@ function check.options(options, known, owner)
   if type(options) ~= "table" then
     check.refuse("the options of " .. owner, "a table", options)
   elseif getmetatable(options) then
-    options = flatten(options, known)
+    local inheriting = options
+    options = check.copy(inheriting)
+    for key in pairs(known) do
+      options[key] = inheriting[key]
+    end
   end
   for key, value in pairs(options) do
     local wanted = known[key]

@@ -122,22 +122,6 @@ function bridge.ctype(t)
   return ctypes[t]
 end
 
----@param t gpu.Type
----@return gpu.Type? scalar the one that it is made of, as the FFI holds it
-local function scalarOf(t)
-  local info = types.info(t)
-  if info.kind == "scalar" then
-    return heldAs[t]
-  elseif info.kind ~= "struct" then
-    return info.element and scalarOf(info.element)
-  end
-  local scalar = scalarOf(info.fields[1].type)
-  for _, field in ipairs(info.fields) do
-    scalar = scalarOf(field.type) == scalar and scalar or nil
-  end
-  return scalar
-end
-
 ---Indexing gives a reference to anything but a scalar, and so touches no memory.
 ---@param value any
 ---@param form gpu.ffi.Form
@@ -157,7 +141,8 @@ end
 local function holds(value, form, t)
   local kind = types.info(t).kind
   if form.scalar then
-    return form.scalar == scalarOf(t) or kind == "opaque" and t.size % form.scalar.size == 0
+    return form.scalar == types.onlyScalar(t, heldAs)
+      or kind == "opaque" and t.size % form.scalar.size == 0
   end
   return form.void or kind ~= "scalar" and select(2, pcall(innermostSize, value, form)) == t.size
 end

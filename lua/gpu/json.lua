@@ -1,16 +1,7 @@
 -- JSON text for names and times.
-local json = {}
+local utf8 = require "gpu.utf8"
 
--- The well-formed UTF-8 sequences of RFC 3629.
-local SEQUENCES = {
-  "^[\194-\223][\128-\191]",
-  "^\224[\160-\191][\128-\191]",
-  "^[\225-\236\238\239][\128-\191][\128-\191]",
-  "^\237[\128-\159][\128-\191]",
-  "^\240[\144-\191][\128-\191][\128-\191]",
-  "^[\241-\243][\128-\191][\128-\191][\128-\191]",
-  "^\244[\128-\143][\128-\191][\128-\191]",
-}
+local json = {}
 
 ---@param byte string
 ---@return string
@@ -22,13 +13,8 @@ end
 ---@param run string a lead byte and the continuation bytes after it
 ---@return string
 local function keepUnicode(run)
-  for _, sequence in ipairs(SEQUENCES) do
-    local valid = run:match(sequence)
-    if valid then
-      return valid .. run:sub(#valid + 1):gsub(".", escape)
-    end
-  end
-  return (run:gsub(".", escape))
+  local valid = utf8.characterAt(run, 1) or ""
+  return valid .. run:sub(#valid + 1):gsub(".", escape)
 end
 
 ---@param text string

@@ -39,11 +39,7 @@ end
 ---A module may register itself as it loads, under any name.
 ---@param module string
 local function registerModule(module)
-  local ok, provider = pcall(require, module)
-  if not ok then
-    local reason = tostring(provider):gsub(":?\n\tno .*", "")
-    check.fail("unavailable", "cannot load the provider %s: %s", module, reason)
-  end
+  local provider = check.load(module, "cannot load the provider " .. module)
   for _, known in pairs(registered) do
     if known == provider or provider == true then
       return

@@ -77,7 +77,7 @@ function indexing.take(ctx, x, indices, options)
     end
   end
   local taken = frame.output(ctx, out, "out", t, shape)
-  gather.take(x, indices, taken, axis, length)
+  gather.move("take", x, indices, taken, axis, length)
   return lengths.like(taken, out, length)
 end
 
@@ -109,9 +109,9 @@ local function agreeOnValues(ctx, positions, indices, values)
   local shape, winners = indices.shape, ctx:empty("u32", positions)
   local places, agreed =
     ctx:arange("u32", indices.count):reshape(shape), ctx:empty(values.type, shape)
-  gather.put(winners, indices, places)
-  gather.take(winners, indices, places, nil, indices)
-  gather.run(values, places, agreed)
+  gather.move("put", winners, indices, places)
+  gather.move("take", winners, indices, places)
+  gather.move("fetch", values, places, agreed)
   return agreed
 end
 
@@ -129,7 +129,7 @@ function indexing.put(ctx, x, indices, values)
   values = checkValues(ctx, x, values)
   local mayMix = values.count > 1 and types.info(x.type).kind ~= "scalar"
   values = values:broadcast(indices.shape)
-  gather.put(x, indices, mayMix and agreeOnValues(ctx, x.count, indices, values) or values)
+  gather.move("put", x, indices, mayMix and agreeOnValues(ctx, x.count, indices, values) or values)
   return x
 end
 

@@ -17,10 +17,7 @@ function methods.parameters(kernel, ...)
   check.noFurther("parameters", ...)
   local list = {}
   for place, listed in ipairs(describe(kernel).listing) do
-    list[place] = {}
-    for key, value in pairs(listed) do
-      list[place][key] = value
-    end
+    list[place] = check.copy(listed)
   end
   return list
 end

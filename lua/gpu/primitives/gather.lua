@@ -128,6 +128,7 @@ local function threadsOf(ctx)
   return tuning.of(ctx).threads >= MOST_THREADS and MOST_THREADS or 128
 end
 
+---"take" moves from the table to the list, and "put" the other way.
 ---A "fetch" is a "take" whose positions need no check, and a "copy" has no positions.
 ---@alias gpu.gather.Job "take"|"put"|"fetch"|"copy"
 
@@ -210,13 +211,16 @@ end
 
 local planOf = cache.tuned(makePlan, 3)
 
+---Moves elements between a table and a list. A bad position gives a fault, and then "take" stores
+---zeros and "put" nothing.
 ---@param job gpu.gather.Job
 ---@param x gpu.Buffer the table
----@param positions gpu.Buffer?
----@param list gpu.Buffer
+---@param positions gpu.Buffer? of integers
+---@param list gpu.Buffer shaped as `x`, with the axes of `positions` in place of `axis`
 ---@param axis integer? from 0. With none, a position counts over all of `x` in row-major order.
----@param length gpu.Buffer whose length is that of the list's first axis
-local function move(job, x, positions, list, axis, length)
+---@param length gpu.Buffer? whose length is that of the list's first axis, if not `positions`
+function gather.move(job, x, positions, list, axis, length)
+  length = assert(length or positions)
   local ctx, _, count = core.facts(list)
   if count == 0 then
     return
@@ -233,33 +237,6 @@ local function move(job, x, positions, list, axis, length)
   plan.kernel:dispatch(grid, isPut and list or x, isPut and x or list, positions, counter, length,
     skip, step, plan.limitCapacity, plan.limitScale, plan.scale, plan.units, plan.laneBits,
     plan.axisShape, plan.shape, plan.strides, plan.axisStrides)
-end
-
----Queues `target[k] = source[positions[k]]` in row-major order, for the length of `positions`,
----which must be within the source.
----@param source gpu.Buffer
----@param positions gpu.Buffer
----@param target gpu.Buffer
-function gather.run(source, positions, target)
-  move("fetch", source, positions, target, nil, positions)
-end
-
----The same along any axis and for any positions. A bad one gives zeros and a fault.
----@param x gpu.Buffer
----@param positions gpu.Buffer of integers
----@param target gpu.Buffer shaped as `x`, with the axes of `positions` in place of `axis`
----@param axis integer? from 0, or none for row-major positions
----@param length gpu.Buffer the one of `x` and `positions` that gives the target its first axis
-function gather.take(x, positions, target, axis, length)
-  move("take", x, positions, target, axis, length)
-end
-
----Stores values at row-major positions of `x`. A bad one stores nothing and gives a fault.
----@param x gpu.Buffer
----@param positions gpu.Buffer of integers
----@param values gpu.Buffer of the shape of `positions`
-function gather.put(x, positions, values)
-  move("put", x, positions, values, nil, positions)
 end
 
 ---Whether elements are too wide for a body, which would hold each in a register for every word.
@@ -282,7 +259,7 @@ function gather.copy(source, target)
   else
     source = source:broadcast(target.shape)
   end
-  move("copy", source, nil, target, nil, lengths.least(target, source))
+  gather.move("copy", source, nil, target, nil, lengths.least(target, source))
   return target
 end
 

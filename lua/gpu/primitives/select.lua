@@ -144,7 +144,7 @@ local function keep(ctx, x, keys, key, passes, out)
   tiles.run(plan, length, counter, keys, source, target,
     passes[1], passes[2], passes[3], passes[4], passes[5])
   if kept == "ITS_POSITION" then
-    gather.run(x, target:counted(counter), result)
+    gather.move("fetch", x, target:counted(counter), result)
   end
   return result
 end

@@ -1,17 +1,11 @@
 -- What our providers share in opening a device.
-local common = {}
+local check = require "gpu.check"
 
----An environment variable, unless it is empty.
----@param name string
----@return string?
-function common.setting(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
-end
+local common = {}
 
 ---@return integer|string device an index, or part of a name
 function common.defaultDevice()
-  local named = common.setting "LUA_GPU_DEVICE"
+  local named = check.setting "LUA_GPU_DEVICE"
   return named and (named:find "^%d%d?$" and tonumber(named) or named) or 0
 end
 

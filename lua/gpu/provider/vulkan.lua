@@ -43,7 +43,7 @@ function vulkan.open(options, ...)
   if limit then
     ctx:setMemoryLimit(limit)
   end
-  local ok, problem = pcall(ctx.costs, ctx, common.setting "LUA_GPU_COSTS")
+  local ok, problem = pcall(ctx.costs, ctx, check.setting "LUA_GPU_COSTS")
   if not ok then
     ctx:close()
     error(problem, 0)

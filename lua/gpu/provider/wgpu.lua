@@ -6,17 +6,7 @@ local core = require "gpu.core"
 local wgpu = {}
 
 local OPTIONS = { device = "any" }
-
----@return lightuserdata
-local function loadBackend()
-  local ok, backend = pcall(core.require, "gpu.wgpu")
-  if not ok then
-    local message = "cannot load gpu.wgpu; install wgpu-native and build with WGPU_DIR set to its "
-      .. "folder (%s)"
-    check.fail("unavailable", message, (tostring(backend):gsub(":?\n\tno .*", "")))
-  end
-  return backend
-end
+local MISSING = "cannot load gpu.wgpu; install wgpu-native and build with its folder as WGPU_DIR"
 
 ---Opens a device through wgpu-native, or raises `unavailable`.
 ---@param options { device: integer|string? }? an index, best first, or part of a name
@@ -24,8 +14,8 @@ end
 function wgpu.open(options, ...)
   check.noFurther("open", ...)
   local device = check.options(options, OPTIONS, "gpu.open").device
-  local ctx, info =
-    core.openBackend(device == nil and common.defaultDevice() or device, loadBackend())
+  local backend = check.load("gpu.wgpu", MISSING)
+  local ctx, info = core.openBackend(device == nil and common.defaultDevice() or device, backend)
   ---@type gpu.kernel.Compiler
   core.cache(ctx).compiler = function(self, artifacts, request)
     if not artifacts.wgsl then

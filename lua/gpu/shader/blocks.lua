@@ -17,12 +17,6 @@ function blocks.scalar(node)
   return types.get(letter and letter .. node.bits or node.kind == "bool" and "u32" or "u64")
 end
 
----@param t gpu.Type
----@return integer
-local function sizeOf(t)
-  return types.info(t).size
-end
-
 ---@param view gpu.shader.View
 ---@param bytes number
 ---@return integer
@@ -55,7 +49,7 @@ end
 local function checkRoom(view, t, room)
   if extentOf(t) > room then
     local message = "%s: with these constants, %s needs %d bytes where its block leaves it %d"
-    check.fail("argument", message, view.name, types.info(t).name, extentOf(t), room)
+    check.fail("argument", message, view.name, t.name, extentOf(t), room)
   end
 end
 
@@ -66,12 +60,9 @@ end
 local function matrixType(view, node, member)
   local column = view.nodes[node.element]
   local scalar, rows = blocks.scalar(view.nodes[column.element]), column.count
-  local size, columns = sizeOf(scalar), node.count
-  local name = ("%smat%d%s"):format(
-    types.info(scalar).prefix,
-    columns,
-    rows == columns and "" or "x" .. rows
-  )
+  local size, columns = scalar.size, node.count
+  local shape = rows == columns and columns or columns .. "x" .. rows
+  local name = types.info(scalar).prefix .. "mat" .. shape
   local stride = member.matrixStride or rows * size
   checkBytes(view, 4 * stride)
   local vector, step, span = blocks.type(view, node.element, member), stride, columns * stride
@@ -81,7 +72,7 @@ local function matrixType(view, node, member)
   elseif stride == rows * size and types.find(name) then
     return types.get(name)
   end
-  span = math.max(span, (columns - 1) * step + sizeOf(vector))
+  span = math.max(span, (columns - 1) * step + vector.size)
   return types.array(vector, columns, step, span, name)
 end
 
@@ -99,7 +90,7 @@ local function structType(view, node)
       end
       fields[#fields + 1] =
         { name = member.name or ("_" .. (place - 1)), type = t, offset = offset }
-      size = checkBytes(view, math.max(size, offset + sizeOf(t)))
+      size = checkBytes(view, math.max(size, offset + t.size))
     end
   end
   if size == 0 then
@@ -131,9 +122,9 @@ function blocks.type(view, id, member)
     return view.structs[id]
   elseif node.kind == "array" then
     local element, count = blocks.type(view, node.element, member), view.length(node)
-    local stride = node.stride or sizeOf(element)
+    local stride = node.stride or element.size
     checkRoom(view, element, stride)
-    local size = checkBytes(view, (count - 1.0) * stride + math.max(stride, sizeOf(element)))
+    local size = checkBytes(view, (count - 1.0) * stride + math.max(stride, element.size))
     return types.array(element, count, stride, size)
   end
   return blocks.scalar(node)
@@ -152,20 +143,6 @@ local function padded(t, size)
   end
   local name = ("%s padded to %d bytes"):format(info.name, size)
   return types.array(info.element or t, info.count or 1, info.stride, size, name)
-end
-
----@param t gpu.Type
----@return gpu.Type? scalar the only one in it
-local function onlyScalar(t)
-  local info = types.info(t)
-  if not info.fields then
-    return info.element and onlyScalar(info.element) or not info.element and t or nil
-  end
-  local scalar = onlyScalar(info.fields[1].type)
-  for place = 2, #info.fields do
-    scalar = onlyScalar(info.fields[place].type) == scalar and scalar or nil
-  end
-  return scalar
 end
 
 ---@param variable gpu.shader.Node?
@@ -205,10 +182,10 @@ function blocks.buffer(view, block, variable)
     return parameter, blocks.type(view, block.id)
   end
   local element = blocks.type(view, array.element, last)
-  local stride = checkBytes(view, array.stride or sizeOf(element))
+  local stride = checkBytes(view, array.stride or element.size)
   checkRoom(view, element, stride)
   if onlyArray then
-    parameter.stride, parameter.scalar = stride, onlyScalar(element)
+    parameter.stride, parameter.scalar = stride, types.onlyScalar(element)
   end
   return parameter, padded(element, stride)
 end

@@ -68,17 +68,6 @@ local function remember(key, entry)
   return entry
 end
 
----@param name string
----@return table
-local function loadCompiler(name)
-  local ok, compiler = pcall(core.require, "gpu.compiler")
-  if not ok then
-    local message = "%s is not in the cache, and the module gpu.compiler cannot be loaded: %s"
-    check.fail("unavailable", message, name, (tostring(compiler):gsub(":?\n\tno .*", "")))
-  end
-  return compiler
-end
-
 ---@param key string
 ---@param parts string[] what `compiler.results` gives
 ---@return gpu.shader.Entry
@@ -115,7 +104,8 @@ local function fetch(ctx, subject, options, newJob)
   if stored and #stored == 3 then
     return newEntry(key, stored)
   end
-  local compiler = loadCompiler(sources.label(options.name or ""))
+  local missing = "%s is not in the cache, and the module gpu.compiler cannot be loaded"
+  local compiler = check.load("gpu.compiler", missing:format(sources.label(options.name or "")))
   local job = newJob(compiler)
   local task = core.newTask(ctx, job)
   return pending.after(task, function()

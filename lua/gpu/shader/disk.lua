@@ -1,6 +1,7 @@
 -- The disk cache: lists of strings by key, one file each. Any failure here only costs time.
 -- An entry is a checksum of its key and body, and then the body: each string after its length.
 local core = require "gpu.core"
+local setting = require("gpu.check").setting
 
 local disk = {}
 
@@ -12,13 +13,6 @@ local CHECKSUM_BYTES = 32
 -- The folder may hold other files, which are never counted or removed.
 local ENTRY = "^" .. ("%x"):rep(32) .. "%.gpu$"
 local DRAFT = "^%.gpu%-%d+%-%d+%.tmp$"
-
----@param name string
----@return string?
-local function setting(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
-end
 
 ---@return string?
 local function findFolder()

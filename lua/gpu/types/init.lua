@@ -152,6 +152,36 @@ function types.vector(scalar, count)
   return types.get(("%svec%d"):format(infos[scalar].prefix, count))
 end
 
+---@param t gpu.Type
+---@param alike table<gpu.Type, gpu.Type>? what each scalar counts as, if not itself
+---@return gpu.Type? scalar that the type is made of, if there is only one
+function types.onlyScalar(t, alike)
+  local info = infos[t]
+  if info.kind == "scalar" then
+    return alike and alike[t] or t
+  elseif not info.fields then
+    return info.element and types.onlyScalar(info.element, alike)
+  end
+  local scalar = types.onlyScalar(info.fields[1].type, alike)
+  for place = 2, #info.fields do
+    scalar = types.onlyScalar(info.fields[place].type, alike) == scalar and scalar or nil
+  end
+  return scalar
+end
+
+---Lays out a struct's members as C does.
+---@param fields gpu.types.Field[] which gain their offsets
+---@return integer size
+function types.layOut(fields)
+  local size, alignment = 0, 1
+  for _, field in ipairs(fields) do
+    local info = infos[field.type]
+    field.offset = size + -size % info.alignment
+    size, alignment = field.offset + info.size, math.max(alignment, info.alignment)
+  end
+  return size + -size % alignment
+end
+
 ---An element that is only moved.
 ---@param bytes integer
 ---@return gpu.Type

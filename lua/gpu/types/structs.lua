@@ -7,13 +7,6 @@ local structs = {}
 
 local MAX_BYTES = types.MAX_BYTES
 
----@param offset integer
----@param alignment integer
----@return integer
-local function alignUp(offset, alignment)
-  return offset + -offset % alignment
-end
-
 ---@param declaration string one of a struct's, such as "f32 x, y[2]"
 ---@param fields gpu.types.Field[] gains its members, with no offsets yet
 local function parseMembers(declaration, fields)
@@ -37,29 +30,27 @@ local function parseMembers(declaration, fields)
   end
 end
 
----Lays out members as C does.
 ---@param name string
 ---@param members string
 ---@return gpu.Type
-local function layOut(name, members)
-  local fields, taken, size, alignment = {}, {}, 0, 1
+local function parse(name, members)
+  local fields, taken = {}, {}
   for declaration in members:gmatch "[^;]+" do
     if declaration:find "%S" then
       parseMembers(declaration, fields)
     end
   end
   for _, field in ipairs(fields) do
-    local info = types.info(field.type)
     if taken[field.name] then
       check.fail("argument", "struct %s has two members named '%s'", name, field.name)
     end
-    field.offset, taken[field.name] = alignUp(size, info.alignment), true
-    size, alignment = field.offset + info.size, math.max(alignment, info.alignment)
+    taken[field.name] = true
   end
+  local size = types.layOut(fields)
   if size == 0 or size > MAX_BYTES then
     check.fail("argument", "struct %s must take 1 to %d bytes, got %d", name, MAX_BYTES, size)
   end
-  return types.record(name, alignUp(size, alignment), fields)
+  return types.record(name, size, fields)
 end
 
 -- Words that a parameter list or GLSL would read as something else.
@@ -82,7 +73,7 @@ function structs.define(name, members)
   if builtIn then
     check.refuse("a struct's name", "neither a built-in name nor a lone capital", name)
   end
-  local made = layOut(name, members)
+  local made = parse(name, members)
   if existing and existing ~= made then
     check.fail("argument", "struct %s is already defined with other members", name)
   end

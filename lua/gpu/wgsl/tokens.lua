@@ -1,21 +1,11 @@
 -- Splits WGSL into words and marks, and refuses text that could crash wgpu's compiler.
 local check = require "gpu.check"
+local utf8 = require "gpu.utf8"
 
 local tokens = {}
 
 -- The compiler recurses on each of these, on a stack of a fixed size.
 local MAX_OPERATORS, MAX_BRANCHES, MAX_DECLARATIONS = 2 ^ 12, 2 ^ 8, 2 ^ 14
-
-local TAIL = "[\128-\191]"
-local CHARACTERS = {
-  "^[\194-\223]" .. TAIL,
-  "^\224[\160-\191]" .. TAIL,
-  "^[\225-\236\238\239]" .. TAIL:rep(2),
-  "^\237[\128-\159]" .. TAIL,
-  "^\240[\144-\191]" .. TAIL:rep(2),
-  "^[\241-\243]" .. TAIL:rep(3),
-  "^\244[\128-\143]" .. TAIL:rep(2),
-}
 
 ---@param text string
 ---@param position integer
@@ -30,14 +20,11 @@ end
 local function checkEncoding(text)
   local position = text:find "[^\1-\127]"
   while position do
-    local last
-    for _, pattern in ipairs(CHARACTERS) do
-      last = last or select(2, text:find(pattern, position))
-    end
-    if not last then
+    local character = utf8.characterAt(text, position)
+    if not character then
       refuse(text, position, "the byte %d is not UTF-8 text", text:byte(position))
     end
-    position = text:find("[^\1-\127]", last + 1)
+    position = text:find("[^\1-\127]", position + #character)
   end
 end
 

@@ -127,8 +127,7 @@ end
 ---A run of scalars in an element of a file.
 ---@class gpu.io.npy.Run
 ---@field from integer its offset there
----@field to integer its offset in our element
----@field bytes integer
+---@field field { type: gpu.Type, offset: integer } what it is in our element
 ---@field unit integer the bytes that are to be reversed at a time
 
 ---@param entry any
@@ -198,27 +197,26 @@ end
 ---@return integer
 ---@return gpu.io.npy.Run[]
 local function readStruct(entries, fail)
-  local fields, runs, taken, from, to, alignment = {}, {}, {}, 0, 0, 1
+  local fields, runs, taken, from = {}, {}, {}, 0
   for _, entry in ipairs(entries) do
     local name, member, unit = readMember(entry, fail)
-    local info = types.info(member)
-    if taken[name] then
+    if from > MAX_BYTES then
+      break
+    elseif taken[name] then
       fail("its type has two members named %s", check.describe(name))
-    elseif name ~= "" or info.kind ~= "opaque" then
-      to, taken[name] = to + -to % info.alignment, true
-      fields[#fields + 1] = { name = name, type = member, offset = to }
-      runs[#runs + 1] = { from = from, to = to, bytes = info.size, unit = unit }
-      to, alignment = to + info.size, math.max(alignment, info.alignment)
+    elseif name ~= "" or types.info(member).kind ~= "opaque" then
+      fields[#fields + 1], taken[name] = { name = name, type = member }, true
+      runs[#fields] = { from = from, field = fields[#fields], unit = unit }
     end
-    from = from + info.size
-    if math.max(from, to) > MAX_BYTES then
-      fail("its elements pass the limit of %d bytes", MAX_BYTES)
-    end
+    from = from + member.size
   end
-  if #fields == 0 then
+  local size = types.layOut(fields)
+  if math.max(from, size) > MAX_BYTES then
+    fail("its elements pass the limit of %d bytes", MAX_BYTES)
+  elseif #fields == 0 then
     fail "its type has no members"
   end
-  return findStruct(fields, to + -to % alignment), from, runs
+  return findStruct(fields, size), from, runs
 end
 
 ---Reads a header's `descr`.
@@ -232,7 +230,8 @@ function dtype.read(description, fail)
     return readStruct(description, fail)
   end
   local t, swapped = readPlain(description, fail)
-  return t, t.size, { { from = 0, to = 0, bytes = t.size, unit = swapped and t.size or 1 } }
+  local whole = { type = t, offset = 0 }
+  return t, t.size, { { from = 0, field = whole, unit = swapped and t.size or 1 } }
 end
 
 return dtype

@@ -1,5 +1,6 @@
 -- NumPy's .npy files, as numpy.lib.format describes them. The data moves in pieces, so the host
 -- never holds a whole array.
+local cache = require "gpu.op.cache"
 local check = require "gpu.check"
 local core = require "gpu.core"
 local dtype = require "gpu.io.npy.dtype"
@@ -106,13 +107,19 @@ local function planBytes(header)
     places[byte] = -1
   end
   for _, run in ipairs(header.runs) do
-    for byte = 0, run.bytes - 1 do
-      places[run.to + byte + 1] = run.from + byte + run.unit - 1 - 2 * (byte % run.unit)
+    for byte = 0, run.field.type.size - 1 do
+      places[run.field.offset + byte + 1] = run.from + byte + run.unit - 1 - 2 * (byte % run.unit)
     end
-    differs = differs or run.unit > 1 or run.from ~= run.to
+    differs = differs or run.unit > 1 or run.from ~= run.field.offset
   end
   return differs and places or nil
 end
+
+---@type fun(ctx: gpu.Context): gpu.Kernel
+local rearranger = cache.body(function()
+  local parameters = "in u8 stored[], u32 size, in i32 place, out u8 loaded"
+  return parameters, "loaded = place < 0 ? 0u : stored(coord[0] * size + place);", { name = "load" }
+end)
 
 ---Changes the byte order and padding of some elements, on the device.
 ---@param header gpu.io.npy.Header
@@ -120,16 +127,8 @@ end
 ---@param bytes string
 ---@return gpu.Buffer
 local function rearrange(header, places, bytes)
-  local ctx, cache = places.context, core.cache(places)
-  cache.rearrange = cache.rearrange
-    or core.require("gpu.kernel.body").library(
-      ctx,
-      "in u8 stored[], u32 size, in i32 place, out u8 loaded",
-      "loaded = place < 0 ? 0u : stored(coord[0] * size + place);",
-      { name = "load" }
-    )
-  local range = { #bytes / header.size, places.count }
-  local loaded = cache.rearrange:launch(range, ctx:buffer("u8", bytes), header.size, places)
+  local ctx, range = places.context, { #bytes / header.size, places.count }
+  local loaded = rearranger(ctx):launch(range, ctx:buffer("u8", bytes), header.size, places)
   return loaded:reinterpret(header.type)
 end
 

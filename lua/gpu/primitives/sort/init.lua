@@ -87,10 +87,10 @@ local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
   end
   radix.run(job)
   if fetchesKeys and out then
-    gather.run(keys, positions, out)
+    gather.move("fetch", keys, positions, out)
   end
   if values and outValues then
-    gather.run(values, positions:isDense() and positions or positions:clone(), outValues)
+    gather.move("fetch", values, positions:isDense() and positions or positions:clone(), outValues)
   end
 end
 
