@@ -33,5 +33,6 @@ lint-layers:
 	@$(LUA) tools/layers.lua $(filter csrc/% lua/%,$(C_FILES) $(LUA_FILES))
 
 format:
+	@$(LUA) tools/annotate.lua >lua/gpu/meta/elementwise.lua
 	@clang-format -i $(C_FILES)
 	@stylua $(LUA_FILES)

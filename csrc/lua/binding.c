@@ -9,6 +9,7 @@
 #include "lua/kernel.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/types.h"
 #include "lua/values.h"
 
@@ -38,6 +39,7 @@ static int method_bind_kernel(lua_State *L) {
 // The binding's table of anchors was made with room for every slot. Storing the buffer there
 // allocates nothing, and so cannot fail after the runtime has taken the buffer.
 static int set_slot(lua_State *L, bool writes) {
+  settle_buffers(L, 1, lua_gettop(L));
   Binding *binding = check_binding(L);
   uint32_t place;
   demand(L, binding_place(binding, writes, check_integer(L, 2, "the slot"), &place));

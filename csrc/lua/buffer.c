@@ -4,22 +4,23 @@
 #include "lua/collector.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/types.h"
 #include "lua/values.h"
 #include "runtime/transfer.h"
 
 static int field_type(lua_State *L) {
-  push_type(L, check_self(L)->view.type);
+  push_type(L, peek_self(L)->view.type);
   return 1;
 }
 
 static int field_bytes(lua_State *L) {
-  push_count(L, view_bytes(&check_self(L)->view));
+  push_count(L, view_bytes(&peek_self(L)->view));
   return 1;
 }
 
 static int field_location(lua_State *L) {
-  lua_pushstring(L, buffer_location(check_self(L)));
+  lua_pushstring(L, buffer_location(peek_self(L)));
   return 1;
 }
 
@@ -45,6 +46,8 @@ static int method_reinterpret(lua_State *L) {
 }
 
 static int method_address(lua_State *L) {
+  check_self(L);
+  settle_readers(L, 1);
   const Buffer *buffer = check_self(L);
   uint64_t address = view_address(&buffer->view);
   demand(L, buffer_check_uncounted(buffer, "address"));
@@ -61,7 +64,7 @@ static int method_in_use(lua_State *L) {
 }
 
 static int buffer_detail(lua_State *L) {
-  const Buffer *buffer = check_self(L);
+  const Buffer *buffer = peek_self(L);
   AxesText shape = shape_text(&buffer->view.layout.shape);
   lua_pushfstring(L, "%s, %s%s", buffer->view.type->name, shape.text,
                   buffer_is_counted(buffer) ? ", counted" : "");
@@ -71,8 +74,8 @@ static int buffer_detail(lua_State *L) {
 static int core_overlap(lua_State *L) {
   static const char *const names[] = {
       [OVERLAP_NONE] = "none", [OVERLAP_SAME] = "same", [OVERLAP_SOME] = "some"};
-  const Buffer *first = check_self(L);
-  const Buffer *second = check_buffer(L, 2, "an argument", NULL);
+  const Buffer *first = peek_self(L);
+  const Buffer *second = peek_buffer(L, 2, "an argument", NULL);
   Overlap overlap = buffer_overlap(first, second);
   bool holds_counter =
       buffer_is_counted(second) &&
@@ -86,7 +89,7 @@ static int core_overlap(lua_State *L) {
 // in one call.
 static int core_facts(lua_State *L) {
   const Context *context = lua_isnoneornil(L, 3) ? NULL : check_context(L, 3);
-  const Buffer *buffer = check_buffer(L, 1, luaL_optstring(L, 2, "self"), context);
+  const Buffer *buffer = peek_buffer(L, 1, luaL_optstring(L, 2, "self"), context);
   push_anchor(L, 1, ANCHOR_CONTEXT);
   push_type(L, buffer->view.type);
   push_count(L, buffer->view.layout.count);
@@ -98,7 +101,7 @@ static int core_facts(lua_State *L) {
 
 static int core_check_writable(lua_State *L) {
   const char *name = luaL_checkstring(L, 2);
-  demand(L, buffer_check_writable(check_buffer(L, 1, name, NULL), name));
+  demand(L, buffer_check_writable(peek_buffer(L, 1, name, NULL), name));
   return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "lua/kernel.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/types.h"
 #include "lua/values.h"
 #include "runtime/launch.h"
@@ -205,6 +206,27 @@ static void read_arguments(lua_State *L, Call *call) {
   }
 }
 
+static bool is_pending(lua_State *L, const Handle *handle) {
+  if (!handle || !handle->object) {
+    return false;
+  }
+  Buffer *buffer = CONTAINER(handle->object, Buffer, object);
+  if (buffer->watched_by) {
+    note_read(state_of(L), buffer);
+  }
+  return buffer->recipe != NULL;
+}
+
+static void settle_arguments(lua_State *L, const Call *call) {
+  bool any = is_pending(L, call->indirect);
+  for (uint32_t place = 0; place < call->signature->parameter_count; place++) {
+    any |= is_pending(L, call->buffers[place]);
+  }
+  if (any) {
+    settle_buffers(L, 2, call->first + (int)call->signature->parameter_count - 1);
+  }
+}
+
 static bool has_counted_element(const Call *call) {
   for (uint32_t place = 0; place < call->signature->parameter_count; place++) {
     const Object *object = call->buffers[place] ? call->buffers[place]->object : NULL;
@@ -286,6 +308,7 @@ static int call_kernel(lua_State *L, Extent extent, bool probes) {
   }
   place_arguments(L, &call);
   read_arguments(L, &call);
+  settle_arguments(L, &call);
   if (call.outputs && !probes) {
     prepare_outputs(L, &call);
   }

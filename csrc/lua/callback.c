@@ -7,6 +7,7 @@
 #include "lua/lease.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/types.h"
 #include "runtime/graph.h"
 #include "runtime/host.h"
@@ -40,13 +41,41 @@ static int method_scope(lua_State *L) {
     }
   }
   scope_end(context, scope, NULL);
-  return finish(L, context, returned, 2);
+  int count = finish(L, context, returned, 2);
+  // Left pending, a result would hold the memory that the scope is meant to free.
+  settle_buffers(L, 2, lua_gettop(L));
+  return count;
+}
+
+// These two take a handle of the context, a function and its arguments. They call the function,
+// and then compute its pending results while the stream or the recording is still the current one.
+static int call_in_stream(lua_State *L) {
+  lua_call(L, lua_gettop(L) - 2, LUA_MULTRET);
+  settle_unused(L, 1);
+  return lua_gettop(L) - 1;
+}
+
+static int call_in_recording(lua_State *L) {
+  lua_call(L, lua_gettop(L) - 2, LUA_MULTRET);
+  settle_all(L, 1);
+  return lua_gettop(L) - 1;
+}
+
+// Puts one of those, and the context, below the function at `index`.
+static void wrap_function(lua_State *L, int index, lua_CFunction wrapper) {
+  push_anchor(L, 1, ANCHOR_CONTEXT);
+  lua_insert(L, index);
+  push_function(L, wrapper);
+  lua_insert(L, index);
 }
 
 static int method_run(lua_State *L) {
+  check_object(L, 1, KIND_STREAM, "self", NULL);
+  check_function(L, 2);
+  settle_unused(L, 1);
+  wrap_function(L, 2, call_in_stream);
   Object *stream = check_object(L, 1, KIND_STREAM, "self", NULL);
   Context *context = stream->context;
-  check_function(L, 2);
   demand(L, context_check_may_wait(context, "stream:run"));
   Stream *outer = context->stream;
   context->stream = CONTAINER(stream, Stream, object);
@@ -61,6 +90,8 @@ static int method_record(lua_State *L) {
   check_context(L, 1);
   check_function(L, 2);
   lua_settop(L, 2);
+  settle_unused(L, 1);
+  wrap_function(L, 2, call_in_recording);
   collector_pace(L, to_handle(L, 1, KIND_CONTEXT));
   Handle *handle = push_handle(L, KIND_GRAPH, 1);
   lua_insert(L, 2);
@@ -130,7 +161,7 @@ static int run_profiled(lua_State *L) {
   lua_insert(L, 2);
   uint64_t first = check_context(L, 1)->trace.sequence;
   lua_call(L, 0, LUA_MULTRET);
-  luaL_checkstack(L, 4, NULL);
+  settle_unused(L, 1);
   Context *context = check_context(L, 1);
   demand(L, context_synchronize(context, EVERY_LANE, "profile"));
   add_spans(L, 2, &context->trace, first);
@@ -140,6 +171,8 @@ static int run_profiled(lua_State *L) {
 static int core_profile(lua_State *L) {
   check_function(L, 2);
   lua_settop(L, 2);
+  check_context(L, 1);
+  settle_unused(L, 1);
   push_function(L, run_profiled);
   lua_pushvalue(L, 1);
   lua_pushvalue(L, 2);

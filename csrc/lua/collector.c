@@ -1,6 +1,7 @@
 #include "lua/collector.h"
 
 #include "base/arithmetic.h"
+#include "lua/settle.h"
 #include "os/process.h"
 
 // Bounds on the allowance: the bytes that a context may gain between two collections.
@@ -42,7 +43,7 @@ static uint64_t pressure_of(const Context *context) {
 // Garbage also leaves half of the free memory to calls that cannot collect and try again.
 static void allow(Context *context, uint64_t bytes) {
   const Allocator *allocator = &context->allocator;
-  uint64_t room = excess(least(allocator->limit, allocator->room), allocator->active);
+  uint64_t room = allocator_spare(allocator);
   uint64_t most = least(allocator->budget / BUDGET_SHARE, MOST_ALLOWANCE);
   context->pacing.allowance = least(greatest(least(bytes, room / 2), LEAST_ALLOWANCE), most);
   context->pacing.collected_at = clock_now();
@@ -104,6 +105,7 @@ void collector_pace(lua_State *L, const Handle *handle) {
   }
   Context *context = handle->object->context;
   Pacing *pacing = &context->pacing;
+  context->recipes.reserve = context->recipes.count > 0 ? context->recipes.largest : 0;
   uint64_t pressure = pressure_of(context);
   pacing->floor = least(pacing->floor, pressure);
   uint64_t gained = pressure - pacing->floor;
@@ -117,6 +119,7 @@ void collector_pace(lua_State *L, const Handle *handle) {
   if (gained > pacing->allowance) {
     pacing->has_collected = true;
     collect(L, handle, context);
+    settle_hoarders(L, false);
   }
 }
 
@@ -134,13 +137,18 @@ void collector_rescue_open(lua_State *L, Status status, int tries) {
   collector_rescue(L, may_help ? ERROR_MEMORY : status, tries);
 }
 
-void collector_rescue(lua_State *L, Status status, int tries) {
-  if (status != ERROR_MEMORY || tries >= RESCUES) {
-    raise_status(L, status);
-  }
+void collector_collect(lua_State *L) {
   bool running = is_running(L);
   lua_gc(L, LUA_GCCOLLECT, 0);
   if (!running) {
     lua_gc(L, LUA_GCSTOP, 0);
   }
+}
+
+void collector_rescue(lua_State *L, Status status, int tries) {
+  if (status != ERROR_MEMORY || tries >= RESCUES) {
+    raise_status(L, status);
+  }
+  collector_collect(L);
+  settle_hoarders(L, true);
 }

@@ -9,6 +9,9 @@
 // time. A call that allocates does this before it checks its objects, since finalizers may run.
 void collector_pace(lua_State *L, const Handle *handle);
 
+// A full collection, even if the collector is stopped, as it then stays.
+void collector_collect(lua_State *L);
+
 // Collects after a lack of memory, for another try. Any other failure, or the last, is raised.
 void collector_rescue(lua_State *L, Status status, int tries);
 

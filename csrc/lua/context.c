@@ -4,6 +4,7 @@
 #include "lua/collector.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "runtime/graph.h"
 #include "runtime/stream.h"
 
@@ -12,14 +13,21 @@ static Object *check_queue(lua_State *L) {
                       NULL);
 }
 
+// Pending results are work that the program has asked for, so they are started too.
+static Object *check_filled_queue(lua_State *L) {
+  check_queue(L);
+  settle_unused(L, 1);
+  return check_queue(L);
+}
+
 static int method_flush(lua_State *L) {
-  const Object *queue = check_queue(L);
+  const Object *queue = check_filled_queue(L);
   demand(L, lanes_flush(queue->context, stream_lanes(queue)));
   return 0;
 }
 
 static int method_synchronize(lua_State *L) {
-  const Object *queue = check_queue(L);
+  const Object *queue = check_filled_queue(L);
   demand(L, context_synchronize(queue->context, stream_lanes(queue), "synchronize"));
   return 0;
 }
@@ -40,9 +48,21 @@ static int method_wait_for_capacity(lua_State *L) {
   return 0;
 }
 
+// An unordered stream refuses to wait, so it must never meet work that was put off until now.
+static void finish_pending(lua_State *L) {
+  if (settle_all(L, 1) && !check_context(L, 1)->recording) {
+    Context *context = check_context(L, 1);
+    Steps now = lanes_now(context, EVERY_LANE);
+    demand(L, lanes_wait(context, &now, FOREVER));
+  }
+}
+
 static int core_new_stream(lua_State *L) {
-  check_context(L, 1);
   bool ordered = lua_toboolean(L, 2);
+  check_context(L, 1);
+  if (!ordered) {
+    finish_pending(L);
+  }
   Handle *handle = push_handle(L, KIND_STREAM, 1);
   Stream *stream;
   PERSIST(L, stream_new(check_context(L, 1), ordered, &stream));
@@ -56,6 +76,9 @@ static Graph *check_graph(lua_State *L) {
 
 // A replay that fails part of the way is not tried again, which would run that part twice.
 static int method_replay(lua_State *L) {
+  if (check_graph(L)->object.context->recipes.count > 0) {
+    PERSIST(L, graph_preserve(check_graph(L)));
+  }
   demand(L, graph_replay(check_graph(L)));
   return 0;
 }
@@ -73,6 +96,8 @@ static int core_is_recording(lua_State *L) {
 // Queued work writes its cost records when it ends. They belong in the file that was set when it
 // was queued, so this waits for that work before it changes the file.
 static int method_costs(lua_State *L) {
+  check_context(L, 1);
+  settle_unused(L, 1);
   Context *context = check_context(L, 1);
   const char *path = lua_isnoneornil(L, 2) ? NULL : check_text(L, 2, "the path");
   Steps now = lanes_now(context, EVERY_LANE);

@@ -41,7 +41,7 @@ static int method_trim(lua_State *L) {
 }
 
 static int field_counter(lua_State *L) {
-  if (!buffer_is_counted(check_self(L))) {
+  if (!buffer_is_counted(peek_self(L))) {
     return 0;
   }
   push_anchor(L, 1, ANCHOR_COUNTER);
@@ -49,14 +49,16 @@ static int field_counter(lua_State *L) {
 }
 
 static int buffer_length_of(lua_State *L) {
-  Shape shape;
-  PERSIST(L, transfer_shape(check_self(L), &shape));
+  Shape shape = peek_self(L)->view.layout.shape;
+  if (buffer_is_counted(peek_self(L))) {
+    PERSIST(L, transfer_shape(check_self(L), &shape));
+  }
   push_count(L, shape.dims[0]);
   return 1;
 }
 
 static int core_counting(lua_State *L) {
-  Length length = buffer_length(check_self(L));
+  Length length = buffer_length(peek_self(L));
   if (!length.counter) {
     return 0;
   }

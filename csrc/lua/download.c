@@ -3,11 +3,13 @@
 #include "lua/data.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/values.h"
 #include "runtime/snapshot.h"
 #include "runtime/transfer.h"
 
 static Buffer *check_dense(lua_State *L) {
+  settle_buffers(L, 1, lua_gettop(L));
   Buffer *buffer = check_buffer(L, 2, "the buffer", check_context(L, 1));
   if (!buffer->dense) {
     raise_status(L, fail(ERROR_ARGUMENT, "the buffer must be dense, got a strided view"));

@@ -7,6 +7,7 @@
 #include "lua/data.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/values.h"
 #include "lua/wrapped.h"
 #include "runtime/stream.h"
@@ -51,6 +52,7 @@ static int method_mark(lua_State *L) {
   Kind kind = to_handle(L, 1, KIND_STREAM) ? KIND_STREAM : KIND_CONTEXT;
   check_object(L, 1, kind, "self", NULL);
   lua_settop(L, 1);
+  settle_unused(L, 1);
   lua_pushboolean(L, true);
   Handle *handle = push_future(L, 2);
   Future *future;

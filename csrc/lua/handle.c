@@ -6,6 +6,7 @@
 #include "lua/lease.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "runtime/provider.h"
 
 const char *const KIND_NAMES[KIND_COUNT] = {"Context", "Buffer", "Kernel", "Binding", "Stream",
@@ -48,6 +49,17 @@ Object *live_object(lua_State *L, const Handle *handle, const char *name, const 
 
 Object *check_object(lua_State *L, int index, Kind kind, const char *name, const Context *context) {
   return live_object(L, check_handle(L, index, kind, name), name, context);
+}
+
+Buffer *check_buffer(lua_State *L, int index, const char *name, const Context *context) {
+  Buffer *buffer = peek_buffer(L, index, name, context);
+  if (buffer->object.context->recipes.count > 0 && settle_buffers(L, 1, lua_gettop(L))) {
+    buffer = peek_buffer(L, index, name, context);
+  }
+  if (buffer->watched_by) {
+    note_read(state_of(L), buffer);
+  }
+  return buffer;
 }
 
 void *push_userdata(lua_State *L, Kind kind, size_t bytes) {
@@ -142,14 +154,20 @@ static void end_handle(lua_State *L, State *state, Handle *handle, void (*close)
 }
 
 // A closed buffer gets a metatable with no `__gc`, which halves what it costs the collector.
-static int method_close(lua_State *L) {
-  Handle *handle = check_any_object(L);
+void handle_close(lua_State *L, int index) {
+  Handle *handle = to_any_handle(L, index);
   State *state = state_of(L);
   end_handle(L, state, handle, object_close);
   if (handle->tag == &KIND_NAMES[KIND_BUFFER]) {
     push_reference(L, state->closed_buffer);
-    lua_setmetatable(L, 1);
+    lua_setmetatable(L, index);
   }
+}
+
+static int method_close(lua_State *L) {
+  check_any_object(L);
+  settle_before_close(L, 1);
+  handle_close(L, 1);
   return 0;
 }
 

@@ -46,10 +46,26 @@ static inline Context *check_context(lua_State *L, int index) {
   return check_object(L, index, KIND_CONTEXT, "self", NULL)->context;
 }
 
-static inline Buffer *check_buffer(lua_State *L, int index, const char *name,
-                                   const Context *context) {
+// For a buffer's type and layout only, since it may be pending and have no block.
+static inline Buffer *peek_buffer(lua_State *L, int index, const char *name,
+                                  const Context *context) {
   return CONTAINER(check_object(L, index, KIND_BUFFER, name, context), Buffer, object);
 }
+
+static inline Buffer *peek_self(lua_State *L) {
+  return peek_buffer(L, 1, "self", NULL);
+}
+
+// Notes that a buffer's elements are used, for `core.watch`.
+static inline void note_read(State *state, Buffer *buffer) {
+  state->fusing.unread -= buffer->watched_by && buffer->watched_by == state->fusing.serial;
+  buffer->watched_by = 0;
+}
+
+// Gives a buffer that has its elements. Computing them runs Lua code, which could close an object
+// that was checked earlier. So the first call in a function computes all of the pending buffers on
+// the stack, and must come before the checks of other objects.
+Buffer *check_buffer(lua_State *L, int index, const char *name, const Context *context);
 
 static inline Buffer *check_self(lua_State *L) {
   return check_buffer(L, 1, "self", NULL);
@@ -71,5 +87,8 @@ void anchor_counter(lua_State *L, int buffer, int counter);
 void push_anchor(lua_State *L, int index, int anchor);
 // Pops a value into the slot, of a handle that has its own user value. `index` is positive.
 void set_anchor(lua_State *L, int index, int anchor);
+
+// Closes the object of the handle at a positive index.
+void handle_close(lua_State *L, int index);
 
 #endif

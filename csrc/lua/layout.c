@@ -19,7 +19,7 @@ static int push_layout(lua_State *L, Layout layout) {
 }
 
 static const Layout *own_layout(lua_State *L) {
-  return to_handle(L, 1, KIND_LAYOUT) ? check_layout(L, 1, "self") : &check_self(L)->view.layout;
+  return to_handle(L, 1, KIND_LAYOUT) ? check_layout(L, 1, "self") : &peek_self(L)->view.layout;
 }
 
 // Gives a layout from a layout, and a view from a buffer.
@@ -28,7 +28,7 @@ static int derive(lua_State *L, const char *action, Status status, const Layout 
     demand(L, status);
     return push_layout(L, *layout);
   }
-  demand(L, buffer_check_uncounted(check_self(L), action));
+  demand(L, buffer_check_uncounted(peek_self(L), action));
   demand(L, status);
   const Type *type = check_self(L)->view.type;
   Handle *handle = push_view_handle(L, 1);

@@ -47,7 +47,7 @@ static int core_broadcast(lua_State *L) {
   Layout layouts[MAX_VIEWS];
   for (uint32_t view = 0; view < stepping.count; view++) {
     lua_rawgeti(L, 1, (int)view + 1);
-    layouts[view] = check_buffer(L, lua_gettop(L), "an operand", NULL)->view.layout;
+    layouts[view] = peek_buffer(L, lua_gettop(L), "an operand", NULL)->view.layout;
     lua_pop(L, 1);
     Shape *own = &layouts[view].shape;
     own->rank -= (int)least(omitted, (uint64_t)own->rank);
@@ -115,7 +115,8 @@ static int core_layout_key(lua_State *L) {
     end = put_number(end, (uint64_t)layout->shape.rank << 2 | (uint64_t)buffer->dense << 1 |
                               buffer_is_counted(buffer));
     end = put_number(end, buffer->view.type->id);
-    end = put_number(end, alignment_of(view_address(&buffer->view), VECTOR_BYTES));
+    end = put_number(end,
+                     alignment_of(buffer->recipe ? 0 : view_address(&buffer->view), VECTOR_BYTES));
     for (int axis = 0; axis < layout->shape.rank; axis++) {
       end = put_number(end, layout->shape.dims[axis]);
       end = buffer->dense ? end : put_number(end, layout->strides[axis]);

@@ -5,6 +5,7 @@
 #include "lua/data.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/settle.h"
 #include "lua/types.h"
 #include "runtime/host.h"
 
@@ -41,6 +42,8 @@ static int core_adopt(lua_State *L) {
 }
 
 static int method_native(lua_State *L) {
+  check_self(L);
+  settle_readers(L, 1);
   Buffer *buffer = check_self(L);
   uint64_t bytes = view_bytes(&buffer->view);
   void *native;

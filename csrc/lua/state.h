@@ -36,6 +36,13 @@ typedef enum Kind {
   KIND_COUNT
 } Kind;
 
+// The calls of fused functions that are running, one within another.
+typedef struct Fusing {
+  uint32_t depth;
+  uint32_t unread; // the conditions that they have made and not read
+  uint64_t serial; // of the outermost
+} Fusing;
+
 // The ints are references into the registry.
 typedef struct State {
   int metatables[KIND_COUNT], methods[KIND_COUNT], fields[KIND_COUNT];
@@ -48,6 +55,8 @@ typedef struct State {
   Link returned_leases;
   Link contexts;         // those that are open, linked by `object.by_age`
   uint64_t latest_frame; // the number of the frame that began last
+  int call_with_inputs;  // a function of settle.c
+  Fusing fusing;
 } State;
 
 // Every function of the module has the state as its first upvalue.

@@ -136,7 +136,7 @@ static int core_type_of(lua_State *L) {
     lua_pushnil(L);
     return 1;
   }
-  push_type(L, check_buffer(L, 1, "an argument", NULL)->view.type);
+  push_type(L, peek_buffer(L, 1, "an argument", NULL)->view.type);
   return 1;
 }
 

@@ -174,6 +174,11 @@ void allocator_reset_peak(Allocator *allocator) {
   allocator->peak_with_mapped = allocator->active + allocator->mapped;
 }
 
+uint64_t allocator_spare(const Allocator *allocator) {
+  return excess(least(excess(allocator->limit, allocator->mapped), allocator->room),
+                allocator->active);
+}
+
 // The host writes scratch at once, so no work may still use it. A buffer may be in use in the
 // current lane, but not in another, or unrelated streams would wait for each other.
 static bool is_reusable(const Context *context, const Block *block) {
@@ -422,7 +427,7 @@ Status vulkan_take(Context *context, Pool pool, uint64_t bytes, bool idle, Block
   TRY(find_block(context, pool, bytes, idle, &block));
   block->bytes = bytes;
   block->references = 1;
-  block->unreplayed = false;
+  block->unreplayed = block->is_unread_copy = false;
   block->recording = context->recording ? context->recordings : 0;
   if (!is_scratch(pool)) {
     *(pins ? &allocator->pinned : &allocator->active) += bytes;

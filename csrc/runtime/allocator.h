@@ -26,6 +26,7 @@ typedef enum Pool {
 // Eight sizes to each doubling, from 256 bytes to 2^49.
 enum { BLOCK_ALIGNMENT = 256, CLASS_COUNT = 8 * 39 };
 
+typedef struct Input Input;
 typedef struct Slab Slab;
 typedef struct Window Window;
 
@@ -40,11 +41,14 @@ struct Block {
   Region region;
   uint64_t bytes; // that were asked for
   uint32_t references;
+  uint32_t buffers;    // how many of those are open buffers
+  Input *readers;      // the pending results that read it; see recipe.h
   uint32_t tape_place; // a hint for the graph being recorded
   bool exposed;        // its address was given out
   bool lent;           // to a function of the user's, by `map`
   bool synchronous;    // Lua can write its memory, so work on it ends within the call
   bool unreplayed;     // made and written in a recording, it has no contents until a replay
+  bool is_unread_copy; // made for pending results, and used by no recorded command since
   uint32_t recording;  // the number of the recording in which it was taken, or 0
   bool shared;         // a host has its VkBuffer, and may use it in work of its own
   bool vacant;
@@ -102,6 +106,8 @@ void allocator_read_budget(Context *context);
 // It is cheap at other times, and never waits.
 void allocator_tend(Context *context, uint64_t now);
 void allocator_reset_peak(Allocator *allocator);
+// The bytes that buffers may still take, within the limit and the budget.
+uint64_t allocator_spare(const Allocator *allocator);
 
 Status block_take(Context *context, Pool pool, uint64_t bytes, Block **taken);
 // Device memory whose first use needs no barrier, and so overlaps the work before it, if that can

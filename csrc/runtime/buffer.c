@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/prefetch.h"
+#include "runtime/recipe.h"
 #include "runtime/snapshot.h"
 
 // The collector frees buffers by the thousand, and `free` is slow at that, so their structs are
@@ -16,7 +17,10 @@ enum { MOST_SPARE_BUFFERS = 1 << 16 };
 
 static void end_buffer(Object *object) {
   Buffer *buffer = CONTAINER(object, Buffer, object);
-  if (buffer->root == buffer) {
+  if (buffer->recipe) {
+    recipe_abandon(buffer->recipe);
+  } else if (buffer->root == buffer) {
+    buffer->view.block->buffers--;
     snapshot_free(buffer->download);
     block_release(buffer->view.block);
   }
@@ -48,6 +52,8 @@ static Buffer *open_buffer(Object *owner, const View *view) {
     buffer->skip = 0;
     buffer->step = 1;
     buffer->download = NULL;
+    buffer->recipe = NULL;
+    buffer->watched_by = 0;
   }
   return buffer;
 }
@@ -58,12 +64,42 @@ Status buffer_adopt(Context *context, const View *view, Buffer **made) {
     block_release(view->block);
     return out_of_host_memory();
   }
+  if (view->block) {
+    view->block->buffers++;
+  }
   return OK;
+}
+
+static void describe_layout(Buffer *buffer) {
+  const Layout *layout = &buffer->view.layout;
+  buffer->dense = layout->count == 0 || layout_is_dense(layout);
+  buffer->injective = buffer->dense || layout_is_injective(layout);
+}
+
+Status buffer_over(Context *context, const View *view, Buffer **made) {
+  block_retain(view->block);
+  TRY(buffer_adopt(context, view, made));
+  describe_layout(*made);
+  return OK;
+}
+
+// A pending result lets go of its inputs only once it has memory of its own. So the buffer that
+// would take the last of that room is refused once, and the binding then computes such results.
+static Status keep_reserve(Context *context, uint64_t bytes) {
+  Recipes *recipes = &context->recipes;
+  if (recipes->reserve == 0 || recipes->running > 0 ||
+      bytes + recipes->reserve <= allocator_spare(&context->allocator)) {
+    return OK;
+  }
+  recipes->reserve = 0;
+  return fail(ERROR_MEMORY, "%" PRIu64 " more bytes leave no room for pending results", bytes);
 }
 
 Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *shape,
                   Buffer **made) {
   View view;
+  layout_dense(shape, &view.layout);
+  TRY(pool == POOL_DEVICE ? keep_reserve(context, (uint64_t)view.layout.count * type->size) : OK);
   TRY(view_take(context, pool, type, shape, &view));
   return buffer_adopt(context, &view, made);
 }
@@ -116,8 +152,7 @@ Status buffer_view(Buffer *parent, const Type *type, const Layout *layout, Buffe
   }
   view->root = parent->root;
   view->readonly = parent->readonly;
-  view->dense = layout->count == 0 || layout_is_dense(layout);
-  view->injective = view->dense || layout_is_injective(layout);
+  describe_layout(view);
   if (buffer_is_counted(parent)) {
     view->counter.hidden = true;
     borrow_begin(&view->counter, &view->object, parent->counter.owner);
@@ -273,13 +308,16 @@ Length buffer_length(const Buffer *buffer) {
 
 const char *buffer_location(const Buffer *buffer) {
   const Block *block = buffer->view.block;
-  if (block_pool(block) == POOL_IMPORTED) {
+  if (block && block_pool(block) == POOL_IMPORTED) {
     return "wrapped";
   }
-  return block->region.host ? "host" : "device";
+  return block && block->region.host ? "host" : "device";
 }
 
 Overlap buffer_overlap(const Buffer *a, const Buffer *b) {
+  if (a->recipe || b->recipe) {
+    return a == b ? OVERLAP_SAME : OVERLAP_NONE;
+  }
   if (a->view.block != b->view.block) {
     return OVERLAP_NONE;
   }

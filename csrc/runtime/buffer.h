@@ -6,6 +6,7 @@
 #include "runtime/context.h"
 #include "runtime/view.h"
 
+typedef struct Recipe Recipe;
 typedef struct Snapshot Snapshot;
 
 typedef struct Buffer {
@@ -16,11 +17,15 @@ typedef struct Buffer {
   Borrow counter;
   uint32_t skip, step; // of a counted view, as in Length
   Snapshot *download;  // of a root: what enqueueDownload took, until it is read
+  Recipe *recipe;      // while it is pending, and so has no block
+  uint64_t watched_by; // the fused call that made it, if it is a condition that nothing has read
 } Buffer;
 
 // Makes a root buffer from a dense view. It takes over the view's reference to its block, even if
 // it fails.
 Status buffer_adopt(Context *context, const View *view, Buffer **made);
+// A further root over any view of a block, to which it takes a reference.
+Status buffer_over(Context *context, const View *view, Buffer **made);
 Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *shape, Buffer **made);
 // Closes a buffer with `close`, and frees or recycles its struct. Nothing else may still refer to
 // that.

@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "runtime/fault.h"
 #include "runtime/graph.h"
+#include "runtime/recipe.h"
 
 Status block_check_contents(const Context *context, const Block *block) {
   if (block->unreplayed && !context->recording) {
@@ -36,6 +37,9 @@ Status accesses_gather(Context *context, const Access *accesses, uint32_t count,
   for (const Access *access = accesses; access < accesses + count; access++) {
     if (access->block->lent || access->block->unreplayed || access->block->synchronous) {
       TRY(check_access(context, access));
+    }
+    if (access->writes && access->block->readers) {
+      TRY(recipes_preserve(context, access->block));
     }
     block_conflicts(context, access->block, access->writes, needed);
   }

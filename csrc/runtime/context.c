@@ -60,6 +60,8 @@ void context_init(Context *context, const DeviceInfo *info) {
   context->info = info;
   context->generation = process_generation();
   list_init(&context->objects);
+  list_init(&context->recipes.pending);
+  list_init(&context->recipes.unused);
   list_init(&context->faults);
   list_init(&context->claims);
   list_init(&context->pipelines);

@@ -23,6 +23,20 @@ typedef struct Pacing {
   bool has_collected;
 } Pacing;
 
+// The results that have not been computed yet; see recipe.h.
+typedef struct Recipes {
+  Link pending; // of all pending buffers, oldest first
+  Link unused;  // of those that nothing depends on
+  uint32_t count;
+  uint32_t running;           // chains
+  uint32_t unordered_streams; // while one is open nothing waits, so that `busy` is raised on time
+  uint64_t recording;         // a number for the graph that is being recorded, or 0
+  uint64_t largest;           // no pending result has more bytes
+  uint64_t reserve;           // the bytes that a new buffer should leave free; see `buffer_new`
+  uint64_t history;           // the latest few steps
+  uint64_t lessons[1024];     // see chain.c
+} Recipes;
+
 struct Context {
   Object object;
   const Provider *provider;
@@ -60,6 +74,7 @@ struct Context {
   uint64_t synchronizations; // how often the whole context has been synchronized
   uint64_t saved_commands;   // in open graphs, which Lua's collector is made to feel
   Pacing pacing;
+  Recipes recipes;
   Awake awake;
   Copiers *copiers;
   Workers *workers;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/fault.h"
+#include "runtime/recipe.h"
 #include "runtime/stream.h"
 
 // A replay that may take longer is queued command by command, and so cut into several submissions.
@@ -131,6 +132,7 @@ Status tape_append(Context *context, const Command *command) {
   for (uint32_t place = 0; place < command->access_count; place++) {
     Block *block = command->accesses[place].block;
     block->unreplayed |= command->accesses[place].writes && block->recording == context->recordings;
+    block->is_unread_copy = false;
   }
   list_append(&tape->commands, &saved->link);
   tape->length++;
@@ -148,14 +150,49 @@ Status graph_begin(Context *context) {
   tape->step = 1;
   list_init(&tape->commands);
   context->recording = tape;
-  context->recordings++;
+  context->recipes.recording = ++context->recordings;
   return OK;
 }
 
 void graph_abandon(Context *context) {
   Tape *tape = context->recording;
   context->recording = NULL;
+  context->recipes.recording = 0;
   release_tape(context, tape);
+}
+
+static bool is_needless(const Access *access) {
+  const Block *block = access->block;
+  return access->writes && block->is_unread_copy && block->references == 1;
+}
+
+// Before a recorded write, the old contents are copied for the pending results that read them. Only
+// now is it known whether any of those was still held.
+static void drop_needless_copies(Context *context, Tape *tape) {
+  bool owes_barrier = false;
+  for (Link *link = tape->commands.next; link != &tape->commands;) {
+    Saved *saved = CONTAINER(link, Saved, link);
+    bool drops = false;
+    link = link->next;
+    for (uint32_t place = 0; place < saved->command.access_count; place++) {
+      drops = drops || is_needless(&saved->command.accesses[place]);
+    }
+    saved->barrier |= owes_barrier;
+    owes_barrier = drops && saved->barrier;
+    if (drops) {
+      list_remove(&saved->link);
+      pipeline_release(saved->command.pipeline);
+      free(saved);
+      tape->length--;
+      context->saved_commands--;
+    }
+  }
+  for (uint32_t place = tape->block_count; place-- > 0;) {
+    if (is_needless(&tape->blocks[place])) {
+      block_release(tape->blocks[place].block);
+      tape->blocks[place] = tape->blocks[--tape->block_count];
+    }
+  }
 }
 
 static Status encode_tape(Context *context, Tape *tape) {
@@ -180,6 +217,7 @@ static const Class GRAPH_CLASS = {"graph", end_graph};
 Status graph_end(Context *context, Graph **made) {
   Tape *tape = context->recording;
   Graph *graph = malloc(sizeof *graph);
+  drop_needless_copies(context, tape);
   Status status = graph ? encode_tape(context, tape) : out_of_host_memory();
   if (status != OK) {
     free(graph);
@@ -187,6 +225,7 @@ Status graph_end(Context *context, Graph **made) {
     return status;
   }
   context->recording = NULL;
+  context->recipes.recording = 0;
   free(tape->hazards);
   tape->hazards = NULL;
   object_open(&graph->object, &GRAPH_CLASS, &context->object);
@@ -216,6 +255,16 @@ static bool fault_record_is_taken(Context *context, const Tape *tape) {
     taken.lanes &= ~(1U << lane);
   }
   return !lanes_reached(context, &taken);
+}
+
+Status graph_preserve(Graph *graph) {
+  const Tape *tape = graph->tape;
+  for (const Access *access = tape->blocks; access < tape->blocks + tape->block_count; access++) {
+    if (access->writes && access->block->readers) {
+      TRY(recipes_preserve(graph->object.context, access->block));
+    }
+  }
+  return OK;
 }
 
 // Once the saved command buffer has been timed, that tells. Before, its commands' estimates do. If

@@ -13,6 +13,9 @@ typedef struct Graph {
 Status graph_begin(Context *context);
 Status graph_end(Context *context, Graph **made);
 void graph_abandon(Context *context);
+// Makes the copies that a replay would make for pending results. Unlike a replay, it may be tried
+// again after it fails.
+Status graph_preserve(Graph *graph);
 Status graph_replay(Graph *graph);
 uint32_t graph_length(const Graph *graph);
 

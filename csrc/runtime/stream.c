@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 static void end_stream(Object *object) {
-  object->context->lanes[CONTAINER(object, Stream, object)->lane].streams--;
+  const Stream *stream = CONTAINER(object, Stream, object);
+  object->context->lanes[stream->lane].streams--;
+  object->context->recipes.unordered_streams -= !stream->ordered;
 }
 
 static const Class STREAM_CLASS = {"stream", end_stream};
@@ -22,6 +24,7 @@ Status stream_new(Context *context, bool ordered, Stream **made) {
     }
   }
   context->lanes[stream->lane].streams++;
+  context->recipes.unordered_streams += !ordered;
   *made = stream;
   return OK;
 }

@@ -2,6 +2,8 @@
 #ifndef GPU_RUNTIME_VIEW_H
 #define GPU_RUNTIME_VIEW_H
 
+#include <string.h>
+
 #include "base/layout.h"
 #include "base/type.h"
 #include "runtime/allocator.h"
@@ -21,6 +23,14 @@ typedef struct Length {
 
 static inline uint64_t view_bytes(const View *view) {
   return (uint64_t)view->layout.count * view->type->size;
+}
+
+static inline bool view_equals(const View *a, const View *b) {
+  const Layout *layout = &a->layout;
+  return a->block == b->block && a->type == b->type && layout->offset == b->layout.offset &&
+         shape_equals(&layout->shape, &b->layout.shape) &&
+         memcmp(layout->strides, b->layout.strides,
+                (size_t)layout->shape.rank * sizeof(uint64_t)) == 0;
 }
 
 // Of its first element, within the block.

@@ -1,6 +1,7 @@
 -- Where the functions of the Lua layer live. A module is loaded when one of its functions is first
 -- called, so a program pays only for those that it uses.
 local core = require "gpu.core"
+local operations = require "gpu.array.operations"
 
 local exports = {}
 
@@ -12,6 +13,7 @@ local exports = {}
 ---
 ---* `buffer` is any view, and `vector` one of rank 1. With `scalar` its type must be one. With
 ---  `alike`, a Lua table in its place takes the option `type` as the first one does.
+---* `operand` is a buffer or a Lua number, of an elementwise function. An output may overlap it.
 ---* `boolean`, `number` and `string` are the Lua types of options.
 ---* `axes` lets the option `axis` be a list.
 ---
@@ -63,6 +65,9 @@ exports.OPERATIONS = {
   ["gpu.primitives.matmul"] = {
     matmul = { "scalar buffer a, alike scalar buffer b", "out" },
   },
+  ["gpu.array.elementwise"] = {
+    astype = { "alike operand x, type", "out", counted = true },
+  },
   ["gpu.array.reductions"] = {
     sum = REDUCING, mean = REDUCING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
     dot = { "scalar vector x, alike scalar buffer y", "out", counted = true, reduces = true },
@@ -78,6 +83,13 @@ exports.OPERATIONS = {
   },
 }
 
+for name, operation in pairs(operations) do
+  local rows = exports.OPERATIONS["gpu.array.elementwise"]
+  local parameters =
+    operation[1]:gsub("%a+", ", alike operand %0"):gsub("alike (%a+ condition)", "%1")
+  rows[name] = rows[name] or { parameters:gsub(" ,", ","):sub(3), "out", counted = true }
+end
+
 ---The functions that need no frame. Each list is of names in the table that the module returns.
 ---@class gpu.exports.Module
 ---@field gpu string? functions of `gpu`
@@ -86,6 +98,7 @@ exports.OPERATIONS = {
 ---@field Context string?
 ---@field Kernel string?
 ---@field operators string? metamethods of Buffer
+---@field hooks string? what lower layers call back, through `core.hooks`
 
 ---@type table<string, gpu.exports.Module>
 local MODULES = {
@@ -98,13 +111,9 @@ local MODULES = {
   ["gpu.hosts"] = { Context = "adopt" },
   ["gpu.profile"] = { Context = "profile" },
   ["gpu.io.npy"] = { Context = "load", Buffer = "save" },
-  ["gpu.array.elementwise"] = {
-    both = "abs sqrt exp log log1p sin cos tan atan2 tanh floor ceil round minimum maximum clamp "
-      .. "isnan lt le gt ge eq ne where band bor bxor bnot lshift rshift floorDivide astype",
-    Buffer = "assign",
-    operators = "__add __sub __mul __div __mod __pow __unm __lt __le",
-  },
-  ["gpu.array.fuse"] = { gpu = "fuse" },
+  ["gpu.array.elementwise"] = { gpu = "fuse", Buffer = "assign", operators = "__lt __le" },
+  ["gpu.array.chain"] = { hooks = "runChain" },
+  ["gpu.array.reducing"] = { hooks = "reduceChain" },
   ["gpu.array.show"] = { Buffer = "show" },
 }
 
@@ -139,7 +148,7 @@ function exports.install(gpu)
   for module, lists in pairs(MODULES) do
     for place, names in pairs(lists) do
       local targets = place == "both" and { gpu, core.classes.Buffer }
-        or { place == "gpu" and gpu or core.classes[place] or core.operators }
+        or { place == "gpu" and gpu or core.classes[place] or core[place] }
       for name in names:gmatch "%S+" do
         defer(targets, module, name, nil, gpu)
       end
@@ -150,6 +159,16 @@ function exports.install(gpu)
     for name, row in pairs(rows) do
       local targets = row[1]:find "^context" and ofContexts or row[1] == "list" and { gpu }
       defer(targets or ofBuffers, module, name, row, gpu)
+    end
+  end
+  for name, operation in pairs(operations) do
+    local call = gpu[name]
+    if operation.operator then
+      -- Lua passes the one operand of `-x` twice.
+      core.operators[operation.operator] = operation[1] ~= "a" and call
+        or function(a)
+          return call(a)
+        end
     end
   end
 end

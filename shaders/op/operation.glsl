@@ -43,3 +43,18 @@ Element combine(Element a, Element b) {
   return max(a, b);
 #endif
 }
+
+// Adds a term to a running total. For a sum of floats, Kahan's compensation (CACM 8(1), 1965) keeps
+// the error from growing with the number of terms. `excess` starts as 0.
+void combineCompensated(inout Element total, inout Element excess, Element term) {
+#if OPERATION == SUM && ELEMENT_IS_FLOAT
+  precise Element corrected = term - excess;
+  precise Element sum = total + corrected;
+  precise Element error = (sum - total) - corrected;
+  // An infinite sum has NaN for its error, and must stay infinite.
+  excess = abs(error) < ELEMENT_GREATEST ? error : Element(0);
+  total = sum;
+#else
+  total = combine(total, term);
+#endif
+}

@@ -63,6 +63,10 @@ Partial joinNext(Partial a, Partial next) {
   return Partial(wins ? next.value : a.value, wins ? next.position : a.position);
 }
 
+void accumulate(inout Partial total, Value excess, Partial term) {
+  total = join(total, term);
+}
+
 void store(uint64_t index, Partial total) {
   if (uint64_t(results) != 0ul) storeResult(results, index, total.value);
   storePosition(positions, index, total.position);
@@ -73,26 +77,12 @@ void store(uint64_t index, Partial total) {
 #define NOTHING IDENTITY
 #define join combine
 #define joinNext combine
+#define accumulate combineCompensated
 
 void store(uint64_t index, Partial total) {
   storeResult(results, index, toResult(FINISH(total, ROW_LENGTH)));
 }
 #endif
-
-// For a sum of floats, Kahan's compensation (CACM 8(1), 1965) keeps the error of a running total
-// from growing with the number of tiles.
-void accumulate(inout Partial total, inout Value excess, Partial term) {
-#if OPERATION == SUM && VALUE_IS_FLOAT
-  precise Value corrected = term - excess;
-  precise Value sum = total + corrected;
-  precise Value error = (sum - total) - corrected;
-  // An infinite sum has NaN for its error, and must stay infinite.
-  excess = abs(error) < VALUE_GREATEST ? error : Value(0);
-  total = sum;
-#else
-  total = join(total, term);
-#endif
-}
 
 uint firstOutput; // this thread's first row
 

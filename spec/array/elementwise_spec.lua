@@ -102,7 +102,8 @@ describe("array math", function()
       { "buffer or a number", gpu.minimum, x },
       { "KeyValue", add, entries, 1 },
       { "needs a buffer", gpu.sqrt, 4 },
-      { "no further argument", gpu.round, x, 2 },
+      { "options of round", gpu.round, x, 2 },
+      { "no further argument", gpu.round, x, {}, 2 },
       { "'band' is not defined on f32", gpu.band, x, 1 },
       { "got a number", gpu.where, 1, x, x },
       {

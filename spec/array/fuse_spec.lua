@@ -46,17 +46,15 @@ describe("a fused function", function()
     agrees(saxpy, 2, x, grid)
     agrees(two, grid, x)
     agrees(total, grid, x)
-    assert.equal(1, launches(gpu.fuse(saxpy), 2, x, grid))
+    assert.equal(1, launches(gpu.fuse(saxpy), 2, grid, x))
     assert.equal(1, launches(gpu.fuse(two), grid, x))
     assert.equal(launches(gpu.sum, grid, 1), launches(gpu.fuse(total), grid, x))
   end)
 
-  it("is traced once for each set of types, and compiles nothing for new numbers", function()
-    local traces = 0
-    local fused = gpu.fuse(function(...)
-      traces = traces + 1
-      return saxpy(...)
-    end)
+  it("compiles nothing for new numbers", function()
+    ctx = helper.freshContext()
+    x = x:to(ctx)
+    local fused = gpu.fuse(saxpy)
     assert.equal(
       1,
       arrays.countCompiles(ctx, function()
@@ -65,13 +63,11 @@ describe("a fused function", function()
         end
       end)
     )
-    assert.equal(1, traces)
     local integers = ctx:zeros("i32", 0)
     assert.same(
       { "i32", "f64" },
       { fused(2, integers, 1).type.name, fused(0.5, integers, 1).type.name }
     )
-    assert.equal(2, traces)
   end)
 
   it("does arithmetic on numbers alone as Lua does", function()
@@ -153,7 +149,7 @@ describe("a fused function", function()
     end, "axis")
     helper.raises("argument", function()
       gpu.fuse(gpu.dot)(x, grid)
-    end, "rank")
+    end, "{2, 4}")
   end)
 
   it("does not round the terms of a dot product to f16", function()
@@ -184,28 +180,6 @@ describe("a fused function", function()
     assert.equal(5050, polynomial(x):item(0))
   end)
 
-  it("explains a reduction or a result that cannot be traced", function()
-    local function explains(code, text, fn)
-      helper.raises(code, function()
-        gpu.fuse(fn)(x, 2)
-      end, text)
-    end
-    explains("argument", "computed from a buffer", function(_, k)
-      return k + 1
-    end)
-    explains("argument", "needs a buffer", function(_, k)
-      return gpu.sum(k)
-    end)
-    explains("argument", "constants", function(a)
-      return a:sum { out = x }
-    end)
-    explains("state", "another's", function(a)
-      return gpu.fuse(function(b)
-        return a + b
-      end)(x)
-    end)
-  end)
-
   it("computes from its upvalues when its first call was only recorded", function()
     local pair, weights = ctx:buffer("f32", { 1, 2 }), ctx:buffer("f32", { 30, 40 })
     local weigh = gpu.fuse(function(a)
@@ -219,18 +193,27 @@ describe("a fused function", function()
     assert.same({ 31, 82 }, recorded:toTable())
   end)
 
-  it("reads an upvalue when tracing, and an upvalue's buffer at every call", function()
+  it("reads its upvalues at every call", function()
     local factor, weights = 2, x:clone()
     local fused = gpu.fuse(function(a)
-      return weights * a * factor
+      return (weights + 0) * a * factor
     end)
     assert.same({ 2, 8, 18, 32 }, fused(x):toTable())
     factor = 3
     weights:fill(1)
-    assert.same({ 2, 4, 6, 8 }, fused(x):toTable())
+    assert.same({ 3, 6, 9, 12 }, fused(x):toTable())
   end)
 
-  it("outlives the scope that it was traced in", function()
+  it("sees real buffers and numbers, and may call any function", function()
+    local fused = gpu.fuse(function(a, s)
+      return s == 0 and a:sort { descending = true } or a * #a + a.shape[1], "label"
+    end)
+    assert.same({ 4, 3, 2, 1 }, fused(x, 0):toTable())
+    assert.same({ 8, 12, 16, 20 }, fused(x, 1):toTable())
+    assert.equal("label", select(2, fused(x, 1)))
+  end)
+
+  it("outlives the scope of its first call", function()
     local fused = gpu.fuse(function(a)
       return a + (x + x)
     end)
@@ -275,74 +258,54 @@ describe("a fused function", function()
     assert.same({ { 2, 4 }, { 2, 4, 6, 8 }, 5 }, { sum:toTable(), whole:toTable(), total:item() })
   end)
 
-  it("explains a branch on a traced value", function()
-    for _, condition in ipairs { "a > 0", "0 <= a", "a < b", "a == b", "a:gt(0)", "a:any()" } do
+  it("refuses a branch on a buffer", function()
+    for _, condition in ipairs { "a < b", "a:gt(0)", "a:any()", "(a + b):isnan():all()" } do
       local source = ("local a, b = ... if %s then return a + b end return b"):format(condition)
       refuses("argument", helper.load(source), "branch", "where")
     end
     refuses("argument", function(a, b)
       return gpu.where(a == 0, a, b)
     end, "eq")
+    agrees(function(a)
+      return a:gt(2):any():item() and a:lt(3) or a
+    end, x)
   end)
 
-  it("explains a traced value that was kept", function()
+  it("may keep a value for later", function()
     local kept
     gpu.fuse(function(a)
       kept = a + a
-      return kept
+      return kept * 2
     end)(x)
-    for _, use in ipairs { "k = k + 1", "k = x * k", "k:toTable()", "k:sum()", "x:assign(k)" } do
-      helper.raises("state", function()
-        helper.load("local k, x = ... " .. use)(kept, x)
-      end, "kept")
-    end
-    refuses("state", function(a)
-      return a + kept
-    end, "kept")
-    refuses("state", function()
-      return kept
-    end, "kept")
+    x:fill(0)
+    assert.same({ 2, 4, 6, 8 }, kept:toTable())
   end)
 
-  it("refuses what it cannot trace, at the line that asked", function()
-    for source, cause in pairs {
-      ["return a:sort()"] = "sort",
-      ["return require('gpu').sort(a)"] = "primitive",
-      ["return a.shape"] = "shape",
-      ["return require('gpu').take(a, { 0 })"] = "take",
-      ["a:band(b)"] = "fused:1: gpu: argument: 'band'",
-      ["return a + {}"] = "buffer or a number",
-      ["return a:dot(2)"] = "two buffers",
-      ["return a, 1"] = "result 2",
-      ["a = a + b"] = "result 1",
-    } do
-      refuses("argument", helper.load("local a, b = ... " .. source, "=fused"), cause)
-    end
+  it("reports a mistake at the line that made it", function()
+    refuses(
+      "argument",
+      helper.load("local a, b = ... a:band(b)", "=fused"),
+      "fused:1: gpu: argument"
+    )
     helper.raises("argument", function()
       gpu.fuse(saxpy)(1, x, ctx:zeros("f32", 3))
     end, "{4}", "{3}")
-    helper.raises("argument", function()
-      gpu.fuse(saxpy)(1, 2, 3)
-    end, "buffer")
-    helper.raises("argument", function()
-      gpu.fuse(function(a, k)
-        return a * gpu.minimum(k, 3):sum()
-      end)(x, 2)
-    end, "numbers alone")
-    helper.raises("argument", function()
-      gpu.fuse(function(a)
-        for _ = 1, 31 do
-          a = a + x:clone()
-        end
-        return a:sum()
-      end)(x)
-    end, "at most 32")
     helper.raises("argument", function()
       gpu.fuse "x + y"
     end, "function")
   end)
 
-  it("passes on its function's error, and traces again at the next call", function()
+  it("takes more buffers than one launch can", function()
+    local total = gpu.fuse(function(a)
+      for _ = 1, 40 do
+        a = a + x:clone()
+      end
+      return a:sum()
+    end)
+    assert.equal(410, total(x):item())
+  end)
+
+  it("passes on its function's error, and works at the next call", function()
     local fails = true
     local fused = gpu.fuse(function(a)
       return fails and error("not yet", 0) or a + a

@@ -94,13 +94,9 @@ describe("the reductions of array math", function()
       arrays.randomView(random, "u8", { 3, 1, 5 }), arrays.randomView(random, "i32", { 4, 1 })
     compare({ case }, { chain(case.a, case.b, case.x, case.d, -3) })
     tiles.refuses(ctx, "argument", { chain, case.a, case.b, case.x, case.d, -300 }, "-300", "i8")
-    tiles.refuses(
-      ctx,
-      "argument",
-      { chain, case.a, case.b:slice(0, 1), case.x, case.d, -3 },
-      "{3, 4, 5}",
-      "{4}"
-    )
+    helper.raises("argument", function()
+      chain(case.a, case.b:slice(0, 1), case.x, case.d, -3)
+    end, "{3, 4, 5}", "{4}")
   end)
 
   it("end a fused function that loops for each element", function()

@@ -114,7 +114,7 @@ describe("a primitive", function()
     tiles.refuses(ctx, "argument", { gpu.take, deep, deep, 0 }, "rank 9")
     local column, row = one:broadcast { 2 ^ 16, 1 }, one:broadcast { 2 ^ 16 }
     tiles.refuses(ctx, "argument", { total, column, row }, "2^32 - 1")
-    tiles.refuses(ctx, "unsupported", { total, one:counted(counter), ctx:zeros("u32", 3) })
+    tiles.refuses(ctx, "argument", { total, one:counted(counter), ctx:zeros("u32", 3) }, "{3}")
   end)
 
   it("closes its scratch and its result when memory runs out midway", function()

@@ -29,6 +29,11 @@ describe("every public name", function()
     assert.same({}, missing)
   end)
 
+  it("has the annotation that its row gives, if it is elementwise", function()
+    local written = helper.output 'dofile "tools/annotate.lua"'
+    assert.equal(written, helper.readFile "lua/gpu/meta/elementwise.lua", "run `make format`")
+  end)
+
   it("has an entry in the reference", function()
     local entries, missing = {}, {}
     for span in helper.readFile("docs/reference.md"):gsub("```.-```", ""):gmatch "`(.-)`" do
@@ -37,7 +42,7 @@ describe("every public name", function()
       end
     end
     for _, public in ipairs(publicNames()) do
-      missing[#missing + 1] = not entries[public[2]] and table.concat(public, ".") or nil
+      missing[#missing + 1] = not entries[public[2]] and table.concat(public, ".", 1, 2) or nil
     end
     assert.same({}, missing)
   end)

@@ -27,7 +27,9 @@ describe("a buffer made inside record", function()
     for _, method in ipairs { "toTable", "toBytes", "clone", "readAsync", "sum", "sort", "abs" } do
       refuses(y[method], y)
     end
-    refuses(y.item, y:slice(0, 1, 1))
+    refuses(function()
+      return y:slice(0, 1, 1):item()
+    end)
     refuses(y.to, y, helper.freshContext())
     refuses(y.write, ctx:empty("u32", 3), y)
     refuses(increment, y)

@@ -1,7 +1,9 @@
 -- What the specs of array math share: each operation beside NumPy's, and random operands.
+local check = require "gpu.check"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local model = require "spec.support.model"
+local operations = require "gpu.array.operations"
 
 local arrays = {}
 
@@ -12,22 +14,16 @@ arrays.TOLERANCES = { f16 = 2 ^ -9, f32 = 2 ^ -21, f64 = 2 ^ -50 }
 
 -- Each has `name`, `count` of operands, `run`, and `python`, a call on a, b and c.
 arrays.OPERATIONS = {}
-for count, list in ipairs {
-  "-a:negative abs:absolute sqrt exp log log1p sin cos tan tanh floor ceil round "
-    .. "isnan bnot:invert",
-  "a+b:add a-b:subtract a*b:multiply a/b:true_divide a%b:mod a^b:power floorDivide:floor_divide "
-    .. "atan2:arctan2 minimum maximum lt:less le:less_equal gt:greater ge:greater_equal eq:equal "
-    .. "ne:not_equal band:bitwise_and bor:bitwise_or bxor:bitwise_xor lshift:left_shift "
-    .. "rshift:right_shift",
-  "clamp:clip where",
-} do
-  for name, theirs in list:gmatch "([^%s:]+):?(%S*)" do
-    local operands = ("a, b, c"):sub(1, 3 * count - 2)
+for _, name in ipairs(check.sortedKeys(operations)) do
+  local row = operations[name]
+  local count = select(2, row[1]:gsub("%S+", ""))
+  local written = row.symbol and (count == 1 and "%sa" or "a %s b"):format(row.symbol)
+  if not row.isInternal then
     table.insert(arrays.OPERATIONS, {
       name = name,
       count = count,
-      run = name:find "^%w+$" and gpu[name] or helper.load("local a, b = ... return " .. name),
-      python = ("%s(%s)"):format(theirs == "" and name or theirs, operands),
+      run = written and helper.load("local a, b = ... return " .. written) or gpu[name],
+      python = ("%s(%s)"):format(row.numpy or name, ("a, b, c"):sub(1, 3 * count - 2)),
     })
   end
 end

@@ -25,7 +25,7 @@ function calls.world(ctx, folder)
   world.mark = ctx:kernel("out u32 t[]", "if (i == 0u) { t(0) = 1u; }", { threads = 4 })
   world.shader = ctx:shader { glsl = SHADER }
   world.fused = gpu.fuse(function(a, x)
-    return (a * x + 1):sum()
+    return (gpu.multiply(a, x) + 1):sum()
   end)
   ctx:define("mark", function()
     return world.mark
@@ -100,6 +100,9 @@ local MAKERS = {
   end,
   both = function(w)
     return { w.ctx:buffer("u32", DATA), w.ctx:buffer("u32", DATA) }
+  end,
+  into = function(w)
+    return { out = w.ctx:zeros("f32", 6) }
   end,
   artifacts = generated.addArtifacts,
   table = function()
@@ -220,7 +223,7 @@ add("@binding", "setRead setWrite", 0, "@list", true)
 local BY_NAME = {
   self = "@ctx", pairs = "@pairs", op = "sum", test = "between", a = 2, b = 4, bins = 7,
   type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
-  indices = "@order", values = "@list", list = "@both",
+  low = 2, high = 4, indices = "@order", values = "@list", list = "@both",
 }
 
 for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
@@ -228,7 +231,8 @@ for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
     local row, given, options = exports.OPERATIONS[module][name], {}, {}
     for place, parameter in ipairs(frame.parse(row[1])) do
       local value = BY_NAME[parameter.name]
-      given[place] = parameter.isBuffer and type(value) ~= "string" and "@list"
+      local isBuffer = parameter.isBuffer or parameter.operand and place == 1
+      given[place] = isBuffer and type(value) ~= "string" and "@list"
         or assert(value, ("BY_NAME lacks '%s' of %s"):format(parameter.name, name))
     end
     for _, option in ipairs(frame.parse(row[2])) do
@@ -245,15 +249,10 @@ end
 add("@list", "show")
 add("@counted", "sort scan")
 add("@grid", "reduce", "sum", { axis = 0, keep = true })
-add("@reals", "abs sqrt exp log log1p sin cos tan tanh floor ceil round isnan")
-add("@reals", "atan2 minimum maximum lt le gt ge eq ne floorDivide assign", "@reals")
-add("@list", "band bor bxor lshift rshift", 1)
-add("@list", "bnot")
-add("@list", "clamp where", 2, 4)
-add("@list", "astype", "f32")
+add("@reals", "add assign", "@reals")
+add("@reals", "multiply", 2, "@into")
 add("@list", "take", "@word", 0)
 add("@pairs", "put", { 1, 0 }, "@pairs")
-add(gpu, "concat", "@both", 0)
 add(gpu, "fuse", nothing)
 add("@fused", "()", 2, "@list")
 

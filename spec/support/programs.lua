@@ -1,12 +1,13 @@
 -- Seeded random programs that run on a device and on plain Lua tables, which must agree. They mix
 -- slow work with quick work and seldom wait, so that a missing barrier or wait changes a result.
+local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local slow = require "spec.support.slow"
 
 local programs = {}
 
 local WORD = 2 ^ 32
-local ROOTS, STREAMS, GRAPHS = 6, 3, 3
+local ROOTS, STREAMS, GRAPHS, RESULTS = 6, 3, 3, 8
 -- Most programs use short buffers. Long ones make heavier commands, which fill a batch sooner.
 local SHORT, LONG = 48, 20000
 
@@ -162,6 +163,35 @@ function work.counted(state)
   end
 end
 
+-- Array math that reads its own target, and leaves inner results behind that still read it.
+function work.assign(state)
+  local x, y = twoViews(state, SHORT)
+  y.buffer:assign(y.buffer * 3 + x.buffer)
+  return elementwise(x, y, function(a, b)
+    return b * 3 + a
+  end)
+end
+
+function work.out(state)
+  local x, y = twoViews(state, SHORT)
+  gpu.add(y.buffer, x.buffer * 5, { out = y.buffer })
+  return elementwise(x, y, function(a, b)
+    return b + a * 5
+  end)
+end
+
+function work.scan(state)
+  local x, y = twoViews(state, SHORT)
+  gpu.scan(x.buffer + 1, { out = y.buffer })
+  return function()
+    local total = 0
+    update(y, function(position)
+      total = (total + get(x, position) + 1) % WORD
+      return total
+    end)
+  end
+end
+
 local function newRoot(state)
   local ctx, way = state.ctx, state.random(4)
   if way <= 2 then
@@ -235,6 +265,110 @@ function control.replay(state)
   end
 end
 
+-- The results of array math are kept in `state.results`, and are read only long afterwards, when
+-- their inputs have been written or closed. All of them have SHORT elements.
+local function operand(state)
+  local result = state.random(3) > 1 and state.results[state.random(RESULTS)]
+  return result or viewOf(state, state.roots[state.recent[state.random(2)]], SHORT)
+end
+
+local function resultOf(buffer, fn)
+  local values = helper.sequence(SHORT, function(position)
+    return fn(position) % WORD
+  end)
+  return { buffer = buffer, values = values, first = 1, step = 1, count = SHORT }
+end
+
+local function keep(state, result)
+  local index = state.random(RESULTS)
+  if state.results[index] and state.random(2) == 1 then
+    state.results[index].buffer:close()
+  end
+  state.results[index] = result
+end
+
+local function total(x)
+  local all = 0
+  for position = 0, x.count - 1 do
+    all = (all + get(x, position)) % WORD
+  end
+  return all
+end
+
+local FORMULAS = {
+  function(x, y, k)
+    return resultOf(x.buffer * k + y.buffer, function(position)
+      return get(x, position) * k + get(y, position)
+    end)
+  end,
+  function(x, y)
+    return resultOf(gpu.maximum(x.buffer, y.buffer), function(position)
+      return math.max(get(x, position), get(y, position))
+    end)
+  end,
+  function(x, y)
+    local all = total(y)
+    return resultOf(x.buffer - y.buffer:reduce "sum", function(position)
+      return get(x, position) - all
+    end)
+  end,
+}
+
+local function formula(state, x)
+  return helper.pick(state.random, FORMULAS)(x or operand(state), operand(state), state.random(9))
+end
+
+function control.compute(state)
+  keep(state, formula(state))
+end
+
+-- Passes the limits of a chain, so that it is cut.
+function control.iterate(state)
+  local result = operand(state)
+  for _ = 1, state.random(40) do
+    result = FORMULAS[1](result, operand(state), 3)
+  end
+  keep(state, result)
+end
+
+function control.scope(state)
+  local result
+  state.ctx:scope(function()
+    result = formula(state, formula(state))
+    formula(state, result)
+    return result.buffer
+  end)
+  keep(state, result)
+end
+
+function control.overwrite(state)
+  local y, x = state.results[state.random(RESULTS)], operand(state)
+  if y and y ~= x then
+    state.kernels.mix(1, x.buffer, y.buffer)
+    elementwise(x, y, function(a, b)
+      return b * 3 + a + 1
+    end)()
+  end
+end
+
+function control.store(state)
+  local x, y = operand(state), viewOf(state, state.roots[state.recent[1]], SHORT)
+  local before = resultOf(x.buffer, function(position)
+    return get(x, position)
+  end)
+  y.buffer:assign(x.buffer)
+  elementwise(before, y)()
+end
+
+function control.inspect(state)
+  local x = operand(state)
+  state.check(total(x), x.buffer:reduce("sum"):item(), "the sum of a result")
+end
+
+function control.garbage()
+  collectgarbage()
+end
+
 function control.flush(state)
   (state.streams[state.stream] or state.ctx):flush()
 end
@@ -254,6 +388,16 @@ local WEIGHTS = {
   { "write", 12 },
   { "scratch", 10 },
   { "counted", 8 },
+  { "assign", 10 },
+  { "out", 5 },
+  { "scan", 4 },
+  { "compute", 50 },
+  { "iterate", 3 },
+  { "scope", 6 },
+  { "overwrite", 8 },
+  { "store", 8 },
+  { "inspect", 3 },
+  { "garbage", 1 },
   { "renew", 8 },
   { "clone", 4 },
   { "read", 2 },
@@ -304,6 +448,9 @@ local function play(state, steps)
   for _, root in ipairs(state.roots) do
     state.check(root.values, root.buffer:toTable(), "a buffer at the end")
   end
+  for _, result in pairs(state.results) do
+    state.check(result.values, result.buffer:toTable(), "a result at the end")
+  end
 end
 
 -- Gives a function that runs the program of a seed on `ctx`, and returns nothing if the device and
@@ -330,6 +477,7 @@ function programs.runner(ctx, options)
       recent = { 1, 2 },
       stream = 0,
       roots = {},
+      results = {},
       graphs = {},
       futures = {},
     }

@@ -1,186 +1,259 @@
--- The operations as calls that run at once. A warm one looks its kernel up by the kinds of its
--- operands and launches it; the launch does the broadcasting, and checks all that can vary.
+-- The functions of gpu.array.operations, and `assign`. A call gives a pending result if it can (see
+-- csrc/runtime/recipe.h), and otherwise launches its kernel at once. A launch broadcasts,
+-- and reports whatever is wrong with the shapes.
+local cache = require "gpu.op.cache"
+local chain = require "gpu.array.chain"
 local check = require "gpu.check"
 local core = require "gpu.core"
-local expression = require "gpu.array.expression"
+local lengths = require "gpu.op.lengths"
 local operations = require "gpu.array.operations"
 local promotion = require "gpu.types.promotion"
-local saturate = require("gpu.types.values").saturate
-local tracing = require "gpu.array.tracing"
+local steps = require "gpu.array.steps"
 local types = require "gpu.types"
+local values = require "gpu.types.values"
 
 local elementwise = {}
 
-local cache, typeOf, weakKind = core.cache, core.typeOf, promotion.weakKind
-local NAMES, WHERE_NAMES = { "a", "b", "c" }, { "condition", "a", "b" }
-local NONE = {}
-
----Makes the kernel for these operands, and keeps it in the context's cache under the operation,
----each operand's kind and the target, one level each.
----@param operation gpu.array.Operation
----@param values any[]
----@param target gpu.Type?
----@return gpu.Kernel
-local function prepare(operation, values, target)
-  local names, owner =
-    operation == operations.where and WHERE_NAMES or NAMES, assert(operation.name)
-  local node, keys, ctx = { operation = operation, operands = {}, target = target }, {}, nil
-  for place = 1, operation[1] do
-    local name, value = names[place], values[place]
-    keys[place] = expression.kindOf(value, name, owner)
-    node.operands[place] = { kind = keys[place], name = name }
-    ctx = typeOf(value) and check.buffer(value, name, ctx).context or ctx
-  end
-  expression.resolve(node)
-  if not ctx then
-    check.fail("argument", "%s needs a buffer, got only %s", owner, check.describe(values[1]))
-  end
-  ---@cast ctx gpu.Context
-  local program = expression.program({ node }, { node })
-  local kernel = expression.kernel(ctx, owner, program, { { name = "result", type = node.kind } })
-  keys[#keys + 1] = target
-  local level, key = cache(ctx), operation
-  for _, following in ipairs(keys) do
-    level[key] = level[key] or {}
-    level, key = level[key], following
-  end
-  level[key] = kernel
-  return kernel
-end
-
+local BOOL = types.get "bool"
+local defer, typeOf, weakKind, kernelOf =
+  core.defer, core.typeOf, promotion.weakKind, chain.kernelOf
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
+---Takes a buffer, an operation, the type of an `astype`, and then the kinds of the operands.
+---@type fun(buffer: gpu.Buffer, operation: gpu.array.Operation, ...: any): gpu.array.Step
+local stepOf = cache.of(function(ctx, operation, target, a, b, c)
+  return steps.resolve(ctx, operation, { a, b, c }, target)
+end)
+
+---The step for some operands. It gives nothing unless each is a buffer, a number or a boolean, and
+---one at least is a buffer.
 ---@param operation gpu.array.Operation
----@param values any[] the operands, and then what the caller passed beyond them
----@param target gpu.Type?
+---@param count integer of the operands
+---@return gpu.array.Step?
+---@return gpu.Buffer buffer one of them
+local function findStep(operation, count, a, b, c)
+  local A, B, C = typeOf(a), count > 1 and typeOf(b), count > 2 and typeOf(c)
+  local buffer = A and a or B and b or C and c
+  -- A condition's type says nothing of the numbers that it chooses between.
+  local beside = C or B or operation ~= operations.where and A or nil
+  local first, second = A or weakKind(a, beside), B or weakKind(b, beside)
+  local third = C or weakKind(c, beside)
+  if buffer and first and (second or count < 2) and (third or count < 3) then
+    return stepOf(buffer, operation, nil, first, second, third), buffer
+  end
+  return nil, buffer
+end
+
+---@param step gpu.array.Step
+---@param buffer gpu.Buffer one of the operands
 ---@return gpu.Buffer
-local function runCold(operation, values, target)
-  local count = operation[1]
-  check.noFurther(assert(operation.name), values[count + 1])
-  for place = 1, count do
-    if tracing.isTraced(values[place]) then
-      return tracing.apply(operation, values, target)
-    end
-  end
-  return prepare(operation, values, target)(unpack(values, 1, count))
-end
-
----For each number of operands, what makes an operation's function.
----@type (fun(operation: gpu.array.Operation): function)[]
-local FORMS = {
-  function(operation)
-    return function(a, extra)
-      local A = typeOf(a)
-      local kernel = A and extra == nil and (cache(a)[operation] or NONE)[A]
-      return kernel and kernel(a) or runCold(operation, { a, extra })
-    end
-  end,
-  function(operation)
-    return function(a, b, extra)
-      local A, B = typeOf(a), typeOf(b)
-      local kernels = (A or B) and extra == nil and cache(A and a or b)[operation] or NONE
-      local kernel = (kernels[A or weakKind(a)] or NONE)[B or weakKind(b)]
-      return kernel and kernel(a, b) or runCold(operation, { a, b, extra })
-    end
-  end,
-  function(operation)
-    return function(a, b, c, extra)
-      local A, B, C = typeOf(a), typeOf(b), typeOf(c)
-      local buffer = extra == nil and (A and a or B and b or C and c)
-      local kernels = (buffer and cache(buffer)[operation] or NONE)[A or weakKind(a)] or NONE
-      local kernel = (kernels[B or weakKind(b)] or NONE)[C or weakKind(c)]
-      return kernel and kernel(a, b, c) or runCold(operation, { a, b, c, extra })
-    end
-  end,
-}
-
-for name, operation in pairs(operations) do
-  elementwise[name] = FORMS[operation[1]](operation)
-end
-
-local clamp = elementwise.clamp
-
-function elementwise.clamp(a, low, high, extra)
-  local A, B, C = typeOf(a), typeOf(low), typeOf(high)
-  local t = A and types.info(A).class and types.info(B or C or A).class and A
-  if t and not (B and C) then
-    t = (B or C) and promotion.common { t, B or C } or t
-    low, high = saturate(low, t, "least"), saturate(high, t, "greatest")
-  end
-  return clamp(a, low, high, extra)
-end
-
-local negate = elementwise.__unm
-
--- Lua passes the operand twice.
-function elementwise.__unm(a)
-  return negate(a)
-end
-
-local function refuseOrder()
-  check.fail("argument", "Lua's < <= > >= cannot give a buffer; use x:lt(y), le, gt or ge")
-end
-
-elementwise.__lt, elementwise.__le = refuseOrder, refuseOrder
-
----@param a any
----@param target gpu.Type
----@return gpu.Kernel? kernel that converts `a`, if it is a buffer and there is one yet
-local function findConversion(a, target)
-  local A = typeOf(a)
-  return A and ((cache(a)[operations.astype] or NONE)[A] or NONE)[target]
-end
-
----@param a gpu.Buffer
----@param t gpu.TypeLike
----@param extra nil
----@return gpu.Buffer
-function elementwise.astype(a, t, extra)
-  local target = types.get(t)
-  local kernel = extra == nil and findConversion(a, target)
-  if not kernel and types.info(target).kind ~= "scalar" then
-    check.refuse("the type of astype", "a scalar type", target.name)
-  end
-  return kernel and kernel(a) or runCold(operations.astype, { a, extra }, target)
+local function apply(step, buffer, a, b, c)
+  local result = defer(step, a, b, c) or kernelOf(buffer, step)(a, b, c)
+  return step.type == BOOL and core.watch(result) or result
 end
 
 ---@param x gpu.Buffer
----@param source any
----@return gpu.Kernel
-local function findAssignment(x, source)
-  local from, t, kernels = typeOf(source), x.type, cache(x)
-  if from and from ~= t then
-    if types.info(t).kind ~= "scalar" or types.info(from).kind ~= "scalar" then
-      check.fail("argument", "a buffer of %s cannot be assigned one of %s", t.name, from.name)
+---@param t gpu.Type a scalar
+---@return gpu.array.Step
+local function conversionOf(x, t)
+  return stepOf(x, operations.astype, t, typeOf(x))
+end
+
+local moveOf = cache.body(function()
+  return "in T source, out T x", "x = source;", { name = "assign", moves = true }
+end)
+
+---@param x gpu.Buffer
+---@param source gpu.Buffer
+---@param isSpent boolean whether nothing else can ask for the source
+---@return gpu.Buffer x
+local function store(x, source, isSpent)
+  local t, from = typeOf(x), typeOf(source) --[[@as gpu.Type]]
+  ---@cast t gpu.Type
+  if from ~= t and (types.info(t).kind ~= "scalar" or types.info(from).kind ~= "scalar") then
+    check.fail("argument", "a buffer of %s cannot be assigned one of %s", t.name, from.name)
+  elseif core.isPending(source) then
+    local converted = from ~= t and defer(conversionOf(source, t), source)
+    if core.fill(converted or source, chain.runChain, x, isSpent or from ~= t) then
+      return x
     end
-    return findConversion(source, t) or prepare(operations.astype, { source }, t)
-  elseif not kernels.assign then
-    local library, options =
-      core.require("gpu.kernel.body").library, { name = "assign", moves = true }
-    kernels.assign = library(x.context, "in T source, out T x", "x = source;", options)
   end
-  return kernels.assign
+  -- As in NumPy, the source may have further leading axes of length 1.
+  while source.shape[1] == 1 and #source.shape > #x.shape and not core.counting(source) do
+    source = source:at(0, 0)
+  end
+  source = core.overlap(x, source) == "none" and source or source:clone()
+  return (from == t and moveOf(x) or kernelOf(x, conversionOf(source, t)))(source, x)
 end
 
 ---@param x gpu.Buffer
 ---@param source any a buffer, or one element
----@param extra nil
+---@param ... nil
 ---@return gpu.Buffer x
-function elementwise.assign(x, source, extra)
-  check.noFurther("assign", extra)
-  local ctx = check.buffer(x, "self").context
-  tracing.refuse(source, "assign")
-  if typeOf(source) then
-    local shape = check.buffer(source, "source", ctx).shape
-    -- As in NumPy, the source may have further leading axes of length 1.
-    local hasSpareAxis = shape[1] == 1 and #shape > #x.shape and not core.counting(source)
-    if hasSpareAxis or core.overlap(x, source) ~= "none" then
-      return ctx:scope(function()
-        return elementwise.assign(x, hasSpareAxis and source:at(0, 0) or source:clone())
-      end)
+function elementwise.assign(x, source, ...)
+  check.noFurther("assign", ...)
+  local ctx = core.facts(x, "self")
+  if not typeOf(source) then
+    return moveOf(x)(source, x)
+  end
+  return core.frame(store, x, check.buffer(source, "source", ctx), false)
+end
+
+---Stores a step's result in `out`, which may overlap the operands. It runs within a frame.
+---@param step gpu.array.Step
+---@param operands any[]
+---@param out gpu.Buffer
+---@return gpu.Buffer
+local function applyInto(step, operands, out)
+  local t, count, length = out.type, #step.inputs, nil
+  if types.info(t).kind ~= "scalar" or promotion.level(t) < promotion.level(step.type) then
+    local format = "out of %s cannot hold the %s that %s gives; use astype"
+    check.fail("argument", format, t.name, step.type.name, step.name)
+  end
+  local isDirect = t == step.type and not core.isPending(unpack(operands, 1, count))
+  for _, operand in ipairs(operands) do
+    if typeOf(operand) then
+      local overlap, holdsCounter = core.overlap(out, operand)
+      local isApart = overlap == "none" or overlap == "same" and operand.type.size == t.size
+      isDirect = isDirect and isApart and not holdsCounter
+      length = core.counting(operand) and operand or length
     end
   end
-  return findAssignment(x, source)(source, x)
+  if isDirect and not length then
+    operands[count + 1] = out
+    return kernelOf(out, step)(unpack(operands, 1, count + 1))
+  end
+  local a, b, c = unpack(operands, 1, count)
+  local result = defer(step, a, b, c) or kernelOf(out, step)(a, b, c)
+  store(out, result, true)
+  return length and lengths.like(out, out, result) or out
+end
+
+---Replacements of operands, and of operations, that give the same result.
+---@type table<string, fun(operation: gpu.array.Operation, ...): gpu.array.Operation, ...>
+local SIMPLIFIED = {}
+
+-- The commonest power needs none of the general one's code.
+function SIMPLIFIED.pow(operation, a, b)
+  if type(b) == "number" and b == 2 and (typeOf(a) or BOOL) ~= BOOL then
+    return operations.square, a
+  end
+  return operation, a, b
+end
+
+-- A bound beyond an integer type's range limits nothing.
+function SIMPLIFIED.clamp(operation, x, low, high)
+  local t, other = typeOf(x), typeOf(low) or typeOf(high)
+  if t and types.info(t).class and types.info(other or t).class then
+    t = other and promotion.common { t, other } or t
+    low, high = values.saturate(low, t, "least"), values.saturate(high, t, "greatest")
+  end
+  return operation, x, low, high
+end
+
+---@param operation gpu.array.Operation
+---@param count integer
+---@return gpu.array.Step? step
+---@return gpu.Buffer buffer
+---@return any ... its operands
+local function prepare(operation, count, a, b, c)
+  local simplify = SIMPLIFIED[operation.name]
+  if simplify then
+    operation, a, b, c = simplify(operation, a, b, c)
+    count = operation == operations.square and 1 or count
+  end
+  local step, buffer = findStep(operation, count, a, b, c)
+  return step, buffer, a, b, c
+end
+
+---The frame has checked the operands and the options.
+---@param operation gpu.array.Operation
+---@param count integer
+---@return function
+local function framedForm(operation, count)
+  return function(_, ...)
+    local given = { ... }
+    local step, buffer, a, b, c = prepare(operation, count, unpack(given, 1, count))
+    local out = given[count + 1].out
+    return out and applyInto(assert(step), { a, b, c }, out) or apply(assert(step), buffer, a, b, c)
+  end
+end
+
+for name, operation in pairs(operations) do
+  elementwise[name] = framedForm(operation, #steps.operandNames(operation))
+end
+
+---@param _ gpu.Context
+---@param x gpu.Buffer
+---@param t gpu.TypeLike
+---@param options table
+---@return gpu.Buffer
+function elementwise.astype(_, x, t, options)
+  local target = types.get(t)
+  if types.info(target).kind ~= "scalar" then
+    check.refuse("the type of astype", "a scalar type", target.name)
+  end
+  local step = conversionOf(x, target)
+  return options.out and applyInto(step, { x }, options.out) or apply(step, x, x)
+end
+
+---In a fused function, some functions take a Lua number, and give one.
+---@param operation gpu.array.Operation
+---@param value number|ffi.cdata*
+---@return any
+local function onNumber(operation, value)
+  -- Lua's `math` refuses the FFI's 64-bit integers. A function that keeps the type keeps those too.
+  if type(value) == "cdata" and operation[2] == "common" then
+    return operation == operations.abs and value < 0 and -value or value
+  end
+  return operation.host(assert(tonumber(value)))
+end
+
+---A call with no options needs none of the frame, which would take longer than the call itself.
+---@param name string
+---@param framed function
+---@return function
+function elementwise.around(name, framed)
+  local operation = operations[name]
+  local count = #steps.operandNames(operation)
+  if operation.isInternal then
+    return framed
+  end
+  return function(...)
+    if select("#", ...) == count then
+      local step, buffer, a, b, c = prepare(operation, count, ...)
+      if step then
+        return apply(step, buffer, a, b, c)
+      elseif buffer and type(a) == "table" then
+        check.refuse(
+          ("'%s' of %s"):format(operation[1]:match "%a+", name),
+          "a buffer or a number",
+          a
+        )
+      elseif operation.host and type(a) ~= "boolean" and weakKind(a) and core.isFusing() then
+        return onNumber(operation, a)
+      end
+    end
+    return framed(...)
+  end
+end
+
+local function refuseOrder()
+  local advice = "use x:lt(y), le, gt or ge, and gpu.where in place of a branch"
+  check.fail("argument", "Lua's < <= > >= cannot give a buffer; %s", advice)
+end
+
+elementwise.__lt, elementwise.__le = refuseOrder, refuseOrder
+
+---@param fn function
+---@param ... nil
+---@return function
+function elementwise.fuse(fn, ...)
+  check.noFurther("fuse", ...)
+  check.type(fn, "function", "the argument of fuse")
+  return function(...)
+    return core.fuse(fn, ...)
+  end
 end
 
 return elementwise

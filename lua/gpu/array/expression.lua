@@ -1,313 +1,140 @@
--- Graphs of elementwise operations: their types, and the GLSL that computes one element.
+-- A chain of steps as GLSL that computes one element. The chain comes from the core as a key, whose
+-- layout is the `Node` of csrc/runtime/chain.h.
 local check = require "gpu.check"
-local core = require "gpu.core"
+local glsl = require "gpu.types.glsl"
 local promotion = require "gpu.types.promotion"
+local steps = require "gpu.array.steps"
 local types = require "gpu.types"
 
 local expression = {}
 
----An operation on other nodes, or else an input: a buffer, a number, or a constant.
----@class gpu.array.Node
----@field kind gpu.array.Kind? an operation gets one from `resolve`
----@field name string? of an input, for messages
----@field constant any compiled in, if not nil
----@field operation gpu.array.Operation?
----@field operands gpu.array.Node[]?
----@field target gpu.Type? of `astype`
----@field operandTypes gpu.Type[]?
----@field glsl string?
-
+local NODE_BYTES, OPERAND_VIEW, OPERAND_NUMBER = 8, 64, 128
 local LETTERS = { "a", "b", "c" }
 
----Raises unless an operand is a buffer of scalars, a number or a boolean.
----@param value any
----@param name string
----@param owner string the call
----@return gpu.array.Kind
-function expression.kindOf(value, name, owner)
-  local t = core.typeOf(value)
-  if t and types.info(t).kind ~= "scalar" then
-    local format = "'%s' of %s must hold a scalar type, got %s; use field or reinterpret"
-    check.fail("argument", format, name, owner, t.name)
-  end
-  local kind = t or promotion.weakKind(value)
-  if not kind then
-    check.refuse(("'%s' of %s"):format(name, owner), "a buffer or a number", value)
-  end
-  return kind --[[@as gpu.array.Kind]]
-end
-
----@param operation gpu.array.Operation
----@param operandTypes gpu.Type[]
----@return string|false|nil
-local function chooseGlsl(operation, operandTypes)
-  local class = types.info(operandTypes[#operandTypes]).class
-  if operation.mixed and operandTypes[1] ~= operandTypes[2] then
-    return operation.mixed
-  elseif operation[class] ~= nil then
-    return operation[class]
-  end
-  return (class == "signed" or class == "unsigned") and operation.integer or operation.any
-end
-
----Gives an operation's node its types and GLSL, from the present kinds of its operands.
----@param node gpu.array.Node
----@return gpu.array.Node node
-function expression.resolve(node)
-  local operation, kinds = assert(node.operation), {}
-  for place, operand in ipairs(node.operands) do
-    kinds[place] = operand.kind
-  end
-  local ruled, operandTypes = { operation[2](kinds, node.target) }, {}
-  for place = 1, #kinds do
-    operandTypes[place] = ruled[place + 1] or ruled[#ruled]
-  end
-  local glsl = chooseGlsl(operation, operandTypes)
-  if not glsl then
-    local name, t = operation.symbol or operation.name, operandTypes[1]
-    check.fail("argument", "'%s' is not defined on %s, the type of its operands", name, t.name)
-  end
-  node.kind, node.operandTypes, node.glsl = ruled[1], operandTypes, glsl --[[@as string]]
-  return node
-end
-
----Narrow types are 32 bits wide in a body, so a result must be cut to what its type can hold.
----@param glsl string
----@param info gpu.types.Info
----@return string
-local function narrow(glsl, info)
-  if info.size >= 4 or info.class == "bool" then
-    return glsl
-  elseif info.class == "float" then
-    return ("gpu_roundToHalf(%s)"):format(glsl)
-  end
-  return ("bitfieldExtract(%s, 0, %d)"):format(glsl, 8 * info.size)
-end
-
----@param value string
----@param from gpu.types.Info a float
----@param to gpu.types.Info an integer
----@return string
-local function saturate(value, from, to)
-  local isSigned = to.class == "signed"
-  local bits = 8 * to.size - (isSigned and 1 or 0)
-  local words = { x = value, T = to.seen, F = from.seen, shift = 64 - bits }
-  words.high, words.low = ("%.0f"):format(2 ^ bits), ("%.0f"):format(isSigned and -2 ^ bits or 0)
-  words.least = isSigned and ("%s(~0ul << %d)"):format(to.seen, bits) or "0u"
-  local glsl =
-    "(isnan($x) ? $T(0) : $x >= $high.0 ? $T(~0ul >> $shift) : $x <= $low.0 ? $least : $T($x))"
-  return (glsl:gsub("%$(%a+)", words))
-end
-
----@param value string
----@param from gpu.types.Info
----@param to gpu.types.Info
----@return string
-local function convert(value, from, to)
-  if from == to then
-    return value
-  elseif to.class == "bool" then
-    return ("(%s != %s(0))"):format(value, from.seen)
-  elseif from.class == "float" and to.class ~= "float" then
-    return saturate(value, from, to)
-  elseif from.class == "float" and to.size == 2 then
-    return narrow(value, to)
-  elseif from.class == "signed" and from.size < 8 and to.size == 8 and to.class ~= "float" then
-    -- Mesa 22 miscompiles a comparison of `int64_t(anInt)` with a constant.
-    return ("%s(packInt2x32(ivec2(%s, %s >> 31)))"):format(to.seen, value, value)
-  end
-  return narrow(("%s(%s)"):format(to.seen, value), to)
-end
-
-local FROM_BITS = {
-  f16 = "unpackHalf2x16(0x%su).x",
-  f32 = "uintBitsToFloat(0x%su)",
-  f64 = "uint64BitsToDouble(0x%sul)",
-}
-
----Written as its bits, which are exact for every value and in every locale.
----@param value any
----@param t gpu.Type
----@return string
-local function constant(value, t)
-  local info = types.info(t)
-  local digits = core.encode(t, value, "a constant"):reverse():gsub(".", function(byte)
-    return ("%02x"):format(byte:byte())
-  end)
-  local format = FROM_BITS[info.name] or narrow(info.seen .. "(0x%sul)", info)
-  return format:format(digits)
-end
-
----The file of shaders/array that has each function for floats.
-local FLOAT_FILES = {
-  divide = "math/divide",
-  mod = "math/mod",
-  floorDivide = "math/mod",
-  pow = "math/pow",
-  sqrt = "math/sqrt",
-  exp = "math/exp",
-  log = "math/log",
-  log1p = "math/log",
-  sin = "math/trig",
-  cos = "math/trig",
-  tan = "math/trig",
-  atan2 = "math/atan2",
-  tanh = "math/tanh",
-  least = "float",
-  most = "float",
-  round = "float",
-  roundToHalf = "float",
-}
-
----@class gpu.array.Parameter
----@field name string
+---A value of a chain: an input, or else the result of a step on earlier values.
+---@class gpu.array.Value
+---@field name string in GLSL
 ---@field type gpu.Type
----@field isBuffer boolean
+---@field slot integer its place among the inputs and then the nodes
+---@field isBuffer boolean? of an input; if not, its argument is a Lua number
+---@field step gpu.array.Step?
+---@field operands gpu.array.Value[]?
+---@field isStored boolean?
+---@field isPerRow boolean? whether it is one value for a whole row, in a chain that reduces rows
+---@field lastUser gpu.array.Value?
 
----@class gpu.array.Program
----@field parameters gpu.array.Parameter[]
----@field inputs gpu.array.Node[] what each parameter stands for
----@field header string
----@field statements string
----@field results string[] the GLSL of each
+---@class gpu.array.Expression
+---@field inputs gpu.array.Value[]
+---@field nodes gpu.array.Value[] each after its operands
+---@field results gpu.array.Value[] the nodes to store, or the last one if a consumer takes that
+---@field reducesRows boolean
 
----@class gpu.array.Writer
----@field parameters gpu.array.Parameter[]
----@field inputs gpu.array.Node[]
----@field includes table<string, true>
----@field lines string[]
----@field names table<gpu.array.Node|string, string> of nodes, and of numbers by name and type
-
----@param writer gpu.array.Writer
----@param glsl string
----@param info gpu.types.Info of the arguments of the functions that it calls
----@return string glsl
-local function include(writer, glsl, info)
-  for name in glsl:gmatch "gpu_(%w+)" do
-    local file = (info.class == "float" or name == "roundToHalf") and FLOAT_FILES[name] or "integer"
-    local text = ('#include "array/%s.glsl"\n'):format(file)
-    if info.name == "f64" then
-      text = "#define GPU_DOUBLE\n" .. text .. "#undef GPU_DOUBLE\n"
+---@param key string
+---@return gpu.array.Expression
+function expression.parse(key)
+  local inputs, nodes, results, reducesRows = {}, {}, {}, false
+  for at = 1, #key, NODE_BYTES do
+    local bytes = { key:byte(at, at + NODE_BYTES - 1) }
+    local step = steps.byNumber[bytes[1] + 256 * (bytes[2] + 256 * (bytes[3] + 256 * bytes[4]))]
+    local node = { name = "t" .. #nodes + 1, type = step.type, step = step, operands = {} }
+    node.isStored, node.isPerRow = bytes[5] % 2 == 1, bytes[5] >= 2
+    for place, t in ipairs(step.inputs) do
+      local code = bytes[5 + place]
+      local slot = code % OPERAND_VIEW + 1
+      if code >= OPERAND_VIEW and not inputs[slot] then
+        inputs[slot] =
+          { name = "v" .. slot, type = t, slot = slot, isBuffer = code < OPERAND_NUMBER }
+      end
+      node.operands[place] = code >= OPERAND_VIEW and inputs[slot] or nodes[slot]
+      node.operands[place].lastUser = node
     end
-    writer.includes[text] = true
+    nodes[#nodes + 1], results[#results + 1] = node, node.isStored and node or nil
+    reducesRows = reducesRows or step.method ~= nil
   end
-  return glsl
+  for place, node in ipairs(nodes) do
+    node.slot = #inputs + place
+  end
+  results[1] = results[1] or nodes[#nodes]
+  return { inputs = inputs, nodes = nodes, results = results, reducesRows = reducesRows }
 end
 
----A number becomes a parameter of each type that it is used in, so the host converts it.
----@param writer gpu.array.Writer
----@param node gpu.array.Node
----@param t gpu.Type
+---One step alone, with its operands named as the docs name them.
+---@param step gpu.array.Step
+---@return gpu.array.Expression
+function expression.ofStep(step)
+  local node = { name = "t1", type = step.type, step = step, operands = {} }
+  for place, t in ipairs(step.inputs) do
+    node.operands[place] = { name = step.names[place], type = t, slot = place, isBuffer = true }
+  end
+  return { inputs = node.operands, nodes = { node }, results = { node }, reducesRows = false }
+end
+
+---The GLSL of a node's value. Each step is rounded to its own type, and the caller keeps the result
+---`precise`, so a chain gives the same bits whether it runs as one kernel or as several.
+---@param node gpu.array.Value
+---@param includes table<string, true> gains the lines that it needs before it
+---@param nameOf (fun(value: gpu.array.Value): string)? if operands have other names than their own
 ---@return string
-local function use(writer, node, t)
-  local names, isBuffer = writer.names, not promotion.isWeak(node.kind)
-  local own = types.get(isBuffer and node.kind or node.kind == "boolean" and "bool" or t)
-  local key = (isBuffer or node.constant ~= nil) and node or node.name .. " " .. own.name
-  if node.constant ~= nil then
-    names[key] = constant(node.constant, own)
-  elseif not names[key] then
-    names[key] = names[node] and node.name .. "_" .. own.name or node.name
-    names[node] = names[key]
-    table.insert(writer.parameters, { name = names[key], type = own, isBuffer = isBuffer })
-    table.insert(writer.inputs, node)
-  end
-  return include(writer, convert(names[key], types.info(own), types.info(t)), types.info(own))
-end
-
----`precise` keeps a driver from regrouping, so a fused result is the unfused one.
----@param writer gpu.array.Writer
----@param node gpu.array.Node
-local function compute(writer, node)
-  local operands = {}
+function expression.valueOf(node, includes, nameOf)
+  local step, operands = assert(node.step), {}
   for place, operand in ipairs(node.operands) do
-    operands[LETTERS[place]] = use(writer, operand, node.operandTypes[place])
+    local name = nameOf and nameOf(operand) or operand.name
+    local converted, header = glsl.convert(name, operand.type, step.converted[place])
+    operands[LETTERS[place]], includes[header] = converted, true
   end
-  local info, name = types.info(node.kind --[[@as gpu.Type]]), "t" .. #writer.lines
-  include(writer, node.glsl, types.info(node.operandTypes[#node.operands]))
-  include(writer, narrow("", info), info)
-  local glsl = node.glsl:gsub("%$(%a)", operands)
-  glsl = node.operation.wide and glsl or narrow(glsl, info)
-  local qualifier = info.class == "float" and "precise " or ""
-  table.insert(writer.lines, ("%s%s %s = %s;\n"):format(qualifier, info.seen, name, glsl))
-  writer.names[node] = name
+  if step.file then
+    local line = ('#include "array/%s.glsl"\n'):format(step.file)
+    local isDouble = types.info(step.converted[#step.converted]).seen == "double"
+    includes[isDouble and "#define GPU_DOUBLE\n" .. line .. "#undef GPU_DOUBLE\n" or line] = true
+  end
+  local value, header = glsl.round((step.glsl:gsub("%$(%a)", operands)), node.type)
+  includes[header] = true
+  return value
 end
 
----@param nodes gpu.array.Node[] the operations to compute, each after its operands
----@param results gpu.array.Node[]
----@return gpu.array.Program
-function expression.program(nodes, results)
-  local writer, values = { parameters = {}, inputs = {}, includes = {}, lines = {}, names = {} }, {}
-  for _, node in ipairs(nodes) do
-    compute(writer, node)
-  end
-  for place, node in ipairs(results) do
-    values[place] = use(writer, node, node.kind --[[@as gpu.Type]])
-  end
-  return {
-    parameters = writer.parameters,
-    inputs = writer.inputs,
-    header = table.concat(check.sortedKeys(writer.includes)),
-    statements = table.concat(writer.lines),
-    results = values,
-  }
+---GLSL's name for a variable of a node's type, which a driver may not regroup.
+---@param node gpu.array.Value
+---@return string
+function expression.typeOf(node)
+  return (promotion.isFloat(node.type) and "precise " or "") .. types.info(node.type).seen
 end
 
----@param program gpu.array.Program
----@return string[]
-local function declare(program)
-  local declared = {}
-  for place, parameter in ipairs(program.parameters) do
-    local role = parameter.isBuffer and "in " or ""
-    declared[place] = role .. parameter.type.name .. " " .. parameter.name
+---@param includes table<string, true>
+---@return string
+function expression.header(includes)
+  return table.concat(check.sortedKeys(includes))
+end
+
+---@param chain gpu.array.Expression that reduces no rows
+---@return string statements which give each node's name its value
+---@return string header
+function expression.statements(chain)
+  local lines, includes = {}, {}
+  for place, node in ipairs(chain.nodes) do
+    local value = expression.valueOf(node, includes)
+    lines[place] = ("%s %s = %s;\n"):format(expression.typeOf(node), node.name, value)
   end
-  return declared
+  return table.concat(lines), expression.header(includes)
 end
 
----@type table<string, gpu.reduction.Source>
-local sources = setmetatable({}, { __mode = "v" })
-
----The program's one result, for a reduction. Equal programs share one while any of them holds it.
----@param program gpu.array.Program
----@param t gpu.Type the result's
----@return gpu.reduction.Source
-function expression.source(program, t)
-  local value, statements = program.results[1], program.statements
-  local key = table.concat(declare(program), ", ") .. "\n" .. statements .. value
-  local source = sources[key]
-    or {
-      parameters = program.parameters,
-      header = program.header,
-      statements = statements,
-      value = value,
-      type = t,
-    }
-  sources[key] = source
-  return source
-end
-
----A kernel that takes the program's parameters and then an `out` for each result. It is shared
----in the same way.
----@param ctx gpu.Context
+---The arguments of `body.library` for a kernel that takes the inputs and gives the results.
+---@param chain gpu.array.Expression that reduces no rows
 ---@param name string
----@param program gpu.array.Program
----@param outputs { name: string, type: gpu.Type }[]
----@return gpu.Kernel
-function expression.kernel(ctx, name, program, outputs)
-  local declared, body = declare(program), { program.statements }
-  for place, output in ipairs(outputs) do
-    table.insert(declared, ("out %s %s"):format(output.type.name, output.name))
-    table.insert(body, ("%s = %s;\n"):format(output.name, program.results[place]))
+---@return string parameters
+---@return string body
+---@return table options
+function expression.body(chain, name)
+  local parameters = {}
+  local text, header = expression.statements(chain)
+  for place, input in ipairs(chain.inputs) do
+    parameters[place] = (input.isBuffer and "in " or "") .. input.type.name .. " " .. input.name
   end
-  local cache, parameters, text = core.cache(ctx), table.concat(declared, ", "), table.concat(body)
-  cache.expressions = cache.expressions or setmetatable({}, { __mode = "v" })
-  local key = table.concat({ name, parameters, text }, "\n")
-  local kernel = cache.expressions[key]
-  if not kernel then
-    local options = { name = name, header = program.header, blind = true }
-    kernel = core.require("gpu.kernel.body").library(ctx, parameters, text, options)
-    cache.expressions[key] = kernel
+  for place, node in ipairs(chain.results) do
+    local output = place == 1 and "result" or "result" .. place
+    parameters[#parameters + 1] = ("out %s %s"):format(node.type.name, output)
+    text = ("%s%s = %s;\n"):format(text, output, node.name)
   end
-  return kernel
+  return table.concat(parameters, ", "), text, { name = name, header = header, blind = true }
 end
 
 return expression

@@ -1,90 +1,16 @@
--- Every elementwise operation. The operators, the methods and gpu.fuse all come from this table.
-local check = require "gpu.check"
-local promotion = require "gpu.types.promotion"
-local types = require "gpu.types"
+-- One row for each elementwise function. From it come the function of `gpu`, the method, the
+-- operator, the GLSL, the annotation (see tools/annotate.lua) and its cases in the specs.
 
-local BOOL, I8, I64 = types.get "bool", types.get "i8", types.get "i64"
-local U64, F64 = types.get "u64", types.get "f64"
-
----Gives the type of the result, then the type that each operand is converted to. The last one
----given stands for the rest, and the result's if none is.
----@alias gpu.array.Rule fun(kinds: gpu.array.Kind[], target: gpu.Type?): gpu.Type, ...: gpu.Type
-
-local common, float = promotion.common, promotion.float
-
-local function numeric(kinds)
-  local t = common(kinds)
-  return t == BOOL and I8 or t
-end
-
-local function quotient(kinds)
-  local t = common(kinds)
-  return promotion.isFloat(t) and t or F64
-end
-
-local function power(kinds)
-  local t = numeric(kinds)
-  if kinds[2] == "negative" and not promotion.isFloat(t) then
-    check.fail("argument", "%s cannot be raised to a negative power; use astype first", t.name)
-  end
-  return t
-end
-
-local function predicate(kinds)
-  return BOOL, common(kinds)
-end
-
--- Integers compare by value, even where no one type holds both.
-local function comparison(kinds)
-  local t, a, b = numeric(kinds), kinds[1], kinds[2]
-  local isHeld = t ~= F64 and not promotion.isWeak(a) and not promotion.isWeak(b)
-  if isHeld or promotion.isFloat(a) or promotion.isFloat(b) then
-    return BOOL, t
-  end
-  return BOOL, (a == U64 or a == "large") and U64 or I64, (b == U64 or b == "large") and U64 or I64
-end
-
-local function choice(kinds)
-  if kinds[1] == "boolean" then
-    local advice = "Lua's == and ~= do not compare elements; use x:eq(y) or x:ne(y)"
-    check.fail("argument", "the condition of where is a Lua boolean: %s", advice)
-  elseif promotion.isWeak(kinds[1]) then
-    check.fail("argument", "the condition of where must be a buffer, got a number")
-  end
-  local t = common { kinds[2], kinds[3] }
-  return t, BOOL, t
-end
-
-local function conversion(_, target)
-  return target
-end
-
----Lua's `math` refuses the FFI's 64-bit integers. `exact` serves those, or else the nearest double.
----@param fn fun(a: number): number
----@param exact function?
----@return function
-local function hostMath(fn, exact)
-  return function(a)
-    return exact and type(a) == "cdata" and exact(a) or fn(assert(tonumber(a)))
-  end
-end
-
-local function itself(a)
-  return a
-end
-
-local function magnitude(a)
-  return a < 0 and -a or a
-end
-
----GLSL is given by the class of the last operand's type, with the operands as `$a`, `$b` and `$c`.
----`integer` stands for both `signed` and `unsigned`, and `any` for the classes that remain.
+---GLSL is chosen by the class of the last operand's type, and has the operands as `$a`, `$b` and
+---`$c`. `integer` stands for both `signed` and `unsigned`, and `any` for the classes that remain.
 ---@class gpu.array.Operation
----@field [1] integer the number of operands
----@field [2] gpu.array.Rule
----@field name string? every row gains one
----@field symbol string? of an operator, whose row is named as its metamethod
----@field host function? what it does in a fused function to numbers alone, which stay numbers
+---@field [1] string the names of the operands
+---@field [2] string the rule of gpu.array.steps that gives the types
+---@field [3] string what it gives, for its annotation
+---@field name string? the row's key, which every row gains
+---@field operator string? its metamethod
+---@field symbol string? and how that is written
+---@field numpy string? NumPy's name for it, if that differs
 ---@field bool string|false|nil
 ---@field signed string?
 ---@field unsigned string?
@@ -92,70 +18,104 @@ end
 ---@field float string?
 ---@field any string?
 ---@field mixed string? for `i64` with `u64`
----@field wide boolean? whether a narrow result keeps its 32 bits, for a reduction to add
+---@field file string? the file of shaders/array that has the functions which it calls on floats
+---@field host (fun(a: number): number)? what it gives a fused function for a Lua number
+---@field isInternal boolean? whether only the library calls it
 
-local function compare(symbol)
-  local mixed = "gpu_order($a, $b) " .. symbol .. " 0"
-  return { 2, comparison, any = "$a " .. symbol .. " $b", mixed = mixed }
+---@param symbol string
+---@param numpy string
+---@param relation string
+---@return gpu.array.Operation
+local function compare(symbol, numpy, relation)
+  local row = { "a b", "comparison", ("Whether `a` is %s `b`."):format(relation), numpy = numpy }
+  row.any, row.mixed = "$a " .. symbol .. " $b", "gpu_order($a, $b) " .. symbol .. " 0"
+  return row
 end
 
 -- stylua: ignore
 ---@type table<string, gpu.array.Operation>
 local operations = {
-  __add = { 2, common, symbol = "+", bool = "$a || $b", any = "$a + $b",
-    host = function(a, b) return a + b end },
-  __sub = { 2, common, symbol = "-", bool = false, any = "$a - $b",
-    host = function(a, b) return a - b end },
-  __mul = { 2, common, symbol = "*", bool = "$a && $b", any = "$a * $b",
-    host = function(a, b) return a * b end },
-  __div = { 2, quotient, symbol = "/", float = "gpu_divide($a, $b)",
-    host = function(a, b) return a / b end },
-  __mod = { 2, numeric, symbol = "%", any = "gpu_mod($a, $b)",
-    host = function(a, b) return a % b end },
-  __pow = { 2, power, symbol = "^", integer = "gpu_pow($a, $b)",
-    float = "$b == 2.0 ? $a * $a : gpu_pow($a, $b)",
-    host = function(a, b) return a ^ b end },
-  __unm = { 1, common, symbol = "-", bool = false, any = "-$a",
-    host = function(a) return -a end },
-  floorDivide = { 2, numeric, any = "gpu_floorDivide($a, $b)" },
+  add = { "a b", "common", "`a + b`. Integers wrap, and on `bool` it is or.",
+    operator = "__add", symbol = "+", bool = "$a || $b", any = "$a + $b" },
+  subtract = { "a b", "common", "`a - b`. Integers wrap.",
+    operator = "__sub", symbol = "-", bool = false, any = "$a - $b" },
+  multiply = { "a b", "common", "`a * b`. Integers wrap, and on `bool` it is and.",
+    operator = "__mul", symbol = "*", bool = "$a && $b", any = "$a * $b" },
+  divide = { "a b", "quotient", "`a / b`. Integers give `f64`.",
+    operator = "__div", symbol = "/", float = "gpu_divide($a, $b)", file = "math/divide" },
+  remainder = { "a b", "numeric", "`a % b`, which has the sign of `b`.",
+    operator = "__mod", symbol = "%", any = "gpu_mod($a, $b)", file = "math/mod" },
+  pow = { "a b", "power", "`a ^ b`.", numpy = "power",
+    operator = "__pow", symbol = "^", integer = "gpu_pow($a, $b)",
+    float = "$b == 2.0 ? $a * $a : gpu_pow($a, $b)", file = "math/pow" },
+  negative = { "a", "common", "`-a`.",
+    operator = "__unm", symbol = "-", bool = false, any = "-$a" },
+  floorDivide = { "a b", "numeric", "`a / b`, rounded down.", numpy = "floor_divide",
+    any = "gpu_floorDivide($a, $b)", file = "math/mod" },
+  square = { "a", "numeric", "`a * a`.", any = "$a * $a" },
 
-  sqrt = { 1, float, float = "gpu_sqrt($a)", host = hostMath(math.sqrt) },
-  exp = { 1, float, float = "gpu_exp($a)", host = hostMath(math.exp) },
-  log = { 1, float, float = "gpu_log($a)", host = hostMath(math.log) },
-  log1p = { 1, float, float = "gpu_log1p($a)" },
-  sin = { 1, float, float = "gpu_sin($a)", host = hostMath(math.sin) },
-  cos = { 1, float, float = "gpu_cos($a)", host = hostMath(math.cos) },
-  tan = { 1, float, float = "gpu_tan($a)", host = hostMath(math.tan) },
-  atan2 = { 2, float, float = "gpu_atan2($a, $b)" },
-  tanh = { 1, float, float = "gpu_tanh($a)" },
+  sqrt = { "a", "float", "The square root.",
+    float = "gpu_sqrt($a)", file = "math/sqrt", host = math.sqrt },
+  exp = { "a", "float", "e to the power of `a`.",
+    float = "gpu_exp($a)", file = "math/exp", host = math.exp },
+  log = { "a", "float", "The natural logarithm.",
+    float = "gpu_log($a)", file = "math/log", host = math.log },
+  log1p = { "a", "float", "`log(1 + a)`, which stays accurate near 0.",
+    float = "gpu_log1p($a)", file = "math/log" },
+  sin = { "a", "float", "The sine of radians.",
+    float = "gpu_sin($a)", file = "math/trig", host = math.sin },
+  cos = { "a", "float", "The cosine of radians.",
+    float = "gpu_cos($a)", file = "math/trig", host = math.cos },
+  tan = { "a", "float", "The tangent of radians.",
+    float = "gpu_tan($a)", file = "math/trig", host = math.tan },
+  atan2 = { "a b", "float", "The angle of the point whose y is `a` and whose x is `b`.",
+    numpy = "arctan2", float = "gpu_atan2($a, $b)", file = "math/atan2" },
+  tanh = { "a", "float", "The hyperbolic tangent.", float = "gpu_tanh($a)", file = "math/tanh" },
 
-  abs = { 1, common, signed = "abs($a)", float = "abs($a)", any = "$a",
-    host = hostMath(math.abs, magnitude) },
-  floor = { 1, common, float = "floor($a)", any = "$a", host = hostMath(math.floor, itself) },
-  ceil = { 1, common, float = "ceil($a)", any = "$a", host = hostMath(math.ceil, itself) },
-  round = { 1, common, float = "gpu_round($a)", any = "$a" },
-  minimum = { 2, common, bool = "$a && $b", integer = "min($a, $b)", float = "gpu_least($a, $b)" },
-  maximum = { 2, common, bool = "$a || $b", integer = "max($a, $b)", float = "gpu_most($a, $b)" },
-  clamp = { 3, common, bool = "($a || $b) && $c", integer = "min(max($a, $b), $c)",
-    float = "gpu_least(gpu_most($a, $b), $c)" },
+  abs = { "a", "common", "The magnitude.", numpy = "absolute",
+    signed = "abs($a)", float = "abs($a)", any = "$a", host = math.abs },
+  floor = { "a", "common", "Rounds down, and keeps the type.",
+    float = "floor($a)", any = "$a", host = math.floor },
+  ceil = { "a", "common", "Rounds up, and keeps the type.",
+    float = "ceil($a)", any = "$a", host = math.ceil },
+  round = { "a", "common", "Rounds to the nearest whole number, with ties to even.",
+    float = "gpu_round($a)", file = "float", any = "$a" },
+  minimum = { "a b", "common", "The lesser of the two. NaN wins.",
+    bool = "$a && $b", integer = "min($a, $b)", float = "gpu_least($a, $b)", file = "float" },
+  maximum = { "a b", "common", "The greater of the two. NaN wins.",
+    bool = "$a || $b", integer = "max($a, $b)", float = "gpu_most($a, $b)", file = "float" },
+  clamp = { "x low high", "common", "`x`, kept within `low` and `high`. NaN wins.", numpy = "clip",
+    bool = "($a || $b) && $c", integer = "min(max($a, $b), $c)",
+    float = "gpu_least(gpu_most($a, $b), $c)", file = "float" },
 
-  isnan = { 1, predicate, float = "isnan($a)", any = "false" },
-  lt = compare "<", le = compare "<=", gt = compare ">", ge = compare ">=",
-  eq = compare "==", ne = compare "!=",
-  where = { 3, choice, any = "$a ? $b : $c" },
+  isnan = { "a", "predicate", "Whether it is NaN.", float = "isnan($a)", any = "false" },
+  lt = compare("<", "less", "less than"),
+  le = compare("<=", "less_equal", "at most"),
+  gt = compare(">", "greater", "greater than"),
+  ge = compare(">=", "greater_equal", "at least"),
+  eq = compare("==", "equal", "equal to"),
+  ne = compare("!=", "not_equal", "not equal to"),
+  where = { "condition a b", "choice", "`a` where `condition` is not zero, and `b` elsewhere.",
+    any = "$a ? $b : $c" },
 
-  band = { 2, common, bool = "$a && $b", integer = "$a & $b" },
-  bor = { 2, common, bool = "$a || $b", integer = "$a | $b" },
-  bxor = { 2, common, bool = "$a != $b", integer = "$a ^ $b" },
-  bnot = { 1, common, bool = "!$a", integer = "~$a" },
-  lshift = { 2, numeric, integer = "gpu_shiftLeft($a, $b)" },
-  rshift = { 2, numeric, integer = "gpu_shiftRight($a, $b)" },
+  band = { "a b", "common", "And, of bits or of `bool`.", numpy = "bitwise_and",
+    bool = "$a && $b", integer = "$a & $b" },
+  bor = { "a b", "common", "Or, of bits or of `bool`.", numpy = "bitwise_or",
+    bool = "$a || $b", integer = "$a | $b" },
+  bxor = { "a b", "common", "Exclusive or, of bits or of `bool`.", numpy = "bitwise_xor",
+    bool = "$a != $b", integer = "$a ^ $b" },
+  bnot = { "a", "common", "Not, of bits or of `bool`.", numpy = "invert",
+    bool = "!$a", integer = "~$a" },
+  lshift = { "a b", "numeric", "`a` shifted left by `b` bits.", numpy = "left_shift",
+    integer = "gpu_shiftLeft($a, $b)" },
+  rshift = { "a b", "numeric", "`a` shifted right by `b` bits, keeping its sign.",
+    numpy = "right_shift", integer = "gpu_shiftRight($a, $b)" },
 
-  astype = { 1, conversion, any = "$a" },
+  astype = { "x", "conversion", "", any = "$a", isInternal = true },
 }
 
 for name, operation in pairs(operations) do
-  operation.name = operation.symbol and name:sub(3) or name
+  operation.name = name
 end
 
 return operations

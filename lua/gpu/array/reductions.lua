@@ -1,10 +1,10 @@
 -- sum, min, max, mean, any, all and dot, with NumPy's types.
 local cache = require "gpu.op.cache"
 local combining = require "gpu.primitives.combining"
+local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
-local tracing = require "gpu.array.tracing"
 local types = require "gpu.types"
 
 local reductions = {}
@@ -20,7 +20,7 @@ local DIVIDE = '#include "array/math/divide.glsl"\n'
 ---@param t gpu.Type of its elements
 ---@param ctx gpu.Context? see `promotion.common`
 ---@return gpu.Type
-function reductions.resultType(name, t, ctx)
+local function resultType(name, t, ctx)
   if name == "sum" then
     return types.get(types.info(t).sum)
   elseif name == "mean" then
@@ -35,7 +35,7 @@ local REDUCERS = {}
 for name, op in pairs(OPERATIONS) do
   -- A sum or a mean is taken in the type of `out`, if there is one.
   local function method(ctx, t, out)
-    local result = reductions.resultType(name, t, ctx)
+    local result = resultType(name, t, ctx)
     if out and op == "sum" then
       result = combining.resultType(op, name == "mean" and result or t, out, "out")
     end
@@ -49,7 +49,12 @@ for name, op in pairs(OPERATIONS) do
   local reducer = { name = name, method = method, hasFactors = name == "dot" or nil }
   REDUCERS[name] = reducer
   reductions[name] = function(ctx, x, options)
-    return reduction.of(ctx, reducer, x, options)
+    local axis, result = options.axis, nil
+    if options.keep and not options.out and (axis == -1 or axis == #x.shape - 1) then
+      result = core.require("gpu.array.rowwise").defer(ctx, reducer, x)
+    end
+    result = result or reduction.of(ctx, reducer, x, options)
+    return (name == "any" or name == "all") and core.watch(result) or result
   end
 end
 
@@ -78,41 +83,6 @@ function reductions.dot(ctx, x, y, options)
   local a, b, out = x.type, frame.checkShape(y, "y", x.count), options.out
   local sum = out and combining.resultType("sum", promotion.common { a, b }, out, "out")
   return reduction.run(ctx, REDUCERS.dot, productOf(ctx, a, b, sum), { x, y }, options)
-end
-
-local SOURCE_ROW = { "buffer x, source, arguments", "axes axis, boolean keep", counted = true }
-local ofSource = {}
-for name, reducer in pairs(REDUCERS) do
-  ofSource[name] = frame.define(name, SOURCE_ROW, function(ctx, _, source, arguments, options)
-    return reduction.run(ctx, reducer, source, arguments, options)
-  end, error)
-end
-
----Reduces what a fused function computes.
----@param name string
----@param source gpu.reduction.Source
----@param arguments any[] one for each of its parameters; the list is taken over
----@param options any the user's
----@return gpu.Buffer
-function reductions.ofSource(name, source, arguments, options)
-  local place = 1
-  while not source.parameters[place].isBuffer do
-    place = place + 1
-  end
-  return ofSource[name](arguments[place], source, arguments, options)
-end
-
----Hands the operands of a function that is being fused to its trace.
----@param name string
----@param framed function
----@return function
-function reductions.around(name, framed)
-  return function(x, ...)
-    if type(x) == "table" and tracing.isTraced(x) or name == "dot" and tracing.isTraced((...)) then
-      return tracing.methods[name](x, ...)
-    end
-    return framed(x, ...)
-  end
 end
 
 return reductions

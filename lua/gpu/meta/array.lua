@@ -4,52 +4,22 @@
 ---A buffer of scalars, which is broadcast, or one value for every element.
 ---@alias gpu.Operand gpu.Buffer|number|boolean
 
----@alias gpu.Unary fun(x: gpu.Buffer|number): gpu.Buffer
----@alias gpu.Binary fun(a: gpu.Operand, b: gpu.Operand): gpu.Buffer
+---@class gpu.OutOptions
+---@field out gpu.Buffer? a writable view of the result's shape, which gets the result
+
 ---@alias gpu.Reduction fun(x: gpu.Buffer, options: gpu.ReduceOptions|gpu.Axes|nil): gpu.Buffer
 
 ---What both `gpu` and a Buffer have.
 ---@class gpu.Elementwise
----@field abs gpu.Unary The magnitude of each element.
----@field sqrt gpu.Unary The square root of each element.
----@field exp gpu.Unary e to the power of each element.
----@field log gpu.Unary The natural logarithm of each element.
----@field log1p gpu.Unary log(1 + x), accurate for small x.
----@field sin gpu.Unary The sine of each element, in radians.
----@field cos gpu.Unary The cosine of each element, in radians.
----@field tan gpu.Unary The tangent of each element, in radians.
----@field tanh gpu.Unary The hyperbolic tangent of each element.
----@field floor gpu.Unary Each element rounded down.
----@field ceil gpu.Unary Each element rounded up.
----@field round gpu.Unary Each element rounded to the nearest, ties to even.
----@field isnan gpu.Unary Whether each element is NaN.
----@field bnot gpu.Unary Every bit flipped; for `bool`, not.
----@field atan2 gpu.Binary The angle of the point whose y is the first operand and x the second.
----@field minimum gpu.Binary The lesser of each pair. NaN wins.
----@field maximum gpu.Binary The greater of each pair. NaN wins.
----@field floorDivide gpu.Binary The quotient rounded down. An integer divided by 0 gives 0.
----@field lt gpu.Binary `<` for each pair, as `bool`.
----@field le gpu.Binary `<=` for each pair, as `bool`.
----@field gt gpu.Binary `>` for each pair, as `bool`.
----@field ge gpu.Binary `>=` for each pair, as `bool`.
----@field eq gpu.Binary `==` for each pair, as `bool`.
----@field ne gpu.Binary `~=` for each pair, as `bool`.
----@field band gpu.Binary Bitwise and.
----@field bor gpu.Binary Bitwise or.
----@field bxor gpu.Binary Bitwise exclusive or.
----@field lshift gpu.Binary The first operand shifted left by the second.
----@field rshift gpu.Binary The first operand shifted right by the second, keeping its sign.
----@field clamp fun(x: gpu.Operand, low: gpu.Operand, high: gpu.Operand): gpu.Buffer Each element kept within the bounds.
----@field where fun(condition: gpu.Buffer, a: gpu.Operand, b: gpu.Operand): gpu.Buffer `a` where the condition is not zero, else `b`.
----@field astype fun(x: gpu.Buffer, type: gpu.TypeLike): gpu.Buffer A copy in another scalar type. A float to an integer saturates.
+---@field astype fun(x: gpu.Buffer, type: gpu.TypeLike, options: gpu.OutOptions?): gpu.Buffer A copy in another scalar type. A float to an integer saturates.
 ---@field sum gpu.Reduction The sum of all elements, or along an axis. Integers add in 64 bits.
 ---@field mean gpu.Reduction The mean of all elements, or along an axis. That of integers is `f64`.
 ---@field min gpu.Reduction The least of all elements, or along an axis. NaN wins.
 ---@field max gpu.Reduction The greatest of all elements, or along an axis. NaN wins.
 ---@field any gpu.Reduction Whether some element is not zero.
 ---@field all gpu.Reduction Whether no element is zero.
----@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The sum of the products of two vectors' elements.
----@field matmul fun(a: gpu.Buffer, b: gpu.Buffer, options: { out: gpu.Buffer? }?): gpu.Buffer The matrix product over the last two axes; the others broadcast.
+---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: gpu.OutOptions?): gpu.Buffer The sum of the products of two vectors' elements.
+---@field matmul fun(a: gpu.Buffer, b: gpu.Buffer, options: gpu.OutOptions?): gpu.Buffer The matrix product over the last two axes; the others broadcast.
 ---@field take fun(x: gpu.Buffer|table, indices: gpu.Buffer|table, options: gpu.TakeOptions|integer|nil): gpu.Buffer The elements at `indices`, along an axis or by row-major position.
 ---@field put fun(x: gpu.Buffer, indices: gpu.Buffer|table, values: gpu.Operand|table|string): gpu.Buffer Stores values at row-major positions. A bad one makes the next wait raise `bounds`.
 
@@ -69,8 +39,8 @@ local Buffer = {}
 ---@class gpu.Context
 local Context = {}
 
----Traces a function of elementwise operations and reductions, once for each set of types, so that
----a chain of them runs as one pass.
+---Gives a function that calls `fn`, and runs its chains of elementwise operations as one pass from
+---the first call. Other code is fused only once it has recurred.
 ---@generic F: function
 ---@param fn F
 ---@return F
@@ -107,7 +77,7 @@ function Context:load(path) end
 ---The numbers from 0 to `count - 1`.
 ---@param type gpu.TypeLike a scalar type
 ---@param count integer
----@param options { out: gpu.Buffer? }?
+---@param options gpu.OutOptions?
 ---@return gpu.Buffer
 function Context:arange(type, count, options) end
 

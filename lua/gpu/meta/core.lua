@@ -401,6 +401,53 @@ function core.checkCode(context, code) end
 ---@return string? refusal
 function core.addCode(kernel, code) end
 
+---Makes a pending result (see csrc/runtime/recipe.h). It gives nothing if the step must run at once.
+---@param step gpu.array.Step
+---@param ... gpu.Operand?
+---@return gpu.Buffer?
+function core.defer(step, ...) end
+
+---Whether any of these values is a pending result.
+---@param ... any
+---@return boolean
+function core.isPending(...) end
+
+---Queues a chain, and gives a new buffer for each node that is to be stored. `key` lists the nodes,
+---as csrc/runtime/chain.h lays them out, and the largest has `count` elements. An urgent chain should
+---be one kernel at once. The inputs follow, and the buffers among them close when it returns.
+---@alias gpu.core.ChainRunner fun(context: gpu.Context, key: string, count: integer, isUrgent: boolean, ...: gpu.Operand): ...: gpu.Buffer
+
+---Hands a pending result's chain to a function that takes the last node's elements as they are
+---computed, and gives what that returns. It gives nothing if the result had better be stored first.
+---@param source gpu.Buffer
+---@param consumer gpu.core.ChainRunner
+---@param target gpu.Buffer? which the consumer writes
+---@return gpu.Buffer?
+function core.consume(source, consumer, target) end
+
+---The same, to store the last node in a view of its type and shape. The consumer gets that view
+---after the inputs, or else makes a new buffer.
+---@param source gpu.Buffer
+---@param consumer gpu.core.ChainRunner
+---@param target gpu.Buffer
+---@param isSpent boolean whether nothing else can ask for the source, which is then closed
+---@return gpu.Buffer? target
+function core.fill(source, consumer, target, isSpent) end
+
+---Calls a function with every chain urgent, and computes the pending results that it returns.
+---@param fn function
+---@param ... any
+---@return any ...
+function core.fuse(fn, ...) end
+
+---@return boolean whether a call of `core.fuse` is running
+function core.isFusing() end
+
+---Has the running call of `core.fuse` raise if nothing reads this condition.
+---@param condition gpu.Buffer
+---@return gpu.Buffer condition
+function core.watch(condition) end
+
 ---Seconds on a clock that never steps back.
 ---@return number
 function core.now() end

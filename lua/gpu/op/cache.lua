@@ -138,7 +138,7 @@ end
 
 ---The same for kernels from a body. Its options are those of `body.library`.
 ---@param describe fun(ctx: gpu.Context, ...): string, string, table? parameters, body and options
----@return fun(ctx: gpu.Context, ...): gpu.Kernel
+---@return fun(ctx: gpu.Context|gpu.Buffer, ...): gpu.Kernel
 function cache.body(describe)
   return cache.of(function(ctx, ...)
     return core.require("gpu.kernel.body").library(ctx, describe(ctx, ...))

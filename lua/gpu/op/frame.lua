@@ -3,6 +3,7 @@
 -- `core.frame`, which closes all that it made and does not return, so scratch is plain `ctx:empty`.
 local check = require "gpu.check"
 local core = require "gpu.core"
+local promotion = require "gpu.types.promotion"
 local types = require "gpu.types"
 
 local frame = {}
@@ -27,6 +28,7 @@ local NO_OPTIONS = {}
 ---@field takesContext boolean? whether that is the first of them
 ---@field first gpu.op.Parameter? the first, if it is a buffer
 ---@field second gpu.op.Parameter? a further buffer: the second parameter, or an option
+---@field operands gpu.op.Parameter[]? in place of those two, for an elementwise function
 ---@field out gpu.op.Parameter?
 ---@field otherOut gpu.op.Parameter?
 ---@field options table<string, type|"any"> for `check.options`
@@ -110,6 +112,29 @@ local function checkInput(signature, input, value, ctx)
     frame.checkScalar(t, name)
   end
   return own
+end
+
+---@param signature gpu.op.Signature
+---@param ... any
+---@return gpu.Context
+local function checkOperands(signature, ...)
+  local ctx
+  for place, operand in ipairs(signature.operands) do
+    local value = select(place, ...)
+    if core.typeOf(value) then
+      ctx = facts(value, operand.name, ctx)
+    elseif not promotion.weakKind(value) then
+      check.refuse(
+        ("'%s' of %s"):format(operand.name, signature.name),
+        "a buffer or a number",
+        value
+      )
+    end
+  end
+  if not ctx then
+    check.fail("argument", "%s needs a buffer, got only %s", signature.name, check.describe((...)))
+  end
+  return ctx
 end
 
 ---@param output gpu.op.Parameter
@@ -203,6 +228,8 @@ local function run(signature, options, a, b, c, d)
   local ctx, x, y
   if first then
     ctx, x = checkInput(signature, first, a), a
+  elseif signature.operands then
+    ctx = checkOperands(signature, a, b, c)
   elseif signature.takesContext then
     ctx, count, a, b, c = check.context(a), count - 1, b, c, d
   end
@@ -251,9 +278,10 @@ local function runOnTables(signature, ctx, arguments, given)
       check.fail("argument", message, signature.name, output.name)
     end
   end
-  for place, input in ipairs { signature.first, signature.second } do
+  for place, input in ipairs(signature.operands or { signature.first, signature.second }) do
     local holder, key = input.place and arguments or options, input.place or input.name
-    if type(holder[key]) == "table" and options.type ~= nil and (place == 1 or input.alike) then
+    local takesType = input.alike or place == 1 and not input.operand
+    if type(holder[key]) == "table" and options.type ~= nil and takesType then
       holder[key] = ctx:buffer(options.type, holder[key])
     elseif type(holder[key]) == "table" then
       holder[key] = upload(ctx, holder[key], row.tables and row.tables[input.name])
@@ -295,6 +323,10 @@ local function signatureOf(name, row, operation)
   local signature = { name = name, row = row, run = operation, count = #parameters, options = {} }
   for place, parameter in ipairs(parameters) do
     parameter.place = place
+    if parameter.operand then
+      signature.operands = signature.operands or {}
+      signature.operands[place] = parameter
+    end
   end
   signature.takesContext = parameters[1].context
   signature.first = parameters[1].isBuffer and parameters[1] or nil
@@ -322,7 +354,8 @@ end
 function frame.define(name, row, operation, shared)
   local signature = signatureOf(name, row, operation)
   local known, count = signature.options, signature.count
-  local isFourthOptional, takesTables = row[1]:sub(-1) == "?", signature.first and row[2]
+  local isFourthOptional = row[1]:sub(-1) == "?"
+  local takesTables = signature.first and row[2] or signature.operands
   local most = row[2] and count + 1 or count
   return function(...)
     local a, b, c, d, options = ...

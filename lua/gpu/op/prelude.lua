@@ -6,12 +6,12 @@ local types = require "gpu.types"
 
 local prelude = {}
 
----A file of shaders/op in which "Element" stands for `name`, in each way of writing it.
+---A file of `shaders` in which "Element" stands for `name`, in each way of writing it.
 ---@param file string
 ---@param name string
 ---@return string
-local function instantiate(file, name)
-  local text = core.require("gpu.glsl")["op/" .. file]
+function prelude.instantiate(file, name)
+  local text = core.require("gpu.glsl")[file]
   text = text:gsub("Element", name):gsub("ELEMENT", name:upper())
   return ('#line 1 "%s"\n%s'):format(file, text)
 end
@@ -54,7 +54,7 @@ local function element(name, t)
       [upper .. "_ROUND(given)"] = isFloat and rounded or "given",
       [upper .. "_FROM_BITS(given)"] = glsl.fromBits("given", held),
     }
-    .. instantiate("element.glsl", name)
+    .. prelude.instantiate("op/element.glsl", name)
 end
 
 ---shaders/op/common.glsl, and then element.glsl for each scalar type under its name.
@@ -78,7 +78,8 @@ end
 ---@param op "sum"|"product"|"min"|"max"
 ---@return string
 function prelude.operation(name, op)
-  return ("#define OPERATION %s\n"):format(op:upper()) .. instantiate("operation.glsl", name)
+  return ("#define OPERATION %s\n"):format(op:upper())
+    .. prelude.instantiate("op/operation.glsl", name)
 end
 
 return prelude

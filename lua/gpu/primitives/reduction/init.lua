@@ -7,11 +7,12 @@
 local cache = require "gpu.op.cache"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
-local kernelOf = require "gpu.primitives.reduction.kernel"
+local pollerOf = require "gpu.primitives.reduction.kernel"
 local lengths = require "gpu.op.lengths"
 local plan = require "gpu.primitives.reduction.plan"
 local promotion = require "gpu.types.promotion"
 local rows = require "gpu.op.rows"
+local sources = require "gpu.primitives.reduction.sources"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
@@ -54,7 +55,8 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 
 ---One launch.
 ---@class gpu.reduction.Pass: gpu.reduction.Layout
----@field kernel gpu.Kernel
+---@field poll fun(wait: boolean?): gpu.Kernel?
+---@field kernel gpu.Kernel once it is compiled
 ---@field partials integer the parts of the pass before, or 0
 ---@field scale integer the elements of a row, or of each unit of its counted length
 ---@field isCounted boolean
@@ -67,7 +69,7 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 ---@field type gpu.Type
 ---@field shape integer|integer[]
 ---@field counted integer[] the places of the arguments that are
----@field numbers integer[] the places of those that are no buffers
+---@field isCompiled boolean?
 
 ---The source that is one buffer's own elements, or those with their positions in a second.
 ---@type fun(ctx: gpu.Context, t: gpu.Type, hasPositions: boolean?): gpu.reduction.Source
@@ -100,7 +102,7 @@ local function planPasses(task, source, layout, partials)
     local following = plan.pass(tuning.of(ctx), columns)
     pass.following = planPasses(task, plainSource(ctx, t, finds), following, pass.parts)
   end
-  pass.kernel = kernelOf(ctx, task.name, source, own, pass.variant)
+  pass.poll = pollerOf(ctx, task.name, source, own, pass.variant)
   pass.partials, pass.scale, pass.isCounted = partials, task.scale, task.isCounted
   pass.findsPosition, pass.stored = finds, own.result
   return pass
@@ -148,7 +150,7 @@ local function checkCounted(name, of, view)
   end
 end
 
----Checks the call, and makes every kernel before anything runs.
+---Checks the call, and plans its passes.
 ---@param ctx gpu.Context
 ---@param reducer gpu.reduction.Reducer
 ---@param given gpu.reduction.Source?
@@ -157,10 +159,9 @@ end
 ---@return gpu.reduction.Plan
 local function makePlan(ctx, reducer, given, _, _, _, arguments, options)
   local source, axis = given or plainSource(ctx, arguments[1].type), options.axis
-  local method, views, counted, numbers = reducer.method(ctx, source.type, options.out), {}, {}, {}
+  local method, views, counted = reducer.method(ctx, source.type, options.out), {}, {}
   for place, parameter in ipairs(source.parameters) do
     views[#views + 1] = parameter.isBuffer and arguments[place] or nil
-    numbers[#numbers + 1] = not parameter.isBuffer and place or nil
     counted[#counted + 1] = parameter.isBuffer and core.counting(arguments[place]) and place or nil
   end
   local followsModel = given and not isExact(method, source.type)
@@ -169,8 +170,7 @@ local function makePlan(ctx, reducer, given, _, _, _, arguments, options)
     checkCounted(reducer.name, of, arguments[place])
   end
   local shape, t = rows.reducedShape(of, options.keep), method.output or method.result
-  local made = { type = t, shape = shape[2] and shape or shape[1] }
-  made.counted, made.numbers = counted, numbers
+  local made = { type = t, shape = shape[2] and shape or shape[1], counted = counted }
   if options.out then
     frame.output(ctx, options.out, "out", t, shape)
   end
@@ -190,6 +190,20 @@ local function makePlan(ctx, reducer, given, _, _, _, arguments, options)
 end
 
 local planOf = cache.tuned(makePlan, 5)
+
+---Compiles the passes' kernels side by side, so that all are there before any runs.
+---@param pass gpu.reduction.Pass?
+---@param waits boolean
+---@return boolean isDone
+local function compile(pass, waits)
+  if not pass then
+    return true
+  end
+  local kernel = pass.following and pass.poll()
+  local isRestDone = compile(pass.following, waits)
+  pass.kernel = kernel or pass.poll(waits) --[[@as gpu.Kernel]]
+  return isRestDone and pass.kernel ~= nil
+end
 
 ---@param ctx gpu.Context
 ---@param pass gpu.reduction.Pass
@@ -221,18 +235,17 @@ end
 ---@param source gpu.reduction.Source? with none, the one argument's own elements are reduced
 ---@param arguments any[] one for each parameter, apart from `out`. The list is taken over.
 ---@param options { axis: (integer|integer[])?, keep: boolean?, out: gpu.Buffer? } from the frame
+---@param ifCompiled boolean? whether to give nil, and not wait, while a kernel is being compiled
 ---@return gpu.Buffer
-function reduction.run(ctx, reducer, source, arguments, options)
+function reduction.run(ctx, reducer, source, arguments, options, ifCompiled)
   local out, axis = options.out, rows.key(options.axis)
   local layouts = core.layoutKey(out, unpack(arguments))
   local made = planOf(ctx, reducer, source, axis, options.keep, layouts, arguments, options)
-  for number = 1, #made.numbers do
-    ---@cast source gpu.reduction.Source
-    local place = made.numbers[number]
-    local parameter = source.parameters[place]
-    -- Push constants may lack types narrower than 32 bits, so such a number goes as its bits.
-    local low, high = core.encode(parameter.type, arguments[place], parameter.name):byte(1, 2)
-    arguments[place] = parameter.type.size < 4 and low + 256 * (high or 0) or arguments[place]
+  made.isCompiled = made.isCompiled or compile(made.first, not ifCompiled)
+  if not made.isCompiled then
+    return nil --[[@as gpu.Buffer]]
+  elseif source then
+    sources.encode(source.parameters, arguments)
   end
   local output, length = out or empty(ctx, made.type, made.shape), arguments[made.counted[1]]
   if made.first then
@@ -244,23 +257,15 @@ function reduction.run(ctx, reducer, source, arguments, options)
   return output
 end
 
----The one place that chooses how a reduction reads its operand.
----@param x gpu.Buffer
----@return gpu.reduction.Source? source as `reduction.run` takes it
----@return any[] arguments
-function reduction.sourceOf(x)
-  return nil, { x }
-end
-
----Reduces the elements of `x`.
+---Reduces the elements of `x`. If it is pending, the array layer may give its chain as a source.
 ---@param ctx gpu.Context
 ---@param reducer gpu.reduction.Reducer
 ---@param x gpu.Buffer
 ---@param options table
 ---@return gpu.Buffer
 function reduction.of(ctx, reducer, x, options)
-  local source, arguments = reduction.sourceOf(x)
-  return reduction.run(ctx, reducer, source, arguments, options)
+  return core.isPending(x) and core.hooks.reduceChain(reducer, x, options)
+    or reduction.run(ctx, reducer, nil, { x }, options)
 end
 
 return reduction

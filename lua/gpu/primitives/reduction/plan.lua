@@ -9,14 +9,23 @@ local plan = {}
 ---@field groups integer the workgroups that fill a multiprocessor
 ---@field lightGroups integer? the same for one plain view and one row, which need few registers
 ---@field rounds integer the most tiles that one thread takes
+---@field held integer the most elements of a row that a thread can keep in registers
 ---@field pass integer how many tiles, one after another, cost as much as a further pass
 
 -- lavapipe ends a thread's loops after 65,535 iterations in all.
 ---@type table<string, gpu.reduction.Tiles>
 local TILES = {
-  nvidia = { threads = 256, loads = 4, groups = 4, lightGroups = 6, rounds = 65536, pass = 4 },
-  gpu = { threads = 256, loads = 4, groups = 4, rounds = 65536, pass = 4 },
-  cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096, pass = 32 },
+  nvidia = {
+    threads = 256,
+    loads = 4,
+    groups = 4,
+    lightGroups = 6,
+    rounds = 65536,
+    held = 32,
+    pass = 4,
+  },
+  gpu = { threads = 256, loads = 4, groups = 4, rounds = 65536, held = 32, pass = 4 },
+  cpu = { threads = 32, loads = 1, groups = 2, rounds = 4096, held = 8, pass = 32 },
 }
 
 -- A source that calls functions may loop in them for each element, so it takes fewer tiles.
@@ -52,6 +61,7 @@ local GRID_WIDTH = 65535
 ---@field laneBits integer
 ---@field shape integer[] as `rows.arguments` gives them
 ---@field strides integer[]
+---@field held integer? the elements that each thread takes, if it could keep them all
 ---@field loopsTooLong boolean whether the device may cut the loops of the source's functions short
 
 ---@param count number
@@ -113,21 +123,26 @@ local function chooseVectors(of, tiles)
 end
 
 ---The threads that share a row must join their totals in shared memory, so a row gets only as many
----as keep the device busy and its reads whole.
+---as keep the device busy and its reads whole. A row that fits in registers gets enough for that,
+---so that array/rows.comp can combine it in the same order.
 ---@param of gpu.op.Rows
 ---@param variant gpu.reduction.Variant
 ---@param loadBytes integer
 ---@param wantedGroups integer
+---@param held integer
 ---@return integer lanes
 ---@return integer columns the workgroups that cover the rows once
 ---@return integer tiles in each row
-local function chooseLanes(of, variant, loadBytes, wantedGroups)
+local function chooseLanes(of, variant, loadBytes, wantedGroups, held)
   local threads, across = variant.threads, variant.across
   local slots = math.ceil(of.outer.count / (across and variant.vector or 1))
   local steps = math.ceil(of.inner.count / (variant.items * (across and 1 or variant.vector)))
   local line = math.floor(LINE_BYTES / loadBytes)
   local most = across and threads / math.min(powerAtLeast(slots), line, threads) or threads
   local wanted = math.max(wantedGroups * threads / slots, across and 1 or line)
+  if not across and of.inner.count <= threads * held then
+    wanted = math.max(wanted, of.inner.count / held)
+  end
   local lanes = powerAtLeast(math.min(wanted, most, steps))
   return lanes, math.ceil(slots * lanes / threads), math.ceil(steps / lanes)
 end
@@ -145,7 +160,7 @@ function plan.pass(device, of, calls, model)
   local isLight = #order.sizes == 1 and #order.outer.shape + #order.inner.shape == 1
   local wantedGroups = device.processors
     * (isLight and not makesRoom and tiles.lightGroups or tiles.groups)
-  local lanes, columns, rounds = chooseLanes(order, variant, loadBytes, wantedGroups)
+  local lanes, columns, rounds = chooseLanes(order, variant, loadBytes, wantedGroups, tiles.held)
   local parts = rounds > tiles.pass and math.min(math.floor(wantedGroups / columns), rounds) or 1
   local callRounds = math.ceil(tiles.rounds / ROUNDS_A_CALL)
   parts = math.max(parts, math.ceil(rounds / (makesRoom and callRounds or tiles.rounds)), 1)
@@ -158,7 +173,21 @@ function plan.pass(device, of, calls, model)
   layout.laneBits = math.floor(math.log(lanes) / math.log(2) + 0.5)
   layout.loopsTooLong = calls and device.family == "cpu" and rounds > parts * callRounds or false
   layout.shape, layout.strides = rows.arguments(of)
+  local held = math.ceil(of.inner.count / variant.vector / lanes) * variant.vector
+  local isWhole = parts == 1 and not variant.across and of.inner.count % variant.vector == 0
+  layout.held = isWhole and held <= tiles.held and held or nil
   return layout
+end
+
+---Text that tells variants apart.
+---@param variant gpu.reduction.Variant
+---@return string
+function plan.key(variant)
+  -- stylua: ignore
+  return table.concat({
+    "", variant.items, variant.vector, variant.outerRank, variant.innerRank,
+    tostring(variant.across), tostring(variant.folded), table.concat(variant.loads, " "),
+  }, " ")
 end
 
 return plan

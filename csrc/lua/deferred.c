@@ -1,0 +1,250 @@
+// The calls through which the Lua layer makes pending results, and hands their chains to consumers.
+#include "lua/arguments.h"
+#include "lua/collector.h"
+#include "lua/open.h"
+#include "lua/settle.h"
+#include "lua/types.h"
+#include "lua/values.h"
+#include "runtime/copy.h"
+
+// The items of a step's list, and where `core.defer` has its operands.
+enum { STEP_ID = 1, STEP_TYPE, STEP_REDUCES, STEP_PARAMETERS };
+enum { FIRST_OPERAND = 2 };
+
+static const Type *get_listed_type(lua_State *L, int item) {
+  lua_rawgeti(L, 1, item);
+  const Type *type = check_type(L, lua_gettop(L));
+  lua_pop(L, 1);
+  return type;
+}
+
+// Gives the place of some buffer among the operands.
+static int read_step(lua_State *L, Step *step, Given *operands) {
+  int relative = 0;
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, FIRST_OPERAND + MAX_RECIPE_INPUTS - 1);
+  lua_rawgeti(L, 1, STEP_ID);
+  lua_rawgeti(L, 1, STEP_REDUCES);
+  *step = (Step){(uint32_t)lua_tointeger(L, -2), get_listed_type(L, STEP_TYPE),
+                 lua_toboolean(L, -1), 0};
+  lua_pop(L, 2);
+  for (; step->input_count < MAX_RECIPE_INPUTS; step->input_count++) {
+    int index = FIRST_OPERAND + (int)step->input_count;
+    int item = STEP_PARAMETERS + 2 * (int)step->input_count;
+    Given *operand = &operands[step->input_count];
+    if (lua_isnil(L, index)) {
+      break;
+    }
+    *operand = (Given){0};
+    if (to_handle(L, index, KIND_BUFFER)) {
+      relative = relative ? relative : index;
+    } else {
+      operand->type = get_listed_type(L, item);
+      lua_rawgeti(L, 1, item + 1);
+      encode_value(L, index, operand->type, &operand->number, lua_tostring(L, -1));
+      lua_pop(L, 1);
+    }
+  }
+  luaL_argcheck(L, relative, FIRST_OPERAND, "no operand is a buffer");
+  return relative;
+}
+
+static Status make_pending(lua_State *L, const Step *step, Given *operands, Buffer **made) {
+  Context *context = NULL;
+  for (uint32_t place = 0; place < step->input_count; place++) {
+    if (to_handle(L, FIRST_OPERAND + (int)place, KIND_BUFFER)) {
+      Buffer *buffer = peek_buffer(L, FIRST_OPERAND + (int)place, "an operand", NULL);
+      note_read(state_of(L), buffer);
+      operands[place] = (Given){buffer, buffer->view.type, 0};
+      context = context ? context : buffer->object.context;
+    }
+  }
+  return recipe_defer(context, step, operands, made);
+}
+
+static int core_defer(lua_State *L) {
+  Step step;
+  Given operands[MAX_RECIPE_INPUTS];
+  int relative = read_step(L, &step, operands);
+  collector_pace(L, to_handle(L, relative, KIND_BUFFER));
+  Handle *handle = push_handle(L, KIND_BUFFER, relative);
+  int result = lua_gettop(L);
+  Buffer *buffer;
+  PERSIST(L, make_pending(L, &step, operands, &buffer));
+  if (!buffer) {
+    return 0;
+  }
+  handle->object = &buffer->object;
+  for (Recipe *cut; (cut = recipe_at(L, result)) && (cut = chain_find_cut(cut));) {
+    settle_step(L, result, cut);
+  }
+  return 1;
+}
+
+static int core_is_pending(lua_State *L) {
+  bool is_pending = false;
+  for (int index = 1; index <= lua_gettop(L); index++) {
+    is_pending = is_pending || recipe_at(L, index);
+  }
+  lua_pushboolean(L, is_pending);
+  return 1;
+}
+
+// Whether the chain reads no element of the target's block but the one that it is about to write.
+static bool reads_in_place(const Chain *chain, const View *target) {
+  for (uint32_t place = 0; place < chain->input_count; place++) {
+    const View *input = &chain->inputs[place]->view;
+    if (input->block == target->block && !view_equals(input, target)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool fits(const Buffer *target, const Recipe *recipe) {
+  return target->view.type == recipe->step.type && target->injective && !target->readonly &&
+         !buffer_is_counted(target) && shape_equals(&target->view.layout.shape, &recipe->shape);
+}
+
+// Where `core.consume` and `core.fill` have their arguments.
+enum { SOURCE = 1, CONSUMER, TARGET };
+
+static Status preserve_target(lua_State *L) {
+  const Buffer *target = peek_buffer(L, TARGET, "out", NULL);
+  return recipes_preserve(target->object.context, target->view.block);
+}
+
+// Plans the source's chain, and runs what must come before it. Gives false once there is no chain.
+static bool plan_source(lua_State *L, Run *run) {
+  for (Recipe *recipe; (recipe = recipe_at(L, SOURCE));) {
+    note_read(state_of(L), recipe->buffer);
+    Recipe *first = chain_plan_unstored(&run->chain, recipe);
+    if (!first) {
+      return true;
+    }
+    settle_step(L, SOURCE, first);
+  }
+  return false;
+}
+
+static int core_consume(lua_State *L) {
+  Run run;
+  run.consumer = CONSUMER;
+  run.target = 0;
+  run.spent = NULL;
+  lua_settop(L, TARGET);
+  settle_buffers(L, TARGET, TARGET);
+  while (plan_source(L, &run)) {
+    if (!lua_isnil(L, TARGET) && peek_buffer(L, TARGET, "out", NULL)->view.block->readers) {
+      PERSIST(L, preserve_target(L));
+    } else if (settle_run(L, SOURCE, &run)) {
+      return 1;
+    }
+  }
+  return 0;
+}
+
+// Gives the target the elements of the new buffer on top of the stack.
+static Status take_elements(lua_State *L) {
+  Buffer *target = peek_buffer(L, TARGET, "out", NULL);
+  Buffer *result = peek_buffer(L, lua_gettop(L), "a chain's result", target->object.context);
+  if (!recipes_may_keep(target, NULL)) {
+    return copy_all(target->object.context, &target->view, &result->view);
+  }
+  Block *old = target->view.block;
+  target->view.block = result->view.block;
+  result->view.block = old;
+  return OK;
+}
+
+static int core_fill(lua_State *L) {
+  bool is_spent = lua_toboolean(L, TARGET + 1);
+  Run run;
+  run.consumer = CONSUMER;
+  lua_settop(L, TARGET);
+  settle_buffers(L, TARGET, TARGET);
+  while (plan_source(L, &run)) {
+    Recipe *recipe = recipe_at(L, SOURCE);
+    const Buffer *target = peek_buffer(L, TARGET, "out", recipe->context);
+    if (!fits(target, recipe)) {
+      return 0;
+    }
+    run.spent = is_spent ? recipe : NULL;
+    run.target = recipes_may_keep(target, run.spent) ? 0 : TARGET;
+    if (run.target && !reads_in_place(&run.chain, &target->view)) {
+      PERSIST(L, preserve_target(L));
+    } else if (settle_run(L, SOURCE, &run)) {
+      if (!run.target) {
+        PERSIST(L, take_elements(L));
+        handle_close(L, lua_gettop(L));
+      }
+      lua_settop(L, TARGET);
+      return 1;
+    } else if (is_spent) {
+      raise_status(L,
+                   fail(ERROR_STATE, "a finalizer wrote to a buffer that this call was reading"));
+    }
+  }
+  return 0;
+}
+
+// Lua's `if` takes any buffer as true, so in a fused function a comparison that
+// nothing reads is taken for such a branch. `note_read` counts each one off.
+static int core_watch(lua_State *L) {
+  Fusing *fusing = &state_of(L)->fusing;
+  if (fusing->depth > 0) {
+    peek_buffer(L, 1, "a condition", NULL)->watched_by = fusing->serial;
+    fusing->unread++;
+  }
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int core_is_fusing(lua_State *L) {
+  lua_pushboolean(L, state_of(L)->fusing.depth > 0);
+  return 1;
+}
+
+// Takes a function and its arguments.
+static int call_and_settle(lua_State *L) {
+  State *state = state_of(L);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  if (state->fusing.depth > 1) {
+    return lua_gettop(L);
+  }
+  for (int index = 1; index <= lua_gettop(L); index++) {
+    const Handle *handle = to_handle(L, index, KIND_BUFFER);
+    if (handle && handle->object) {
+      note_read(state, CONTAINER(handle->object, Buffer, object));
+    }
+  }
+  if (state->fusing.unread > 0) {
+    raise_status(L, fail(ERROR_ARGUMENT,
+                         "a fused function left a comparison unused. Lua cannot branch on a "
+                         "buffer, which is always true; use gpu.where(x:lt(y), a, b), or :item()"));
+  }
+  settle_buffers(L, 1, lua_gettop(L));
+  return lua_gettop(L);
+}
+
+static int core_fuse(lua_State *L) {
+  Fusing *fusing = &state_of(L)->fusing;
+  push_function(L, call_and_settle);
+  lua_insert(L, 1);
+  if (fusing->depth++ == 0) {
+    fusing->serial++;
+    fusing->unread = 0;
+  }
+  bool returned = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == 0;
+  fusing->depth--;
+  return returned ? lua_gettop(L) : lua_error(L);
+}
+
+void open_deferred(lua_State *L) {
+  static const luaL_Reg functions[] = {{"defer", core_defer},     {"isPending", core_is_pending},
+                                       {"consume", core_consume}, {"fill", core_fill},
+                                       {"watch", core_watch},     {"isFusing", core_is_fusing},
+                                       {"fuse", core_fuse},       {NULL, NULL}};
+  settle_open(L);
+  set_functions(L, functions);
+}

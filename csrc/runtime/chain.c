@@ -1,0 +1,296 @@
+#include "runtime/chain.h"
+
+#include <string.h>
+
+#include "base/arithmetic.h"
+
+// A node is computed again, and not stored, only while it is made of this few nodes.
+enum { CHEAP_NODES = 6 };
+// A chain may keep this much memory from being freed, beyond twice its own result.
+#define SPARE_HELD_BYTES (16 * MIB)
+
+static uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 32;
+}
+
+// Lessons are a small table of tags, in which a new one may replace another.
+static uint64_t *lesson_slot(Context *context, uint64_t tag) {
+  return &context->recipes.lessons[tag % LENGTH(context->recipes.lessons)];
+}
+
+static void learn(Context *context, uint64_t tag) {
+  *lesson_slot(context, tag) = tag;
+}
+
+static bool has_learnt(Context *context, uint64_t tag) {
+  return *lesson_slot(context, tag) == tag;
+}
+
+static bool holds(const Chain *chain, const Recipe *recipe) {
+  return recipe->place < chain->node_count && chain->recipes[recipe->place] == recipe;
+}
+
+static uint32_t last_length(const Shape *shape) {
+  return shape->dims[shape->rank - 1];
+}
+
+// Gives the operand's name, or 0 if the chain has no room.
+static uint8_t add_input(Chain *chain, const Input *input) {
+  uint32_t place = input->view.block ? 0 : chain->input_count;
+  while (place < chain->input_count && !view_equals(&chain->inputs[place]->view, &input->view)) {
+    place++;
+  }
+  if (place == MAX_CHAIN_INPUTS) {
+    return 0;
+  }
+  chain->input_count += place == chain->input_count;
+  chain->inputs[place] = input;
+  return (uint8_t)(place + (input->view.block ? OPERAND_VIEW : OPERAND_NUMBER));
+}
+
+// A result that is broadcast would be computed again for each element that reads it. The exception
+// is one made from a row's reduction, which is computed once for that row.
+static bool may_join(const Chain *chain, const Recipe *operand, const Recipe *user) {
+  if (user->step.reduces || operand->count == user->count) {
+    return true;
+  }
+  return chain->nodes_below[operand->place] & chain->reductions &&
+         last_length(&operand->shape) == 1 && last_length(&user->shape) == chain->row_length &&
+         (uint64_t)operand->count * chain->row_length == user->count;
+}
+
+// Adds a recipe after those that it is made from. Gives null, or else what must be computed first.
+// That is `full` if the chain has no room.
+// NOLINTNEXTLINE(misc-no-recursion): `depth` is bounded
+static Recipe *add_node(Chain *chain, Recipe *recipe, Recipe *full, uint32_t depth) {
+  if (holds(chain, recipe)) {
+    return NULL;
+  }
+  if (depth == MAX_CHAIN_NODES) {
+    return full;
+  }
+  uint32_t id = recipe->step.id;
+  Node node = {.step = {id & 255, id >> 8 & 255, id >> 16 & 255, id >> 24}};
+  uint64_t nodes = 0;
+  uint32_t inputs = 0;
+  for (uint32_t place = 0; place < recipe->step.input_count; place++) {
+    const Input *input = &recipe->inputs[place];
+    Recipe *operand = input->recipe;
+    if (!operand) {
+      node.operands[place] = add_input(chain, input);
+      if (!node.operands[place]) {
+        return full;
+      }
+      inputs |= 1U << node.operands[place] % OPERAND_VIEW;
+      continue;
+    }
+    if (operand->recording != recipe->recording) {
+      return operand;
+    }
+    Recipe *first = add_node(chain, operand, full, depth + 1);
+    if (first || !may_join(chain, operand, recipe)) {
+      return first ? first : operand;
+    }
+    node.operands[place] = (uint8_t)operand->place;
+    nodes |= chain->nodes_below[operand->place];
+    inputs |= chain->inputs_below[operand->place];
+  }
+  if (chain->node_count == MAX_CHAIN_NODES) {
+    return full;
+  }
+  uint32_t place = recipe->place = chain->node_count;
+  if (recipe->step.reduces) {
+    const Layout *rows = &recipe->inputs[0].view.layout;
+    if (chain->row_length && chain->row_length != last_length(&rows->shape)) {
+      return recipe;
+    }
+    chain->row_length = last_length(&rows->shape);
+    chain->reductions |= (uint64_t)1 << place;
+    chain->count = rows->count;
+  }
+  chain->count = (uint32_t)greatest(chain->count, recipe->count);
+  chain->node_count++;
+  chain->nodes[place] = node;
+  chain->recipes[place] = recipe;
+  chain->nodes_below[place] = nodes | (uint64_t)1 << place;
+  chain->inputs_below[place] = inputs;
+  return NULL;
+}
+
+static Recipe *largest_operand(const Recipe *recipe) {
+  Recipe *largest = NULL;
+  for (uint32_t place = 0; place < recipe->step.input_count; place++) {
+    Recipe *operand = recipe->inputs[place].recipe;
+    largest = operand && (!largest || operand->size > largest->size) ? operand : largest;
+  }
+  return largest;
+}
+
+// Starts a chain with one recipe. Gives null, or else what must be computed first.
+static Recipe *gather(Chain *chain, Recipe *recipe) {
+  chain->node_count = chain->input_count = chain->store_count = 0;
+  chain->row_length = chain->count = 0;
+  chain->reductions = 0;
+  Recipe *first = add_node(chain, recipe, largest_operand(recipe), 0);
+  // A reduction of rows of another length is put in the way by what it reduces.
+  return first == recipe ? largest_operand(recipe) : first;
+}
+
+static void store(Chain *chain, uint32_t place) {
+  if (!(chain->nodes[place].flags & NODE_STORED) && chain->store_count < MAX_CHAIN_STORES) {
+    chain->nodes[place].flags |= NODE_STORED;
+    chain->store_count++;
+  }
+}
+
+// Adds a further result of the same shape, unless it does not fit.
+static void add_wanted(Chain *chain, Recipe *recipe, const Recipe *first) {
+  if (!holds(chain, recipe)) {
+    if (recipe->recording != first->recording || !shape_equals(&recipe->shape, &first->shape) ||
+        chain->store_count == MAX_CHAIN_STORES) {
+      return;
+    }
+    Chain trial = *chain;
+    if (add_node(&trial, recipe, recipe, 0) || trial.row_length != chain->row_length) {
+      return;
+    }
+    *chain = trial;
+  }
+  store(chain, recipe->place);
+}
+
+// Whether storing a node and reading it back costs less than computing it again.
+static bool is_dear(const Chain *chain, uint32_t place) {
+  uint64_t nodes = chain->nodes_below[place];
+  uint64_t bytes = 0;
+  for (uint32_t input = 0; input < chain->input_count; input++) {
+    const View *view = &chain->inputs[input]->view;
+    if (chain->inputs_below[place] >> input & 1 && view->block) {
+      bytes += least(view->layout.count, layout_extent(&view->layout)) * view->type->size;
+    }
+  }
+  for (uint32_t below = 0; below <= place; below++) {
+    if (nodes >> below & 1 && chain->recipes[below]->runs > 1) {
+      return true;
+    }
+  }
+  return __builtin_popcountll(nodes) > CHEAP_NODES ||
+         2 * bytes > 3 * recipe_bytes(chain->recipes[place]);
+}
+
+// Whether some user that has never run lies inside the chain, or outside it.
+static bool has_new_user(const Chain *chain, const Recipe *recipe, bool inside) {
+  for (const Input *use = recipe->users; use; use = use->next) {
+    if (use->user->runs == 0 && holds(chain, use->user) == inside) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_worth_storing(const Chain *chain, uint32_t place, bool is_asked_for) {
+  Recipe *recipe = chain->recipes[place];
+  bool is_needed_again = recipe->runs > 0 && (is_asked_for || has_new_user(chain, recipe, true));
+  if ((is_needed_again || has_new_user(chain, recipe, false)) && is_dear(chain, place)) {
+    if (is_needed_again) {
+      learn(recipe->context, recipe->place_tag);
+    }
+    return true;
+  }
+  return recipe->buffer && has_learnt(recipe->context, mix(chain->tag, place));
+}
+
+// The nodes that are stored already count as asked for, and so does the last.
+static void choose_stores(Chain *chain) {
+  chain->tag = 0;
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    if (chain->row_length && last_length(&chain->recipes[place]->shape) == 1) {
+      chain->nodes[place].flags |= NODE_PER_ROW;
+    }
+    uint64_t bytes;
+    memcpy(&bytes, &chain->nodes[place], sizeof bytes);
+    chain->tag = mix(chain->tag, bytes);
+  }
+  for (uint32_t place = chain->node_count; place-- > 0;) {
+    bool is_asked_for = chain->nodes[place].flags & NODE_STORED || place + 1 == chain->node_count;
+    if (is_worth_storing(chain, place, is_asked_for)) {
+      store(chain, place);
+    }
+  }
+}
+
+void chain_plan(Chain *chain, Recipe *const *wanted, uint32_t count) {
+  Recipe *root = wanted[0];
+  for (Recipe *first; (first = gather(chain, root));) {
+    root = first;
+  }
+  store(chain, root->place);
+  for (uint32_t place = 1; root == wanted[0] && place < count; place++) {
+    add_wanted(chain, wanted[place], root);
+  }
+  choose_stores(chain);
+}
+
+Recipe *chain_plan_unstored(Chain *chain, Recipe *recipe) {
+  Recipe *first = gather(chain, recipe);
+  if (first || chain->row_length || recipe->recording != recipe->context->recipes.recording) {
+    return first ? first : recipe;
+  }
+  choose_stores(chain);
+  for (uint32_t place = chain->node_count; place-- > 0;) {
+    if (chain->nodes[place].flags & NODE_STORED) {
+      return chain->recipes[place];
+    }
+  }
+  return NULL;
+}
+
+void chain_note_run(const Chain *chain) {
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    recipe_note_use(chain->recipes[place]);
+    chain->recipes[place]->runs++;
+    chain->recipes[place]->place_tag = mix(chain->tag, place);
+  }
+}
+
+// Of the blocks that the chain reads and no open buffer has.
+static uint64_t held_bytes(const Chain *chain) {
+  uint64_t bytes = 0;
+  for (uint32_t place = 0; place < chain->input_count; place++) {
+    const Block *block = chain->inputs[place]->view.block;
+    bool is_new = block && block->buffers == 0;
+    for (uint32_t other = 0; is_new && other < place; other++) {
+      is_new = chain->inputs[other]->view.block != block;
+    }
+    bytes += is_new ? block->bytes : 0;
+  }
+  return bytes;
+}
+
+// A loop that never needs its elements makes one endless chain. Cut wherever it is full, its pieces
+// would all differ, and none would recur. So the place of such a cut is remembered, by the steps
+// that came before it, and the chain is cut there again once it is half full.
+Recipe *chain_find_cut(Recipe *recipe) {
+  Chain chain;
+  Context *context = recipe->context;
+  Recipe *first = gather(&chain, recipe);
+  if (first) {
+    if (chain.node_count == MAX_CHAIN_NODES || chain.input_count == MAX_CHAIN_INPUTS ||
+        first->size == MAX_CHAIN_NODES) {
+      learn(context, mix(0, first->history));
+    }
+    return first;
+  }
+  recipe->size = chain.node_count;
+  bool is_half_full =
+      2 * chain.node_count >= MAX_CHAIN_NODES || 2 * chain.input_count >= MAX_CHAIN_INPUTS;
+  bool holds_much = held_bytes(&chain) > 2 * recipe_bytes(recipe) + SPARE_HELD_BYTES;
+  return holds_much || (is_half_full && has_learnt(context, mix(0, recipe->history))) ? recipe
+                                                                                      : NULL;
+}
+
+bool chain_hoards(Recipe *recipe) {
+  Chain chain;
+  return gather(&chain, recipe) || held_bytes(&chain) > recipe_bytes(recipe);
+}

@@ -1,0 +1,91 @@
+// Results that have not been computed yet.
+//
+// Lua has no reference counts, so only a walk of its whole heap shows that a result is dead, while
+// a GPU fills memory far faster than that. An elementwise call therefore makes no elements. It
+// gives a *pending* Buffer, which has a type, a shape and a recipe, but no block. The recipe says
+// which step to apply to which inputs, and is run when something needs the elements (see chain.h).
+//
+// A recipe holds the blocks that it reads, so closing an input changes nothing for it. Before such
+// a block is written, its readers are pointed at a copy.
+#ifndef GPU_RUNTIME_RECIPE_H
+#define GPU_RUNTIME_RECIPE_H
+
+#include "runtime/buffer.h"
+
+enum { MAX_RECIPE_INPUTS = 3 };
+
+// A pending result if it has a `recipe`, else elements in memory if its view has a block, and else
+// a number of its view's type.
+struct Input {
+  Input *next, **link; // among the users of that recipe, or the readers of that block
+  Recipe *user;
+  Recipe *recipe;
+  View view;
+  uint64_t number; // its bytes
+};
+
+// What a recipe does. Only the Lua layer knows the meaning of `id`.
+typedef struct Step {
+  uint32_t id;
+  const Type *type; // of the result
+  bool reduces;     // its one input along the last axis, which the result keeps with length 1
+  uint32_t input_count;
+} Step;
+
+struct Recipe {
+  Context *context;
+  Step step;
+  Shape shape;
+  uint32_t count;
+  uint32_t references; // its buffer's, its users', and those of chains that are running
+  Buffer *buffer;      // null once that is closed or has its elements
+  Link among_pending, among_unused;
+  Input *users;
+  uint64_t recording; // the value of `Recipes.recording` at its call
+  uint64_t history;   // and of `Recipes.history`
+  uint32_t runs;      // how often it was computed and not stored
+  uint64_t place_tag; // names its place in the chain that it last ran in
+  uint32_t size;      // the nodes of its chain, when it was made
+  uint32_t place;     // a hint for the chain that is being gathered
+  uint32_t moves;     // how often one of its inputs was pointed at a copy
+  bool done, outlived_collection;
+  Input inputs[];
+};
+
+// An operand of a new recipe: a buffer, or else a number.
+typedef struct Given {
+  Buffer *buffer;
+  const Type *type;
+  uint64_t number;
+} Given;
+
+// Makes a pending buffer. It gives null if the call must run at once: where a write to an operand
+// could go unseen, and where the call is wrong, so that the launch reports it.
+Status recipe_defer(Context *context, const Step *step, const Given *operands, Buffer **made);
+
+void recipe_retain(Recipe *recipe);
+void recipe_release(Recipe *recipe);
+// For a pending buffer that is closing.
+void recipe_abandon(Recipe *recipe);
+// Closes a pending buffer, and lets go of its inputs though a running chain still holds the recipe.
+void recipe_drop(Recipe *recipe);
+// Notes that something depends on the result, so that it need not be started for its own sake.
+void recipe_note_use(Recipe *recipe);
+// Gives the elements to the buffer and to the users. The block is dense, and gains references.
+void recipe_fulfil(Recipe *recipe, Block *block);
+
+static inline uint64_t recipe_bytes(const Recipe *recipe) {
+  return (uint64_t)recipe->count * recipe->step.type->size;
+}
+
+// Lets a block be written, by pointing the recipes that read it at copies. While a graph is
+// recorded, only that graph's recipes are concerned, since nothing is written until its replay.
+Status recipes_preserve(Context *context, Block *block);
+// Whether a buffer whose every element is about to be replaced had better take a new block, and
+// leave the old one to its readers. That saves their copy. It may if nothing else knows of the
+// block, such as a view or a graph, and it has some reader besides `ignored`.
+bool recipes_may_keep(const Buffer *buffer, const Recipe *ignored);
+// A recipe that reads the block, if all that do would take less memory than the block. Else null.
+Recipe *recipes_smaller_than(const Block *block);
+
+#endif

@@ -1,0 +1,240 @@
+-- Chains that reduce rows and go on with the results, as a softmax or a norm does. Such a reduction
+-- is put off like an elementwise step if a row fits in the registers of one workgroup. The chain
+-- then becomes one launch of shaders/array/rows.comp.
+local cache = require "gpu.op.cache"
+local core = require "gpu.core"
+local expression = require "gpu.array.expression"
+local glsl = require "gpu.types.glsl"
+local plan = require "gpu.primitives.reduction.plan"
+local prelude = require "gpu.op.prelude"
+local reduction = require "gpu.primitives.reduction"
+local rows = require "gpu.op.rows"
+local shader = require "gpu.kernel.shader"
+local sources = require "gpu.primitives.reduction.sources"
+local steps = require "gpu.array.steps"
+local tuning = require "gpu.op.tuning"
+local types = require "gpu.types"
+
+local rowwise = {}
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local ALONG_ROWS = { axis = -1, keep = true }
+-- Each has its own shared memory.
+local MOST_REDUCTIONS = 6
+
+---The step that reduces rows with this layout, which has no `method` if they do not fit.
+---@type fun(ctx: gpu.Context, reducer: gpu.reduction.Reducer, layout: string, x: gpu.Buffer): table
+local stepOf = cache.tuned(function(ctx, reducer, _, x)
+  local shape, t = x.shape, x.type
+  -- Any other view is added in an order of its own.
+  local isLikeNew = x:isDense() and (core.isPending(x) or core.alignment(x) >= 16)
+  local isRows = #shape > 1 and shape[#shape] > 1 and x.count > 0 and isLikeNew
+  if not (isRows and plan.pass(tuning.of(ctx), rows.dense(shape, -1, t.size)).held) then
+    return {}
+  end
+  local method = reducer.method(ctx, t)
+  return steps.intern {
+    name = reducer.name,
+    type = method.result,
+    inputs = { t },
+    names = { "x" },
+    method = method,
+    reduce = function(operand)
+      return reduction.run(operand.context, reducer, nil, { operand }, ALONG_ROWS)
+    end,
+  }
+end, 2)
+
+---A pending result for a reduction along the last axis, if it can be one.
+---@param ctx gpu.Context
+---@param reducer gpu.reduction.Reducer
+---@param x gpu.Buffer
+---@return gpu.Buffer?
+function rowwise.defer(ctx, reducer, x)
+  local step = stepOf(ctx, reducer, core.layoutKey(x), x)
+  return step.method and core.defer(step, x)
+end
+
+local EACH = "[[unroll]] for (uint held = 0u; held < HELD; held++) "
+local EACH_PLACE = "[[unroll]] for (uint place = 0u; place < VECTOR; place++) "
+local LOAD = "%s %s; EACH_VECTOR(uint64_t offsets[VIEWS] = origins; findElement(offsets, first); "
+  .. ("%s " .. EACH_PLACE)
+  .. "{ uint64_t own[VIEWS] = origins; findElement(own, first + place); %s = %s; })"
+
+---@class gpu.array.RowWriter
+---@field pieces gpu.reduction.Pieces
+---@field includes table<string, true>
+---@field functions string[]
+---@field lines string[]
+---@field results string[] members of the arguments' block
+---@field isLoaded table<gpu.array.Value, true>
+
+---A value of the row is an array of a thread's elements.
+---@param value gpu.array.Value
+---@param index string
+---@return string
+local function nameOf(value, index)
+  if value.step then
+    return value.isPerRow and value.name or ("%s[%s]"):format(value.name, index)
+  end
+  return ("held_%s%s"):format(value.name, value.isBuffer and "[" .. index .. "]" or "")
+end
+
+---An input is loaded only when it is first needed, so that it takes no registers until then.
+---@param writer gpu.array.RowWriter
+---@param input gpu.array.Value
+local function load(writer, input)
+  local seen, passed = types.info(input.type).seen, writer.pieces.passed[input.slot]
+  local line = ("%s %s = %s;"):format(seen, nameOf(input, ""), passed)
+  if input.isBuffer then
+    local array, element = nameOf(input, "HELD"), nameOf(input, "held + place")
+    line = LOAD:format(seen, array, writer.pieces.loads[input.slot], element, passed)
+  end
+  writer.isLoaded[input] = true
+  table.insert(writer.lines, line)
+end
+
+---@param writer gpu.array.RowWriter
+---@param node gpu.array.Value
+local function reduce(writer, node)
+  local method, operand = assert(node.step.method), node.operands[1]
+  local name, result = "Total" .. node.name:upper(), "Result" .. node.name:upper()
+  writer.pieces.elements[name], writer.pieces.elements[result] = method.value, method.result
+  writer.includes[method.header or ""] = true
+  local own = prelude.operation(name, method.op)
+    .. prelude.instantiate("array/row_total.glsl", name)
+  local renamed = "#define combine combine%s\n#define combineCompensated compensated%s\n%s"
+    .. ("combine combineCompensated OPERATION IDENTITY NEUTRAL "):gsub("(%S+) ", "#undef %1\n")
+  table.insert(writer.functions, renamed:format(name, name, own))
+  local term = sources.term(nameOf(operand, "held"), operand.type, method)
+  local finish = (method.finish or "total"):gsub("Value", name)
+  local line = "%s %s; { %s terms[HELD]; %s terms[held] = %s(%s); uint count = rowLength; "
+    .. "%s total = totalOf%s(terms, lane, vectors); %s = %s(to%s(%s)); }"
+  local seen = types.info(node.type).seen
+  -- stylua: ignore
+  table.insert(writer.lines, line:format(expression.typeOf(node), node.name, name, EACH, name, term,
+    name, name, node.name, seen, result, finish))
+end
+
+---@param writer gpu.array.RowWriter
+---@param node gpu.array.Value
+local function compute(writer, node)
+  local index = node.isPerRow and "0" or "held"
+  local value = expression.valueOf(node, writer.includes, function(operand)
+    return nameOf(operand, index)
+  end)
+  local line = node.isPerRow and ("%s = %s;"):format(node.name, value)
+    or ("%s[HELD]; %s%s[held] = %s;"):format(node.name, EACH, node.name, value)
+  table.insert(writer.lines, expression.typeOf(node) .. " " .. line)
+end
+
+---@param writer gpu.array.RowWriter
+---@param node gpu.array.Value
+---@param vector integer
+local function store(writer, node, vector)
+  local info, name = types.info(node.type), "Stored" .. node.name:upper()
+  local block = "layout(buffer_reference, scalar, buffer_reference_align = %d) writeonly buffer %s "
+  local alignment = math.min(info.size * (node.isPerRow and 1 or vector), 16)
+  table.insert(
+    writer.functions,
+    (block .. "{ %s at[VECTOR]; };\n"):format(alignment, name, info.stored)
+  )
+  table.insert(writer.results, ("%s out_%s;"):format(name, node.name))
+  local target = ("%s(uint64_t(out_%s) + %%s * %dul)"):format(name, node.name, info.size)
+  local value = glsl.store(nameOf(node, "held + place"), node.type)
+  local line = node.isPerRow
+      and ("if (lane == 0u && row == ownRow) %s.at[0] = %s;"):format(
+        target:format "uint64_t(row)",
+        value
+      )
+    or ("EACH_VECTOR(if (vector < vectors && row == ownRow) %s%s.at[place] = %s;)"):format(
+      EACH_PLACE,
+      target:format "uint64_t(row * rowLength + first)",
+      value
+    )
+  table.insert(writer.lines, line)
+end
+
+---@param ctx gpu.Context
+---@param chain gpu.array.Expression
+---@param layout gpu.reduction.Layout
+---@return gpu.kernel.LibraryShader
+local function describe(ctx, chain, layout)
+  local variant = layout.variant
+  local pieces = sources.pieces(chain.inputs, variant)
+  local writer = { pieces = pieces, includes = {}, functions = {}, lines = {}, results = {} }
+  writer.isLoaded = {}
+  for _, node in ipairs(chain.nodes) do
+    for _, operand in ipairs(node.operands) do
+      if not (operand.step or writer.isLoaded[operand]) then
+        load(writer, operand)
+      end
+    end
+    (node.step.method and reduce or compute)(writer, node)
+    if node.isStored then
+      store(writer, node, variant.vector)
+    end
+  end
+  local macros = sources.macros(ctx, pieces, variant, 8 + 8 * #writer.results)
+  macros.HELD, macros.LANE_BITS = layout.held, layout.laneBits
+  macros.RESULT_ARGUMENTS = table.concat(writer.results, " ")
+  macros.ROW_STATEMENTS = table.concat(writer.lines, " ")
+  local text = prelude.new(ctx, pieces.elements, macros)
+    .. expression.header(writer.includes)
+    .. table.concat(writer.functions)
+  return { file = "array/rows.comp", name = "fused", prelude = text, strided = true }
+end
+
+---@type fun(ctx: gpu.Context, chain: table, key: string, layout: gpu.reduction.Layout): function
+local pollerOf = cache.tuned(function(ctx, chain, _, layout)
+  return shader.inBackground(ctx, describe(ctx, chain, layout))
+end, 2)
+
+---How to launch a chain on inputs with these layouts. It is empty unless all of the reductions
+---spread a row over the threads in one way, which types of different widths may not.
+---@type fun(ctx: gpu.Context, chain: gpu.array.Expression, layouts: string, inputs: any[]): table
+local launchOf = cache.tuned(function(ctx, chain, _, inputs)
+  local views, keys, layout, reductions = {}, {}, nil, 0
+  for place, input in ipairs(chain.inputs) do
+    views[#views + 1] = input.isBuffer and inputs[place] or nil
+  end
+  local of = rows.of(views, -1)
+  for _, node in ipairs(chain.nodes) do
+    if node.step.method then
+      local model = rows.dense(of.shape, -1, node.operands[1].type.size)
+      layout, reductions = plan.pass(tuning.of(ctx), of, false, model), reductions + 1
+      keys[("%s %d %s"):format(layout.held or 0, layout.laneBits, plan.key(layout.variant))] = true
+    end
+  end
+  local key = next(keys)
+  if not (key and layout and layout.held) or next(keys, key) or reductions > MOST_REDUCTIONS then
+    return {}
+  end
+  return { poll = pollerOf(ctx, chain, key, layout), layout = layout, of = of }
+end, 2)
+
+---Runs a chain as one launch.
+---@param ctx gpu.Context
+---@param chain gpu.array.Expression
+---@param inputs any[]
+---@param waits boolean whether to wait for the kernel to be compiled
+---@return gpu.Buffer[]? results unless there is no kernel, or none yet
+function rowwise.run(ctx, chain, inputs, waits)
+  local launch = launchOf(ctx, chain, core.layoutKey(unpack(inputs)), inputs)
+  local kernel = launch.poll and launch.poll(waits)
+  if not kernel then
+    return nil
+  end
+  local layout, of, results = launch.layout, launch.of, {}
+  sources.encode(chain.inputs, inputs)
+  for place, node in ipairs(chain.results) do
+    results[place] = ctx:empty(node.type, node.isPerRow and of.outer.count or of.shape)
+    inputs[#chain.inputs + place] = results[place]
+  end
+  -- stylua: ignore
+  kernel:dispatch(layout.groups, of.outer.count, of.inner.count, layout.shape, layout.strides,
+    unpack(inputs))
+  return results
+end
+
+return rowwise

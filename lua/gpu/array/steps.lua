@@ -1,0 +1,164 @@
+-- A step is an elementwise operation with all of its types decided. A pending result's recipe names
+-- its step by number, so steps are made once and kept. There are only so many.
+local check = require "gpu.check"
+local promotion = require "gpu.types.promotion"
+local types = require "gpu.types"
+
+local steps = {}
+
+local BOOL, I8, I64 = types.get "bool", types.get "i8", types.get "i64"
+local U64, F64 = types.get "u64", types.get "f64"
+
+---The list part is what `core.defer` reads: the step's number, its result's type, whether it
+---reduces rows, and then the type and the name of each operand.
+---@class gpu.array.Step
+---@field name string
+---@field type gpu.Type of the result
+---@field inputs gpu.Type[] of the operands as they are passed
+---@field names string[] of the operands
+---@field converted gpu.Type[]? of the operands as `glsl` sees them
+---@field glsl string?
+---@field file string? of shaders/array, which `glsl` needs
+---@field method gpu.reduction.Method? in place of those three, for a step that reduces rows
+---@field reduce (fun(x: gpu.Buffer): gpu.Buffer)? which runs such a step by itself
+
+---A rule gives the type of the result, then the type that each operand is converted to. The last
+---one given stands for the rest, and the result's if none is.
+---@type table<string, fun(kinds: gpu.array.Kind[], ctx: gpu.Context, target: gpu.Type?): ...>
+local RULES = { common = promotion.common, float = promotion.float, quotient = promotion.quotient }
+
+function RULES.numeric(kinds, ctx)
+  local t = promotion.common(kinds, ctx)
+  return t == BOOL and I8 or t
+end
+
+function RULES.power(kinds, ctx)
+  local t = RULES.numeric(kinds, ctx)
+  if kinds[2] == "negative" and not promotion.isFloat(t) then
+    check.fail("argument", "%s cannot be raised to a negative power; use astype first", t.name)
+  end
+  return t
+end
+
+function RULES.predicate(kinds, ctx)
+  return BOOL, promotion.common(kinds, ctx)
+end
+
+-- Integers compare by value, even where no one type holds both.
+function RULES.comparison(kinds, ctx)
+  local t, a, b = RULES.numeric(kinds, ctx), kinds[1], kinds[2]
+  local isHeld = not (promotion.isFloat(t) or promotion.isWeak(a) or promotion.isWeak(b))
+  if isHeld or promotion.isFloat(a) or promotion.isFloat(b) then
+    return BOOL, t
+  end
+  return BOOL, (a == U64 or a == "large") and U64 or I64, (b == U64 or b == "large") and U64 or I64
+end
+
+function RULES.choice(kinds, ctx)
+  if kinds[1] == "boolean" then
+    local advice = "Lua's == and ~= do not compare elements; use x:eq(y) or x:ne(y)"
+    check.fail("argument", "the condition of where is a Lua boolean: %s", advice)
+  elseif promotion.isWeak(kinds[1]) then
+    check.fail("argument", "the condition of where must be a buffer, got a number")
+  end
+  local t = promotion.common({ kinds[2], kinds[3] }, ctx)
+  return t, BOOL, t
+end
+
+function RULES.conversion(_, _, target)
+  return target
+end
+
+---@type gpu.array.Step[]
+steps.byNumber = {}
+
+---@type table<string, gpu.array.Step>
+local byKey = {}
+
+---Numbers a new step, or gives the equal one that was made before.
+---@param step gpu.array.Step
+---@return gpu.array.Step
+function steps.intern(step)
+  local words = { step.name, step.type.name }
+  step[2], step[3] = step.type, step.method ~= nil
+  for place, t in ipairs(step.inputs) do
+    words[#words + 1] = t.name .. ">" .. (step.converted and step.converted[place].name or "")
+    step[2 * place + 2], step[2 * place + 3] = t, step.names[place]
+  end
+  local key = table.concat(words, " ")
+  if not byKey[key] then
+    step[1] = #steps.byNumber + 1
+    steps.byNumber[step[1]] = step
+    byKey[key] = step
+  end
+  return byKey[key]
+end
+
+---@param operation gpu.array.Operation
+---@param converted gpu.Type[]
+---@return string|false|nil
+local function chooseGlsl(operation, converted)
+  local class = types.info(converted[#converted]).class
+  if operation.mixed and converted[1] ~= converted[2] then
+    return operation.mixed
+  elseif operation[class] ~= nil then
+    return operation[class]
+  end
+  return (class == "signed" or class == "unsigned") and operation.integer or operation.any
+end
+
+---@param operation gpu.array.Operation
+---@return string[]
+function steps.operandNames(operation)
+  local names = {}
+  for name in operation[1]:gmatch "%S+" do
+    names[#names + 1] = name
+  end
+  return names
+end
+
+---The step that an operation takes on operands of these kinds. It raises if there is none.
+---@param ctx gpu.Context
+---@param operation gpu.array.Operation
+---@param kinds gpu.array.Kind[]
+---@param target gpu.Type? of `astype`
+---@return gpu.array.Step
+function steps.resolve(ctx, operation, kinds, target)
+  local names, inputs, converted = steps.operandNames(operation), {}, {}
+  for place, kind in ipairs(kinds) do
+    local info = not promotion.isWeak(kind) and types.info(kind --[[@as gpu.Type]])
+    if info and info.kind ~= "scalar" then
+      local format = "'%s' of %s must hold a scalar type, got %s; use field or reinterpret"
+      check.fail("argument", format, names[place], operation.name, info.name)
+    end
+  end
+  local ruled = { RULES[operation[2]](kinds, ctx, target) }
+  for place, kind in ipairs(kinds) do
+    converted[place] = ruled[place + 1] or ruled[#ruled]
+    -- The host converts a number to the type that it is used in.
+    inputs[place] = kind == "boolean" and BOOL
+      or promotion.isWeak(kind) and converted[place]
+      or kind
+    local needsDoubles = ruled[1] == F64 or inputs[place] == F64 or converted[place] == F64
+    if needsDoubles and promotion.defaultFloat(ctx) ~= F64 then
+      check.fail("unsupported", "%s needs f64, which this device lacks", operation.name)
+    end
+  end
+  local glsl = chooseGlsl(operation, converted) or ""
+  if glsl == "" then
+    local format = "'%s' is not defined on %s, the type of its operands"
+    check.fail("argument", format, operation.symbol or operation.name, converted[1].name)
+  end
+  local file = promotion.isFloat(converted[#converted]) and operation.file or "integer"
+  return steps.intern {
+    name = operation.name,
+    type = ruled[1],
+    inputs = inputs,
+    names = names,
+    converted = converted,
+    glsl = glsl,
+    file = glsl:find "gpu_" and file or nil,
+  }
+end
+
+return steps

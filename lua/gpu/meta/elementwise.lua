@@ -1,0 +1,43 @@
+---@meta
+-- The elementwise functions, for editors. `make format` writes this file with tools/annotate.lua.
+
+---@class gpu.Elementwise
+---@field abs fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The magnitude.
+---@field add fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a + b`. Integers wrap, and on `bool` it is or.
+---@field atan2 fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The angle of the point whose y is `a` and whose x is `b`.
+---@field band fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer And, of bits or of `bool`.
+---@field bnot fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Not, of bits or of `bool`.
+---@field bor fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Or, of bits or of `bool`.
+---@field bxor fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Exclusive or, of bits or of `bool`.
+---@field ceil fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds up, and keeps the type.
+---@field clamp fun(x: gpu.Operand, low: gpu.Operand, high: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `x`, kept within `low` and `high`. NaN wins.
+---@field cos fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The cosine of radians.
+---@field divide fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a / b`. Integers give `f64`.
+---@field eq fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is equal to `b`.
+---@field exp fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer e to the power of `a`.
+---@field floor fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds down, and keeps the type.
+---@field floorDivide fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a / b`, rounded down.
+---@field ge fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is at least `b`.
+---@field gt fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is greater than `b`.
+---@field isnan fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether it is NaN.
+---@field le fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is at most `b`.
+---@field log fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The natural logarithm.
+---@field log1p fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `log(1 + a)`, which stays accurate near 0.
+---@field lshift fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a` shifted left by `b` bits.
+---@field lt fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is less than `b`.
+---@field maximum fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The greater of the two. NaN wins.
+---@field minimum fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The lesser of the two. NaN wins.
+---@field multiply fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a * b`. Integers wrap, and on `bool` it is and.
+---@field ne fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is not equal to `b`.
+---@field negative fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `-a`.
+---@field pow fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a ^ b`.
+---@field remainder fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a % b`, which has the sign of `b`.
+---@field round fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds to the nearest whole number, with ties to even.
+---@field rshift fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a` shifted right by `b` bits, keeping its sign.
+---@field sin fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The sine of radians.
+---@field sqrt fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The square root.
+---@field square fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a * a`.
+---@field subtract fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a - b`. Integers wrap.
+---@field tan fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The tangent of radians.
+---@field tanh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The hyperbolic tangent.
+---@field where fun(condition: gpu.Operand, a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a` where `condition` is not zero, and `b` elsewhere.

@@ -1,0 +1,39 @@
+// A chain of elementwise steps and of reductions along the last axis, as in a softmax or a norm,
+// in one pass over memory. The 2^LANE_BITS threads that share a row keep its elements in registers,
+// HELD of them each. lua/gpu/array/rowwise.lua writes ROW_STATEMENTS, which loads, computes and stores.
+//
+// Threads take the same elements as in primitives/reduce.comp, and row_total.glsl combines them in
+// the same order, so the results have the bits that separate launches would give.
+#version 460
+
+layout(local_size_x = THREADS) in;
+
+layout(ARGUMENTS_BLOCK, scalar) uniform Arguments {
+  uint rowCount, rowLength;
+  ROWS_ARGUMENTS;
+  SOURCE_ARGUMENTS
+  RESULT_ARGUMENTS
+};
+
+#include "op/rows.glsl"
+
+// Runs the statements for each of a thread's vectors. Past the row's end a thread takes the last
+// vector again, so that its loads need no branch.
+#define EACH_VECTOR(statements) \
+  [[unroll]] for (uint held = 0u; held < HELD; held += VECTOR) { \
+    uint vector = (held / VECTOR << LANE_BITS) + lane; \
+    uint first = min(vector, vectors - 1u) * VECTOR; \
+    statements \
+  }
+
+void main() {
+  uint lane = gl_LocalInvocationIndex & ((1u << LANE_BITS) - 1u);
+  uint group = FOLDED != 0 ? groupNumber() : gl_WorkGroupID.x;
+  if (group > (rowCount - 1u) / (THREADS >> LANE_BITS)) return;
+  // A thread with no row of its own must still reach the barriers.
+  uint ownRow = group * (THREADS >> LANE_BITS) + (gl_LocalInvocationIndex >> LANE_BITS);
+  uint row = min(ownRow, rowCount - 1u), vectors = rowLength / VECTOR;
+  uint64_t origins[VIEWS];
+  findRow(origins, row);
+  ROW_STATEMENTS
+}
