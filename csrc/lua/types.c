@@ -1,5 +1,6 @@
 #include "lua/types.h"
 
+#include "base/range.h"
 #include "lua/handle.h"
 #include "lua/open.h"
 #include "lua/values.h"
@@ -131,6 +132,32 @@ static int core_encode(lua_State *L) {
   return 1;
 }
 
+// A type and then a value of it, or two nils.
+static Bound check_bound(lua_State *L, int index) {
+  Bound bound = {.type = lua_isnil(L, index) ? NULL : check_type(L, index)};
+  if (bound.type) {
+    luaL_argcheck(L, type_is_scalar(bound.type), index, "a bound is a scalar");
+    encode_value(L, index + 1, bound.type, &bound.bytes, "a bound");
+  }
+  return bound;
+}
+
+static int core_range(lua_State *L) {
+  lua_settop(L, 6);
+  const Type *type = check_type(L, 1);
+  Bound low = check_bound(L, 3);
+  Bound high = check_bound(L, 5);
+  Range range;
+  if (!range_between(type, low, high, lua_toboolean(L, 2), &range)) {
+    return 0;
+  }
+  push_count(L, range.first >> 32);
+  push_count(L, range.first & UINT32_MAX);
+  push_count(L, range.span >> 32);
+  push_count(L, range.span & UINT32_MAX);
+  return 4;
+}
+
 static int core_type_of(lua_State *L) {
   if (!to_handle(L, 1, KIND_BUFFER)) {
     lua_pushnil(L);
@@ -180,8 +207,11 @@ static int concatenate(lua_State *L) {
 }
 
 void open_types(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"newType", core_new_type}, {"encode", core_encode}, {"typeOf", core_type_of}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"newType", core_new_type},
+                                       {"encode", core_encode},
+                                       {"range", core_range},
+                                       {"typeOf", core_type_of},
+                                       {NULL, NULL}};
   static const luaL_Reg fields[] = {{"name", field_name},
                                     {"size", field_size},
                                     {"fields", field_fields},

@@ -291,6 +291,18 @@ function core.profile(context, fn) end
 ---@return string
 function core.encode(type, value, name) end
 
+---The values of a scalar type between two bounds, as csrc/base/range.h has them. A bound is a type
+---and a value of it, or two nils. It gives the halves of two 64-bit numbers, or nothing if no value
+---lies between.
+---@param type gpu.Type
+---@param strict boolean? whether a value that equals a bound is left out
+---@param ... any the low bound, and then the high one
+---@return integer? firstTop
+---@return integer firstBottom
+---@return integer spanTop
+---@return integer spanBottom
+function core.range(type, strict, ...) end
+
 ---Whether two views share an element. "some" also stands for "not proved apart".
 ---@param a gpu.Buffer
 ---@param b gpu.Buffer
