@@ -150,6 +150,24 @@ describe("ill-fitting arguments", function()
     assertStillWorks()
   end)
 
+  it("are refused after the last one of each call", function()
+    -- These pass their arguments on, or never raise. A coroutine fits no optional parameter.
+    local APART, ignoring = " scope run @fused launchAndSynchronize errorCode close ", {}
+    for _, call in ipairs(calls.list) do
+      local fn, arguments = call.build(kernels)
+      local count = #arguments
+      for place = count + 1, APART:find(" " .. call.name .. " ", 1, true) and 0 or count + 5 do
+        arguments[place] = coroutine.create(nothing)
+        local ok, message = pcall(fn, helper.unpack(arguments, 1, place))
+        if ok or gpu.errorCode(message) ~= "argument" then
+          ignoring[#ignoring + 1] = ("%s in place %d"):format(call.name, place)
+        end
+        arguments[place] = nil
+      end
+    end
+    assert.same({}, ignoring)
+  end)
+
   it("get a coded error in random places, inside tables too #slow", function()
     local random, refused, list = helper.random(1301), 0, goodCalls()
     for _ = 1, 6000 do
