@@ -115,16 +115,36 @@ local function layerOf(module)
   end
 end
 
+-- The modules that each requires, at once or later.
+local required = {}
+
+local function leadsTo(module, goal, seen)
+  for _, next in ipairs(seen[module] and {} or required[module] or {}) do
+    seen[module] = true
+    if next == goal or leadsTo(next, goal, seen) then
+      return true
+    end
+  end
+  return false
+end
+
 local function checkLua(path)
-  local layer = layerOf((path:match("^lua/gpu/(.*)%.lua$"):gsub("/", ".")))
+  local name = path:match("^lua/(.*)%.lua$"):gsub("/init$", ""):gsub("/", ".")
+  local layer = layerOf(name:match "^gpu%.(.*)" or "init")
   if not layer then
     return report(path, "it is not in LUA_LAYERS")
   end
   local code = read(path):gsub("\n%s*%-%-[^\n]*", "")
+  required[name] = {}
   for module in code:gmatch 'require[ (,]*"(gpu[%w.]*)"' do
+    table.insert(required[name], module)
     if (layerOf(module:match "^gpu%.(.*)" or "init") or math.huge) > layer then
       report(path, "may not require %s", module)
     end
+  end
+  -- The last module of a cycle to be read finds it.
+  if leadsTo(name, name, {}) then
+    report(path, "it requires itself through other modules")
   end
   -- An indented `require` runs in the middle of a program, where a time limit may interrupt it.
   for module in code:gmatch '\n [^\n]-[^.%w]require[ (,]*"(gpu%.[%w.]*)"' do
