@@ -93,7 +93,6 @@ end
 ---The functions that need no frame. Each list is of names in the table that the module returns.
 ---@class gpu.exports.Module
 ---@field gpu string? functions of `gpu`
----@field both string? functions of `gpu` that are also methods of Buffer
 ---@field Buffer string? methods
 ---@field Context string?
 ---@field Kernel string?
@@ -121,15 +120,14 @@ local MODULES = {
 ---@param module string
 ---@param name string
 ---@param row gpu.exports.Row?
----@param gpu table
-local function defer(targets, module, name, row, gpu)
+local function defer(targets, module, name, row)
   local real
   -- A caller may hold this function, and so call it again.
   local function first(...)
     if not real then
       local loaded = core.require(module)
       local made = loaded[name]
-      made = row and core.require("gpu.op.frame").define(name, row, made, gpu.shared) or made
+      made = row and core.require("gpu.op.frame").define(name, row, made) or made
       real = row and loaded.around and loaded.around(name, made) or made
       for _, target in ipairs(targets) do
         target[name] = target[name] == first and real or target[name]
@@ -147,10 +145,9 @@ end
 function exports.install(gpu)
   for module, lists in pairs(MODULES) do
     for place, names in pairs(lists) do
-      local targets = place == "both" and { gpu, core.classes.Buffer }
-        or { place == "gpu" and gpu or core.classes[place] or core[place] }
+      local targets = { place == "gpu" and gpu or core.classes[place] or core[place] }
       for name in names:gmatch "%S+" do
-        defer(targets, module, name, nil, gpu)
+        defer(targets, module, name)
       end
     end
   end
@@ -158,7 +155,7 @@ function exports.install(gpu)
   for module, rows in pairs(exports.OPERATIONS) do
     for name, row in pairs(rows) do
       local targets = row[1]:find "^context" and ofContexts or row[1] == "list" and { gpu }
-      defer(targets or ofBuffers, module, name, row, gpu)
+      defer(targets or ofBuffers, module, name, row)
     end
   end
   for name, operation in pairs(operations) do

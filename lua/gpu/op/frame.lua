@@ -4,6 +4,7 @@
 local check = require "gpu.check"
 local core = require "gpu.core"
 local promotion = require "gpu.types.promotion"
+local spi = require "gpu.spi"
 local types = require "gpu.types"
 
 local frame = {}
@@ -11,6 +12,9 @@ local frame = {}
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local facts = core.facts
 local NO_OPTIONS = {}
+
+---The context to which Lua tables go.
+local shared = spi.ofVulkan "shared"
 
 ---A parameter or an option of a row, with each word before its name as a field that is true.
 ---@class gpu.op.Parameter
@@ -150,16 +154,6 @@ local function checkApart(output, out, name, other)
   end
 end
 
----@param options table
----@return table
-local function copy(options)
-  local copied = {}
-  for key, value in pairs(options) do
-    copied[key] = value
-  end
-  return copied
-end
-
 ---The old length of a counted output says nothing of the result, so the operation gets a view of
 ---its whole capacity.
 ---@param signature gpu.op.Signature
@@ -186,7 +180,7 @@ local function checkOutput(signature, output, ctx, options, x, y)
     checkApart(output, out, "out", options.out)
   end
   if isCounted then
-    options = copy(options)
+    options = check.copy(options)
     options[name] = core.uncounted(out)
   end
   return options
@@ -205,7 +199,7 @@ local function checkOptions(signature, options, known)
     options = check.options(options, known, signature.name)
   end
   local given = axis and options.axis
-  if given ~= nil and type(given) ~= "number" then
+  if axis and given ~= nil and type(given) ~= "number" then
     local isList = axis.axes and type(given) == "table"
     for key, item in pairs(isList and given or {}) do
       local follows = key == 1 or type(key) == "number" and given[key - 1] ~= nil
@@ -269,9 +263,9 @@ end
 ---@param given any the options
 ---@return any ...
 local function runOnTables(signature, ctx, arguments, given)
-  local known = copy(signature.options)
+  local known = check.copy(signature.options)
   known.type = "any"
-  local options, row = copy(checkOptions(signature, given, known)), signature.row
+  local options, row = check.copy(checkOptions(signature, given, known)), signature.row
   for _, output in ipairs { signature.out, signature.otherOut } do
     if options[output.name] ~= nil then
       local message = "%s of a Lua table returns Lua values, so it has no option '%s'"
@@ -349,9 +343,8 @@ end
 ---@param name string
 ---@param row gpu.exports.Row
 ---@param operation function takes the context, the other parameters, and then checked options
----@param shared fun(): gpu.Context where Lua tables go
 ---@return function
-function frame.define(name, row, operation, shared)
+function frame.define(name, row, operation)
   local signature = signatureOf(name, row, operation)
   local known, count = signature.options, signature.count
   local isFourthOptional = row[1]:sub(-1) == "?"

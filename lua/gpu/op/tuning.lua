@@ -84,10 +84,8 @@ end
 ---@param ... any
 ---@return any ...
 function tuning.with(ctx, overrides, fn, ...)
-  local previous, words, changed = tuning.of(ctx), {}, {}
-  for name, value in pairs(previous) do
-    changed[name] = value
-  end
+  local previous, words = tuning.of(ctx), {}
+  local changed = check.copy(previous)
   for place, name in ipairs(check.sortedKeys(overrides)) do
     changed[name], words[place] = overrides[name], name .. "=" .. tostring(overrides[name])
   end

@@ -182,19 +182,4 @@ function promotion.accumulator(t, result)
   return wide ~= result and promotion.isFloat(t) and promotion.common { t, wide } or wide
 end
 
----@param a integer[]
----@param b integer[]
----@return integer[]? shape unless they do not broadcast
-function promotion.broadcast(a, b)
-  local shape, rank = {}, math.max(#a, #b)
-  for axis = 1, rank do
-    local first, second = a[axis - rank + #a] or 1, b[axis - rank + #b] or 1
-    if first ~= second and first ~= 1 and second ~= 1 then
-      return nil
-    end
-    shape[axis] = first == 1 and second or first
-  end
-  return shape
-end
-
 return promotion
