@@ -22,7 +22,7 @@ LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),\
   $(notdir $(LUA)) lib$(subst 5.1,5.1-0,$(notdir $(LUA)))-dev,luajit libluajit-5.1-dev)
 DEMO_PACKAGES = build-essential pkg-config $(LUA_PACKAGES) libvulkan-dev mesa-vulkan-drivers \
   libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev libxxhash-dev
-TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted python3-numpy locales
+TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted python3 locales
 
 .PHONY: all demo test bench install clean test-packages
 
@@ -36,6 +36,7 @@ demo:
 
 test-packages:
 	@sh tools/packages.sh $(TEST_PACKAGES)
+	@sh tools/numpy.sh install
 
 test: test-packages
 	@$(MAKE) test-build

@@ -3,7 +3,7 @@
 --   eval "$(make -s env)"; luajit bench/accuracy.lua [SAMPLES [STEP]]
 --
 -- Both types are sampled (a million inputs by default) against the C library's `long double`,
--- through the NumPy of $PYTHON. Then every STEPth `f32` (all 2^32 of them, except on a CPU) goes
+-- through the specs' NumPy 2. Then every STEPth `f32` (all 2^32 of them, except on a CPU) goes
 -- through each function of one operand, against the `f64` form that was just checked.
 local accuracy = require "spec.support.accuracy"
 local body = require "gpu.kernel.body"
@@ -67,7 +67,7 @@ local function runPython(source, folder)
   local file = assert(io.open(folder .. "/script.py", "w"))
   file:write(source)
   file:close()
-  return shell(("cd '%s' && ${PYTHON:-python3} script.py"):format(folder))
+  return shell(([[python=$(sh tools/numpy.sh) && cd '%s' && "$python" script.py]]):format(folder))
 end
 
 print(ctx:driver())

@@ -28,31 +28,17 @@ for _, name in ipairs(check.sortedKeys(operations)) do
   end
 end
 
--- NumPy 2's functions, from any NumPy since 1.24. `power` and `round` also give the answers that
--- docs/arrays.md adds to NumPy's. `edges(name)` gives the hard values of a type.
+-- NumPy's functions. `power`, `round` and `clip` also give the answers that docs/arrays.md adds to
+-- NumPy's. `edges(name)` gives the hard values of a type.
 arrays.DEFINITIONS = [[
 from numpy import *
 from builtins import any, bool, max, min
-def whole(fn): return lambda a: fn(a) if a.dtype.kind == "f" else a
-floor, ceil, round = whole(np.floor), whole(np.ceil), whole(np.round)
-def promote(*operands):
-    t = np.result_type(bool, *(x for x in operands if not np.isscalar(x)))
-    for x in filter(np.isscalar, operands): t = (np.zeros(0, t) + x).dtype
-    return [np.asarray(x, t) for x in operands]
-def clip(a, b, c): return np.clip(*promote(a, b, c))
+def round(a): return np.round(a) if a.dtype.kind == "f" else a
+def clip(a, b, c): return np.clip(np.asarray(a, np.result_type(a, b, c)), b, c)
 def power(a, b):
     if np.isscalar(b) or np.result_type(b, a).kind != "i": return np.power(a, b)
     result = np.power(a, np.where(b < 0, b & True, b))
     return result * ((b >= 0) | (np.abs(a) == 1))
-def exact(fn):
-    def compare(a, b):
-        if any(np.asarray(x).dtype.kind == "f" for x in (a, b)): return fn(a, b)
-        return fn(np.asarray(a).astype(object), np.asarray(b).astype(object)).astype(bool)
-    return compare
-if np.__version__ < "2":
-    def where(a, b, c): return np.where(a, *promote(b, c))
-    for name in "less less_equal greater greater_equal equal not_equal".split():
-        globals()[name] = exact(getattr(np, name))
 def dtype(name): return np.dtype(name if name == "bool" else name[0] + str(int(name[1:]) // 8))
 def edges(name):
     t = dtype(name)

@@ -24,22 +24,23 @@ def answer(number, expression, variables):
     print("answered", number, len(results) if several else 0)
 ]]
 
--- The variable gives NumPy 1.24 and later the promotion of NumPy 2.
-local ENVIRONMENT = { NPY_PROMOTION_STATE = "weak", OPENBLAS_NUM_THREADS = 1, LD_PRELOAD = false }
+local ENVIRONMENT = { OPENBLAS_NUM_THREADS = 1, LD_PRELOAD = false }
 
--- A Python of the user's own often lacks the system's packages.
-local COMMAND = [[
-cd %s || exit
-python3 -c 'import sys, importlib.util as u; sys.exit(not u.find_spec("numpy"))' &&
-  exec python3 script.py
-exec /usr/bin/python3 script.py]]
+local python
+
+local function findPython()
+  local output, status = helper.shell("sh tools/numpy.sh", { env = ENVIRONMENT })
+  return status == 0 and output:match "[^\n]+"
+    or helper.skip "no Python here has NumPy 2; docs/installing.md says how to get it"
+end
 
 -- Runs Python source in `folder`, with NumPy as `np`, and gives what it prints.
 function numpy.run(source, folder)
-  folder = folder or helper.folder()
+  python, folder = python or findPython(), folder or helper.folder()
   helper.writeFile(folder .. "/script.py", PRELUDE .. source)
-  local output, status = helper.shell(COMMAND:format(helper.quote(folder)), { env = ENVIRONMENT })
-  assert(status == 0, "Python with NumPy (python3-numpy) failed:\n" .. output)
+  local command = ("cd %s && exec %s script.py"):format(helper.quote(folder), helper.quote(python))
+  local output, status = helper.shell(command, { env = ENVIRONMENT })
+  assert(status == 0, "Python failed:\n" .. output)
   return output
 end
 
