@@ -243,7 +243,8 @@ function reduction.run(ctx, reducer, source, arguments, options, ifCompiled)
   local made = planOf(ctx, reducer, source, axis, options.keep, layouts, arguments, options)
   made.isCompiled = made.isCompiled or compile(made.first, not ifCompiled)
   if not made.isCompiled then
-    return nil --[[@as any]]
+    ---@diagnostic disable-next-line: return-type-mismatch
+    return nil
   elseif source then
     sources.encode(source.parameters, arguments)
   end
