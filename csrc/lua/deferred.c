@@ -223,7 +223,13 @@ static int call_and_settle(lua_State *L) {
                          "a fused function left a comparison unused. Lua cannot branch on a "
                          "buffer, which is always true; use gpu.where(x:lt(y), a, b), or :item()"));
   }
-  settle_buffers(L, 1, lua_gettop(L));
+  // Several results share a pass now. A single one may yet run straight into a target.
+  Recipe *only = lua_gettop(L) == 1 ? recipe_at(L, 1) : NULL;
+  if (only) {
+    only->ends_chain = true;
+  } else {
+    settle_buffers(L, 1, lua_gettop(L));
+  }
   return lua_gettop(L);
 }
 

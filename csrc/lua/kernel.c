@@ -278,6 +278,7 @@ bool generate_variant(lua_State *L, const Signature *signature, const Variant *v
   lua_setfield(L, -2, "key");
   set_text(L, "walk", walks[variant->walk]);
   set_count(L, "items", variant->items);
+  set_count(L, "rounds", variant->rounds);
   set_count(L, "rank", variant->rank);
   set_flag(L, "counted", variant->counted);
   set_flag(L, "folded", variant->folded);

@@ -6,8 +6,6 @@
 #include "runtime/kernel.h"
 
 enum { SPARE_SLOTS = 16 };
-// How many inner results a chain is taken to hold at once, when it runs step by step.
-enum { INNER_RESULTS = 4 };
 
 // A chain's inputs, copied before any Lua code can change them.
 typedef struct Held {
@@ -85,12 +83,9 @@ static void fulfil(lua_State *L, const Chain *chain, int first) {
 // Step by step, a chain needs memory for its inner results, which may not be there.
 static bool is_urgent(lua_State *L, const Held *held) {
   const Chain *chain = &held->run->chain;
-  uint64_t largest = 0;
-  for (uint32_t place = 0; place < chain->node_count; place++) {
-    largest = greatest(largest, recipe_bytes(chain->recipes[place]));
-  }
   return state_of(L)->fusing.depth > 0 || held->context->recording ||
-         allocator_spare(&held->context->allocator) / INNER_RESULTS < largest;
+         chain->recipes[chain->node_count - 1]->ends_chain ||
+         chain_stepwise_bytes(chain) > allocator_spare(&held->context->allocator);
 }
 
 // Takes the Held, the context, the consumer and the target.

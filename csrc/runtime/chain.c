@@ -35,10 +35,20 @@ static uint32_t last_length(const Shape *shape) {
   return shape->dims[shape->rank - 1];
 }
 
+// A number is shared only with the same line of an earlier turn of a loop. Were any two equal
+// numbers shared, a chain would change, and need another kernel, whenever two happened to be equal.
+static bool is_same_input(const Input *a, const Input *b) {
+  if (a->view.block || b->view.block) {
+    return a->view.block == b->view.block && view_equals(&a->view, &b->view);
+  }
+  return a->number == b->number && a->user->history == b->user->history &&
+         a - a->user->inputs == b - b->user->inputs;
+}
+
 // Gives the operand's name, or 0 if the chain has no room.
 static uint8_t add_input(Chain *chain, const Input *input) {
-  uint32_t place = input->view.block ? 0 : chain->input_count;
-  while (place < chain->input_count && !view_equals(&chain->inputs[place]->view, &input->view)) {
+  uint32_t place = 0;
+  while (place < chain->input_count && !is_same_input(chain->inputs[place], input)) {
     place++;
   }
   if (place == MAX_CHAIN_INPUTS) {
@@ -85,7 +95,7 @@ static Recipe *add_node(Chain *chain, Recipe *recipe, Recipe *full, uint32_t dep
       inputs |= 1U << node.operands[place] % OPERAND_VIEW;
       continue;
     }
-    if (operand->recording != recipe->recording) {
+    if (operand->recording != recipe->recording || operand->ends_chain) {
       return operand;
     }
     Recipe *first = add_node(chain, operand, full, depth + 1);
@@ -189,6 +199,22 @@ static bool has_new_user(const Chain *chain, const Recipe *recipe, bool inside) 
   return false;
 }
 
+// In a chain of several turns of a loop, a node will be used for as long as the same line's node of
+// the turn before was. Gives whether that time is still to come.
+static bool is_carried(const Chain *chain, const Recipe *recipe) {
+  const Recipe *before = NULL;
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    const Recipe *other = chain->recipes[place];
+    if (other->history == recipe->history && other->serial < recipe->serial &&
+        (!before || other->serial > before->serial)) {
+      before = other;
+    }
+  }
+  const Input *latest = before ? before->users : NULL;
+  return latest &&
+         recipe->serial + (latest->user->serial - before->serial) > recipe->context->recipes.serial;
+}
+
 static bool is_worth_storing(const Chain *chain, uint32_t place, bool is_asked_for) {
   Recipe *recipe = chain->recipes[place];
   bool is_needed_again = recipe->runs > 0 && (is_asked_for || has_new_user(chain, recipe, true));
@@ -198,7 +224,8 @@ static bool is_worth_storing(const Chain *chain, uint32_t place, bool is_asked_f
     }
     return true;
   }
-  return recipe->buffer && has_learnt(recipe->context, mix(chain->tag, place));
+  return recipe->buffer && (has_learnt(recipe->context, mix(chain->tag, place)) ||
+                            (chain->node_count > MAX_CHAIN_NODES / 4 && is_carried(chain, recipe)));
 }
 
 // The nodes that are stored already count as asked for, and so does the last.
@@ -246,6 +273,28 @@ Recipe *chain_plan_unstored(Chain *chain, Recipe *recipe) {
   return NULL;
 }
 
+uint64_t chain_stepwise_bytes(const Chain *chain) {
+  uint8_t last_user[MAX_CHAIN_NODES] = {0};
+  uint64_t freed_after[MAX_CHAIN_NODES] = {0};
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    for (uint32_t at = 0; at < chain->recipes[place]->step.input_count; at++) {
+      uint8_t operand = chain->nodes[place].operands[at];
+      if (operand < OPERAND_VIEW && !(chain->nodes[operand].flags & NODE_STORED)) {
+        last_user[operand] = (uint8_t)place;
+      }
+    }
+  }
+  uint64_t held = 0;
+  uint64_t most = 0;
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    uint64_t bytes = recipe_bytes(chain->recipes[place]);
+    freed_after[last_user[place]] += last_user[place] ? bytes : 0;
+    most = greatest(most, held + bytes);
+    held += bytes - freed_after[place];
+  }
+  return most;
+}
+
 void chain_note_run(const Chain *chain) {
   for (uint32_t place = 0; place < chain->node_count; place++) {
     recipe_note_use(chain->recipes[place]);
@@ -268,12 +317,18 @@ static uint64_t held_bytes(const Chain *chain) {
   return bytes;
 }
 
+// Whether a chain that has grown from `before` to `now` in one turn of a loop has room for another.
+static bool has_room(uint32_t before, uint32_t now, uint32_t most) {
+  return 2 * now - (before < now ? before : 0) <= most;
+}
+
 // A loop that never needs its elements makes one endless chain. Cut wherever it is full, its pieces
 // would all differ, and none would recur. So the place of such a cut is remembered, by the steps
-// that came before it, and the chain is cut there again once it is half full.
+// that came before it, and the chain is cut there again when another turn would not fit.
 Recipe *chain_find_cut(Recipe *recipe) {
   Chain chain;
   Context *context = recipe->context;
+  Recipes *recipes = &context->recipes;
   Recipe *first = gather(&chain, recipe);
   if (first) {
     if (chain.node_count == MAX_CHAIN_NODES || chain.input_count == MAX_CHAIN_INPUTS ||
@@ -283,11 +338,14 @@ Recipe *chain_find_cut(Recipe *recipe) {
     return first;
   }
   recipe->size = chain.node_count;
-  bool is_half_full =
-      2 * chain.node_count >= MAX_CHAIN_NODES || 2 * chain.input_count >= MAX_CHAIN_INPUTS;
-  bool holds_much = held_bytes(&chain) > 2 * recipe_bytes(recipe) + SPARE_HELD_BYTES;
-  return holds_much || (is_half_full && has_learnt(context, mix(0, recipe->history))) ? recipe
-                                                                                      : NULL;
+  bool cuts = held_bytes(&chain) > 2 * recipe_bytes(recipe) + SPARE_HELD_BYTES;
+  if (has_learnt(context, mix(0, recipe->history))) {
+    cuts = cuts || !has_room(recipes->turn_nodes, chain.node_count, MAX_CHAIN_NODES) ||
+           !has_room(recipes->turn_inputs, chain.input_count, MAX_CHAIN_INPUTS);
+    recipes->turn_nodes = cuts ? 0 : chain.node_count;
+    recipes->turn_inputs = cuts ? 0 : chain.input_count;
+  }
+  return cuts ? recipe : NULL;
 }
 
 bool chain_hoards(Recipe *recipe) {

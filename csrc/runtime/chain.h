@@ -10,7 +10,7 @@
 #include "runtime/recipe.h"
 
 // The inputs and the stored nodes together are a kernel's parameters.
-enum { MAX_CHAIN_NODES = 48, MAX_CHAIN_INPUTS = 24, MAX_CHAIN_STORES = 8 };
+enum { MAX_CHAIN_NODES = 64, MAX_CHAIN_INPUTS = 24, MAX_CHAIN_STORES = 8 };
 
 // An operand is named by the place of its node, or by one of these plus the place of its input.
 enum { OPERAND_VIEW = 64, OPERAND_NUMBER = 128 };
@@ -43,6 +43,8 @@ void chain_plan(Chain *chain, Recipe *const *wanted, uint32_t count);
 // Plans a chain whose last node is not stored, since the caller takes its elements as they are
 // computed. Gives what must be computed before that is worth doing, or null. That may be `recipe`.
 Recipe *chain_plan_unstored(Chain *chain, Recipe *recipe);
+// The most memory that its results take at once, if it runs step by step.
+uint64_t chain_stepwise_bytes(const Chain *chain);
 // Notes that the chain was queued.
 void chain_note_run(const Chain *chain);
 

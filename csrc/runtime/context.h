@@ -33,8 +33,10 @@ typedef struct Recipes {
   uint64_t recording;         // a number for the graph that is being recorded, or 0
   uint64_t largest;           // no pending result has more bytes
   uint64_t reserve;           // the bytes that a new buffer should leave free; see `buffer_new`
+  uint64_t serial;            // how many were ever made
   uint64_t history;           // the latest few steps
-  uint64_t lessons[1024];     // see chain.c
+  uint32_t turn_nodes, turn_inputs; // of the chain that last passed a place where it may be cut
+  uint64_t lessons[1024];           // see chain.c
 } Recipes;
 
 struct Context {

@@ -137,7 +137,8 @@ Status recipe_defer(Context *context, const Step *step, const Given *operands, B
                      .references = 1,
                      .buffer = *made,
                      .recording = recipes->recording,
-                     .history = recipes->history};
+                     .history = recipes->history,
+                     .serial = ++recipes->serial};
   (*made)->recipe = recipe;
   list_append(&recipes->pending, &recipe->among_pending);
   list_append(&recipes->unused, &recipe->among_unused);

@@ -43,11 +43,13 @@ struct Recipe {
   Input *users;
   uint64_t recording; // the value of `Recipes.recording` at its call
   uint64_t history;   // and of `Recipes.history`
+  uint64_t serial;    // and of `Recipes.serial`
   uint32_t runs;      // how often it was computed and not stored
   uint64_t place_tag; // names its place in the chain that it last ran in
   uint32_t size;      // the nodes of its chain, when it was made
   uint32_t place;     // a hint for the chain that is being gathered
   uint32_t moves;     // how often one of its inputs was pointed at a copy
+  bool ends_chain; // a fused function returned it, so it is fused at once, and with no later step
   bool done, outlived_collection;
   Input inputs[];
 };

@@ -6,6 +6,7 @@
 
 // An invocation takes several elements, so that enough loads are in flight to fill the memory bus.
 enum { ITEMS = 4, VECTOR_BYTES = 16, TILE_THREADS = VARIANT_TILE * VARIANT_TILE / ITEMS };
+enum { LONG_LAUNCH = 1 << 21 }; // elements
 
 // Sets an operand's strides in bytes, aligned with the last axes of `shape`. A broadcast axis gets
 // 0.
@@ -80,6 +81,11 @@ static uint8_t vector_items(const Walker *walker, const Variant *variant) {
   return any && items > 1 ? (uint8_t)items : 1;
 }
 
+// Vectors of narrow elements are too small to fill the bus, so a long launch takes several each.
+static uint8_t vector_rounds(const Walker *walker, uint32_t vector_bytes) {
+  return walker->count < LONG_LAUNCH ? 1 : (uint8_t)greatest(VECTOR_BYTES / vector_bytes, 1);
+}
+
 static void choose_walk(Walker *walker, const Strided *strided, uint32_t largest,
                         Variant *variant) {
   const Signature *signature = walker->signature;
@@ -96,6 +102,7 @@ static void choose_walk(Walker *walker, const Strided *strided, uint32_t largest
   variant->items = neighbours > 1 ? neighbours : ITEMS;
   if (neighbours > 1) {
     variant->walk = WALK_VECTORS;
+    variant->rounds = vector_rounds(walker, neighbours * largest);
   } else if (!variant->counted && wants_tiles(walker, strided)) {
     variant->walk = WALK_TILES;
   }
@@ -104,7 +111,7 @@ static void choose_walk(Walker *walker, const Strided *strided, uint32_t largest
 void variant_choose(Walker *walker, bool grouped, bool counted, Variant *variant) {
   const Signature *signature = walker->signature;
   memset(variant, 0, variant_key_bytes(signature));
-  variant->items = 1;
+  variant->items = variant->rounds = 1;
   variant->counted = counted;
   variant->aligned = true;
   Strided strided;
@@ -143,7 +150,7 @@ void variant_choose(Walker *walker, bool grouped, bool counted, Variant *variant
 }
 
 uint32_t variant_span(const Walker *walker, const Variant *variant) {
-  return walker->signature->threads[0] * variant->items;
+  return walker->signature->threads[0] * variant->items * variant->rounds;
 }
 
 uint64_t variant_groups(const Walker *walker, const Variant *variant) {

@@ -40,6 +40,7 @@ typedef enum Mode {
 // Its first variant_key_bytes are the key of a pipeline.
 typedef struct Variant {
   uint8_t walk, items, rank;
+  uint8_t rounds; // the vectors that an invocation takes, a workgroup's width apart
   bool counted, wide;
   bool aligned; // every element lies at a multiple of its size, or of 16
   bool spills;

@@ -2,6 +2,21 @@
 // for the word Element. Its order of combining must stay that of primitives/reduce.comp.
 shared Element laneTotalsOfElement[THREADS];
 
+// Combines `count` lanes' totals, a power of two: each of the lower half with its fellow in the
+// upper half, and so on.
+Element treeOfElement(uint first, uint apart, uint count) {
+  Element totals[max(THREADS / 4, 16)];
+  [[unroll]] for (uint place = 0u; place < count; place++) {
+    uint leaf = bitfieldReverse(place) >> 1 >> 31 - findMSB(count);
+    totals[place] = laneTotalsOfElement[first + leaf * apart];
+  }
+  // With the bits of their places reversed, fellows are neighbours. Each result goes to the back.
+  [[unroll]] for (uint pair = 0u; pair + 1u < count; pair++) {
+    totals[count + pair] = combine(totals[2u * pair], totals[2u * pair + 1u]);
+  }
+  return totals[2u * count - 2u];
+}
+
 // Gives every lane the total of its row.
 Element totalOfElement(Element terms[HELD], uint lane, uint vectors) {
   Element total = IDENTITY, excess = Element(0);
@@ -13,18 +28,23 @@ Element totalOfElement(Element terms[HELD], uint lane, uint vectors) {
       [[unroll]] for (uint place = 1u; place < VECTOR; place++) {
         term = combine(term, terms[held + place]);
       }
-      term = (tile * ITEMS + item << LANE_BITS) + lane < vectors ? term : IDENTITY;
+      uint number = tile * ITEMS + item;
+      bool isInside = (number + 1u) * VECTOR < HELD ||
+                      number * VECTOR < HELD && (number << LANE_BITS) + lane < vectors;
+      term = isInside ? term : IDENTITY;
       sum = item == 0u ? term : combine(sum, term);
     }
     combineCompensated(total, excess, sum);
   }
-  uint thread = gl_LocalInvocationIndex;
-  [[unroll]] for (uint reach = 1u << LANE_BITS >> 1; reach > 0u; reach >>= 1) {
-    if (lane >= reach && lane < 2u * reach) laneTotalsOfElement[thread] = total;
-    barrier();
-    if (lane < reach) total = combine(total, laneTotalsOfElement[thread + reach]);
-  }
-  if (lane == 0u) laneTotalsOfElement[thread] = total;
+  // The upper levels of the tree are combined by a few lanes, and the rest by every lane for itself.
+  const uint LANES = 1u << LANE_BITS, FEW = min(LANES, 8u);
+  uint first = gl_LocalInvocationIndex - lane;
+  if (LANES == 1u) return total;
+  laneTotalsOfElement[first + lane] = total;
   barrier();
-  return laneTotalsOfElement[thread - lane];
+  if (LANES > FEW) {
+    if (lane < FEW) laneTotalsOfElement[first + lane] = treeOfElement(first + lane, FEW, LANES / FEW);
+    barrier();
+  }
+  return treeOfElement(first, 1u, FEW);
 }

@@ -17,12 +17,14 @@ layout(ARGUMENTS_BLOCK, scalar) uniform Arguments {
 
 #include "op/rows.glsl"
 
-// Runs the statements for each of a thread's vectors. Past the row's end a thread takes the last
-// vector again, so that its loads need no branch.
+// Runs the statements for each of a thread's vectors, which lies `ahead` elements after its first.
+// Only the last can be past the row's end. The row's last vector is then taken in its place, so that
+// loads need no branch, and all others lie at constant distances, which saves registers.
 #define EACH_VECTOR(statements) \
   [[unroll]] for (uint held = 0u; held < HELD; held += VECTOR) { \
-    uint vector = (held / VECTOR << LANE_BITS) + lane; \
-    uint first = min(vector, vectors - 1u) * VECTOR; \
+    uint apart = held / VECTOR << LANE_BITS; \
+    bool isInside = held + VECTOR < HELD || apart + lane < vectors; \
+    int ahead = int(isInside ? apart : vectors - 1u - lane) * VECTOR; \
     statements \
   }
 
@@ -35,5 +37,7 @@ void main() {
   uint row = min(ownRow, rowCount - 1u), vectors = rowLength / VECTOR;
   uint64_t origins[VIEWS];
   findRow(origins, row);
+  findElement(origins, lane * VECTOR);
+  int64_t start = int64_t(row * rowLength) + lane * VECTOR; // of its elements, in a result
   ROW_STATEMENTS
 }

@@ -85,6 +85,12 @@ describe("array math", function()
     helper.contains(refuses("argument", gpu.concat, list), "{2, 3}", "{2, 4}")
   end)
 
+  it("covers a long, ragged buffer of a narrow type", function()
+    local count = 2 ^ 21 + 4099
+    local bytes = ctx:buffer("u8", ("\1\2\3"):rep(count / 3))
+    assert(((bytes + bytes) * ctx:buffer("u8", { 2 })):toBytes() == ("\4\8\12"):rep(count / 3))
+  end)
+
   it("points from Lua's comparisons to its own", function()
     helper.contains(refuses("argument", gpu.where, x == integers, x, 0), "eq")
     helper.raises("argument", function()

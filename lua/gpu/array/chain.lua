@@ -11,9 +11,10 @@ local chain = {}
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local close = core.classes.Buffer.close
 
--- A chain is compiled once the steps that fusion would have saved add up to this many elements,
--- which take a large GPU a fifth of a millisecond. Each launch counts as some elements more.
-local HOT_ELEMENTS, LAUNCH_ELEMENTS = 2e7, 2e5
+-- Starting to compile costs the caller about 2 ms, so a chain is compiled once fusion would have
+-- saved that much. A large GPU passes over HOT_ELEMENTS in that time, and over LAUNCH_ELEMENTS in
+-- the time that a launch costs the host.
+local HOT_ELEMENTS, LAUNCH_ELEMENTS = 7e8, 1e6
 
 ---The kernel of one step.
 ---@type fun(ctx: gpu.Context|gpu.Buffer, step: gpu.array.Step): gpu.Kernel
@@ -40,7 +41,7 @@ end)
 ---@param count integer the elements of each
 ---@return boolean
 function chain.isHot(own, passes, count)
-  own.runs, own.heat = own.runs + 1, own.heat + passes * (count + LAUNCH_ELEMENTS)
+  own.runs, own.heat = own.runs + 1, own.heat + passes * math.max(count, LAUNCH_ELEMENTS)
   return own.runs > 1 and own.heat >= HOT_ELEMENTS
 end
 

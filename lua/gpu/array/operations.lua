@@ -47,7 +47,7 @@ local operations = {
     operator = "__mod", symbol = "%", any = "gpu_mod($a, $b)", file = "math/mod" },
   pow = { "a b", "power", "`a ^ b`.", numpy = "power",
     operator = "__pow", symbol = "^", integer = "gpu_pow($a, $b)",
-    float = "$b == 2.0 ? $a * $a : gpu_pow($a, $b)", file = "math/pow" },
+    float = "gpu_pow($a, $b)", file = "math/pow" },
   negative = { "a", "common", "`-a`.",
     operator = "__unm", symbol = "-", bool = false, any = "-$a" },
   floorDivide = { "a b", "numeric", "`a / b`, rounded down.", numpy = "floor_divide",

@@ -57,9 +57,9 @@ end
 
 local EACH = "[[unroll]] for (uint held = 0u; held < HELD; held++) "
 local EACH_PLACE = "[[unroll]] for (uint place = 0u; place < VECTOR; place++) "
-local LOAD = "%s %s; EACH_VECTOR(uint64_t offsets[VIEWS] = origins; findElement(offsets, first); "
-  .. ("%s " .. EACH_PLACE)
-  .. "{ uint64_t own[VIEWS] = origins; findElement(own, first + place); %s = %s; })"
+local LOAD = "%s %s; EACH_VECTOR(uint64_t offsets[VIEWS] = MOVED(ahead); %s "
+  .. EACH_PLACE
+  .. "{ uint64_t own[VIEWS] = MOVED(ahead + int(place)); %s = %s; })"
 
 ---@class gpu.array.RowWriter
 ---@field pieces gpu.reduction.Pieces
@@ -132,34 +132,49 @@ end
 ---@param node gpu.array.Value
 ---@param vector integer
 local function store(writer, node, vector)
-  local info, name = types.info(node.type), "Stored" .. node.name:upper()
+  local width = node.isPerRow and 1 or math.min(vector, 4)
+  local t = width > 1 and types.vector(node.type, width) or node.type
+  local info, name = types.info(t), "Stored" .. node.name:upper()
   local block = "layout(buffer_reference, scalar, buffer_reference_align = %d) writeonly buffer %s "
-  local alignment = math.min(info.size * (node.isPerRow and 1 or vector), 16)
-  table.insert(
-    writer.functions,
-    (block .. "{ %s at[VECTOR]; };\n"):format(alignment, name, info.stored)
-  )
+  block = block:format(math.min(info.size, 16), name) .. ("{ %s at; };\n"):format(info.stored)
+  table.insert(writer.functions, block)
   table.insert(writer.results, ("%s out_%s;"):format(name, node.name))
-  local target = ("%s(uint64_t(out_%s) + %%s * %dul)"):format(name, node.name, info.size)
-  local value = glsl.store(nameOf(node, "held + place"), node.type)
-  local line = node.isPerRow
-      and ("if (lane == 0u && row == ownRow) %s.at[0] = %s;"):format(
-        target:format "uint64_t(row)",
-        value
-      )
-    or ("EACH_VECTOR(if (vector < vectors && row == ownRow) %s%s.at[place] = %s;)"):format(
-      EACH_PLACE,
-      target:format "uint64_t(row * rowLength + first)",
-      value
-    )
-  table.insert(writer.lines, line)
+  local stores = {}
+  for first = 0, node.isPerRow and 0 or vector - 1, width do
+    local elements = {}
+    for place = 1, width do
+      elements[place] = nameOf(node, ("held + %du"):format(first + place - 1))
+    end
+    local value = glsl.store(("%s(%s)"):format(info.seen, table.concat(elements, ", ")), t)
+    local index = node.isPerRow and "int64_t(row)" or ("start + ahead + %d"):format(first)
+    local line = "%s(uint64_t(out_%s) + uint64_t((%s) * %d)).at = %s;"
+    stores[#stores + 1] = line:format(name, node.name, index, node.type.size, value)
+  end
+  local guarded = node.isPerRow and "if (lane == 0u && row == ownRow) { %s }"
+    or "if (row == ownRow) { EACH_VECTOR(if (isInside) { %s }) }"
+  table.insert(writer.lines, guarded:format(table.concat(stores, " ")))
+end
+
+---GLSL for each view's offset, `elements` further along the row. Common strides are constants.
+---@param of gpu.op.Rows
+---@return string
+local function movedOffsets(of)
+  local rank, offsets = #of.outer.shape + 1, {}
+  for view, size in ipairs(of.sizes) do
+    local stride = of.inner.strides[view][1]
+    stride = stride <= 1 and ("%dul"):format(stride * size)
+      or ("strides[%d]"):format(view * rank - 1)
+    offsets[view] = ("origins[%d] + uint64_t(int64_t(elements)) * %s"):format(view - 1, stride)
+  end
+  return ("uint64_t[VIEWS](%s)"):format(table.concat(offsets, ", "))
 end
 
 ---@param ctx gpu.Context
 ---@param chain gpu.array.Expression
 ---@param layout gpu.reduction.Layout
+---@param moved string from `movedOffsets`
 ---@return gpu.kernel.LibraryShader
-local function describe(ctx, chain, layout)
+local function describe(ctx, chain, layout, moved)
   local variant = layout.variant
   local pieces = sources.pieces(chain.inputs, variant)
   local writer = { pieces = pieces, includes = {}, functions = {}, lines = {}, results = {} }
@@ -177,6 +192,7 @@ local function describe(ctx, chain, layout)
   end
   local macros = sources.macros(ctx, pieces, variant, 8 + 8 * #writer.results)
   macros.HELD, macros.LANE_BITS = layout.held, layout.laneBits
+  macros["MOVED(elements)"] = moved
   macros.RESULT_ARGUMENTS = table.concat(writer.results, " ")
   macros.ROW_STATEMENTS = table.concat(writer.lines, " ")
   local text = prelude.new(ctx, pieces.elements, macros)
@@ -185,10 +201,10 @@ local function describe(ctx, chain, layout)
   return { file = "array/rows.comp", name = "fused", prelude = text, strided = true }
 end
 
----@type fun(ctx: gpu.Context, chain: table, key: string, layout: gpu.reduction.Layout): function
-local pollerOf = cache.tuned(function(ctx, chain, _, layout)
-  return shader.inBackground(ctx, describe(ctx, chain, layout))
-end, 2)
+---@type fun(ctx: gpu.Context, chain: table, key: string, moved: string, layout: table): function
+local pollerOf = cache.tuned(function(ctx, chain, _, moved, layout)
+  return shader.inBackground(ctx, describe(ctx, chain, layout, moved))
+end, 3)
 
 ---How to launch a chain on inputs with these layouts. It is empty unless all of the reductions
 ---spread a row over the threads in one way, which types of different widths may not.
@@ -210,7 +226,7 @@ local launchOf = cache.tuned(function(ctx, chain, _, inputs)
   if not (key and layout and layout.held) or next(keys, key) or reductions > MOST_REDUCTIONS then
     return {}
   end
-  return { poll = pollerOf(ctx, chain, key, layout), layout = layout, of = of }
+  return { poll = pollerOf(ctx, chain, key, movedOffsets(of), layout), layout = layout, of = of }
 end, 2)
 
 ---Runs a chain as one launch.

@@ -128,7 +128,7 @@ end
 ---@return gpu.core.Variant? variant nothing if a letter has yet to get its type
 local function trialVariant(description)
   local variant = { walk = description.cooperates and "groups" or "items", modes = {}, types = {} }
-  variant.items, variant.aligned, variant.countedWholes = 1, true, {}
+  variant.items, variant.rounds, variant.aligned, variant.countedWholes = 1, 1, true, {}
   variant.rank = description.namesCoordinates and MAX_RANK or 0
   local plain, perElement = #description.parameters <= 6 and variant.rank == 0, false
   for place, parameter in ipairs(description.parameters) do

@@ -122,24 +122,31 @@ local function runItems(walker, items)
   return inTurn(phases)
 end
 
----Runs the neighbours from `gpu_first`, which each dense buffer holds as one aligned vector.
+---Runs the neighbours from `gpu_first`, which each dense buffer holds as one aligned vector, and
+---those of each further round.
 ---@param walker gpu.kernel.Walker
 ---@return string
-local function runVector(walker)
+local function runVectors(walker)
   local phases, count = { loads = {}, calls = {}, stores = {} }, walker.variant.items
-  for _, operand in ipairs(walker.operands) do
-    if isLoaded(operand) then
-      local dense, name = operand.mode == "dense", "gpu_v" .. operand.place
-      local t = dense and types.vector(operand.type, count) or operand.type
-      local address = arguments.address(operand, "gpu_first", {})
-      addTransfers(phases, walker.elements, operand, t, name, address, dense and t.size or nil)
+  for round = 0, walker.variant.rounds - 1 do
+    local first = ("(gpu_first + %du)"):format(round * walker.threads * count)
+    local function variable(operand)
+      return ("gpu_v%d_%d"):format(operand.place, operand.mode == "dense" and round or 0)
     end
-  end
-  for lane = 0, count - 1 do
-    local item = { setup = "", position = ("gpu_first + %du"):format(lane), coordinates = {} }
-    phases.calls[lane + 1] = callBody(walker, item, function(operand)
-      return "gpu_v" .. operand.place .. (operand.mode == "dense" and ("[%d]"):format(lane) or "")
-    end)
+    for _, operand in ipairs(walker.operands) do
+      local dense = operand.mode == "dense"
+      if isLoaded(operand) and (dense or round == 0) then
+        local t = dense and types.vector(operand.type, count) or operand.type
+        local address, alignment = arguments.address(operand, first, {}), dense and t.size or nil
+        addTransfers(phases, walker.elements, operand, t, variable(operand), address, alignment)
+      end
+    end
+    for lane = 0, count - 1 do
+      local item = { setup = "", position = ("%s + %du"):format(first, lane), coordinates = {} }
+      phases.calls[#phases.calls + 1] = callBody(walker, item, function(operand)
+        return variable(operand) .. (operand.mode == "dense" and ("[%d]"):format(lane) or "")
+      end)
+    end
   end
   return inTurn(phases)
 end
@@ -190,7 +197,7 @@ uint gpu_lane = gl_LocalInvocationID.x;
 ---@param walker gpu.kernel.Walker
 ---@return string
 local function findSpan(walker)
-  local span = walker.threads * walker.variant.items
+  local span = walker.threads * walker.variant.items * walker.variant.rounds
   return SPAN:format(walker.count, findGroup(walker), span == 1 and LAYER or "", span, span)
 end
 
@@ -215,11 +222,17 @@ function WALKS.items(walker)
 end
 
 function WALKS.vectors(walker)
-  local count = walker.variant.items
+  local count, rounds, threads = walker.variant.items, walker.variant.rounds, walker.threads
   local edge = runItems(walker, { itemAt(walker, "gpu_start + gpu_k", 0, 1) })
-  return findSpan(walker)
+  local start = findSpan(walker)
     .. ("uint gpu_own = gpu_lane * %du, gpu_first = gpu_start + gpu_own;\n"):format(count)
-    .. ("if (gpu_own + %du <= gpu_room) %s else "):format(count, runVector(walker))
+  if rounds > 1 then
+    return start
+      .. ("if (gpu_room >= %du) %s else "):format(threads * count * rounds, runVectors(walker))
+      .. ONE_BY_ONE:format("gpu_lane", "gpu_room", threads, edge)
+  end
+  return start
+    .. ("if (gpu_own + %du <= gpu_room) %s else "):format(count, runVectors(walker))
     .. ONE_BY_ONE:format("gpu_own", "gpu_room", 1, edge)
 end
 

@@ -73,6 +73,7 @@
 ---@field key string
 ---@field walk "groups"|"vectors"|"items"|"tiles"
 ---@field items integer
+---@field rounds integer
 ---@field rank integer
 ---@field counted boolean
 ---@field folded boolean

@@ -183,6 +183,9 @@ function compile.glsl(ctx, source, options)
   if options.entrypoint and options.entrypoint ~= "main" then
     source = startAt(source, options.entrypoint, name)
   end
+  if options.form and device.fusesMultiplyAdd(ctx) then
+    source = sources.afterVersion(source, "#define GPU_FUSES_FMA", name)
+  end
   local list, includes = sources.gather(source, options)
   local widths, folds = 0, false
   if options.form then

@@ -168,4 +168,13 @@ function device.floatRules(ctx)
   return widths, ctx:info().limits.loopIterations ~= nil
 end
 
+local NVIDIA = 0x10de
+
+---Whether `fma` is known to round only once. Vulkan does not promise that.
+---@param ctx gpu.Context
+---@return boolean
+function device.fusesMultiplyAdd(ctx)
+  return core.traits(ctx).vendor == NVIDIA and ctx:info().kind ~= "cpu"
+end
+
 return device

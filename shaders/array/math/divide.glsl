@@ -11,15 +11,24 @@
 #endif
 
 gpu_Real gpu_nearestQuotient(gpu_Real a, gpu_Real b) {
-  gpu_Real inverse = gpu_reciprocal(b);
+  precise gpu_Real inverse = gpu_reciprocal(b);
+#if defined(GPU_FUSES_FMA) && !defined(GPU_DOUBLE)
+  // From an inverse this close, one correction rounds correctly (Markstein).
+  inverse = fma(fma(-b, inverse, 1.0), inverse, inverse);
+  precise gpu_Real estimate = a * inverse, quotient = fma(fma(-b, estimate, a), inverse, estimate);
+  return quotient;
+#else
   precise gpu_Real estimate = a * inverse;
   return gpu_nearest(a, b, false, estimate, inverse);
+#endif
 }
 
 gpu_Real gpu_divide(gpu_Real a, gpu_Real b) {
-  if (gpu_isModerate(a) && gpu_isModerate(b)) return gpu_nearestQuotient(a, b);
+  // This comes before the test, so that a divisor which many elements share is inverted only once.
+  gpu_Real quotient = gpu_nearestQuotient(a, b);
+  if (abs(a) > 1e-20 && abs(a) < 1e20 && gpu_isModerate(b)) return quotient;
   int aExponent, bExponent;
-  gpu_Real quotient = gpu_nearestQuotient(gpu_split(a, aExponent), gpu_split(b, bExponent));
+  quotient = gpu_nearestQuotient(gpu_split(a, aExponent), gpu_split(b, bExponent));
   quotient = gpu_scale(quotient, aExponent - bExponent);
   bool vanishes = gpu_isZero(a) || !gpu_isFinite(b), explodes = gpu_isZero(b) || !gpu_isFinite(a);
   quotient = vanishes ? 0.0 : explodes ? GPU_INFINITY : quotient;

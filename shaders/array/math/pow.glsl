@@ -16,21 +16,21 @@ gpu_Real gpu_wideLog(gpu_Real x, out gpu_Real low) {
   gpu_Real divisorLow, divisor = gpu_sumAndError(2.0, f, divisorLow);
   gpu_Real inverse = gpu_reciprocal(divisor);
   precise gpu_Real s = f * inverse, z = s * s, cube = z * s;
-  precise gpu_Real sLow = (gpu_residual(f, s, divisor) - s * divisorLow) * inverse;
-  precise gpu_Real cubeLow = -gpu_residual(z, s, s) * s - gpu_residual(cube, z, s);
+  precise gpu_Real sLow = fma(-s, divisorLow, gpu_residual(f, s, divisor)) * inverse;
+  precise gpu_Real cubeLow = fma(-gpu_residual(z, s, s), s, -gpu_residual(cube, z, s));
 
   gpu_Real factorLow;
   gpu_Real factor = gpu_sumAndError(GPU_CONSTANT(TWO_THIRDS).x, z * gpu_logSeries(z), factorLow);
   precise gpu_Real term = cube * factor;
-  precise gpu_Real termLow = cube * (factorLow + GPU_CONSTANT(TWO_THIRDS).y) + cubeLow * factor -
-                             gpu_residual(term, cube, factor);
+  precise gpu_Real termLow = fma(cube, factorLow + GPU_CONSTANT(TWO_THIRDS).y,
+                                 fma(cubeLow, factor, -gpu_residual(term, cube, factor)));
 
   gpu_Real firstLow, sum = gpu_sumAndError(k * GPU_CONSTANT(LN2).x, 2.0 * s, firstLow);
   gpu_Real secondLow;
   sum = gpu_sumAndError(sum, term, secondLow);
   // The derivative of 2 atanh s is 2 / (1 - z).
-  precise gpu_Real rest = termLow + 2.0 * sLow * (1.0 + fma(z, z, z)) + firstLow + secondLow +
-                          k * GPU_CONSTANT(LN2).y;
+  precise gpu_Real rest = fma(k, GPU_CONSTANT(LN2).y,
+                              fma(2.0 * sLow, 1.0 + fma(z, z, z), termLow) + firstLow + secondLow);
   return gpu_sumAndError(sum, rest, low);
 }
 
@@ -40,7 +40,10 @@ gpu_Real gpu_pow(gpu_Real x, gpu_Real y) {
   // Every greater exponent is even, and gives 0, 1 or infinity as this one does.
   gpu_Real exponent = clamp(y, -1e20, 1e20), logLow, logHigh = gpu_wideLog(x, logLow);
   precise gpu_Real high = exponent * logHigh;
-  precise gpu_Real low = exponent * logLow - gpu_residual(high, exponent, logHigh);
+  precise gpu_Real low = fma(exponent, logLow, -gpu_residual(high, exponent, logHigh));
+  if (x > 0.0 && gpu_isFinite(x) && abs(high) < GPU_EXP_NORMAL && !isnan(y)) {
+    return gpu_normalExp(high, low);
+  }
   gpu_Real result = gpu_expOfSum(high, abs(high) < GPU_EXP_LIMIT ? low : 0.0);
 
   bool whole = floor(exponent) == exponent, odd = floor(0.5 * exponent) != 0.5 * exponent;

@@ -83,11 +83,16 @@ gpu_Real gpu_split(gpu_Real x, out int exponent) {
 }
 
 // x 2^exponent for an x near 1. GLSL's `ldexp` is undefined where the result overflows.
-gpu_Real gpu_scale(gpu_Real x, int exponent) {
-  exponent = clamp(exponent, 2 - 2 * GPU_BIAS, 2 * GPU_BIAS);
+// The exponent must be at most twice the bias, either way.
+gpu_Real gpu_scaleWithin(gpu_Real x, int exponent) {
   int first = exponent >> 1;
   precise gpu_Real scaled = x * GPU_POWER_OF_TWO(first) * GPU_POWER_OF_TWO(exponent - first);
   return scaled;
+}
+
+// The same for any exponent.
+gpu_Real gpu_scale(gpu_Real x, int exponent) {
+  return gpu_scaleWithin(x, clamp(exponent, 2 - 2 * GPU_BIAS, 2 * GPU_BIAS));
 }
 
 // a + b, and the error of rounding it. `a` must be zero or the larger (Dekker, "A floating-point
@@ -104,12 +109,16 @@ gpu_Real gpu_highHalf(gpu_Real x) {
   return gpu_fromBits(gpu_toBits(x) + UNIT / 2 & ~(UNIT - 1));
 }
 
-// c - a b as if the product were not rounded, for a c near it, with no fused operation (Dekker
-// again).
+// c - a b as if the product were not rounded, for a c near it. Where `fma` may round twice, the
+// product is taken in halves (Dekker again).
 gpu_Real gpu_residual(gpu_Real c, gpu_Real a, gpu_Real b) {
+#ifdef GPU_FUSES_FMA
+  precise gpu_Real residual = fma(-a, b, c);
+#else
   gpu_Real aHigh = gpu_highHalf(a), bHigh = gpu_highHalf(b);
   precise gpu_Real aLow = a - aHigh, bLow = b - bHigh;
   precise gpu_Real residual = c - aHigh * bHigh - aHigh * bLow - aLow * bHigh - aLow * bLow;
+#endif
   return residual;
 }
 

@@ -15,7 +15,12 @@ gpu_Real gpu_moderateSqrt(gpu_Real x) {
   inverse = fma(fma(-x * inverse, inverse, 1.0), 0.5 * inverse, inverse);
 #endif
   precise gpu_Real estimate = x * inverse;
+#if defined(GPU_FUSES_FMA) && !defined(GPU_DOUBLE)
+  precise gpu_Real root = fma(fma(-estimate, estimate, x), 0.5 * inverse, estimate);
+  return root;
+#else
   return gpu_nearest(x, estimate, true, estimate, 0.5 * inverse);
+#endif
 }
 
 gpu_Real gpu_sqrt(gpu_Real x) {

@@ -13,7 +13,7 @@ gpu_Real gpu_tanh(gpu_Real x) {
   // The result rounds to 1 before 20.
   int k = gpu_reduceExponential(2.0 * min(abs(x), 20.0), 0.0, head, rest);
   gpu_Real power = GPU_POWER_OF_TWO(k);
-  precise gpu_Real t = (power - 1.0 + power * head) + power * rest, divisor = t + 2.0;
+  precise gpu_Real t = fma(power, rest, fma(power, head, power - 1.0)), divisor = t + 2.0;
   gpu_Real result = gpu_negateIf(gpu_hasSign(x), gpu_quotient(t, divisor));
   return abs(x) < 1e-9 || isnan(x) ? x : result;
 }

@@ -141,7 +141,7 @@ local function chooseLanes(of, variant, loadBytes, wantedGroups, held)
   local most = across and threads / math.min(powerAtLeast(slots), line, threads) or threads
   local wanted = math.max(wantedGroups * threads / slots, across and 1 or line)
   if not across and of.inner.count <= threads * held then
-    wanted = math.max(wanted, of.inner.count / held)
+    wanted = math.max(wanted, of.inner.count / (held / 2))
   end
   local lanes = powerAtLeast(math.min(wanted, most, steps))
   return lanes, math.ceil(slots * lanes / threads), math.ceil(steps / lanes)
