@@ -5,6 +5,7 @@ local cache = require "gpu.op.cache"
 local chain = require "gpu.array.chain"
 local check = require "gpu.check"
 local core = require "gpu.core"
+local gather = require "gpu.primitives.gather"
 local lengths = require "gpu.op.lengths"
 local operations = require "gpu.array.operations"
 local promotion = require "gpu.types.promotion"
@@ -83,6 +84,9 @@ local function store(x, source, isSpent)
     source = source:at(0, 0)
   end
   source = core.overlap(x, source) == "none" and source or source:clone()
+  if gather.isWide(t) then
+    return gather.copy(source, x)
+  end
   return (from == t and moveOf(x) or kernelOf(x, conversionOf(source, t)))(source, x)
 end
 
@@ -92,9 +96,9 @@ end
 ---@return gpu.Buffer x
 function elementwise.assign(x, source, ...)
   check.noFurther("assign", ...)
-  local ctx = core.facts(x, "self")
+  local ctx, t = core.facts(x, "self")
   if not typeOf(source) then
-    return moveOf(x)(source, x)
+    return gather.isWide(t) and core.frame(gather.copy, source, x) or moveOf(x)(source, x)
   end
   return core.frame(store, x, check.buffer(source, "source", ctx), false)
 end

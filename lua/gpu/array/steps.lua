@@ -135,8 +135,11 @@ function steps.resolve(ctx, operation, kinds, target)
   local ruled = { RULES[operation[2]](kinds, ctx, target) }
   for place, kind in ipairs(kinds) do
     converted[place] = ruled[place + 1] or ruled[#ruled]
-    -- The host converts a number to the type that it is used in.
+    -- The host converts a number to the type that it is used in. A large one beside a `u64` may be
+    -- a negative integer that stands for its bits, so it travels as a `u64`.
+    local isU64 = kind == "large" and (kinds[1] == U64 or kinds[2] == U64 or kinds[3] == U64)
     inputs[place] = kind == "boolean" and BOOL
+      or isU64 and U64
       or promotion.isWeak(kind) and converted[place]
       or kind
     local needsDoubles = ruled[1] == F64 or inputs[place] == F64 or converted[place] == F64
