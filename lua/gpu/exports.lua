@@ -56,8 +56,8 @@ exports.OPERATIONS = {
       counted = true },
   },
   ["gpu.primitives.sort"] = {
-    sort = { "vector keys", "out=keys, " .. SORTING, counted = true },
-    argsort = { "vector keys", "out, " .. SORTING, counted = true },
+    sort = { "buffer keys", "axis, out=keys, " .. SORTING, counted = true },
+    argsort = { "buffer keys", "axis, out, " .. SORTING, counted = true },
   },
   ["gpu.primitives.histogram"] = {
     histogram = { "scalar buffer x, bins", "min, max, out", counted = true },

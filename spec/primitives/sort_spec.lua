@@ -187,7 +187,7 @@ describe("sort", function()
       helper.freshContext():zeros("u32", 4), keys:counted(values:slice(0, 0, 1))
     local cases = {
       { "argument", "keys", 5 },
-      { "argument", "rank 1", keys:reshape { 2, 2 } },
+      { "argument", "axis", keys:reshape { 2, 2 }, { axis = 2 } },
       { "argument", "vec2", ctx:zeros("vec2", 4) },
       { "argument", "reverse", keys, { reverse = true } },
       { "argument", "descending", keys, { descending = 1 } },

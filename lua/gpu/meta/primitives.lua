@@ -135,6 +135,7 @@ function gpu.reduceByKey(keys, values, op, options) end
 Buffer.reduceByKey = gpu.reduceByKey
 
 ---@class gpu.SortOptions: gpu.TableOptions
+---@field axis integer? along which each row is sorted; the last by default
 ---@field descending boolean? whether the greatest comes first
 ---@field values gpu.Buffer|table|nil moves with the keys, and is returned second
 ---@field field string? the scalar member by which structs are ordered
@@ -144,19 +145,19 @@ Buffer.reduceByKey = gpu.reduceByKey
 
 ---A stable sort. NaN is the greatest, and -0 equals 0.
 ---@param keys gpu.Buffer
----@param options gpu.SortOptions?
+---@param options gpu.SortOptions|integer|nil
 ---@return gpu.Buffer keys
 ---@return gpu.Buffer values if there are any
----@overload fun(keys: table, options: gpu.SortOptions?): table, table
+---@overload fun(keys: table, options: gpu.SortOptions|integer|nil): table, table
 function gpu.sort(keys, options) end
 Buffer.sort = gpu.sort
 
----The positions of the keys in the order that `sort` gives them, as `u32`.
+---The positions of the keys along the axis, in the order that `sort` gives them, as `u32`.
 ---@param keys gpu.Buffer
----@param options gpu.SortOptions?
+---@param options gpu.SortOptions|integer|nil
 ---@return gpu.Buffer positions
 ---@return gpu.Buffer values if there are any
----@overload fun(keys: table, options: gpu.SortOptions?): integer[], table
+---@overload fun(keys: table, options: gpu.SortOptions|integer|nil): table, table
 function gpu.argsort(keys, options) end
 Buffer.argsort = gpu.argsort
 

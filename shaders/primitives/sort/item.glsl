@@ -53,7 +53,11 @@ layout(push_constant, scalar) uniform Arguments {
 #if ALL_PLACES
   Alarm gpu_alarm;
 #endif
+#if IS_BATCHED
+  State firstState;
+#else
   State state;
+#endif
   LENGTH_ARGUMENTS;
   uint keyBits; // how many low bits count
   uint isSigned, descending;
@@ -63,23 +67,12 @@ layout(push_constant, scalar) uniform Arguments {
   ValuesOut targetValues;
   Stride sourceElementsStride, sourceValuesStride, targetElementsStride, targetValuesStride;
   OWN_ARGUMENTS
+#if IS_BATCHED
+  uint rowCount;
+#endif
 };
 
-#if KEY_BYTES == 8
-#define Key uint64_t
-#else
-#define Key uint
-#endif
-
-const Key SIGN = Key(1) << (8 * KEY_BYTES - 1);
-#if KEY_IS_FLOAT
-const Key INFINITY = SIGN - (Key(1) << (KEY_DIGITS - 1));
-#endif
-
-// The bits to invert so that keys rise as unsigned integers.
-Key inverted() {
-  return (isSigned != 0u ? SIGN : Key(0)) ^ (descending != 0u ? ~Key(0) : Key(0));
-}
+#include "primitives/sort/key.glsl"
 
 // How to take one digit from a key.
 struct Place {
@@ -108,28 +101,8 @@ Key keyOf(Item item) {
 #endif
 }
 
-// Keys that sort as equal get equal results, which rise once the `inverted` bits are.
 Key ordinalOf(Item item, Place place) {
-  Key key = keyOf(item);
-#if KEY_IS_FLOAT
-  // The distance from minus infinity, which is the same for both zeros. Every NaN is furthest.
-  Key magnitude = key & place.magnitude;
-  Key distance = magnitude == key ? INFINITY + magnitude : INFINITY - magnitude;
-  return magnitude > INFINITY ? ~Key(0) : distance;
-#elif KEY_IS_BOOL
-  return min(key, 1u);
-#else
-  return key;
-#endif
-}
-
-// Whether a key is one of those that sort as equal to a key with other bits.
-bool isLookalike(Key key) {
-#if KEY_IS_FLOAT
-  return key == SIGN || (key & ~SIGN) > INFINITY;
-#else
-  return KEY_IS_BOOL != 0 && key > 1u;
-#endif
+  return ordinalOfKey(keyOf(item), place.magnitude);
 }
 
 uint digitOf(Item item, Place place) {
@@ -141,7 +114,7 @@ Item padding() {
 #if KEY_IS_FLOAT
   Key key = descending != 0u ? SIGN | INFINITY : SIGN - 1u;
 #else
-  Key key = ~inverted() & (SIGN - 1u + SIGN);
+  Key key = ~inverted() & ALL_BITS;
 #endif
   return Item(unpackUint2x32(uint64_t(key) << 8 * KEY_OFFSET), 0u, 0u);
 }
@@ -166,6 +139,32 @@ uint64_t toElements = uint64_t(targetElements), toValues = uint64_t(targetValues
 // Between passes, a 4-byte element and a 4-byte value travel joined, as 8 bytes. That halves the
 // number of runs that a tile writes, and short runs are what slows a pass.
 bool fromJoined = SOURCE_IS_JOINED != 0, toJoined = TARGET_IS_JOINED != 0;
+
+#if IS_BATCHED
+
+// A batch is several dense rows of LENGTH items, one after another. Each is a sort of its own, with its
+// own state and status array, and has an equal share of the workgroups.
+State state;
+uint groupInRow;
+
+uint64_t startOfRow(uint64_t base, uint row, uint bytes) {
+  return base == 0ul ? 0ul : base + uint64_t(row * capacity) * bytes;
+}
+
+// Moves every address to this workgroup's row, and gives whether there is one.
+bool enterRow(uint groupsEach) {
+  uint row = groupNumber() / groupsEach;
+  groupInRow = groupNumber() - row * groupsEach;
+  uint64_t stateBytes = 4ul * (STATE_WORDS + divideUp(capacity, PASS_TILE) * RADIX);
+  state = State(uint64_t(firstState) + row * stateBytes);
+  fromElements = startOfRow(fromElements, row, fromJoined ? 8u : ELEMENT_BYTES);
+  toElements = startOfRow(toElements, row, toJoined ? 8u : ELEMENT_BYTES);
+  fromValues = startOfRow(fromValues, row, VALUE_BYTES);
+  toValues = startOfRow(toValues, row, VALUE_BYTES);
+  return row < rowCount;
+}
+
+#endif
 
 Item loadItem(uint index, uint offset) {
   Item item = Item(0u);

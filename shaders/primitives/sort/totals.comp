@@ -2,7 +2,11 @@
 // pass, and plans the passes' grid, which stays empty for a short input. It assumes nothing of the
 // device.
 #version 460
+#if IS_BATCHED
+#define OWN_ARGUMENTS uint rowGroups;
+#else
 #define OWN_ARGUMENTS
+#endif
 #include "primitives/sort/item.glsl"
 
 layout(local_size_x = THREADS) in;
@@ -24,9 +28,15 @@ void count(Item item) {
 }
 
 void main() {
-  uint length = LENGTH, chunks = divideUp(length, CHUNK), group = gl_WorkGroupID.x;
+#if IS_BATCHED
+  if (!enterRow(rowGroups)) return;
+  uint group = groupInRow;
+#else
+  uint group = gl_WorkGroupID.x, rowGroups = gl_NumWorkGroups.x;
+#endif
+  uint length = LENGTH, chunks = divideUp(length, CHUNK);
   if (length <= SMALL || group >= chunks) return;
-  uint groups = min(gl_NumWorkGroups.x, chunks), tiles = divideUp(length, PASS_TILE);
+  uint groups = min(rowGroups, chunks), tiles = divideUp(length, PASS_TILE);
   if (group == 0u && THREAD == 0u) {
     uint rows = divideUp(tiles, GRID_WIDTH);
     state.passGrid = uvec4(divideUp(tiles, rows), rows, 1u, 0u);

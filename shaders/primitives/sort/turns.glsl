@@ -97,7 +97,11 @@ void addTotals(uint tile, uint count) {
 #else
 
 bool hasTurn(uint tiles) {
+#if IS_BATCHED
+  return enterRow(tiles);
+#else
   return groupNumber() < tiles;
+#endif
 }
 
 // Looking back is quick only if the tiles start in their order. A device that starts its workgroups
@@ -107,6 +111,8 @@ uint beginTurn(uint tiles) {
   if (THREAD == 0u) ticket = atomicAdd(state.tickets[placeNumber], 1u);
   barrier();
   return ticket;
+#elif IS_BATCHED
+  return groupInRow;
 #else
   return groupNumber();
 #endif

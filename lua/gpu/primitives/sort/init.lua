@@ -5,6 +5,7 @@ local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
 local lengths = require "gpu.op.lengths"
 local radix = require "gpu.primitives.sort.radix"
+local rows = require "gpu.op.rows"
 local types = require "gpu.types"
 
 local U32 = types.get "u32"
@@ -94,6 +95,41 @@ local function sortByPosition(job, field, positions, keysInPlace, valuesInPlace)
   end
 end
 
+---Sorts along an axis of views that have several.
+---@param job gpu.primitives.SortJob as if they had one
+---@param axis integer
+---@param field gpu.types.Field?
+---@param wantsPositions boolean?
+local function sortAlong(job, axis, field, wantsPositions)
+  local ctx, t, count, rank = core.facts(job.elements)
+  if core.counting(job.elements) or job.values and core.counting(job.values) then
+    frame.refuseCounted(wantsPositions and "argsort" or "sort", "a counted view of several axes")
+  elseif count == 0 then
+    return
+  end
+  local axisLast = core.require("gpu.primitives.rowtiles").axisLast
+  local values, out, outValues, positions = job.values, job.outElements, job.outValues, nil
+  if wantsPositions then
+    out, positions = nil, out
+    -- Values that are the keys themselves need not be read a second time.
+    if values and values.type == t and core.overlap(values, job.elements) == "same" then
+      values, out, outValues = nil, outValues, nil
+    end
+  end
+  core.require("gpu.primitives.sort.rows").run(ctx, {
+    elements = axisLast(job.elements, axis, rank),
+    values = axisLast(values, axis, rank),
+    outElements = axisLast(out, axis, rank),
+    outValues = axisLast(outValues, axis, rank),
+    outPositions = axisLast(positions, axis, rank),
+    keyType = job.keyType,
+    keyOffset = job.keyOffset,
+    keyName = field and field.name,
+    bits = job.bits,
+    descending = job.descending,
+  })
+end
+
 ---@param ctx gpu.Context
 ---@param keys gpu.Buffer
 ---@param options table
@@ -101,16 +137,18 @@ end
 ---@return gpu.Buffer
 ---@return gpu.Buffer?
 local function sort(ctx, keys, options, wantsPositions)
-  local _, t, count = core.facts(keys)
+  local _, t, count, rank = core.facts(keys)
+  local shape = rank == 1 and count or keys.shape
+  local axis = options.axis and rows.axis(options.axis, rank) or rank - 1
   local keyType, field = findKey(t, options.field)
   local bits, values, outValues = keyBits(keyType, options.bits), options.values, nil
   if values then
-    local valueType = frame.checkShape(values, "values", count)
-    outValues = frame.output(ctx, options.outValues, "outValues", valueType, count)
+    local valueType = frame.checkShape(values, "values", shape)
+    outValues = frame.output(ctx, options.outValues, "outValues", valueType, shape)
   elseif options.outValues then
     check.fail("argument", "option 'outValues' needs option 'values'")
   end
-  local out = frame.output(ctx, options.out, "out", wantsPositions and U32 or t, count)
+  local out = frame.output(ctx, options.out, "out", wantsPositions and U32 or t, shape)
   local keysInPlace = options.out ~= nil and core.overlap(out, keys) == "same"
   local valuesInPlace = options.outValues ~= nil
     and core.overlap(options.outValues, values) == "same"
@@ -126,10 +164,10 @@ local function sort(ctx, keys, options, wantsPositions)
     keyOffset = field and field.offset or 0,
     bits = bits,
     descending = options.descending or false,
-    length = lengths.least(keys, values),
+    length = rank == 1 and lengths.least(keys, values) or keys,
   }
   local first, second = out, outValues
-  if core.counting(job.length) then
+  if rank == 1 and core.counting(job.length) then
     first, job.firstCounter = lengths.counted(out, options.out)
     if outValues then
       second, job.secondCounter = lengths.counted(outValues, options.outValues)
@@ -137,7 +175,9 @@ local function sort(ctx, keys, options, wantsPositions)
   end
 
   local allTravel = travels(t) and (not values or travels(values.type))
-  if allTravel and not wantsPositions then
+  if rank > 1 then
+    sortAlong(job, axis, field, wantsPositions)
+  elseif allTravel and not wantsPositions then
     radix.run(job)
   else
     sortByPosition(job, field, wantsPositions and out or nil, keysInPlace, valuesInPlace)

@@ -1,5 +1,6 @@
 -- The tile sizes of the radix sort, and its shaders fitted to a device and to a kind of item.
 local cache = require "gpu.op.cache"
+local keys = require "gpu.primitives.sort.keys"
 local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
@@ -124,15 +125,17 @@ end
 ---@param elementBytes integer
 ---@param valueBytes integer
 ---@param strided boolean
+---@param batched boolean? whether it sorts several dense rows, none of them with small.comp
 ---@return gpu.primitives.SortPlan
-local function newPlan(ctx, keyType, keyOffset, elementBytes, valueBytes, strided)
+local function newPlan(ctx, keyType, keyOffset, elementBytes, valueBytes, strided, batched)
   local device = tuning.of(ctx)
   local shape = device.sortShape or radixPlan.SHAPES[device.family]
   local class = types.info(keyType).class
   local words = math.ceil(elementBytes / 4) + math.ceil(valueBytes / 4)
   local joins = elementBytes == 4 and valueBytes == 4
   local isInteger = keyType.size == 4 and class ~= "float" and words == 1 and not strided
-  local splits = words == 2 and valueBytes > 0
+  -- A batch's passes have one size of tile, since its rows may be too short to fill a larger one.
+  local splits = words == 2 and valueBytes > 0 and not batched
   local wanted = isInteger and shape.integers or splits and shape.splitting or shape.pass[words]
   local last = fit(device, wanted, words)
   local middle = joins and fit(device, shape.pass[words], words) or last
@@ -143,28 +146,25 @@ local function newPlan(ctx, keyType, keyOffset, elementBytes, valueBytes, stride
     kernels = {},
     shape = shape,
     joins = joins,
-    isSigned = class == "signed",
+    isSigned = keys.isSigned(keyType),
     small = small,
     totals = newTile(math.min(shape.totals[1], device.threads), shape.totals[2], 1),
     middle = middle,
     last = last,
-    macros = {
+    macros = keys.addMacros({
       ELEMENT_BYTES = elementBytes,
       VALUE_BYTES = valueBytes,
       VALUE_ALIGNMENT = math.max(valueBytes, 1),
-      KEY_BYTES = keyType.size,
-      KEY_DIGITS = types.info(keyType).digits,
       KEY_OFFSET = keyOffset,
-      KEY_IS_FLOAT = class == "float",
-      KEY_IS_BOOL = class == "bool",
       IS_STRIDED = strided,
-      SMALL = small.items,
+      IS_BATCHED = batched or false,
+      SMALL = batched and 0 or small.items,
       PASS_TILE = middle.items,
       STATE_WORDS = radixPlan.STATE_WORDS,
       LEAST_LANES = device.subgroupSize or device.leastSubgroupSize,
       MOST_LANES = device.subgroupSize or 128,
       UNROLLS = shape.unrolls or false,
-    },
+    }, keyType),
   }
 end
 
@@ -185,7 +185,7 @@ local function shaderOf(ctx, name, plan, tile, macros)
     name = "sort " .. name,
     prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
-    plans = name == "totals",
+    plans = name == "totals" and not plan.macros.IS_BATCHED,
     optimize = false,
   }
 end

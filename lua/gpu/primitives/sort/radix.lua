@@ -32,7 +32,8 @@ local ITEMS_A_PROCESSOR = 10240
 ---@field keyOffset integer in an element, in bytes
 ---@field bits integer
 ---@field descending boolean
----@field length gpu.Buffer a view that is as long as the sort
+---@field length gpu.Buffer a view that is as long as the sort. If its capacity is less than that of
+---the others, those are dense and not counted, and each stretch of that length is sorted by itself.
 ---@field firstCounter gpu.Buffer? gets that length, if it is counted
 ---@field secondCounter gpu.Buffer?
 
@@ -78,12 +79,14 @@ end
 ---Queues a sort. Whatever can run out of memory comes before the first write to an output.
 ---@param job gpu.primitives.SortJob
 function radix.run(job)
-  local ctx, t, capacity = core.facts(job.elements)
+  local ctx, t, total = core.facts(job.elements)
+  local _, _, capacity = core.facts(job.length)
+  local isBatch = capacity < total
   local source, target = { job.elements, job.values }, { job.outElements, job.outValues }
   local strided = tiles.isStrided(source[1], source[2], target[1], target[2])
   local valueBytes = job.outValues and types.info(job.outValues.type).size or 0
   local plan =
-    radixPlan.of(ctx, job.keyType, job.keyOffset, types.info(t).size, valueBytes, strided)
+    radixPlan.of(ctx, job.keyType, job.keyOffset, types.info(t).size, valueBytes, strided, isBatch)
   local isCounted = job.firstCounter ~= nil
   local state = nil ---@type gpu.Buffer?
 
@@ -93,7 +96,7 @@ function radix.run(job)
       from[1], from[2], to[1], to[2], ...)
   end
 
-  if capacity <= plan.small.items then
+  if capacity <= plan.small.items and not isBatch then
     local small = cache.shaders(ctx, plan, radixPlan.describe, "small").small
     launch(small, 1, source, target, job.firstCounter, job.secondCounter)
     return
@@ -101,12 +104,12 @@ function radix.run(job)
 
   local joins, shape, device = plan.joins, plan.shape, tuning.of(ctx)
   local passes = countPasses(job, joins)
-  local tileCount = math.ceil(capacity / plan.middle.items)
+  local rowCount, tileCount = total / capacity, math.ceil(capacity / plan.middle.items)
   local fitsAtOnce = capacity <= ITEMS_A_PROCESSOR * device.processors
   local runsAtOnce = isCounted and fitsAtOnce and device.progress and not strided
   -- Idle memory can be cleared while the sort before this one still runs.
   local take = passes > 1 and not runsAtOnce and core.idle or ctx.empty
-  local memory = take(ctx, U32, STATE_WORDS + tileCount * RADIX)
+  local memory = take(ctx, U32, rowCount * (STATE_WORDS + tileCount * RADIX))
   local odd, even = scratchStops(ctx, job, joins, passes, target)
   if runsAtOnce then
     local kernels = cache.shaders(ctx, plan, radixPlan.describe, "small", "all")
@@ -119,34 +122,45 @@ function radix.run(job)
   end
 
   local chunks = math.ceil(capacity / plan.totals.items)
-  local totalsGroups = math.min(chunks, device.processors * shape.totalsGroups)
+  local totalsGroups =
+    math.min(chunks, math.ceil(device.processors * shape.totalsGroups / rowCount))
   totalsGroups = math.max(totalsGroups, math.ceil(chunks / shape.totalsRounds))
   -- Idle groups are dear here: every pass would start them, each with a tile's shared memory. So a
   -- counted sort takes the grid that totals.comp leaves in the state.
-  local groups = isCounted and memory or tileCount
+  local groups = isCounted and memory or rowCount * tileCount
   local halves = capacity <= (shape.halfCodesServe or HALF_CODES_SERVE)
   local isJoined = joins and passes > 1
   -- stylua: ignore
   local kernels = cache.shaders(ctx, plan, radixPlan.describe, "totals", isCounted and "small",
     isJoined and "joining" or "plain", isJoined and passes > 2 and "joined",
     isJoined and "splitting")
-  memory:slice(0, 0, STATE_WORDS):fill(0)
+  local states, axis = isBatch and memory:reshape { rowCount, -1 } or memory, isBatch and 1 or 0
+  states:slice(axis, 0, STATE_WORDS):fill(0)
   if isCounted then
     launch(kernels.small, 1, source, target, job.firstCounter, job.secondCounter)
   end
   state = memory
-  launch(kernels.totals, totalsGroups, source, NOWHERE)
+  if isBatch then
+    launch(kernels.totals, rowCount * totalsGroups, source, NOWHERE, totalsGroups, rowCount)
+  else
+    launch(kernels.totals, totalsGroups, source, NOWHERE)
+  end
   local from = source
   for place = 0, passes - 1 do
     local left = passes - 1 - place
     local to = left == 0 and target or left % 2 == 1 and odd or even
     if place > 0 and not halves then
-      memory:slice(0, STATE_WORDS):fill(0)
+      states:slice(axis, STATE_WORDS):fill(0)
     end
     local name = place == 0 and "joining" or left == 0 and "splitting" or "joined"
     local kernel = kernels[isJoined and name or "plain"]
     local firstCode = halves and place % 2 == 1 and 2 ^ 31 or 1
-    launch(kernel, groups, from, to, place, firstCode, (halves and 2 ^ 31 or 2 ^ 32) - 1)
+    local codeCount = (halves and 2 ^ 31 or 2 ^ 32) - 1
+    if isBatch then
+      launch(kernel, groups, from, to, place, firstCode, codeCount, rowCount)
+    else
+      launch(kernel, groups, from, to, place, firstCode, codeCount)
+    end
     from = to
   end
 end
