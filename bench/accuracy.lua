@@ -8,22 +8,20 @@
 local accuracy = require "spec.support.accuracy"
 local body = require "gpu.kernel.body"
 local gpu = require "gpu"
+local operations = require "gpu.array.operations"
 
 local ctx = gpu.open()
 local samples = tonumber(arg[1]) or 1e6
 local step = tonumber(arg[2]) or ctx:info().kind == "cpu" and 61 or 1
 
-local FILES = { sqrt = "sqrt", exp = "exp", tanh = "tanh", log = "log", log1p = "log" }
-FILES.sin, FILES.cos, FILES.tan = "trig", "trig", "trig"
-
 local HEADER = [[
-#include "array/math/FILE.glsl"
+#include "array/FILE.glsl"
 #define GPU_DOUBLE
-#include "array/math/FILE.glsl"
+#include "array/FILE.glsl"
 
 float errorAt(float x) {
-  float got = gpu_NAME(x);
-  double wanted = gpu_NAME(double(x));
+  float got = SINGLE;
+  double wanted = DOUBLE;
   if (got == float(wanted) && isinf(got) || isnan(got) && isnan(wanted)) return 0.0;
   if (gpu_magnitude(x) < 0x800000u || abs(wanted) < GPU_POWER_OF_TWO(-126)) return 0.0;
   int exponent;
@@ -41,7 +39,10 @@ if (error > worst(0)) atomicMax(worst(0), error);
 ---@param name string
 ---@return number
 local function sweep(name)
-  local header = HEADER:gsub("FILE", FILES[name]):gsub("NAME", name)
+  local row = operations[name]
+  local single, double = row.float:gsub("$a", "x"), row.float:gsub("$a", "double(x)")
+  local header =
+    HEADER:gsub("%f[%w_]%u+%f[^%w_]", { FILE = row.file, SINGLE = single, DOUBLE = double })
   local kernel =
     body.library(ctx, "u32 first, u32 step, inout u32 worst[]", BODY, { header = header })
   local worst = ctx:zeros("u32", 1)
@@ -74,12 +75,12 @@ print(ctx:driver())
 local folder = shell("mktemp -d"):match "[^\n]+"
 for _, typeName in ipairs { "f32", "f64" } do
   for _, result in
-    ipairs(accuracy.measure(ctx, typeName, math.ceil(samples / 10), folder, runPython))
+    ipairs(accuracy.measure(ctx, typeName, math.ceil(samples / 12), folder, runPython))
   do
     print(("%s %-12s %6.3f  %s"):format(typeName, result.name, result.error, result.example))
   end
 end
 shell(("rm -r '%s'"):format(folder))
-for name in ("sqrt exp log log1p sin cos tan tanh"):gmatch "%S+" do
+for name in accuracy.UNARY:gmatch "%S+" do
   print(("f32 %-12s %6.3f  over one input in every %d"):format(name, sweep(name), step))
 end

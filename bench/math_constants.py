@@ -6,7 +6,8 @@
 import struct
 
 import mpmath
-from mpmath import atan, atanh, chebyfit, cos, exp, floor, log, mpf, nint, pi, sin, sqrt
+from mpmath import asin, atan, atanh, chebyfit, cos, erf, erfc, exp, floor, log, mpf, nint, pi
+from mpmath import sin, sqrt
 
 mpmath.mp.prec = 1400
 
@@ -15,6 +16,11 @@ HEADING = """\
 // which is close to the minimax polynomial, and has its coefficients rounded to the nearest. The
 // members of a vector add up to its constant, and all but the last end in zero bits, so that their
 // products with small integers are exact."""
+
+
+def scaled_erfc(x):
+    return exp(x * x) * erfc(x)
+
 
 # A name, the variable, the function as a comment and in full, its interval, and the terms by width.
 SERIES = [
@@ -26,6 +32,11 @@ SERIES = [
      lambda r: (cos(r) - 1 + r**2 / 2) / r**4, 0, 0.62, 3, 6),
     ("atan", "z", "(atan t - t) / t^3, where z = t^2",
      lambda t: (atan(t) - t) / t**3, 0, 0.25, 6, 13),
+    ("asin", "z", "(asin t - t) / t^3, where z = t^2",
+     lambda t: (asin(t) - t) / t**3, 0, 0.25, 6, 13),
+    ("erf", "z", "erf x / x - 1, where z = x^2", lambda x: erf(x) / x - 1, 0, 1, 7, 12),
+    ("erfc", "u", "exp (x^2) erfc x, where u = (x - 2.5) / (x + 2.5)",
+     lambda u: scaled_erfc(2.5 * (1 + u) / (1 - u)), -0.43, 0.42, 8, 15),
 ]
 
 
@@ -83,6 +94,9 @@ class Format:
         self.scalar("TWO_PI", 2 * pi)
         self.scalar("TWO_OVER_PI", 2 / pi)
         self.split("LN2", log(2), precision - (self.width - precision))
+        self.split("LOG10_2", log(2, 10), precision - (self.width - precision))
+        self.split("INVERSE_LN2", 1 / log(2), precision // 2 - 1)
+        self.split("INVERSE_LN10", 1 / log(10), precision // 2 + 1)
         self.split("TWO_THIRDS", mpf(2) / 3, precision)
         self.split("QUARTER_PI", pi / 4, precision - 2)
         print("// The integers that multiply the members of pi / 2 must stay below this.")

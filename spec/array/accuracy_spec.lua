@@ -3,7 +3,12 @@ local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
 
 -- These equal NumPy's. The rest are held to the 4 ULP that the docs promise.
-local LIMITS = { divide = 0, sqrt = 0, mod = 0, floor_divide = 0 }
+local LIMITS = {}
+for name in
+  ("divide reciprocal sqrt remainder floorDivide nextafter copysign trunc sign"):gmatch "%S+"
+do
+  LIMITS[name] = 0
+end
 
 describe("the math functions", function()
   for _, typeName in ipairs { "f32", "f64" } do
@@ -25,6 +30,17 @@ describe("the math functions", function()
         end
       end
       assert.same({}, failures)
+    end)
+
+    it("give the logarithms of whole powers exactly in " .. typeName, function()
+      for name, base in pairs { log2 = 2, log10 = 10 } do
+        local count = base == 2 and 128 or typeName == "f32" and 11 or 23
+        local powers = helper.sequence(count, function(exponent)
+          return base ^ exponent
+        end)
+        local x = context():buffer(typeName, powers)
+        helper.same(helper.sequence(count), x[name](x):toTable(), name)
+      end
     end)
 
     it("give whole powers, quotients and roots exactly in " .. typeName, function()

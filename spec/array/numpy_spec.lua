@@ -1,3 +1,4 @@
+local accuracy = require "spec.support.accuracy"
 local arrays = require "spec.support.arrays"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
@@ -11,8 +12,8 @@ local EXHAUSTIVE = os.getenv "GPU_TEST_THOROUGH"
 
 -- These are slow to compile, and have a spec of their own.
 local TRANSCENDENTAL = {}
-for name in ("sqrt exp log log1p sin cos tan tanh atan2"):gmatch "%S+" do
-  TRANSCENDENTAL[name] = true
+for name in (accuracy.UNARY .. " atan2 hypot logaddexp"):gmatch "%S+" do
+  TRANSCENDENTAL[name] = name ~= "reciprocal"
 end
 
 local function same(answer, actual, label)
@@ -136,6 +137,15 @@ def convert(x, to):
       for to, result in ipairs { convert(answers[place][1]) } do
         numpy.same(answers[place][to + 1], result, from .. " as " .. TYPES[to])
       end
+    end
+  end)
+
+  it("steps from every f16 to its neighbours", function()
+    local answer = numpy.answers({
+      { "(every, np.nextafter(every, inf), np.nextafter(every, -inf), np.nextafter(every, 1))" },
+    }, "every = np.arange(65536, dtype='u2').view('f2')")[1]
+    for place, target in ipairs { math.huge, -math.huge, 1 } do
+      numpy.same(answer[place + 1], answer[1]:nextafter(target), "toward " .. target)
     end
   end)
 

@@ -1,41 +1,15 @@
 -- The worst errors of the math functions over hard inputs, for the spec and for bench/accuracy.lua.
 local gpu = require "gpu"
+local operations = require "gpu.array.operations"
 
 local accuracy = {}
 
--- By NumPy's names. Those of one operand ignore the second.
-local FUNCTIONS = {
-  {
-    "divide",
-    function(a, b)
-      return a / b
-    end,
-  },
-  {
-    "power",
-    function(a, b)
-      return a ^ b
-    end,
-  },
-  {
-    "mod",
-    function(a, b)
-      return a % b
-    end,
-  },
-  { "floor_divide", gpu.floorDivide },
-  { "arctan2", gpu.atan2 },
-}
-for name in ("sqrt exp log log1p sin cos tan tanh"):gmatch "%S+" do
-  table.insert(FUNCTIONS, {
-    name,
-    function(a)
-      return gpu[name](a)
-    end,
-  })
-end
+-- The functions of one operand, and of two.
+accuracy.UNARY = "sqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan asin acos atan "
+  .. "sinh cosh tanh asinh acosh atanh erf sigmoid"
+local BINARY = "divide pow remainder floorDivide atan2 hypot logaddexp nextafter copysign"
 
--- Gives a list of { name, error, example }, with the error in ULP. It tries about 10 * `count`
+-- Gives a list of { name, error, example }, with the error in ULP. It tries about 12 * `count`
 -- inputs, and `runPython(source, folder)` must run Python in that folder and give what it prints.
 function accuracy.measure(ctx, typeName, count, folder, runPython)
   local file = assert(io.open "spec/support/accuracy.py")
@@ -45,9 +19,10 @@ function accuracy.measure(ctx, typeName, count, folder, runPython)
   local names = {}
   ctx:scope(function()
     local a, b = ctx:load(folder .. "/a.npy"), ctx:load(folder .. "/b.npy")
-    for place, entry in ipairs(FUNCTIONS) do
-      entry[2](a, b):save(("%s/%s.npy"):format(folder, entry[1]))
-      names[place] = ("%q"):format(entry[1])
+    for name in (BINARY .. " " .. accuracy.UNARY .. " trunc sign"):gmatch "%S+" do
+      local second = select(2, operations[name][1]:gsub("%S+", "")) == 2 and b or nil
+      gpu[name](a, second):save(("%s/%s.npy"):format(folder, name))
+      names[#names + 1] = ("%q"):format(name)
     end
   end)
   local report = runPython(script .. ("judge(%s)"):format(table.concat(names, ", ")), folder)
@@ -55,7 +30,7 @@ function accuracy.measure(ctx, typeName, count, folder, runPython)
   for name, worst, example in report:gmatch "(%S+) (%S+) ([^\n]*)" do
     results[#results + 1] = { name = name, error = tonumber(worst), example = example }
   end
-  assert(#results == #FUNCTIONS, report)
+  assert(#results == #names, report)
   return results
 end
 

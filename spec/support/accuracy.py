@@ -3,12 +3,28 @@
 accuracy.lua runs it in a folder of its own, with one call appended.
 """
 
+import ctypes
+
 import numpy as np
 
 np.seterr(all="ignore")
 TYPES = {"f32": np.float32, "f64": np.float64}
 # These have one right answer, so NumPy's result in the same type is the reference.
-EXACT = {"divide", "sqrt", "mod", "floor_divide"}
+EXACT = "divide reciprocal sqrt remainder floorDivide nextafter copysign trunc sign".split()
+
+
+class LongDouble(ctypes.c_longdouble):
+    """ctypes would round a result of the base class to a Python float."""
+
+
+def erf(x):
+    erfl = ctypes.CDLL("libm.so.6").erfl
+    erfl.argtypes, erfl.restype = [ctypes.c_longdouble], LongDouble
+    return np.frombuffer(b"".join(bytes(erfl(float(value))) for value in x), np.longdouble)
+
+
+# The functions that NumPy lacks, or has under another name.
+OTHERS = {"erf": erf, "sigmoid": lambda x: 1 / (1 + np.exp(-x)), "floorDivide": np.floor_divide}
 
 
 def edges(real):
@@ -46,6 +62,8 @@ def pairs(real, count):
     yield with_exponent(1 + spread(-info.nmant, 0))
     yield with_exponent(between(0.6, 1.6))
     yield with_exponent(abs(anywhere()))
+    yield between(-1, 1), spread(-3, 6)
+    yield random.choice([-1, 1], count) * (np.log(info.max) + between(-1, 1)), anywhere()
     divisors = anywhere()
     yield divisors * np.round(spread(0, 60)), divisors
 
@@ -58,12 +76,13 @@ def write_inputs(name, count):
         np.save(file + ".npy", values)
 
 
-def errors(got, wanted):
-    """In ULP of the true result. A wrong sign, NaN or zero is infinitely wrong."""
+def errors(got, wanted, floor):
+    """In ULP of the true result, or of `floor` if that is greater. A wrong sign, NaN or zero is
+    infinitely wrong."""
     info = np.finfo(got.dtype)
     beyond = np.longdouble(2) ** info.maxexp
     true, given = (np.clip(x.astype(np.longdouble), -beyond, beyond) for x in (wanted, got))
-    exponent = np.frexp(np.maximum(abs(true), info.tiny))[1]
+    exponent = np.frexp(np.fmax(np.maximum(abs(true), info.tiny), floor))[1]
     unit = np.ldexp(np.longdouble(1), exponent - info.nmant - 1)
     error = abs(given - true) / unit
     # A subnormal result may be zero, or be rounded twice.
@@ -77,10 +96,12 @@ def errors(got, wanted):
 def judge(*names):
     a, b = np.load("a.npy"), np.load("b.npy")
     for name in names:
-        function, precision = getattr(np, name), a.dtype if name in EXACT else np.longdouble
-        inputs = (a, b)[: function.nin]
+        function = OTHERS.get(name) or getattr(np, name)
+        precision = a.dtype if name in EXACT else np.longdouble
+        inputs = (a, b)[: getattr(function, "nin", 1)]
         got, wanted = np.load(name + ".npy"), function(*(x.astype(precision) for x in inputs))
-        error = errors(got, wanted)
+        # The two terms of logaddexp cancel where its result is near 0, as they do in NumPy's.
+        error = errors(got, wanted, abs(np.maximum(a, b)) if name == "logaddexp" else 0)
         at = error.argmax()
         arguments = ", ".join(repr(float(x[at])) for x in inputs)
         print(name, f"{min(error[at], 1e30):.3f} ({arguments}) gives {got[at]}, not {wanted[at]}")

@@ -28,13 +28,18 @@ for _, name in ipairs(check.sortedKeys(operations)) do
   end
 end
 
--- NumPy's functions. `power`, `round` and `clip` also give the answers that docs/arrays.md adds to
+-- NumPy's functions. Those that are defined here also give the answers that docs/arrays.md adds to
 -- NumPy's. `edges(name)` gives the hard values of a type.
 arrays.DEFINITIONS = [[
 from numpy import *
 from builtins import any, bool, max, min
 def round(a): return np.round(a) if a.dtype.kind == "f" else a
 def clip(a, b, c): return np.clip(np.asarray(a, np.result_type(a, b, c)), b, c)
+def of_floats(fn):
+    return lambda a: np.vectorize(fn, "d")(a.astype("d")).astype(np.sqrt(a).dtype)
+import math
+erf, sigmoid = of_floats(math.erf), of_floats(lambda a: 1 / (1 + np.exp(-a)))
+def reciprocal(a): return np.reciprocal(a) * (a.dtype.kind == "f" or a != 0)
 def power(a, b):
     if np.isscalar(b) or np.result_type(b, a).kind != "i": return np.power(a, b)
     result = np.power(a, np.where(b < 0, b & True, b))

@@ -16,6 +16,7 @@
 ---@field unsigned string?
 ---@field integer string?
 ---@field float string?
+---@field f16 string? for that one type, in place of `float`
 ---@field any string?
 ---@field mixed string? for `i64` with `u64`
 ---@field file string? the file of shaders/array that has the functions which it calls on floats
@@ -30,6 +31,15 @@ local function compare(symbol, numpy, relation)
   local row = { "a b", "comparison", ("Whether `a` is %s `b`."):format(relation), numpy = numpy }
   row.any, row.mixed = "$a " .. symbol .. " $b", "gpu_order($a, $b) " .. symbol .. " 0"
   return row
+end
+
+---A function of one float, which a file of shaders/array/math defines.
+---@param name string
+---@param file string
+---@param meaning string
+---@return gpu.array.Operation
+local function ofFloat(name, file, meaning)
+  return { "a", "float", meaning, float = ("gpu_%s($a)"):format(name), file = "math/" .. file }
 end
 
 -- stylua: ignore
@@ -53,6 +63,11 @@ local operations = {
   floorDivide = { "a b", "numeric", "`a / b`, rounded down.", numpy = "floor_divide",
     any = "gpu_floorDivide($a, $b)", file = "math/mod" },
   square = { "a", "numeric", "`a * a`.", any = "$a * $a" },
+  reciprocal = { "a", "numeric", "`1 / a` in the type of `a`, so an integer is cut toward zero.",
+    signed = "abs($a) == 1 ? $a : 0", unsigned = "$a == 1u ? $a : 0u",
+    float = "gpu_divide(1.0, $a)", file = "math/divide" },
+  hypot = { "a b", "float", "The root of `a * a + b * b`, with no overflow on the way.",
+    float = "gpu_hypot($a, $b)", file = "math/hypot" },
 
   sqrt = { "a", "float", "The square root.",
     float = "gpu_sqrt($a)", file = "math/sqrt", host = math.sqrt },
@@ -60,17 +75,32 @@ local operations = {
     float = "gpu_exp($a)", file = "math/exp", host = math.exp },
   log = { "a", "float", "The natural logarithm.",
     float = "gpu_log($a)", file = "math/log", host = math.log },
-  log1p = { "a", "float", "`log(1 + a)`, which stays accurate near 0.",
-    float = "gpu_log1p($a)", file = "math/log" },
+  log1p = ofFloat("log1p", "log", "`log(1 + a)`, which stays accurate near 0."),
+  expm1 = ofFloat("expm1", "expm1", "`exp(a) - 1`, which stays accurate near 0."),
+  log2 = ofFloat("log2", "log2", "The logarithm to the base 2."),
+  log10 = ofFloat("log10", "log2", "The logarithm to the base 10."),
+  logaddexp = { "a b", "float", "`log(exp(a) + exp(b))`, with no overflow on the way.",
+    float = "gpu_logaddexp($a, $b)", file = "math/logaddexp" },
+  sigmoid = ofFloat("sigmoid", "sigmoid", "`1 / (1 + exp(-a))`."),
+  erf = ofFloat("erf", "erf", "The error function."),
   sin = { "a", "float", "The sine of radians.",
     float = "gpu_sin($a)", file = "math/trig", host = math.sin },
   cos = { "a", "float", "The cosine of radians.",
     float = "gpu_cos($a)", file = "math/trig", host = math.cos },
   tan = { "a", "float", "The tangent of radians.",
     float = "gpu_tan($a)", file = "math/trig", host = math.tan },
+  asin = ofFloat("asin", "asin", "The inverse sine, in radians."),
+  acos = ofFloat("acos", "asin", "The inverse cosine, in radians."),
+  atan = { "a", "float", "The inverse tangent, in radians.",
+    float = "gpu_atan2($a, 1.0)", file = "math/atan2" },
   atan2 = { "a b", "float", "The angle of the point whose y is `a` and whose x is `b`.",
     numpy = "arctan2", float = "gpu_atan2($a, $b)", file = "math/atan2" },
-  tanh = { "a", "float", "The hyperbolic tangent.", float = "gpu_tanh($a)", file = "math/tanh" },
+  sinh = ofFloat("sinh", "expm1", "The hyperbolic sine."),
+  cosh = ofFloat("cosh", "expm1", "The hyperbolic cosine."),
+  tanh = ofFloat("tanh", "tanh", "The hyperbolic tangent."),
+  asinh = ofFloat("asinh", "asinh", "The inverse hyperbolic sine."),
+  acosh = ofFloat("acosh", "asinh", "The inverse hyperbolic cosine."),
+  atanh = ofFloat("atanh", "asinh", "The inverse hyperbolic tangent."),
 
   abs = { "a", "common", "The magnitude.", numpy = "absolute",
     signed = "abs($a)", float = "abs($a)", any = "$a", host = math.abs },
@@ -78,8 +108,17 @@ local operations = {
     float = "floor($a)", any = "$a", host = math.floor },
   ceil = { "a", "common", "Rounds up, and keeps the type.",
     float = "ceil($a)", any = "$a", host = math.ceil },
+  trunc = { "a", "common", "Rounds toward zero, and keeps the type.",
+    float = "gpu_negateIf(gpu_hasSign($a), floor(abs($a)))", file = "math/real", any = "$a" },
   round = { "a", "common", "Rounds to the nearest whole number, with ties to even.",
     float = "gpu_round($a)", file = "float", any = "$a" },
+  sign = { "a", "common", "-1, 0 or 1, in the type of `a`. NaN stays.", bool = false,
+    signed = "sign($a)", unsigned = "min($a, 1u)",
+    float = "$a > 0.0 ? 1.0 : $a < 0.0 ? -1.0 : abs($a)" },
+  copysign = { "a b", "float", "The magnitude of `a` with the sign of `b`.",
+    float = "gpu_negateIf(gpu_hasSign($a) != gpu_hasSign($b), $a)", file = "math/real" },
+  nextafter = { "a b", "float", "The float next to `a`, in the direction of `b`.",
+    f16 = "gpu_nextHalf($a, $b)", float = "gpu_nextafter($a, $b)", file = "math/nextafter" },
   minimum = { "a b", "common", "The lesser of the two. NaN wins.",
     bool = "$a && $b", integer = "min($a, $b)", float = "gpu_least($a, $b)", file = "float" },
   maximum = { "a b", "common", "The greater of the two. NaN wins.",
@@ -89,6 +128,11 @@ local operations = {
     float = "gpu_least(gpu_most($a, $b), $c)", file = "float" },
 
   isnan = { "a", "predicate", "Whether it is NaN.", float = "isnan($a)", any = "false" },
+  isinf = { "a", "predicate", "Whether it is infinite.", float = "isinf($a)", any = "false" },
+  isfinite = { "a", "predicate", "Whether it is neither infinite nor NaN.",
+    float = "gpu_isFinite($a)", file = "math/real", any = "true" },
+  signbit = { "a", "predicate", "Whether it is negative, or is -0.",
+    signed = "$a < 0", float = "gpu_hasSign($a)", file = "math/real", any = "false" },
   lt = compare("<", "less", "less than"),
   le = compare("<=", "less_equal", "at most"),
   gt = compare(">", "greater", "greater than"),

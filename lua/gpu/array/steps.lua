@@ -98,7 +98,8 @@ end
 ---@param converted gpu.Type[]
 ---@return string|false|nil
 local function chooseGlsl(operation, converted)
-  local class = types.info(converted[#converted]).class
+  local info = types.info(converted[#converted])
+  local class = operation[info.name] and info.name or info.class
   if operation.mixed and converted[1] ~= converted[2] then
     return operation.mixed
   elseif operation[class] ~= nil then

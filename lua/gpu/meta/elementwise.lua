@@ -3,26 +3,42 @@
 
 ---@class gpu.Elementwise
 ---@field abs fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The magnitude.
+---@field acos fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse cosine, in radians.
+---@field acosh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse hyperbolic cosine.
 ---@field add fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a + b`. Integers wrap, and on `bool` it is or.
+---@field asin fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse sine, in radians.
+---@field asinh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse hyperbolic sine.
+---@field atan fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse tangent, in radians.
 ---@field atan2 fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The angle of the point whose y is `a` and whose x is `b`.
+---@field atanh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse hyperbolic tangent.
 ---@field band fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer And, of bits or of `bool`.
 ---@field bnot fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Not, of bits or of `bool`.
 ---@field bor fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Or, of bits or of `bool`.
 ---@field bxor fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Exclusive or, of bits or of `bool`.
 ---@field ceil fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds up, and keeps the type.
 ---@field clamp fun(x: gpu.Operand, low: gpu.Operand, high: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `x`, kept within `low` and `high`. NaN wins.
+---@field copysign fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The magnitude of `a` with the sign of `b`.
 ---@field cos fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The cosine of radians.
+---@field cosh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The hyperbolic cosine.
 ---@field divide fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a / b`. Integers give `f64`.
 ---@field eq fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is equal to `b`.
+---@field erf fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The error function.
 ---@field exp fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer e to the power of `a`.
+---@field expm1 fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `exp(a) - 1`, which stays accurate near 0.
 ---@field floor fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds down, and keeps the type.
 ---@field floorDivide fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a / b`, rounded down.
 ---@field ge fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is at least `b`.
 ---@field gt fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is greater than `b`.
+---@field hypot fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The root of `a * a + b * b`, with no overflow on the way.
+---@field isfinite fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether it is neither infinite nor NaN.
+---@field isinf fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether it is infinite.
 ---@field isnan fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether it is NaN.
 ---@field le fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is at most `b`.
 ---@field log fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The natural logarithm.
+---@field log10 fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The logarithm to the base 10.
 ---@field log1p fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `log(1 + a)`, which stays accurate near 0.
+---@field log2 fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The logarithm to the base 2.
+---@field logaddexp fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `log(exp(a) + exp(b))`, with no overflow on the way.
 ---@field lshift fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a` shifted left by `b` bits.
 ---@field lt fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is less than `b`.
 ---@field maximum fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The greater of the two. NaN wins.
@@ -30,14 +46,21 @@
 ---@field multiply fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a * b`. Integers wrap, and on `bool` it is and.
 ---@field ne fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether `a` is not equal to `b`.
 ---@field negative fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `-a`.
+---@field nextafter fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The float next to `a`, in the direction of `b`.
 ---@field pow fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a ^ b`.
+---@field reciprocal fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `1 / a` in the type of `a`, so an integer is cut toward zero.
 ---@field remainder fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a % b`, which has the sign of `b`.
 ---@field round fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds to the nearest whole number, with ties to even.
 ---@field rshift fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a` shifted right by `b` bits, keeping its sign.
+---@field sigmoid fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `1 / (1 + exp(-a))`.
+---@field sign fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer -1, 0 or 1, in the type of `a`. NaN stays.
+---@field signbit fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Whether it is negative, or is -0.
 ---@field sin fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The sine of radians.
+---@field sinh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The hyperbolic sine.
 ---@field sqrt fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The square root.
 ---@field square fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a * a`.
 ---@field subtract fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a - b`. Integers wrap.
 ---@field tan fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The tangent of radians.
 ---@field tanh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The hyperbolic tangent.
+---@field trunc fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds toward zero, and keeps the type.
 ---@field where fun(condition: gpu.Operand, a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a` where `condition` is not zero, and `b` elsewhere.

@@ -11,6 +11,12 @@ const float GPU_TWO_PI_32 = 6.28318548;
 const float GPU_TWO_OVER_PI_32 = 0.636619747;
 const vec2 GPU_LN2_32 = vec2(
   0.693145752, 1.42860677e-06);
+const vec2 GPU_LOG10_2_32 = vec2(
+  0.301025391, 4.60503907e-06);
+const vec2 GPU_INVERSE_LN2_32 = vec2(
+  1.44287109, -0.000176052854);
+const vec2 GPU_INVERSE_LN10_32 = vec2(
+  0.434326172, -3.16899714e-05);
 const vec2 GPU_TWO_THIRDS_32 = vec2(
   0.666666687, -1.98682155e-08);
 const vec2 GPU_QUARTER_PI_32 = vec2(
@@ -72,6 +78,42 @@ float gpu_atanSeries(float z) {
   return sum;
 }
 
+// (asin t - t) / t^3, where z = t^2, for z from 0 to 0.25.
+float gpu_asinSeries(float z) {
+  float sum = 0.0336908475;
+  sum = fma(sum, z, 0.0171492379);
+  sum = fma(sum, z, 0.0311006624);
+  sum = fma(sum, z, 0.0445994027);
+  sum = fma(sum, z, 0.0750009418);
+  sum = fma(sum, z, 0.166666657);
+  return sum;
+}
+
+// erf x / x - 1, where z = x^2, for z from 0 to 1.
+float gpu_erfSeries(float z) {
+  float sum = 7.87587487e-05;
+  sum = fma(sum, z, -0.000801686430);
+  sum = fma(sum, z, 0.00518908724);
+  sum = fma(sum, z, -0.0268542115);
+  sum = fma(sum, z, 0.112835944);
+  sum = fma(sum, z, -0.376126260);
+  sum = fma(sum, z, 0.128379166);
+  return sum;
+}
+
+// exp (x^2) erfc x, where u = (x - 2.5) / (x + 2.5), for u from -0.43 to 0.42.
+float gpu_erfcSeries(float u) {
+  float sum = 0.000822322152;
+  sum = fma(sum, u, -0.00256251381);
+  sum = fma(sum, u, -0.00398632791);
+  sum = fma(sum, u, 0.0399135873);
+  sum = fma(sum, u, -0.125033408);
+  sum = fma(sum, u, 0.251713514);
+  sum = fma(sum, u, -0.371736735);
+  sum = fma(sum, u, 0.210806355);
+  return sum;
+}
+
 #endif
 
 #if defined(GPU_DOUBLE) && !defined(GPU_CONSTANTS_64)
@@ -82,6 +124,12 @@ const double GPU_TWO_PI_64 = 6.283185307179586lf;
 const double GPU_TWO_OVER_PI_64 = 0.6366197723675814lf;
 const dvec2 GPU_LN2_64 = dvec2(
   0.6931471805598903lf, 5.497923018708371e-14lf);
+const dvec2 GPU_LOG10_2_64 = dvec2(
+  0.3010299956640665lf, -8.532344317057107e-14lf);
+const dvec2 GPU_INVERSE_LN2_64 = dvec2(
+  1.4426950514316559lf, -1.0542692476429138e-08lf);
+const dvec2 GPU_INVERSE_LN10_64 = dvec2(
+  0.4342944845557213lf, -2.6524694553078553e-09lf);
 const dvec2 GPU_TWO_THIRDS_64 = dvec2(
   0.6666666666666666lf, 3.700743415417188e-17lf);
 const dvec2 GPU_QUARTER_PI_64 = dvec2(
@@ -166,6 +214,61 @@ double gpu_atanSeries(double z) {
   sum = fma(sum, z, -0.14285714285599188lf);
   sum = fma(sum, z, 0.19999999999999488lf);
   sum = fma(sum, z, -0.3333333333333333lf);
+  return sum;
+}
+
+// (asin t - t) / t^3, where z = t^2, for z from 0 to 0.25.
+double gpu_asinSeries(double z) {
+  double sum = 0.028757851367421566lf;
+  sum = fma(sum, z, -0.014851887071247204lf);
+  sum = fma(sum, z, 0.01740087944269402lf);
+  sum = fma(sum, z, 0.005457506718640358lf);
+  sum = fma(sum, z, 0.01032281435018578lf);
+  sum = fma(sum, z, 0.011479177415184906lf);
+  sum = fma(sum, z, 0.013971212973552933lf);
+  sum = fma(sum, z, 0.017352392720869973lf);
+  sum = fma(sum, z, 0.02237217294214989lf);
+  sum = fma(sum, z, 0.030381944138531247lf);
+  sum = fma(sum, z, 0.04464285714635543lf);
+  sum = fma(sum, z, 0.07499999999998433lf);
+  sum = fma(sum, z, 0.16666666666666669lf);
+  return sum;
+}
+
+// erf x / x - 1, where z = x^2, for z from 0 to 1.
+double gpu_erfSeries(double z) {
+  double sum = -7.795898827002142e-10lf;
+  sum = fma(sum, z, 1.3720064546777686e-08lf);
+  sum = fma(sum, z, -1.6208483801871705e-07lf);
+  sum = fma(sum, z, 1.6447424703317362e-06lf);
+  sum = fma(sum, z, -1.492473690741966e-05lf);
+  sum = fma(sum, z, 0.00012055294904839707lf);
+  sum = fma(sum, z, -0.0008548325975389692lf);
+  sum = fma(sum, z, 0.0052239776071164225lf);
+  sum = fma(sum, z, -0.02686617064323777lf);
+  sum = fma(sum, z, 0.11283791670945006lf);
+  sum = fma(sum, z, -0.37612638903183543lf);
+  sum = fma(sum, z, 0.12837916709551256lf);
+  return sum;
+}
+
+// exp (x^2) erfc x, where u = (x - 2.5) / (x + 2.5), for u from -0.43 to 0.42.
+double gpu_erfcSeries(double u) {
+  double sum = -1.5776961386342677e-06lf;
+  sum = fma(sum, u, -2.2289087902037833e-06lf);
+  sum = fma(sum, u, 7.494509948343516e-06lf);
+  sum = fma(sum, u, 1.8594703590481584e-05lf);
+  sum = fma(sum, u, -3.41746641407333e-05lf);
+  sum = fma(sum, u, -0.00012887442661702094lf);
+  sum = fma(sum, u, 0.00022837986108773935lf);
+  sum = fma(sum, u, 0.0008759152494369507lf);
+  sum = fma(sum, u, -0.0026423659469654013lf);
+  sum = fma(sum, u, -0.003993701158393779lf);
+  sum = fma(sum, u, 0.03992253907536418lf);
+  sum = fma(sum, u, -0.125033052378951lf);
+  sum = fma(sum, u, 0.25171319321744945lf);
+  sum = fma(sum, u, -0.3717367339489728lf);
+  sum = fma(sum, u, 0.2108063640611436lf);
   return sum;
 }
 
