@@ -43,7 +43,9 @@ exports.OPERATIONS = {
       tables = { pairs = "KeyValue" } },
   },
   ["gpu.primitives.scan"] = {
-    scan = { "scalar vector x", "string op, boolean exclusive, out=x", counted = true },
+    scan = { "scalar buffer x", "axis, string op, boolean exclusive, out=x", counted = true },
+    cumsum = { "scalar buffer x", "axis, out=x", counted = true },
+    cumprod = { "scalar buffer x", "axis, out=x", counted = true },
   },
   ["gpu.primitives.select"] = {
     mask = { "buffer x, test, a, b?", "string field, out", counted = true },
@@ -58,6 +60,9 @@ exports.OPERATIONS = {
   ["gpu.primitives.sort"] = {
     sort = { "buffer keys", "axis, out=keys, " .. SORTING, counted = true },
     argsort = { "buffer keys", "axis, out, " .. SORTING, counted = true },
+  },
+  ["gpu.primitives.topk"] = {
+    topk = { "scalar buffer x, k", "axis, boolean smallest, out, outPositions" },
   },
   ["gpu.primitives.histogram"] = {
     histogram = { "scalar buffer x, bins", "min, max, out", counted = true },

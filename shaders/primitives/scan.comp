@@ -1,5 +1,5 @@
 // A prefix scan from Input elements to Result elements, combined as Values. It is built on tiles.glsl,
-// which says what it assumes. lua/gpu/primitives/scan.lua has the tile sizes.
+// which says what it assumes. lua/gpu/primitives/scan/init.lua has the tile sizes.
 //
 // A warp's elements lie in rows, and a lane has SPAN adjacent ones of each row, so that it moves
 // them with one instruction and the warp touches one stretch of memory at a time. A tile is read

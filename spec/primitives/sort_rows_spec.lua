@@ -3,6 +3,7 @@ local helper = require "spec.support.helper"
 local model = require "spec.support.model"
 local network = require "gpu.primitives.sort.network"
 local numpy = require "spec.support.numpy"
+local radixPlan = require "gpu.primitives.sort.plan"
 local rows = require "spec.support.rows"
 local sorting = require "spec.support.sorting"
 local tiles = require "spec.support.tiles"
@@ -122,6 +123,24 @@ describe("sort along an axis", function()
         check(rows.keys("i32", { 3, longest "i32" - 3 }, "uniform"), {}, "argsort")
         if thorough then
           check(rows.keys("f32", { 30, 300 }, "few"), { axis = 0 })
+        end
+      end)
+    end
+  end)
+
+  it("sorts long rows with each family's tiles, and clears the status between passes", function()
+    for _, family in ipairs(thorough and { "nvidia", "gpu", "cpu" } or { tuning.of(ctx).family }) do
+      local shape = { halfCodesServe = 0 }
+      for name, value in pairs(radixPlan.SHAPES[family]) do
+        shape[name] = value
+      end
+      -- A CPU device starts its workgroups far apart.
+      shape.patience = ctx:info().kind == "cpu" and 4 or shape.patience
+      tuning.with(ctx, { sortShape = shape }, function()
+        local keys = rows.keys("f32", { 3, 12001 }, "uniform")
+        check(keys, { values = noise("u32", keys.shape) })
+        if thorough then
+          check(rows.keys("i32", { 3, 24001 }, "uniform"), {})
         end
       end)
     end

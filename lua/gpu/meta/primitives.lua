@@ -54,17 +54,38 @@ function gpu.argminByKey(pairs, options) end
 Buffer.argminByKey = gpu.argminByKey
 
 ---@class gpu.ScanOptions: gpu.TableOptions
+---@field axis integer? along which each row is scanned; the last by default
 ---@field op gpu.Operation? `"sum"` by default
 ---@field exclusive boolean? whether each element is left out of its own result
 ---@field out gpu.Buffer? gets the result, and may be the input
 
 ---Running sums, products, minima or maxima.
 ---@param x gpu.Buffer
----@param options gpu.ScanOptions?
+---@param options gpu.ScanOptions|integer|nil
 ---@return gpu.Buffer
----@overload fun(x: table, options: gpu.ScanOptions?): table
+---@overload fun(x: table, options: gpu.ScanOptions|integer|nil): table
 function gpu.scan(x, options) end
 Buffer.scan = gpu.scan
+
+---@class gpu.CumulativeOptions: gpu.TableOptions
+---@field axis integer? along which each row is scanned; with none, all elements are one row
+---@field out gpu.Buffer? gets the result, and may be the input
+
+---Running sums, in the type that `sum` gives.
+---@param x gpu.Buffer
+---@param options gpu.CumulativeOptions|integer|nil
+---@return gpu.Buffer
+---@overload fun(x: table, options: gpu.CumulativeOptions|integer|nil): table
+function gpu.cumsum(x, options) end
+Buffer.cumsum = gpu.cumsum
+
+---Running products, in the type that `sum` gives.
+---@param x gpu.Buffer
+---@param options gpu.CumulativeOptions|integer|nil
+---@return gpu.Buffer
+---@overload fun(x: table, options: gpu.CumulativeOptions|integer|nil): table
+function gpu.cumprod(x, options) end
+Buffer.cumprod = gpu.cumprod
 
 ---@alias gpu.Test "=="|"~="|"<"|"<="|">"|">="|"between"
 
@@ -160,6 +181,23 @@ Buffer.sort = gpu.sort
 ---@overload fun(keys: table, options: gpu.SortOptions|integer|nil): table, table
 function gpu.argsort(keys, options) end
 Buffer.argsort = gpu.argsort
+
+---@class gpu.TopOptions: gpu.TableOptions
+---@field axis integer? along which each row gives its best; the last by default
+---@field smallest boolean? whether the least are the best
+---@field out gpu.Buffer? gets the values
+---@field outPositions gpu.Buffer? gets their positions
+
+---The `k` greatest of each row, best first, and their `u32` positions. Of equal elements the first
+---wins, and NaN is the greatest.
+---@param x gpu.Buffer
+---@param k integer from 0 to the length of a row
+---@param options gpu.TopOptions|integer|nil
+---@return gpu.Buffer values
+---@return gpu.Buffer positions
+---@overload fun(x: table, k: integer, options: gpu.TopOptions|integer|nil): table, table
+function gpu.topk(x, k, options) end
+Buffer.topk = gpu.topk
 
 ---@class gpu.HistogramOptions: gpu.TableOptions
 ---@field min number? the first bin's lower edge
