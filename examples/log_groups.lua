@@ -71,12 +71,10 @@ local requests, names = parse(arg[1] and io.lines(arg[1]) or madeUpLines(50000))
 local paths, counts, bytes, slowest = group(gpu.open():buffer(Request, requests))
 
 print(("%d requests; %d paths were served. The busiest:"):format(#requests, #paths))
-for rank, position in ipairs(gpu.argsort(counts, { descending = true, type = "u32" })) do
-  local at = position + 1
-  if rank <= SHOWN then
-    local row = "%-12s %6d requests %11.0f bytes, the slowest in %.3f s"
-    print(row:format(names[paths[at]], counts[at], bytes[at], slowest[at]))
-  end
+local _, busiest = gpu.topk(counts, math.min(SHOWN, #counts), { type = "u32" })
+for _, position in ipairs(busiest) do
+  local at, row = position + 1, "%-12s %6d requests %11.0f bytes, the slowest in %.3f s"
+  print(row:format(names[paths[at]], counts[at], bytes[at], slowest[at]))
 end
 
 local expected, groupCount = groupInLua(requests)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytorch_programs
+import pytorch_rows
 from harness import expect, serve
 from pytorch_data import DEVICE, VERSION, reals, torch, words
 
@@ -122,6 +123,7 @@ if __name__ == "__main__":
             "filter": filter_half,
             "run-lengths": run_lengths,
             **pytorch_programs.works(),
+            **pytorch_rows.works(),
         },
         torch.cuda.synchronize,
     )

@@ -37,6 +37,18 @@ describe("the example", function()
     )
   end)
 
+  it("semantic_search finds the nearest of its own embeddings, and of a file's", function()
+    helper.contains(succeeds "semantic_search", "query 2: 2 (1.000), ")
+    local ctx, folder = helper.context(), helper.folder()
+    local rows = { { 1, 0, 0 }, { 0, 0, 0 }, { 30, 40, 0 }, { 0, -2, 0 }, { 0, 5, 0 }, { 0, 1, 1 } }
+    ctx:buffer("f16", rows):save(folder .. "/texts.npy")
+    ctx:buffer("f32", { { 0, 7, 0 } }):save(folder .. "/queries.npy")
+    helper.contains(
+      succeeds("semantic_search", folder .. "/texts.npy", folder .. "/queries.npy"),
+      "query 0: 4 (1.000), 2 (0.800), 5 (0.707), 0 (0.000), 1 (0.000)\n"
+    )
+  end)
+
   it("tiny_compiler runs formulas, and refuses a broken one", function()
     succeeds "tiny_compiler"
     helper.contains(succeeds("tiny_compiler", "20 - 8 / 2 / 2 - 3 * (1 + 1)"), "\n12 12 12 ")
