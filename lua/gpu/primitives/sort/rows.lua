@@ -32,6 +32,13 @@ local function travels(source, target)
     or source.type.size <= 8 and gather.unit(source, target) == source.type.size
 end
 
+---@param source gpu.Buffer?
+---@param target gpu.Buffer?
+---@return boolean
+local function overlaps(source, target)
+  return source ~= nil and target ~= nil and core.overlap(target, source) ~= "none"
+end
+
 ---The radix sort takes rows that lie one after another, so any others go through a dense copy.
 ---@param source gpu.Buffer? with none, the target gets positions
 ---@param target gpu.Buffer?
@@ -71,8 +78,7 @@ local function sortLongRows(job)
     values = values,
     outElements = outElements,
     outValues = outValues,
-    inPlace = outElements and core.overlap(outElements, elements) ~= "none"
-      or values and outValues and core.overlap(outValues, values) ~= "none",
+    inPlace = overlaps(elements, outElements) or overlaps(values, outValues),
     keyType = job.keyType,
     keyOffset = job.keyOffset,
     bits = job.bits,
@@ -93,9 +99,7 @@ end)
 ---@param target gpu.Buffer?
 ---@return gpu.Buffer?
 local function apartFrom(source, target)
-  if source and target then
-    return core.overlap(target, source) == "none" and source or source:clone()
-  end
+  return source and target and (overlaps(source, target) and source:clone() or source)
 end
 
 ---Sorts only the keys' positions, and then fetches the elements and the values by them.
