@@ -73,7 +73,7 @@ describe("sort along an axis", function()
 
   it("keeps the bits of every type of key", function()
     for _, name in ipairs(tiles.types(ctx, { "bool", "f16", "f64" })) do
-      for _, length in ipairs { 70, (thorough or name == "f16") and longest(name) + 9 or nil } do
+      for _, length in ipairs { 70, thorough and longest(name) + 9 or nil } do
         check(rows.keys(name, { 3, length }, "uniform"), {})
         check(rows.keys(name, { 3, length }, "few"), { descending = true })
       end
@@ -98,10 +98,12 @@ describe("sort along an axis", function()
 
     it(("gives the positions in %s rows, with values or the keys"):format(length), function()
       local keys = rows.keys("u32", shape, "uniform")
-      check(keys, { bits = 3 }, "argsort")
       check(keys, { values = keys, descending = true }, "argsort")
-      check(keys, { values = noise("u16", shape), bits = 0 }, "argsort")
       check(keys, { values = noise("u32", shape), bits = 20, out = keys })
+      check(keys, { values = noise("u16", shape), bits = 3 }, "argsort")
+      if thorough then
+        check(keys, { bits = 0 }, "argsort")
+      end
     end)
 
     it(("moves structs and values of any size in %s rows"):format(length), function()
@@ -118,7 +120,7 @@ describe("sort along an axis", function()
 
   it("is right with the tiles of a GPU, in a shader for one width", function()
     for _, items in ipairs { 16, thorough and 8 or nil, thorough and 32 or nil } do
-      local size = { threads = thorough and 256 or 32, items = items, specializes = 0 }
+      local size = { threads = thorough and 256 or 4, items = items, specializes = 0 }
       tuning.with(ctx, { networkSize = size }, function()
         check(rows.keys("i32", { 3, longest "i32" - 3 }, "uniform"), {}, "argsort")
         if thorough then
