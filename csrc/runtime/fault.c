@@ -16,6 +16,7 @@ enum { FAULT_WRITTEN = 2 };
 #define FAULT_OF_FRACTION (UINT32_MAX - 16)
 #define FAULT_OF_TAKE (UINT32_MAX - 17)
 #define FAULT_OF_PUT (UINT32_MAX - 18)
+#define FAULT_OF_RANGE (UINT32_MAX - 19)
 
 typedef struct FaultRecord {
   uint32_t state, kernel, parameter, rank;
@@ -154,6 +155,10 @@ static Status explain(const Fault *fault) {
   if (record->parameter == FAULT_OF_FRACTION) {
     return fail(ERROR_ARGUMENT, "histogram met a fraction, but without the options 'min' and 'max' "
                                 "its bins are whole numbers");
+  }
+  if (record->parameter == FAULT_OF_RANGE) {
+    return fail(ERROR_ARGUMENT, "options 'min' and 'max' of histogram must be in order and a "
+                                "finite way apart, but their buffers held other values");
   }
   if (record->parameter == FAULT_OF_TAKE || record->parameter == FAULT_OF_PUT) {
     return fail(ERROR_BOUNDS, "%s used the index %" PRId64 ", but there are %" PRIu32 " positions",

@@ -30,6 +30,8 @@ local exports = {}
 local SORTING = "buffer values, outValues=values, boolean descending, number bits, string field"
 local ALONG = "axes axis, boolean keep, out"
 local REDUCING = { "scalar buffer x", ALONG, counted = true, reduces = true }
+local VARYING =
+  { "scalar buffer x", "number correction, " .. ALONG, counted = true, reduces = true }
 
 -- stylua: ignore
 ---Each operation is the function of its name in the table that its module returns.
@@ -50,7 +52,8 @@ exports.OPERATIONS = {
   ["gpu.primitives.select"] = {
     mask = { "buffer x, test, a, b?", "string field, out", counted = true },
     filter = { "vector x, test, a, b?", "string field, out", counted = true },
-    compact = { "vector x, buffer mask", "out", counted = true, tables = { mask = "i64" } },
+    compact = { "buffer x, buffer mask", "out", counted = true, tables = { mask = "i64" } },
+    nonzero = { "scalar buffer x", "out", counted = true },
   },
   ["gpu.primitives.runs"] = {
     runLengthEncode = { "scalar vector x", "out, outLengths", counted = true },
@@ -65,7 +68,7 @@ exports.OPERATIONS = {
     topk = { "scalar buffer x, k", "axis, boolean smallest, out, outPositions" },
   },
   ["gpu.primitives.histogram"] = {
-    histogram = { "scalar buffer x, bins", "min, max, out", counted = true },
+    histogram = { "scalar buffer x, bins", "min, max, scalar buffer weights, out", counted = true },
   },
   ["gpu.primitives.matmul"] = {
     matmul = { "scalar buffer a, alike scalar buffer b", "out" },
@@ -75,11 +78,36 @@ exports.OPERATIONS = {
   },
   ["gpu.array.reductions"] = {
     sum = REDUCING, mean = REDUCING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
+    prod = REDUCING,
     dot = { "scalar vector x, alike scalar buffer y", "out", counted = true, reduces = true },
+    vecdot = { "scalar buffer x, alike scalar buffer y", "axis, boolean keep, out", counted = true },
+  },
+  ["gpu.array.variance"] = { var = VARYING, std = VARYING },
+  ["gpu.array.quantile"] = {
+    median = REDUCING,
+    quantile = { "scalar buffer x, q", ALONG, counted = true, reduces = true },
+  },
+  ["gpu.array.statistics"] = {
+    countNonzero = REDUCING, logsumexp = REDUCING,
+    softmax = { "scalar buffer x", "axes axis, out", counted = true },
+    norm = { "scalar buffer x", "number order, " .. ALONG, counted = true, reduces = true },
+    diff = { "scalar buffer x", "axis, number n, out", counted = true },
+  },
+  ["gpu.array.searching"] = {
+    searchsorted = { "scalar vector sorted, values", "string side, out", counted = true },
+    isin = { "scalar buffer x, values", "out", counted = true },
+  },
+  ["gpu.array.grouping"] = {
+    unique = { "scalar buffer x", "boolean inverse, boolean counts, out", counted = true },
+    argsortBy = { "list", "descending, out" },
+  },
+  ["gpu.array.tensordot"] = {
+    tensordot = { "scalar buffer a, alike scalar buffer b, axes", "out" },
   },
   ["gpu.array.indexing"] = {
     take = { "buffer x, indices", "axis, out", counted = true },
-    put = { "buffer x, indices, values" },
+    takeAlong = { "buffer x, indices", "axis, out" },
+    put = { "buffer x, indices, values", "string op, axis" },
     concat = { "list", "axis, out" },
   },
   ["gpu.array.making"] = {

@@ -10,22 +10,20 @@
 
 layout(local_size_x = THREADS) in;
 
-// rows.glsl finds a row in these views. It has no axis within a row to walk.
 #define VIEWS 3
 #define INNER_RANK 0
-const uint TABLE = 0u, POSITIONS = 1u, LIST = 2u;
 
 // The qualifiers tell the runtime which of the two is written.
 layout(buffer_reference, buffer_reference_align = 1) readonly buffer Source { uint8_t at[]; };
 layout(buffer_reference, buffer_reference_align = 1) writeonly buffer Target { uint8_t at[]; };
 
-#if CHECKS && !PUSHES
+#if REPORTS && !PUSHES
 layout(push_constant) uniform Reporting { gpu_FaultRecord gpu_record; };
 #endif
 
 #if PUSHES
 layout(push_constant, scalar) uniform Arguments {
-#if CHECKS
+#if REPORTS
   gpu_FaultRecord gpu_record;
 #endif
 #else
@@ -45,27 +43,9 @@ layout(binding = 0, scalar) uniform Arguments {
 };
 
 #include "op/rows.glsl"
+#include "primitives/positions.glsl"
 
 const uint ROWS = WIDE != 0 ? 1u : ITEMS, STEPS = ITEMS / ROWS;
-const uint FAULT = SCATTERS != 0 ? ~0u - 18u : ~0u - 17u; // as in csrc/runtime/fault.c
-
-uint64_t offsetOf(uint position) {
-  uint64_t offset = 0ul;
-  [[unroll]] for (uint axis = AXES - 1u; axis > 0u; axis--) {
-    uint outer = position / axisShape[axis];
-    offset += (position - outer * axisShape[axis]) * axisStrides[axis];
-    position = outer;
-  }
-  return offset + position * axisStrides[0];
-}
-
-bool isWithin(Position position, uint limit) {
-#if POSITION_BYTES == 8
-  return uint64_t(position) < limit;
-#else
-  return position >= Position(0) && uint(position) < limit;
-#endif
-}
 
 void main() {
   uint group = groupNumber(), thread = gl_LocalInvocationIndex;
@@ -119,17 +99,13 @@ void main() {
     }
   }
 
-#if CHECKS
+#if REPORTS
   bool isBad = false;
   Position bad = Position(0);
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
     bad = isBad ? bad : found[row];
     isBad = isBad || !isGood[row];
   }
-  if (isBad && gpu_claimFault(gpu_record)) {
-    gpu_record.gpu_index[0] = int64_t(bad);
-    gpu_record.gpu_shape[0] = limit;
-    gpu_finishFault(gpu_record, 0u, FAULT, 1u);
-  }
+  if (isBad) reportPosition(SCATTERS != 0 ? FAULT_OF_PUT : FAULT_OF_TAKE, bad, limit);
 #endif
 }

@@ -3,26 +3,18 @@
 // device.
 #version 460
 #extension GL_KHR_memory_scope_semantics : require
+#include "fault.glsl"
 
 layout(local_size_x = THREADS) in;
 
 #define THREAD gl_LocalInvocationIndex
 #define PER_VECTOR (16u / SAMPLE_BYTES)
 #define CHUNK uint(THREADS * VECTORS)
-#define NO_BIN 0xffffffffu
-
-// Without edges a fraction has no bin. To ignore it would hide the caller's mistake.
-#define REFUSES_FRACTIONS (SAMPLE_IS_FLOAT && !HAS_EDGES)
-#if REFUSES_FRACTIONS
-#include "fault.glsl"
-const uint FAULT_OF_FRACTION = ~0u - 16u; // as in csrc/runtime/fault.c
-bool metFraction = false;
-#endif
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Counts { uint at[]; };
 
 layout(push_constant, scalar) uniform Arguments {
-#if REFUSES_FRACTIONS
+#if REPORTS
   gpu_FaultRecord gpu_record;
 #endif
   SampleIn samples;
@@ -34,49 +26,7 @@ layout(push_constant, scalar) uniform Arguments {
   uint scale; // the samples for each unit of LENGTH
 };
 
-#if HAS_EDGES
-
-// Floats are compared by their bits, since a device may take a subnormal one for zero.
-#if EDGE_IS_FLOAT && EDGE_BYTES <= 4
-int ordinalOf(float value) {
-  int bits = floatBitsToInt(value);
-  return bits < 0 ? -(bits & 0x7fffffff) : bits;
-}
-#else
-#define ordinalOf(value) (value)
-#endif
-
-Edge firstEdge, lastEdge;
-
-// The edges alone decide, as in NumPy. Arithmetic only says where to look first, and is almost
-// always within a bin of the answer; after three looks the search bisects.
-uint binOf(Sample given) {
-  Edge value = Edge(given);
-  if (!(ordinalOf(value) >= ordinalOf(firstEdge) && ordinalOf(value) <= ordinalOf(lastEdge))) {
-    return NO_BIN;
-  }
-  uint low = 0u, high = bins, probe = uint(float(value - firstEdge) * binsPerUnit);
-  for (uint looks = 0u; high - low > 1u; looks++) {
-    probe = looks < 3u ? clamp(probe, low + 1u, high - 1u) : (low + high) / 2u;
-    if (ordinalOf(loadEdge(edges, probe)) <= ordinalOf(value)) low = probe;
-    else high = probe;
-  }
-  return low;
-}
-
-#else
-
-// Whatever is not a whole number from 0 to 2^32 - 1 does not survive the conversion to `uint` and
-// back, or else becomes too great a bin.
-uint binOf(Sample given) {
-#if SAMPLE_IS_FLOAT
-  metFraction = metFraction || floor(given) < given;
-  if (!(given >= Sample(0) && given < Sample(bins))) return NO_BIN;
-#endif
-  return Sample(uint(given)) == given ? uint(given) : NO_BIN;
-}
-
-#endif
+#include "primitives/bins.glsl"
 
 shared uint tallies[SLOTS];
 
@@ -123,9 +73,7 @@ void main() {
     holders[slot] = NO_BIN;
 #endif
   }
-#if HAS_EDGES
-  firstEdge = loadEdge(edges, 0ul), lastEdge = loadEdge(edges, bins);
-#endif
+  loadRange();
   barrier();
 
   if (group == 0u && THREAD < head + (length - tail)) {
@@ -148,9 +96,5 @@ void main() {
     if (BINS_FIT != 0 && gl_NumWorkGroups.x == 1u) counts.at[slot] = tallies[slot];
     else if (tallies[slot] > 0u) atomicAdd(counts.at[BIN_IN(slot)], tallies[slot]);
   }
-#if REFUSES_FRACTIONS
-  if (metFraction && gpu_claimFault(gpu_record)) {
-    gpu_finishFault(gpu_record, 0u, FAULT_OF_FRACTION, 0u);
-  }
-#endif
+  reportMistake();
 }

@@ -16,7 +16,7 @@ layout(local_size_x = THREADS) in;
 
 layout(ARGUMENTS_BLOCK, scalar) uniform Arguments {
   ResultOut results;     // of shape {parts, outputs}; may be null
-  PositionOut positions; // likewise
+  PositionOut positions; // likewise; with SUMS_SQUARES, the partial sums of the squares
   LENGTH_ARGUMENTS;      // of a counted view, or null
   uint scale;            // the elements of a row, or of each unit of a counted LENGTH
   uint partials;         // in a later pass, the parts of the one before, which replace the elements
@@ -70,6 +70,29 @@ void accumulate(inout Partial total, Value excess, Partial term) {
 void store(uint64_t index, Partial total) {
   if (uint64_t(results) != 0ul) storeResult(results, index, total.value);
   storePosition(positions, index, total.position);
+}
+#elif SUMS_SQUARES
+// The sum of the elements, and that of their squares.
+#define PARTIAL(value, squares) leafOf(value, Value(squares))
+#define NOTHING Partial(0)
+#define joinNext join
+
+Partial leafOf(Value value, Value squares) {
+  return Partial(value, HAS_POSITIONS != 0 ? squares : value * value);
+}
+
+Partial join(Partial a, Partial b) {
+  return Partial(combine(a.x, b.x), combine(a.y, b.y));
+}
+
+void accumulate(inout Partial total, inout Excess excess, Partial term) {
+  combineCompensated(total.x, excess.x, term.x);
+  combineCompensated(total.y, excess.y, term.y);
+}
+
+void store(uint64_t index, Partial total) {
+  if (uint64_t(positions) != 0ul) storePosition(positions, index, total.y);
+  storeResult(results, index, toResult(FINISH(total, ROW_LENGTH)));
 }
 #else
 #define Partial Value
@@ -156,10 +179,10 @@ void main() {
   findRow(origins, firstOutput);
 
   Partial totals[ACROSS_VECTOR], terms[ACROSS_VECTOR];
-  Value excesses[ACROSS_VECTOR];
+  Excess excesses[ACROSS_VECTOR];
   [[unroll]] for (uint across = 0u; across < ACROSS_VECTOR; across++) {
     totals[across] = NOTHING;
-    excesses[across] = Value(0);
+    excesses[across] = Excess(0);
   }
   for (uint tile = part; tile < tiles; tile += parts) {
     reduceTile(origins, (tile * ITEMS << laneBits) + lane, vectors, terms);

@@ -62,7 +62,7 @@ describe("a primitive", function()
       { gpu.dot, x, x, {}, options },
       { gpu.matmul, x, x, {}, options },
       { gpu.take, x, x, 0, options },
-      { x.put, x, x, x, 0 },
+      { x.put, x, x, x, 0, options },
       { gpu.concat, { x }, 0, options },
       { ctx.arange, ctx, "u32", 2, {}, 10 },
       { ctx.random, ctx, "u32", 2, {}, options },

@@ -1,4 +1,5 @@
--- Moving elements by position: take, put and concat. They work on any element type.
+-- Moving elements by position: take, takeAlong, put and concat. They work on any element type.
+local cache = require "gpu.op.cache"
 local check = require "gpu.check"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
@@ -51,6 +52,30 @@ local function apart(input, written)
   return (overlap ~= "none" or holdsCounter) and input:clone() or input
 end
 
+---The shape of `x`, with the axes of `indices` in place of `axis`, or of them all.
+---@param owner string
+---@param x gpu.Buffer
+---@param indices gpu.Buffer
+---@param axis integer?
+---@return integer[]
+local function listShape(owner, x, indices, axis)
+  if not axis then
+    return indices.shape
+  elseif axis > 0 then
+    uncounted(indices, owner .. " along an axis other than 0", "indices")
+  end
+  local shape = x.shape
+  table.remove(shape, axis + 1)
+  for place, size in ipairs(indices.shape) do
+    table.insert(shape, axis + place, size)
+  end
+  if #shape > check.MAX_RANK then
+    local message = "%s would need rank %d, past the limit of %d"
+    check.fail("argument", message, owner, #shape, check.MAX_RANK)
+  end
+  return shape
+end
+
 ---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param indices any
@@ -60,25 +85,35 @@ function indexing.take(ctx, x, indices, options)
   local _, t, _, rank = core.facts(x)
   local axis, out = options.axis and rows.axis(options.axis, rank), options.out
   indices = apart(checkIndices(ctx, indices), out)
-  local shape, length = indices.shape, indices
-  if axis then
-    local inner = shape
-    shape = x.shape
-    table.remove(shape, axis + 1)
-    for place, size in ipairs(inner) do
-      table.insert(shape, axis + place, size)
-    end
-    if #shape > check.MAX_RANK then
-      local message = "take would give rank %d, past the limit of %d"
-      check.fail("argument", message, #shape, check.MAX_RANK)
-    elseif axis > 0 then
-      uncounted(indices, "take along an axis other than 0", "indices")
-      length = x
-    end
-  end
-  local taken = frame.output(ctx, out, "out", t, shape)
+  local length = (axis or 0) > 0 and x or indices
+  local taken = frame.output(ctx, out, "out", t, listShape("take", x, indices, axis))
   gather.move("take", x, indices, taken, axis, length)
   return lengths.like(taken, out, length)
+end
+
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param indices any
+---@param options gpu.TakeOptions
+---@return gpu.Buffer
+function indexing.takeAlong(ctx, x, indices, options)
+  indices = apart(uncounted(checkIndices(ctx, indices), "takeAlong", "indices"), options.out)
+  local own, shape = x.shape, indices.shape
+  local axis, fits = rows.axis(options.axis or -1, #own), #own == #shape
+  for place, length in ipairs(own) do
+    if place ~= axis + 1 and length ~= 1 then
+      fits, shape[place] = fits and (shape[place] == 1 or shape[place] == length), length
+    end
+  end
+  if not fits then
+    local message = "indices must have the rank of x, and broadcast with it on all axes but %d; "
+      .. "got the shapes %s and %s"
+    check.fail("argument", message, axis, frame.shapeText(indices.shape), frame.shapeText(own))
+  end
+  local taken = frame.output(ctx, options.out, "out", x.type, shape)
+  indices, shape[axis + 1] = indices:broadcast(shape), own[axis + 1]
+  gather.move("takeAlong", x:broadcast(shape), indices, taken, axis)
+  return taken
 end
 
 ---@param ctx gpu.Context
@@ -91,45 +126,74 @@ local function checkValues(ctx, x, values)
   if not given then
     return ctx:buffer(t, isScalar and type(values) == "table" and values or { values })
   end
-  uncounted(check.buffer(values, "values", ctx), "put", "values")
+  check.buffer(values, "values", ctx)
   if given ~= t and not (isScalar and types.info(given).kind == "scalar") then
     check.fail("argument", "a buffer of %s cannot be put into one of %s", given.name, t.name)
   end
-  return given == t and apart(values, x) or ctx:empty(t, values.shape):assign(values)
+  return given == t and apart(values, x) or values:astype(t)
 end
 
----An element that is not a scalar is stored in pieces, so two values with equal indices could mix.
----Here they first race for their position with one word each, and all take the winner's value.
+local WINNER = [[
+  bool wins = index >= T(0) && uint64_t(index) < uint64_t(positions) && winners(index) == i;
+  kept = wins ? uint(index) : ~0u;
+]]
+
+local winnerKernel = cache.body(function()
+  local parameters = "in T index, u32 positions, in u32 winners[], out u32 kept"
+  return parameters, WINNER, { name = "put" }
+end)
+
+---A row, or an element that is not a scalar, is stored in pieces, so two with equal indices could
+---mix. Here they first race for their position with one word each.
 ---@param ctx gpu.Context
 ---@param positions integer how many there are
 ---@param indices gpu.Buffer
----@param values gpu.Buffer of the shape of `indices`
----@return gpu.Buffer values
-local function agreeOnValues(ctx, positions, indices, values)
-  local shape, winners = indices.shape, ctx:empty("u32", positions)
-  local places, agreed =
-    ctx:arange("u32", indices.count):reshape(shape), ctx:empty(values.type, shape)
-  gather.move("put", winners, indices, places)
-  gather.move("take", winners, indices, places)
-  gather.move("fetch", values, places, agreed)
-  return agreed
+---@return gpu.Buffer indices with a bad one in place of each loser
+local function keepWinners(ctx, positions, indices)
+  local winners = ctx:empty("u32", positions)
+  gather.move("put", winners, indices, ctx:arange("u32", indices.count):reshape(indices.shape))
+  return winnerKernel(ctx)(indices, positions, winners)
 end
 
 ---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param indices any
 ---@param values any
+---@param options gpu.PutOptions
 ---@return gpu.Buffer x
-function indexing.put(ctx, x, indices, values)
+function indexing.put(ctx, x, indices, values, options)
+  local _, t, count, rank = core.facts(x)
+  local op, axis = options.op, options.axis and rows.axis(options.axis, rank)
+  local scatter = op and core.require "gpu.primitives.scatter"
   core.checkWritable(x, "x")
-  indices = apart(uncounted(checkIndices(ctx, indices), "put", "indices"), x)
+  if op and not scatter.OPERATIONS[op] then
+    check.refuse("option 'op' of put", '"sum", "min" or "max"', op)
+  elseif op then
+    frame.checkScalar(t, "with option 'op', x")
+  end
   if values == nil then
     check.refuse("values", "a buffer or an element", values)
   end
-  values = checkValues(ctx, x, values)
-  local mayMix = values.count > 1 and types.info(x.type).kind ~= "scalar"
-  values = values:broadcast(indices.shape)
-  gather.move("put", x, indices, mayMix and agreeOnValues(ctx, x.count, indices, values) or values)
+  indices, values = apart(checkIndices(ctx, indices), x), checkValues(ctx, x, values)
+  local shape, isSingle = listShape("put", x, indices, axis), values.count == 1
+  if core.counting(values) then
+    frame.checkShape(values, "a counted view as values", shape)
+    if (axis or 0) > 0 then
+      frame.refuseCounted("put along an axis other than 0", "a counted view as values")
+    end
+    indices = lengths.like(indices, indices, lengths.least(indices, values))
+  else
+    values = values:broadcast(shape)
+  end
+  local length = (axis or 0) > 0 and values or indices
+  local positions = axis and x.shape[axis + 1] or count
+  if op then
+    scatter.combine(op, x, indices, values, axis, length, true)
+  elseif isSingle or values.count == 0 or positions == count and types.info(t).kind == "scalar" then
+    gather.move("put", x, indices, values, axis, length)
+  else
+    gather.move("store", x, keepWinners(ctx, positions, indices), values, axis, length)
+  end
   return x
 end
 

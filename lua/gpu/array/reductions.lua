@@ -1,18 +1,28 @@
--- sum, min, max, mean, any, all and dot, with NumPy's types.
+-- sum, prod, min, max, mean, any, all, dot and vecdot, with NumPy's types.
 local cache = require "gpu.op.cache"
+local check = require "gpu.check"
 local combining = require "gpu.primitives.combining"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
+local rows = require "gpu.op.rows"
 local types = require "gpu.types"
 
 local reductions = {}
 
 local BOOL, F64 = types.get "bool", types.get "f64"
 
-local OPERATIONS =
-  { sum = "sum", mean = "sum", dot = "sum", min = "min", max = "max", any = "max", all = "min" }
+local OPERATIONS = {
+  sum = "sum",
+  prod = "product",
+  mean = "sum",
+  dot = "sum",
+  min = "min",
+  max = "max",
+  any = "max",
+  all = "min",
+}
 
 local DIVIDE = '#include "array/math/divide.glsl"\n'
 
@@ -21,7 +31,7 @@ local DIVIDE = '#include "array/math/divide.glsl"\n'
 ---@param ctx gpu.Context? see `promotion.common`
 ---@return gpu.Type
 local function resultType(name, t, ctx)
-  if name == "sum" then
+  if name == "sum" or name == "prod" then
     return types.get(types.info(t).sum)
   elseif name == "mean" then
     return promotion.isFloat(t) and t or promotion.defaultFloat(ctx)
@@ -33,10 +43,10 @@ end
 local REDUCERS = {}
 
 for name, op in pairs(OPERATIONS) do
-  -- A sum or a mean is taken in the type of `out`, if there is one.
+  -- A sum, a product or a mean is taken in the type of `out`, if there is one.
   local function method(ctx, t, out)
     local result = resultType(name, t, ctx)
-    if out and op == "sum" then
+    if out and combining.WIDENS[op] then
       result = combining.resultType(op, name == "mean" and result or t, out, "out")
     end
     local made = { op = op, value = promotion.accumulator(t, result), result = result }
@@ -83,6 +93,27 @@ function reductions.dot(ctx, x, y, options)
   local a, b, out = x.type, frame.checkShape(y, "y", x.count), options.out
   local sum = out and combining.resultType("sum", promotion.common { a, b }, out, "out")
   return reduction.run(ctx, REDUCERS.dot, productOf(ctx, a, b, sum), { x, y }, options)
+end
+
+local VECDOT = { name = "vecdot", method = REDUCERS.dot.method, hasFactors = true }
+
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param y gpu.Buffer
+---@param options table
+---@return gpu.Buffer
+function reductions.vecdot(ctx, x, y, options)
+  local a, b, out, axis = x.shape, y.shape, options.out, options.axis or -1
+  rows.axis(axis, math.min(#a, #b))
+  if axis >= 0 and #a ~= #b then
+    check.fail("argument", "x and y differ in rank, so option 'axis' must be negative")
+  elseif a[axis % #a + 1] ~= b[axis % #b + 1] then
+    local message = "x and y must be equally long along axis %d, got the shapes %s and %s"
+    check.fail("argument", message, axis, frame.shapeText(a), frame.shapeText(b))
+  end
+  local sum = out and combining.resultType("sum", promotion.common { x.type, y.type }, out, "out")
+  local along = { axis = axis, keep = options.keep, out = out }
+  return reduction.run(ctx, VECDOT, productOf(ctx, x.type, y.type, sum), { x, y }, along)
 end
 
 return reductions

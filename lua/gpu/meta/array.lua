@@ -21,7 +21,8 @@
 ---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: gpu.OutOptions?): gpu.Buffer The sum of the products of two vectors' elements.
 ---@field matmul fun(a: gpu.Buffer, b: gpu.Buffer, options: gpu.OutOptions?): gpu.Buffer The matrix product over the last two axes; the others broadcast.
 ---@field take fun(x: gpu.Buffer|table, indices: gpu.Buffer|table, options: gpu.TakeOptions|integer|nil): gpu.Buffer The elements at `indices`, along an axis or by row-major position.
----@field put fun(x: gpu.Buffer, indices: gpu.Buffer|table, values: gpu.Operand|table|string): gpu.Buffer Stores values at row-major positions. A bad one makes the next wait raise `bounds`.
+---@field takeAlong fun(x: gpu.Buffer|table, indices: gpu.Buffer|table, options: gpu.TakeOptions|integer|nil): gpu.Buffer For each row along an axis, the last by default, the elements at that row of `indices`.
+---@field put fun(x: gpu.Buffer, indices: gpu.Buffer|table, values: gpu.Operand|table|string, options: gpu.PutOptions|integer|nil): gpu.Buffer Stores or combines values at positions, along an axis or row-major. A bad one makes the next wait raise `bounds`.
 
 ---@class gpu: gpu.Elementwise
 local gpu = {}
@@ -45,6 +46,10 @@ local Context = {}
 ---@param fn F
 ---@return F
 function gpu.fuse(fn) end
+
+---@class gpu.PutOptions
+---@field op "sum"|"min"|"max"|nil combines the values with each other and with what is there
+---@field axis integer? which may be negative
 
 ---@class gpu.TakeOptions
 ---@field axis integer? which may be negative

@@ -118,7 +118,7 @@ Buffer.filter = gpu.filter
 ---@class gpu.CompactOptions: gpu.TableOptions
 ---@field out gpu.Buffer? gets the result, and is as long as the input
 
----The elements whose mask is true or not zero, in order, as a counted view.
+---The elements, or the rows along axis 0, whose mask is true or not zero, in order, as a counted view.
 ---@param x gpu.Buffer
 ---@param mask gpu.Buffer `bool` or integers
 ---@param options gpu.CompactOptions?
@@ -200,8 +200,9 @@ function gpu.topk(x, k, options) end
 Buffer.topk = gpu.topk
 
 ---@class gpu.HistogramOptions: gpu.TableOptions
----@field min number? the first bin's lower edge
----@field max number? the last bin's upper edge, which it holds
+---@field min number|gpu.Buffer|nil the first bin's lower edge
+---@field max number|gpu.Buffer|nil the last bin's upper edge, which it holds
+---@field weights gpu.Buffer|table|nil of the shape of `x`; a bin then sums these
 ---@field out gpu.Buffer? gets the counts
 
 ---Counts elements as `u32`. A whole number is its own bin, unless `min` and `max` give a range to

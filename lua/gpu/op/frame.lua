@@ -283,13 +283,15 @@ local function runOnTables(signature, ctx, arguments, given)
   end
   local axis, rank = options.axis, #arguments[1].shape
   local keepsAxes = options.keep or axis and (type(axis) == "table" and #axis or 1) < rank
-  local first, second = run(signature, options, unpack(arguments, 1, 4))
-  if row.reduces and not keepsAxes then
-    return first:item()
-  elseif second then
-    return first:toTable(), second:toTable()
+  local results = { run(signature, options, unpack(arguments, 1, 4)) }
+  -- A list that is no buffer, such as the `q` of `quantile`, adds an axis.
+  if row.reduces and not keepsAxes and type(arguments[2]) ~= "table" then
+    return results[1]:item()
   end
-  return first:toTable()
+  for place, result in ipairs(results) do
+    results[place] = result:toTable()
+  end
+  return unpack(results)
 end
 
 ---Reads the parameters or the options of a row.

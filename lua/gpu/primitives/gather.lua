@@ -20,6 +20,7 @@ local MOST_ROW_BYTES, MOST_GROUPS = 2 ^ 31, 65535 ^ 2
 -- The members of the shader's Arguments that come before its arrays, with the fault record.
 local FIXED_BYTES = 88
 local TABLE, POSITIONS, LIST = 1, 2, 3
+local SCATTERS, NAMES = { put = true, store = true }, { fetch = "gather", store = "put" }
 
 ---@param unit integer a power of two
 ---@param bytes integer
@@ -67,16 +68,16 @@ local function byteStrides(view)
   return strides
 end
 
----How the three views step along the list's axes, in bytes. Those axes are the table's, with the
----axes of the positions in place of the table's from `first` to `last`.
----@param x gpu.Buffer the table
+---How the three views step along the list's axes. Those axes are the table's, with the axes of the
+---positions in place of the table's from `first` to `last`.
+---@param own integer[] the table's strides
 ---@param positions gpu.Buffer?
 ---@param list gpu.Buffer
 ---@param first integer
 ---@param last integer
 ---@return integer[][]
-local function stridesOf(x, positions, list, first, last)
-  local own, along = byteStrides(x), positions and byteStrides(positions) or {}
+local function stridesOf(own, positions, list, first, last)
+  local along = positions and byteStrides(positions) or {}
   local strides = { {}, {}, byteStrides(list) }
   for axis = 1, #strides[LIST] do
     local inPositions = along[axis - first + 1]
@@ -85,6 +86,18 @@ local function stridesOf(x, positions, list, first, last)
     strides[POSITIONS][axis] = inPositions or 0
   end
   return strides
+end
+
+---The same where the positions have all of the list's axes.
+---@param own integer[]
+---@param positions gpu.Buffer
+---@param list gpu.Buffer
+---@param axis integer from 1
+---@return integer[][]
+local function pairedStrides(own, positions, list, axis)
+  local inTable = check.copy(own)
+  inTable[axis] = 0
+  return { inTable, byteStrides(positions), byteStrides(list) }
 end
 
 ---Finds the longest rows: the last axes, as far as both sides lie densely along them. The first
@@ -96,6 +109,7 @@ end
 local function takeRows(shape, strides, bytes)
   for axis = #shape, 2, -1 do
     local isDense = strides[TABLE][axis] == bytes and strides[LIST][axis] == bytes
+    isDense = isDense and strides[POSITIONS][axis] == 0
     if shape[axis] ~= 1 and not (isDense and shape[axis] < MOST_ROW_BYTES / bytes) then
       break
     end
@@ -128,9 +142,60 @@ local function threadsOf(ctx)
   return tuning.of(ctx).threads >= MOST_THREADS and MOST_THREADS or 128
 end
 
----"take" moves from the table to the list, and "put" the other way.
----A "fetch" is a "take" whose positions need no check, and a "copy" has no positions.
----@alias gpu.gather.Job "take"|"put"|"fetch"|"copy"
+---How a shader that includes shaders/primitives/positions.glsl goes through a list.
+---@class gpu.gather.Walk
+---@field shape integer[] of the list's rows
+---@field strides integer[] of the table, the positions and the list along that
+---@field axisShape integer[] of the table's axes that a position counts over
+---@field axisStrides integer[]
+---@field limit integer how many positions there are
+---@field scale integer the rows for each unit of the list's first axis
+---@field rowBytes integer?
+
+---@param tableShape integer[]
+---@param tableStrides integer[] in any unit, unless `bytes` is given
+---@param positions gpu.Buffer?
+---@param list gpu.Buffer
+---@param axis integer? as for `gather.move`
+---@param bytes integer? of an element, to join adjacent ones into rows
+---@param isPaired boolean? whether the positions have the list's shape
+---@return gpu.gather.Walk
+function gather.walk(tableShape, tableStrides, positions, list, axis, bytes, isPaired)
+  local first, last = axis and axis + 1 or 1, axis and axis + 1 or positions and #tableShape or 0
+  local strides = (isPaired and pairedStrides or stridesOf)(
+    tableStrides,
+    positions --[[@as gpu.Buffer]],
+    list,
+    first,
+    last
+  )
+  local shape = list.shape
+  local walk = { rowBytes = bytes and takeRows(shape, strides, bytes) }
+  walk.scale, walk.limit =
+    countFrom(shape, 2), axis and tableShape[first] or countFrom(tableShape, 1)
+  walk.shape, walk.strides = merge(shape, strides, axesFrom(1, #shape))
+  walk.axisShape, walk.axisStrides = merge(tableShape, { tableStrides }, axesFrom(first, last))
+  return walk
+end
+
+---The macros for a walk.
+---@param ctx gpu.Context
+---@param rank integer of the axes that tell rows apart
+---@param axes integer of the table, over which a position counts
+---@param fixedBytes integer of the shader's arguments before their arrays
+---@return table<string, string|integer|boolean>
+function gather.macros(ctx, rank, axes, fixedBytes)
+  local bytes = fixedBytes + 8 * (math.ceil((rank + axes) / 2) + 3 * rank + axes)
+  return { OUTER_RANK = rank, AXES = axes, PUSHES = bytes <= core.traits(ctx).pushBytes }
+end
+
+---@alias gpu.gather.Job
+---| "take" moves from the table to the list
+---| "takeAlong" does so with a position for each element of the list
+---| "fetch" is a "take" whose positions need no check
+---| "put" moves from the list to the table
+---| "store" is a "put" for which a bad position is no fault
+---| "copy" has no positions
 
 ---@param ctx gpu.Context
 ---@param job gpu.gather.Job
@@ -141,26 +206,18 @@ end
 ---@param axes integer of the table, over which a position counts
 ---@return gpu.kernel.LibraryShader
 local function describe(ctx, job, t, unit, isWide, rank, axes)
-  local bytes = FIXED_BYTES + 8 * (math.ceil((rank + axes) / 2) + 3 * rank + axes)
-  local text = prelude.new(ctx, { Position = t }, {
-    THREADS = threadsOf(ctx),
-    ITEMS = ITEMS,
-    UNIT = unit,
-    WIDE = isWide,
-    OUTER_RANK = rank,
-    AXES = axes,
-    SCATTERS = job == "put",
-    CHECKS = job == "take" or job == "put",
-    HAS_POSITIONS = job ~= "copy",
-    PUSHES = bytes <= core.traits(ctx).pushBytes,
-  })
-  local name = job == "fetch" and "gather" or job
+  local macros = gather.macros(ctx, rank, axes, FIXED_BYTES)
+  macros.THREADS, macros.ITEMS, macros.UNIT, macros.WIDE = threadsOf(ctx), ITEMS, unit, isWide
+  macros.SCATTERS, macros.HAS_POSITIONS = SCATTERS[job] or false, job ~= "copy"
+  macros.REPORTS = job == "take" or job == "put"
+  macros.CHECKS = macros.REPORTS or job == "store"
+  local text, name = prelude.new(ctx, { Position = t }, macros), NAMES[job] or job
   return { file = "primitives/gather.comp", prelude = text, name = name, strided = "all" }
 end
 
 local kernelOf = cache.shader(describe)
 
----@class gpu.gather.Plan
+---@class gpu.gather.Plan: gpu.gather.Walk
 ---@field kernel gpu.Kernel
 ---@field groups integer
 ---@field span integer? how much of the first axis one workgroup covers, if that is at least 1
@@ -175,14 +232,10 @@ local kernelOf = cache.shader(describe)
 ---@param list gpu.Buffer
 ---@return gpu.gather.Plan
 local function makePlan(ctx, job, axis, _, x, positions, list)
-  local own, shape = x.shape, list.shape
-  local first, last = axis and axis + 1 or 1, axis and axis + 1 or positions and #own or 0
-  local strides = stridesOf(x, positions, list, first, last)
-  local bytes = takeRows(shape, strides, x.type.size)
-  local plan = { scale = countFrom(shape, 2), limitCapacity = own[first] }
-  plan.limitScale = axis and 1 or countFrom(own, 2)
-  plan.shape, plan.strides = merge(shape, strides, axesFrom(1, #shape))
-  plan.axisShape, plan.axisStrides = merge(own, { byteStrides(x) }, axesFrom(first, last))
+  local own, isPaired = x.shape, job == "takeAlong"
+  local plan = gather.walk(own, byteStrides(x), positions, list, axis, x.type.size, isPaired) --[[@as gpu.gather.Plan]]
+  local bytes = assert(plan.rowBytes)
+  plan.limitCapacity, plan.limitScale = own[(axis or 0) + 1], axis and 1 or countFrom(own, 2)
 
   local unit, rank =
     dividing(math.min(16, core.alignment(x), core.alignment(list)), bytes), #plan.shape
@@ -199,13 +252,13 @@ local function makePlan(ctx, job, axis, _, x, positions, list)
   end
   local rows, pieces = threads / 2 ^ laneBits * ITEMS / steps, math.ceil(units / (threads * ITEMS))
   plan.units, plan.laneBits = units, laneBits
-  plan.groups = math.ceil(shape[1] * plan.scale / rows) * pieces
+  plan.groups = math.ceil(list.shape[1] * plan.scale / rows) * pieces
   plan.span = pieces == 1 and rows >= plan.scale and math.floor(rows / plan.scale) or nil
   if plan.groups > MOST_GROUPS then
     check.fail("unsupported", "%s cannot move %.0f bytes at once", job, list.count * x.type.size)
   end
   local t = positions and positions.type or U32
-  plan.kernel = kernelOf(ctx, job, t, unit, steps > 1, rank, #plan.axisShape)
+  plan.kernel = kernelOf(ctx, isPaired and "take" or job, t, unit, steps > 1, rank, #plan.axisShape)
   return plan
 end
 
@@ -232,7 +285,7 @@ function gather.move(job, x, positions, list, axis, length)
   if job == "take" and (axis or 0) == 0 and core.counting(x) then
     counter, skip, step = core.counting(x)
   end
-  local isPut = job == "put"
+  local isPut = SCATTERS[job]
   -- stylua: ignore
   plan.kernel:dispatch(grid, isPut and list or x, isPut and x or list, positions, counter, length,
     skip, step, plan.limitCapacity, plan.limitScale, plan.scale, plan.units, plan.laneBits,

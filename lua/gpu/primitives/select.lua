@@ -1,6 +1,7 @@
 -- Testing elements, and keeping some of them.
 local cache = require "gpu.op.cache"
 local check = require "gpu.check"
+local composing = require "gpu.op.composing"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
@@ -118,7 +119,22 @@ local function describe(key, kept, unit, units, strided)
   }
 end
 
----Keeps the elements whose keys pass.
+---Lists the positions of the keys that pass.
+---@param ctx gpu.Context
+---@param keys gpu.Buffer
+---@param passes gpu.primitives.Range
+---@param length gpu.Buffer
+---@param positions gpu.Buffer
+---@param counter gpu.Buffer gets how many there are
+local function findPositions(ctx, keys, passes, length, positions, counter)
+  local strided = tiles.isStrided(keys, nil, positions)
+  local plan = tiles.plan(ctx, describe, keys.type, "ITS_POSITION", 4, 1, strided)
+  -- stylua: ignore
+  tiles.run(plan, length, counter, keys, nil, positions,
+    passes[1], passes[2], passes[3], passes[4], passes[5])
+end
+
+---Keeps the elements, or the rows, whose keys pass.
 ---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param keys gpu.Buffer
@@ -127,25 +143,26 @@ end
 ---@param out gpu.Buffer?
 ---@return gpu.Buffer
 local function keep(ctx, x, keys, key, passes, out)
-  local _, t, count = core.facts(x)
-  local result, counter = lengths.counted(frame.output(ctx, out, "out", t, count), out)
-  local kept, unit, units, source, target = "ITS_KEY", types.info(t).size, 1, nil, result
+  local _, t, count, rank = core.facts(x)
+  local output = frame.output(ctx, out, "out", t, rank > 1 and x.shape or count)
+  local result, counter = lengths.counted(output, out)
+  local kept, unit, units, source = "ITS_KEY", types.info(t).size, 1, nil
   if not rawequal(keys, x) then
     unit = gather.unit(x, result)
     kept, units, source = "ITS_UNITS", math.floor(t.size / unit), x
   end
   local length = source and lengths.least(x, keys) or x
-  if units > MOST_UNITS then
-    kept, unit, units, source, target = "ITS_POSITION", 4, 1, nil, ctx:empty(U32, count)
+  if units > MOST_UNITS or rank > 1 then
+    local positions = ctx:empty(U32, keys.count)
+    findPositions(ctx, keys, passes, length, positions, counter)
+    gather.move("fetch", x, positions:counted(counter), result, 0)
+    return result
   end
   local plan =
-    tiles.plan(ctx, describe, key, kept, unit, units, tiles.isStrided(keys, source, target))
+    tiles.plan(ctx, describe, key, kept, unit, units, tiles.isStrided(keys, source, result))
   -- stylua: ignore
-  tiles.run(plan, length, counter, keys, source, target,
+  tiles.run(plan, length, counter, keys, source, result,
     passes[1], passes[2], passes[3], passes[4], passes[5])
-  if kept == "ITS_POSITION" then
-    gather.move("fetch", x, target:counted(counter), result)
-  end
   return result
 end
 
@@ -155,7 +172,7 @@ end
 ---@param options gpu.CompactOptions
 ---@return gpu.Buffer
 local function compact(ctx, x, flags, options)
-  frame.checkShape(flags, "mask", x.count)
+  frame.checkShape(flags, "mask", x.shape[1])
   return keep(ctx, x, flags, checkMask(flags, "mask"), range.NOT_ZERO, options.out)
 end
 
@@ -172,4 +189,15 @@ local function filter(ctx, x, test, a, b, options)
   return keep(ctx, x, keys, key, range.of(key, test, a, b), options.out)
 end
 
-return { mask = mask, filter = filter, compact = compact }
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param options gpu.CompactOptions
+---@return gpu.Buffer
+local function nonzero(ctx, x, options)
+  local keys, out = composing.flatten(x, "nonzero", "x"), options.out
+  local result, counter = lengths.counted(frame.output(ctx, out, "out", U32, x.count), out)
+  findPositions(ctx, keys, range.of(x.type, "~=", 0), keys, result, counter)
+  return result
+end
+
+return { mask = mask, filter = filter, compact = compact, nonzero = nonzero }

@@ -35,7 +35,8 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 ---@field statements string? GLSL that sees the parameters as a kernel's body does
 ---@field value string GLSL for the element, after the statements
 ---@field type gpu.Type of the element
----@field hasPositions boolean? whether its second parameter is the position of its first
+---@field hasPositions boolean? whether its second parameter is the position of its first, or the
+---sum of squares that goes with it
 
 ---How elements become a result.
 ---@class gpu.reduction.Method
@@ -44,6 +45,7 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 ---@field result gpu.Type in which the total is stored
 ---@field output gpu.Type? of the buffer that is returned, if that is another
 ---@field findsPosition boolean? whether that gets where the total first stands, and not the total
+---@field sumsSquares boolean? whether `total` is a vector of the sum and the sum of the squares
 ---@field finish string? GLSL that makes the result of `total` and `count`
 ---@field header string? what that needs
 
@@ -61,6 +63,7 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 ---@field scale integer the elements of a row, or of each unit of its counted length
 ---@field isCounted boolean
 ---@field findsPosition boolean?
+---@field second gpu.Type? of the positions or the sums of squares that it stores for the next
 ---@field following gpu.reduction.Pass? which reduces what this one stores
 ---@field stored gpu.Type
 
@@ -71,12 +74,12 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 ---@field counted integer[] the places of the arguments that are
 ---@field isCompiled boolean?
 
----The source that is one buffer's own elements, or those with their positions in a second.
----@type fun(ctx: gpu.Context, t: gpu.Type, hasPositions: boolean?): gpu.reduction.Source
-local plainSource = cache.of(function(_, t, hasPositions)
-  local positions = hasPositions and { name = "at", type = U32, isBuffer = true } or nil
+---The source that is one buffer's own elements, or those with their positions or squares in a second.
+---@type fun(ctx: gpu.Context, t: gpu.Type, second: gpu.Type?): gpu.reduction.Source
+local plainSource = cache.of(function(_, t, second)
+  local positions = second and { name = "at", type = second, isBuffer = true } or nil
   local parameters = { { name = "x", type = t, isBuffer = true }, positions }
-  return { parameters = parameters, value = "x", type = t, hasPositions = hasPositions }
+  return { parameters = parameters, value = "x", type = t, hasPositions = second ~= nil }
 end)
 
 ---What all passes of one reduction share.
@@ -98,9 +101,12 @@ local function planPasses(task, source, layout, partials)
   local own, t, finds = method, method.value, method.findsPosition
   if pass.parts > 1 then
     own = { op = method.op, value = t, result = t, findsPosition = finds }
-    local columns = rows.dense({ pass.parts, pass.outputs }, 0, t.size, finds and U32.size or nil)
+    own.sumsSquares, own.finish = method.sumsSquares, method.sumsSquares and "total.x"
+    local second = finds and U32 or method.sumsSquares and t or nil
+    local columns = rows.dense({ pass.parts, pass.outputs }, 0, t.size, second and second.size)
     local following = plan.pass(tuning.of(ctx), columns)
-    pass.following = planPasses(task, plainSource(ctx, t, finds), following, pass.parts)
+    pass.following = planPasses(task, plainSource(ctx, t, second), following, pass.parts)
+    pass.second = second
   end
   pass.poll = pollerOf(ctx, task.name, source, own, pass.variant)
   pass.partials, pass.scale, pass.isCounted = partials, task.scale, task.isCounted
@@ -164,7 +170,7 @@ local function makePlan(ctx, reducer, given, _, _, _, arguments, options)
     views[#views + 1] = parameter.isBuffer and arguments[place] or nil
     counted[#counted + 1] = parameter.isBuffer and core.counting(arguments[place]) and place or nil
   end
-  local followsModel = given and not isExact(method, source.type)
+  local followsModel = given and not (method.sumsSquares or isExact(method, source.type))
   local of = rows.of(views, axis, not (followsModel or method.findsPosition or counted[1]))
   for _, place in ipairs(counted) do
     checkCounted(reducer.name, of, arguments[place])
@@ -217,7 +223,7 @@ local function runPasses(ctx, pass, output, length, ...)
   if following then
     -- With idle memory, this pass need not wait for the last pass of the reduction before.
     results = core.idle(ctx, pass.stored, pass.parts * pass.outputs)
-    positions = pass.findsPosition and core.idle(ctx, U32, pass.parts * pass.outputs) or nil
+    positions = pass.second and core.idle(ctx, pass.second, pass.parts * pass.outputs) or nil
   elseif pass.findsPosition then
     results, positions = nil, output
   end

@@ -20,6 +20,11 @@ local function describe(ctx, name, source, _, method, variant)
   local pieces, declared = sources.pieces(source.parameters, variant), {}
   local elements, macros = pieces.elements, sources.macros(ctx, pieces, variant, FIXED_BYTES)
   elements.Value, elements.Result, elements.Position = method.value, method.result, U32
+  macros.SUMS_SQUARES, macros.Excess = method.sumsSquares or false, "Value"
+  if method.sumsSquares then
+    macros.Partial = types.info(method.value).prefix .. "vec2"
+    macros.Excess, elements.Position = "Partial", method.value
+  end
   for place, parameter in ipairs(source.parameters) do
     declared[place] = types.info(parameter.type).seen .. " " .. parameter.name
   end

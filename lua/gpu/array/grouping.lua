@@ -1,0 +1,143 @@
+-- Bringing equal elements together by sorting: `unique` and `argsortBy`.
+local cache = require "gpu.op.cache"
+local check = require "gpu.check"
+local composing = require "gpu.op.composing"
+local core = require "gpu.core"
+local frame = require "gpu.op.frame"
+local lengths = require "gpu.op.lengths"
+local prelude = require "gpu.op.prelude"
+local tuning = require "gpu.op.tuning"
+local types = require "gpu.types"
+
+local grouping = {}
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+
+-- The inverse is written at random places, which is several times slower once it is too large for
+-- the cache. From this many elements, one pass of a sort first gathers the places into 256 stretches.
+local LEAST_GATHERED = { nvidia = 2 ^ 23, gpu = 2 ^ 22, cpu = math.huge }
+local STRETCH_BITS = 8
+
+-- A sort takes the low bits, so a place is rotated to bring the number of its stretch there.
+local ROTATED = "(%s >> turn | %s << (32u - turn & 31u))"
+
+local placeKernel = cache.body(function()
+  return "u32 turn, out u32 place",
+    "place = " .. ROTATED:format("i", "i") .. ";",
+    { name = "unique" }
+end)
+
+local inverseKernel = cache.body(function()
+  local body = "inverse(" .. ROTATED:format("place", "place") .. ") = rank;"
+  local options = { name = "unique", checked = false }
+  return "u32 turn, in u32 place, in u32 rank, out u32 inverse[]", body, options
+end)
+
+---@type fun(ctx: gpu.Context, t: gpu.Type): gpu.Kernel
+local startKernel = cache.body(function(_, t)
+  local header = prelude.defines { HAS_DOUBLES = types.info(t).seen == "double" }
+    .. '#include "primitives/ordinal.glsl"\n'
+  local body = "starts = uint(ordinalOf(x) != ordinalOf(sorted(max(i, 1u) - 1u)));"
+  local parameters = ("in %s x, in %s sorted[], out u32 starts"):format(t.name, t.name)
+  return parameters, body, { name = "unique", header = header, checked = false }
+end)
+
+---@param ctx gpu.Context
+---@param flat gpu.Buffer
+---@param inverse gpu.Buffer gets the place of each element among the distinct ones
+---@return gpu.Buffer sorted
+local function sortAndInvert(ctx, flat, inverse)
+  local device, count, turn = tuning.of(ctx), flat.count, 0
+  local gathers = count >= (device.leastGathered or LEAST_GATHERED[device.family])
+  while gathers and 2 ^ (turn + STRETCH_BITS) < count do
+    turn = turn + 1
+  end
+  local places = placeKernel(ctx)(turn, lengths.like(ctx:empty("u32", count), nil, flat))
+  local sorted
+  sorted, places = flat:sort { values = places, outValues = places }
+  local ranks = startKernel(ctx, flat.type)(sorted, sorted)
+  ranks = ranks:scan { out = ranks }
+  if gathers then
+    places, ranks = places:sort { values = ranks, bits = STRETCH_BITS }
+  end
+  inverseKernel(ctx)((32 - turn) % 32, places, ranks, inverse:reshape { count })
+  return sorted
+end
+
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param options gpu.UniqueOptions
+---@return gpu.Buffer ...
+function grouping.unique(ctx, x, options)
+  if options.out then
+    frame.output(ctx, options.out, "out", x.type, x.count)
+  end
+  local flat = composing.flatten(x, "unique", "x")
+  local inverse = options.inverse and ctx:empty("u32", x.shape)
+  local sorted = inverse and sortAndInvert(ctx, flat, inverse) or flat:sort()
+  local values, counts = sorted:runLengthEncode { out = options.out }
+  local results = { values, inverse and lengths.like(inverse, nil, x) or nil }
+  results[#results + 1] = options.counts and counts or nil
+  return unpack(results)
+end
+
+---@param list any
+---@param out gpu.Buffer?
+---@return gpu.Context
+---@return gpu.Buffer[] keys
+local function checkKeys(list, out)
+  local ctx, keys = out and out.context, {}
+  local last = type(list) == "table" and #list or 0
+  if last == 0 then
+    check.refuse("the list of argsortBy", "a table of at least one buffer", list)
+  end
+  for key in pairs(list) do
+    last = type(key) == "number" and key > last and key or last
+  end
+  for place = 1, last do
+    local key, name = list[place], ("list[%d]"):format(place)
+    ctx, keys[place] = core.facts(key, name, ctx), key
+    frame.checkScalar(frame.checkShape(key, name, keys[1].shape[1]), name)
+  end
+  return ctx, --[[@as gpu.Context]]
+    keys
+end
+
+---@param descending any
+---@param count integer
+---@return boolean[]
+local function checkDirections(descending, count)
+  local isList, directions = type(descending) == "table" and #descending == count, {}
+  for place = 1, count do
+    directions[place] = descending or false
+    if isList then
+      directions[place] = descending[place]
+    end
+    if type(directions[place]) ~= "boolean" then
+      local wanted = "a boolean, or a list of one for each key"
+      check.refuse("option 'descending' of argsortBy", wanted, descending)
+    end
+  end
+  return directions
+end
+
+---Sorts by the last key first. Each sort is stable, so it keeps the order of those before it among
+---its equal keys.
+---@param list any
+---@param options gpu.ArgsortByOptions
+---@return gpu.Buffer
+function grouping.argsortBy(_, list, options)
+  local ctx, keys = checkKeys(list, options.out)
+  local directions, length = checkDirections(options.descending, #keys), keys[1]
+  for place = 2, #keys do
+    length = lengths.least(length, keys[place])
+  end
+  local order = lengths.like(ctx:arange("u32", length.count), nil, length)
+  for place = #keys, 1, -1 do
+    local key = place == #keys and keys[place] or keys[place]:take(order)
+    order = select(2, key:sort { values = order, descending = directions[place] })
+  end
+  return composing.deliver(order, options.out)
+end
+
+return grouping

@@ -1,0 +1,92 @@
+-- Statistics that are a few steps of other functions, which fuse as any chain does.
+local check = require "gpu.check"
+local composing = require "gpu.op.composing"
+local core = require "gpu.core"
+local promotion = require "gpu.types.promotion"
+local rows = require "gpu.op.rows"
+local types = require "gpu.types"
+
+local statistics = {}
+
+---@param x gpu.Buffer
+---@param t gpu.Type
+---@return gpu.Buffer
+local function converted(x, t)
+  return x.type == t and x or x:astype(t)
+end
+
+---Makes a function of the floats in some rows. Its result has the type of `mean`, and narrow floats
+---are computed in `f32`.
+---@param name string
+---@param compute fun(x: gpu.Buffer, along: table, options: table): gpu.Buffer
+local function defineOnFloats(name, compute)
+  statistics[name] = function(ctx, x, options)
+    local t, along =
+      promotion.quotient({ x.type }, ctx), { axis = options.axis, keep = options.keep }
+    if core.counting(x) then
+      composing.reduced(x, options.axis, name)
+    end
+    local result = compute(converted(x, promotion.accumulator(t, t)), along, options)
+    return composing.deliver(converted(result, t), options.out)
+  end
+end
+
+defineOnFloats("softmax", function(x, along)
+  along.keep = true
+  local powers = (x - x:max(along)):exp()
+  return powers / powers:sum(along)
+end)
+
+defineOnFloats("logsumexp", function(x, along)
+  local info = types.info(x.type)
+  -- Subtracting an infinite maximum would give NaN.
+  local shift = x:max({ axis = along.axis, keep = true }):clamp(info.least, info.greatest)
+  local total = (x - shift):exp():sum(along)
+  return total:log() + (along.keep and shift or shift:reshape(total.shape))
+end)
+
+defineOnFloats("norm", function(x, along, options)
+  local order = options.order or 2
+  if order ~= order then
+    check.refuse("option 'order' of norm", "a number", order)
+  elseif order == 2 then
+    return x:square():sum(along):sqrt()
+  elseif order == 1 then
+    return x:abs():sum(along)
+  elseif order == 0 then
+    return x:countNonzero(along):astype(x.type)
+  elseif order == math.huge then
+    return x:abs():max(along):maximum(0)
+  elseif order == -math.huge then
+    return x:abs():min(along)
+  end
+  return (x:abs() ^ order):sum(along) ^ (1 / order)
+end)
+
+---@param _ gpu.Context
+---@param x gpu.Buffer
+---@param options table
+---@return gpu.Buffer
+function statistics.countNonzero(_, x, options)
+  if core.counting(x) then
+    composing.reduced(x, options.axis, "countNonzero")
+  end
+  return converted(x, types.get "bool"):sum(options)
+end
+
+---@param _ gpu.Context
+---@param x gpu.Buffer
+---@param options gpu.DiffOptions
+---@return gpu.Buffer
+function statistics.diff(_, x, options)
+  local axis = rows.axis(options.axis or -1, #x.shape)
+  local length = x.shape[axis + 1]
+  local times = math.min(check.integer(options.n or 1, "option 'n' of diff", 0, 2 ^ 31 - 1), length)
+  local subtract = x.type.name == "bool" and x.ne or x.subtract
+  for left = length - 1, length - times, -1 do
+    x = subtract(x:slice(axis, 1, left), x:slice(axis, 0, left))
+  end
+  return composing.deliver(times == 0 and x:clone() or x, options.out)
+end
+
+return statistics

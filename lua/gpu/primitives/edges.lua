@@ -1,0 +1,168 @@
+-- The edges of a histogram's bins, from its options `min` and `max`.
+local cache = require "gpu.op.cache"
+local check = require "gpu.check"
+local core = require "gpu.core"
+local frame = require "gpu.op.frame"
+local glsl = require "gpu.types.glsl"
+local prelude = require "gpu.op.prelude"
+local promotion = require "gpu.types.promotion"
+local types = require "gpu.types"
+local values = require "gpu.types.values"
+
+local I64, F64 = types.get "i64", types.get "f64"
+
+-- Up to this many bins, the host works out the edges sooner than it could queue a launch to do it.
+local FEW_BINS = 32
+
+-- Beyond every integer of 32 bits, and exact in a double.
+local FAR = 2 ^ 33
+
+---@param ctx gpu.Context
+---@param options table
+---@param name "min"|"max"
+---@param t gpu.Type of the samples
+---@return number|gpu.Buffer
+local function rangeEnd(ctx, options, name, t)
+  local given, title = options[name], ("option '%s' of histogram"):format(name)
+  if core.typeOf(given) then
+    local _, own, count, _, _, isCounted = core.facts(given, title, ctx)
+    frame.checkScalar(own, title)
+    if count ~= 1 then
+      check.fail("argument", "%s must have one element, got %s", title, tostring(given))
+    elseif isCounted then
+      frame.refuseCounted("histogram", "a counted view as " .. name)
+    end
+    return given
+  end
+  local kind = promotion.weakKind(given)
+  if not kind or kind == "boolean" then
+    check.refuse(title, "a number or a buffer", given)
+  end
+  return values.toFloat(given, t)
+end
+
+---@param options table
+---@param low number
+---@param high number
+---@return number low
+---@return number high
+local function checkRange(options, low, high)
+  if not (low <= high and high - low < math.huge) then
+    local message = "options 'min' and 'max' must be in order and a finite way apart, got %s and %s"
+    check.fail("argument", message, check.describe(options.min), check.describe(options.max))
+  end
+  -- NumPy widens an empty range in this way.
+  if low == high then
+    return low - 0.5, high + 0.5
+  end
+  return low, high
+end
+
+---Samples of 64 bits are compared as doubles. Narrower integers get the nearest whole edges that
+---divide them alike, so that they need no doubles on the device.
+---@param t gpu.Type of the samples
+---@return gpu.Type
+local function edgeTypeOf(t)
+  return t.size == 8 and F64 or promotion.isFloat(t) and t or I64
+end
+
+-- The last edge of a wrong range is the least value of its type; see shaders/primitives/bins.glsl.
+local EDGE_BODY = [[
+  precise Real first = Real(low), last = Real(high);
+  bool isRight = first <= last && !isinf(last - first) && !isnan(last - first);
+  if (first == last) first -= Real(0.5), last += Real(0.5);
+  precise Real width = gpu_divide(last - first, Real(bins));
+  precise Real exact = i == bins ? last : Real(i) * width + first;
+#if IS_WHOLE
+  edge = int64_t(clamp(i == bins ? floor(exact) : ceil(exact), -FAR, FAR));
+  if (!isRight) edge = int64_t(1ul << 63);
+#else
+  // An end that was rounded to an infinity would let that into the range.
+  if (i == 0u) exact = max(exact, -GREATEST);
+  if (i == bins) exact = clamp(exact, -GREATEST, GREATEST);
+  if (!isRight) exact = Real(uintBitsToFloat(0xff800000u));
+  edge = %s;
+#endif
+]]
+
+---@type fun(ctx: gpu.Context, edgeType: gpu.Type, low: gpu.Type, high: gpu.Type): gpu.Kernel
+local edgeKernel = cache.body(function(ctx, edgeType, low, high)
+  local real = promotion.defaultFloat(ctx)
+  local value, header = glsl.convert("exact", real, edgeType)
+  local greatest = math.min(types.info(edgeType).greatest, types.info(real).greatest)
+  header = prelude.defines {
+    Real = types.info(real).seen,
+    IS_WHOLE = edgeType == I64,
+    FAR = glsl.literal(FAR, real),
+    GREATEST = glsl.literal(greatest, real),
+    GPU_DOUBLE = real == F64 or nil,
+  } .. '#include "array/math/divide.glsl"\n' .. header
+  local parameters = ("in %s low, in %s high, u32 bins, out %s edge"):format(
+    low.name,
+    high.name,
+    edgeType.name
+  )
+  return parameters, EDGE_BODY:format(value), { name = "histogram edges", header = header }
+end)
+
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@param bins integer
+---@param low number|gpu.Buffer
+---@param high number|gpu.Buffer
+---@return gpu.Buffer
+local function edgesOnDevice(ctx, t, bins, low, high)
+  local real, edgeType = promotion.defaultFloat(ctx), edgeTypeOf(t)
+  local lowType, highType = core.typeOf(low), core.typeOf(high)
+  local kernel = edgeKernel(ctx, edgeType, lowType or real, highType or real)
+  low, high = lowType and low:reshape { 1 } or low, highType and high:reshape { 1 } or high
+  return kernel(low, high, bins, ctx:empty(edgeType, bins + 1))
+end
+
+---The edges that NumPy's `linspace` gives: worked out in doubles, and rounded to the samples' type
+---if that is a float.
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@param bins integer
+---@param low number
+---@param high number
+---@return gpu.Buffer
+local function edgesOf(ctx, t, bins, low, high)
+  local edgeType = edgeTypeOf(t)
+  local width, greatest =
+    (high - low) / bins, edgeType == I64 and math.huge or types.info(edgeType).greatest
+  -- An end that was rounded to an infinity would let that into the range.
+  local first, last = math.max(low, -greatest), math.min(high, greatest)
+  if bins > FEW_BINS and low < high and promotion.defaultFloat(ctx) == F64 then
+    return edgesOnDevice(ctx, t, bins, low, high)
+  end
+  local edges = {}
+  for edge = 0, bins do
+    local value = edge == 0 and first or edge == bins and last or edge * width + low
+    if edgeType == I64 then
+      value = (edge == bins and math.floor or math.ceil)(math.max(-FAR, math.min(value, FAR)))
+    end
+    edges[edge + 1] = value
+  end
+  return ctx:buffer(edgeType, edges)
+end
+
+---@param ctx gpu.Context
+---@param t gpu.Type of the samples
+---@param bins integer
+---@param options table
+---@return gpu.Buffer? edges one more than there are bins, if there is a range
+---@return number? binsPerUnit unless only the device knows the range
+return function(ctx, t, bins, options)
+  if options.min == nil and options.max == nil then
+    return nil, 0
+  elseif options.min == nil or options.max == nil then
+    check.fail("argument", "histogram takes both of the options 'min' and 'max', or neither")
+  end
+  local low, high = rangeEnd(ctx, options, "min", t), rangeEnd(ctx, options, "max", t)
+  if type(low) ~= "number" or type(high) ~= "number" then
+    return edgesOnDevice(ctx, t, bins, low, high)
+  end
+  low, high = checkRange(options, low, high)
+  return edgesOf(ctx, t, bins, low, high), math.min(bins / (high - low), 2 ^ 127)
+end
