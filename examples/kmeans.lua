@@ -24,33 +24,22 @@ local function makePoints()
   return points
 end
 
--- Each is one pass, and neither stores its POINTS by CLUSTERS by AXES terms.
-local squaredDistances = gpu.fuse(function(points, centres)
-  return ((points - centres) ^ 2):sum(-1)
-end)
-local sumMembers = gpu.fuse(function(labels, clusters, values)
-  return gpu.where(labels:eq(clusters), values, 0):sum(0)
-end)
-
 -- Lloyd's algorithm: label each point by its nearest centre, and move each centre to the mean of
--- its points, until none moves. Only that answer comes back to the host in each round.
+-- its points, until no label changes. Only that answer comes back to the host in each round.
 local function cluster(ctx, data)
-  local points = ctx:buffer("f32", data):reshape { POINTS, 1, AXES }
-  local clusters = ctx:arange("u32", CLUSTERS):reshape { CLUSTERS, 1 }
-  local centres, one = points:slice(0, 0, CLUSTERS):at(1, 0):clone(), ctx:buffer("f32", { 1 })
-  local function step()
-    local labels = squaredDistances(points, centres):argmin(1):reshape { POINTS, 1, 1 }
-    local sizes = sumMembers(labels, clusters, one)
-    local means = gpu.where(sizes:gt(0), sumMembers(labels, clusters, points) / sizes, centres)
-    local moved = means:ne(centres):any():item()
-    centres:assign(means)
-    return moved
+  local points = ctx:buffer("f32", data)
+  local centres, labels = points:slice(0, 0, CLUSTERS), nil
+  for round = 1, MAX_ROUNDS do
+    local closest = ((points:reshape { POINTS, 1, AXES } - centres) ^ 2):sum(-1):argmin(1)
+    if labels and closest:eq(labels):all():item() then
+      return centres, round
+    end
+    labels = closest
+    local sizes = labels:histogram(CLUSTERS):astype("f32"):reshape { CLUSTERS, 1 }
+    local sums = ctx:zeros("f32", centres.shape):put(labels, points, { op = "sum", axis = 0 })
+    centres = gpu.where(sizes:gt(0), sums / sizes, centres)
   end
-  local rounds = 1
-  while ctx:scope(step) and rounds < MAX_ROUNDS do
-    rounds = rounds + 1
-  end
-  return centres, rounds
+  return centres, MAX_ROUNDS
 end
 
 local function nearest(point, centres)

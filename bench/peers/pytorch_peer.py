@@ -4,6 +4,7 @@ from functools import partial
 
 import pytorch_programs
 import pytorch_rows
+import pytorch_searching
 from harness import expect, serve
 from pytorch_data import DEVICE, VERSION, reals, torch, words
 
@@ -124,6 +125,7 @@ if __name__ == "__main__":
             "run-lengths": run_lengths,
             **pytorch_programs.works(),
             **pytorch_rows.works(),
+            **pytorch_searching.WORKS,
         },
         torch.cuda.synchronize,
     )

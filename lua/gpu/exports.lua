@@ -80,7 +80,8 @@ exports.OPERATIONS = {
     sum = REDUCING, mean = REDUCING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
     prod = REDUCING,
     dot = { "scalar vector x, alike scalar buffer y", "out", counted = true, reduces = true },
-    vecdot = { "scalar buffer x, alike scalar buffer y", "axis, boolean keep, out", counted = true },
+    vecdot = { "scalar buffer x, alike scalar buffer y", "axis, boolean keep, out",
+      counted = true },
   },
   ["gpu.array.variance"] = { var = VARYING, std = VARYING },
   ["gpu.array.quantile"] = {

@@ -18,7 +18,8 @@ describe("statistics", function()
   -- The function, its options, the types of a quick run, and NumPy's answer.
   -- stylua: ignore
   local REDUCTIONS = {
-    { "prod", {}, { "i8" }, "np.prod(floats(x) if x.dtype.kind == 'f' else x, ALONG).astype(x.prod().dtype)" },
+    { "prod", {}, { "i8" },
+      "np.prod(floats(x) if x.dtype.kind == 'f' else x, ALONG).astype(x.prod().dtype)" },
     { "countNonzero", {}, { "f32" }, "np.count_nonzero(x, ALONG)" },
     { "var", {}, { "f32", "u8" }, "asMean(x, np.var(floats(x), ALONG))" },
     { "std", { correction = 1 }, { "f16" }, "asMean(x, np.std(floats(x), ddof=1, ALONG))" },

@@ -172,8 +172,10 @@ describe("put with an operation", function()
       [[
       local ctx = gpu.open()
       local x = ctx:buffer("f32", { 0.5, 2, 0.75, 3 })
-      helper.same({ 4.25, 0, 2 }, ctx:zeros("f32", 3):put({ 0, 2, 0, 0 }, x, { op = "sum" }):toTable())
-      helper.same({ 1.25, 5 }, x:histogram(2, { min = x:min(), max = x:max(), weights = x }):toTable())
+      local sums = ctx:zeros("f32", 3):put({ 0, 2, 0, 0 }, x, { op = "sum" })
+      helper.same({ 4.25, 0, 2 }, sums:toTable())
+      sums = x:histogram(2, { min = x:min(), max = x:max(), weights = x })
+      helper.same({ 1.25, 5 }, sums:toTable())
       helper.same({ 0.5, 1.375, 3 }, x:quantile({ 0, 0.5, 1 }):toTable())
       helper.same(0.25, ctx:buffer("i32", { 1, 2 }):var():item())
     ]]

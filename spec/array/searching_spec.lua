@@ -12,7 +12,7 @@ describe("searching", function()
 
   for title, leastTree in pairs { ["by bisection"] = INF, ["in a tree"] = 0 } do
     local function expectSearch(expect, x, v)
-      tuning.with(ctx, { leastTree = leastTree }, function()
+      tuning.with(ctx, { leastTree = leastTree, elementsAValue = 1000 }, function()
         for _, side in ipairs { "left", "right" } do
           local case = { "np.searchsorted(x, v, side).astype('u4')", x = x, v = v, side = side }
           expect(case, x:searchsorted(v, { side = side }))

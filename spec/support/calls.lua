@@ -224,7 +224,6 @@ local BY_NAME = {
   self = "@ctx", pairs = "@pairs", op = "sum", test = "between", a = 2, b = 4, bins = 7,
   type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
   k = 2, low = 2, high = 4, indices = "@order", values = "@list", list = "@both",
-  low = 2, high = 4, indices = "@order", values = "@list", list = "@both",
   q = 0.5, axes = 1, inverse = true, counts = true,
 }
 

@@ -14,7 +14,8 @@ local grouping = {}
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 -- The inverse is written at random places, which is several times slower once it is too large for
--- the cache. From this many elements, one pass of a sort first gathers the places into 256 stretches.
+-- the cache. From this many elements, one pass of a sort first gathers the places into 256
+-- stretches of memory.
 local LEAST_GATHERED = { nvidia = 2 ^ 23, gpu = 2 ^ 22, cpu = math.huge }
 local STRETCH_BITS = 8
 

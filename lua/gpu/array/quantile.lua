@@ -25,7 +25,8 @@ local BODY = [[
     Real fraction = Real(uint(place)) / 4294967296.0;
 #endif
     Real a = Real(AT(below)), b = Real(AT(below + uint(fraction > 0.0)));
-    precise Real gap = b - a, near = fraction < 0.5 ? a + gap * fraction : b - gap * (1.0 - fraction);
+    precise Real gap = b - a;
+    precise Real near = fraction < 0.5 ? a + gap * fraction : b - gap * (1.0 - fraction);
     precise Real far = a * (1.0 - fraction) + b * fraction;
     value = a == b ? a : isinf(gap) ? far : near;
   }

@@ -285,7 +285,8 @@ local function runOnTables(signature, ctx, arguments, given)
   local keepsAxes = options.keep or axis and (type(axis) == "table" and #axis or 1) < rank
   local results = { run(signature, options, unpack(arguments, 1, 4)) }
   -- A list that is no buffer, such as the `q` of `quantile`, adds an axis.
-  if row.reduces and not keepsAxes and type(arguments[2]) ~= "table" then
+  keepsAxes = keepsAxes or signature.count > 1 and type(arguments[2]) == "table"
+  if row.reduces and not keepsAxes then
     return results[1]:item()
   end
   for place, result in ipairs(results) do

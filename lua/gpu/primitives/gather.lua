@@ -233,7 +233,8 @@ local kernelOf = cache.shader(describe)
 ---@return gpu.gather.Plan
 local function makePlan(ctx, job, axis, _, x, positions, list)
   local own, isPaired = x.shape, job == "takeAlong"
-  local plan = gather.walk(own, byteStrides(x), positions, list, axis, x.type.size, isPaired) --[[@as gpu.gather.Plan]]
+  local plan = gather.walk(own, byteStrides(x), positions, list, axis, x.type.size, isPaired)
+  ---@cast plan gpu.gather.Plan
   local bytes = assert(plan.rowBytes)
   plan.limitCapacity, plan.limitScale = own[(axis or 0) + 1], axis and 1 or countFrom(own, 2)
 

@@ -39,7 +39,7 @@ local function shapeOf(device)
   return shape, math.min(shape.threads, device.threads), math.min(device.sharedBytes / 4, 8192)
 end
 
----@type fun(ctx: gpu.Context, t: gpu.Type, edgeType: gpu.Type?, reports: boolean, binsFit: boolean): gpu.Kernel
+---@type fun(ctx: gpu.Context, t: gpu.Type, edgeType: gpu.Type?, ...: boolean): gpu.Kernel
 local kernelOf = cache.shader(function(ctx, t, edgeType, reports, binsFit)
   local device = tuning.of(ctx)
   local shape, threads, words = shapeOf(device)

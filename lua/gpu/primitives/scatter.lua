@@ -19,7 +19,7 @@ scatter.OPERATIONS = { sum = "add", min = "minimum", max = "maximum" }
 ---@field items integer that a thread loads before it combines any
 ---@field groups integer for each multiprocessor, which must all fit on it at once
 ---@field rounds integer the most tiles of one workgroup, which keeps lavapipe's loops short
----@field window number the bytes of a table that stay in the cache while the list streams through it
+---@field window number the bytes of a table that stay in the cache while the list streams by
 
 ---@type table<string, gpu.scatter.Sizes>
 local SIZES = {
@@ -164,7 +164,7 @@ local function combineSorted(x, op, keys, terms)
   gather.move("put", x, distinct, combined.type == x.type and combined or combined:astype(x.type))
 end
 
----Combines each element of the list with the element of `x` at its position. It runs within a frame.
+---Combines each element of the list with the element of `x` at its position, within a frame.
 ---@param op "sum"|"min"|"max"
 ---@param x gpu.Buffer of a scalar type
 ---@param positions gpu.Buffer of integers

@@ -20,8 +20,11 @@ local U32, BOOL = types.get "u32", types.get "bool"
 
 local search = {}
 
--- A shorter vector stays in the cache as it is, and a longer one's places would pass 32 bits.
-local LEAST_TREE, MOST_TREE = 2 ^ 14, 2 ^ 29
+-- A shorter vector stays in the cache as it is. A CPU loads a node's keys one by one, and gains
+-- nothing.
+local LEAST_TREE = { nvidia = 2 ^ 14, gpu = 2 ^ 14, cpu = math.huge }
+-- A longer vector's places in the tree would pass 32 bits.
+local MOST_TREE = 2 ^ 29
 -- The tree pays if there is a value to find for every so many elements.
 local ELEMENTS_A_VALUE = 8
 
@@ -100,7 +103,7 @@ local builderOf = cache.body(function(_, t, common)
   return parameters:format(t.name, nodeType(common)), BUILD, options
 end)
 
----@type fun(ctx: gpu.Context, t: gpu.Type, given: gpu.Type, common: gpu.Type, result: gpu.Type, hasTree: boolean): gpu.Kernel
+---@type fun(ctx: gpu.Context, t: gpu.Type, given: gpu.Type, common: gpu.Type, ...): gpu.Kernel
 local finderOf = cache.body(function(_, t, given, common, result, hasTree)
   local parameters = ("in %s sorted[], in %s value, bool isRight, %s out %s result"):format(
     t.name,
@@ -137,10 +140,10 @@ end
 ---@return gpu.Buffer
 local function find(ctx, sorted, values, result, isRight)
   local t, given, count = sorted.type, values.type, sorted.count
-  local common = promotion.common({ t, given }, ctx)
+  local common, device = promotion.common({ t, given }, ctx), tuning.of(ctx)
   -- Counted values may be far too few to pay for a tree.
-  local hasTree = count >= (tuning.of(ctx).leastTree or LEAST_TREE)
-    and count <= math.min(MOST_TREE, ELEMENTS_A_VALUE * values.count)
+  local hasTree = count >= (device.leastTree or LEAST_TREE[device.family])
+    and count <= math.min(MOST_TREE, (device.elementsAValue or ELEMENTS_A_VALUE) * values.count)
     and not core.counting(values)
   local finder = finderOf(ctx, t, given, common, result, hasTree)
   if hasTree then

@@ -74,7 +74,7 @@ local dispatch, empty = core.classes.Kernel.dispatch, core.classes.Context.empty
 ---@field counted integer[] the places of the arguments that are
 ---@field isCompiled boolean?
 
----The source that is one buffer's own elements, or those with their positions or squares in a second.
+---The source that is one buffer's own elements, with their positions or squares in any second.
 ---@type fun(ctx: gpu.Context, t: gpu.Type, second: gpu.Type?): gpu.reduction.Source
 local plainSource = cache.of(function(_, t, second)
   local positions = second and { name = "at", type = second, isBuffer = true } or nil
