@@ -32,7 +32,11 @@ void loadRange() {
 // always within a bin of the answer; after three looks the search bisects.
 uint binOf(Sample given) {
   Edge value = Edge(given);
-  if (REPORTS != 0) metMistake = lastEdge == EDGE_LEAST; // which marks a wrong range
+#if REPORTS
+  // The last edge marks a wrong range.
+  metMistake = EDGE_IS_FLOAT != 0 ? isnan(float(lastEdge)) : lastEdge == EDGE_LEAST;
+  if (metMistake) return NO_BIN;
+#endif
   if (!(ordinalOf(value) >= ordinalOf(firstEdge) && ordinalOf(value) <= ordinalOf(lastEdge))) {
     return NO_BIN;
   }

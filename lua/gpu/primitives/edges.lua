@@ -66,7 +66,7 @@ local function edgeTypeOf(t)
   return t.size == 8 and F64 or promotion.isFloat(t) and t or I64
 end
 
--- The last edge of a wrong range is the least value of its type; see shaders/primitives/bins.glsl.
+-- The last edge of a wrong range is NaN, or the least `i64`; see shaders/primitives/bins.glsl.
 local EDGE_BODY = [[
   precise Real first = Real(low), last = Real(high);
   bool isRight = first <= last && !isinf(last - first) && !isnan(last - first);
@@ -79,8 +79,8 @@ local EDGE_BODY = [[
 #else
   // An end that was rounded to an infinity would let that into the range.
   if (i == 0u) exact = max(exact, -GREATEST);
-  if (i == bins) exact = clamp(exact, -GREATEST, GREATEST);
-  if (!isRight) exact = Real(uintBitsToFloat(0xff800000u));
+  if (i == bins) exact = min(exact, GREATEST);
+  if (!isRight) exact = Real(uintBitsToFloat(0x7fc00000u));
   edge = %s;
 #endif
 ]]
