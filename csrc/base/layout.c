@@ -303,7 +303,8 @@ Status layout_reshape(const Layout *layout, const Axes *shape, Layout *result) {
     used *= wanted.dims[axis];
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): with a count, no length is 0
     if (runs.shape.dims[run] % used != 0) {
-      return fail(ERROR_ARGUMENT, "this view of shape %s needs a copy to take the shape %s",
+      return fail(ERROR_ARGUMENT,
+                  "this view of shape %s needs a copy to take the shape %s; clone it first",
                   shape_text(&layout->shape).text, shape_text(&wanted).text);
     }
   }

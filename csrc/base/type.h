@@ -72,4 +72,9 @@ void scalar_store_float(const Type *type, double value, void *bytes);
 // The bits of a narrow scalar as the 32-bit one of its kind.
 uint32_t scalar_widen(const Type *type, const void *bytes);
 
+// What ends a message that refuses one type in place of another.
+static inline const char *conversion_advice(const Type *wanted, const Type *given) {
+  return type_is_scalar(wanted) && type_is_scalar(given) ? "; use astype" : "";
+}
+
 #endif

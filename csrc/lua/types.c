@@ -193,6 +193,18 @@ static int field_ctype(lua_State *L) {
   return ask_hook(L, "ctype");
 }
 
+static int field_min(lua_State *L) {
+  return ask_hook(L, "min");
+}
+
+static int field_max(lua_State *L) {
+  return ask_hook(L, "max");
+}
+
+static int field_epsilon(lua_State *L) {
+  return ask_hook(L, "epsilon");
+}
+
 static int concatenate(lua_State *L) {
   for (int index = 1; index <= 2; index++) {
     const Type *type = to_type(L, index);
@@ -212,11 +224,10 @@ void open_types(lua_State *L) {
                                        {"range", core_range},
                                        {"typeOf", core_type_of},
                                        {NULL, NULL}};
-  static const luaL_Reg fields[] = {{"name", field_name},
-                                    {"size", field_size},
-                                    {"fields", field_fields},
-                                    {"ctype", field_ctype},
-                                    {NULL, NULL}};
+  static const luaL_Reg fields[] = {{"name", field_name},       {"size", field_size},
+                                    {"fields", field_fields},   {"ctype", field_ctype},
+                                    {"min", field_min},         {"max", field_max},
+                                    {"epsilon", field_epsilon}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {
       {"__tostring", field_name}, {"__concat", concatenate}, {NULL, NULL}};
   const State *state = state_of(L);

@@ -45,9 +45,9 @@ static Status read_operand(const Parameter *parameter, const Argument *argument,
   operand->dense = buffer->dense;
   if (buffer->view.type != operand->type) {
     if (!is_vector_of(operand->type, operand->view)) {
-      return fail(ERROR_ARGUMENT, "'%s' must be a buffer of %s, got one of %s with shape %s",
+      return fail(ERROR_ARGUMENT, "'%s' must be a buffer of %s, got one of %s with shape %s%s",
                   parameter->name, operand->type->name, buffer->view.type->name,
-                  shape_text(shape).text);
+                  shape_text(shape).text, conversion_advice(operand->type, buffer->view.type));
     }
     operand->rank--;
   }

@@ -26,7 +26,7 @@ void object_open(Object *object, const Class *class, Object *owner) {
   // Clearing the whole struct would compile to a string instruction that takes longer than these.
   object->class = class;
   object->context = NULL;
-  object->closed = false;
+  object->closed = object->closed_by_scope = false;
   object->references = 1;
   object->borrower_count = object->other_count = 0;
   object->owner = (Borrow){0};
@@ -65,6 +65,7 @@ void object_close(Object *object) {
       borrow_end(borrow);
       if (!borrow->outlives && !borrower->closed) {
         borrower->closed = true;
+        borrower->closed_by_scope = object->closed_by_scope;
         borrower->ended_by = cause;
         borrower->closing_for = object;
         object = borrower;
@@ -93,6 +94,12 @@ void object_finalize(Object *object) {
 }
 
 Status object_check(const Object *object, const char *name) {
+  if (object->closed_by_scope) {
+    return fail(ERROR_CLOSED,
+                "%s is a %s that a scope closed; to keep it, return it from the scope's function, "
+                "and not inside a table",
+                name, object->class->noun);
+  }
   if (object->closed && object->ended_by) {
     return fail(ERROR_CLOSED, "%s is a %s whose owner, a %s, was closed", name, object->class->noun,
                 object->ended_by);
@@ -175,6 +182,7 @@ void scope_end(Context *context, uint64_t scope, const Class *lasting) {
         object->class == lasting) {
       kept = kept->previous;
     } else {
+      object->closed_by_scope = true;
       object_close(object);
     }
   }

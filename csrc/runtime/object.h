@@ -29,6 +29,7 @@ struct Object {
   const Class *class;
   Context *context;
   bool closed;
+  bool closed_by_scope;
   uint32_t references; // to the struct: its userdata's, and those of calls that run Lua code
   uint32_t borrower_count, other_count;
   Borrow owner;

@@ -217,8 +217,9 @@ Status transfer_copy(Buffer *to, Range range, Buffer *from) {
   TRY(buffer_check_uncounted(from, "write"));
   TRY(buffer_check_writable(to, "the buffer"));
   if (to->view.type != from->view.type) {
-    return fail(ERROR_ARGUMENT, "the data must be a buffer of %s, got one of %s",
-                to->view.type->name, from->view.type->name);
+    return fail(ERROR_ARGUMENT, "the data must be a buffer of %s, got one of %s%s",
+                to->view.type->name, from->view.type->name,
+                conversion_advice(to->view.type, from->view.type));
   }
   TRY(check_range(to, range));
   Move move = {.to = &to->view,

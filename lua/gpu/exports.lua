@@ -19,19 +19,22 @@ local exports = {}
 ---
 ---An option whose name starts with "out" is an output. It may share no element with another buffer,
 ---unless `=name` lets it be the very same elements as that one. There are up to four parameters,
----and a fourth that ends in `?` may be left out before the options. All else goes unchecked.
+---besides a context. Those that end in `?` may be left out before the options. All else goes
+---unchecked.
 ---@class gpu.exports.Row
 ---@field [1] string the parameters
 ---@field [2] string? the options, if it takes any
 ---@field counted boolean? whether it honours counted views, which are refused otherwise
 ---@field reduces boolean? whether it gives one value for a Lua table, unless axes are left
----@field tables table<string, string>? by parameter, the type of a Lua table, if not the default
+---@field tables table<string, string>|false|nil by parameter, the type of a Lua table, if not the
+---default; false if it takes none
 
 local SORTING = "buffer values, outValues=values, boolean descending, number bits, string field"
 local ALONG = "axes axis, boolean keep, out"
 local REDUCING = { "scalar buffer x", ALONG, counted = true, reduces = true }
 local VARYING =
   { "scalar buffer x", "number correction, " .. ALONG, counted = true, reduces = true }
+local LIKE = { "buffer x", "type, out", counted = true }
 
 -- stylua: ignore
 ---Each operation is the function of its name in the table that its module returns.
@@ -112,8 +115,41 @@ exports.OPERATIONS = {
     concat = { "list", "axis, out" },
   },
   ["gpu.array.making"] = {
-    arange = { "context self, type, count", "out" },
-    random = { "context self, type, shape", "seed, boolean normal, out" },
+    arange = { "context self, type, start, stop?, step?", "out" },
+    linspace = { "context self, type, first, last, count", "out" },
+    eye = { "context self, type, rows, columns?", "out" },
+    ones = { "context self, type, shape", "out" },
+    full = { "context self, type, shape, value", "out" },
+    zerosLike = LIKE, onesLike = LIKE, emptyLike = LIKE,
+    fullLike = { "buffer x, value", "type, out", counted = true },
+  },
+  ["gpu.array.random"] = {
+    random = { "context self, type, shape", "seed, boolean normal, min, max, out" },
+    permutation = { "context self, count", "seed, out" },
+  },
+  ["gpu.array.views"] = {
+    squeeze = { "buffer x", "axes axis" },
+    expandDims = { "buffer x", "axes axis" },
+    moveaxis = { "buffer x, source, destination" },
+    unstack = { "buffer x", "axis", tables = false },
+    windows = { "buffer x, shape", "step" },
+  },
+  ["gpu.array.rearranging"] = {
+    flip = { "buffer x", "axes axis, out" },
+    roll = { "buffer x, shift", "axes axis, out" },
+    tile = { "buffer x, repeats", "out" },
+    repeatEach = { "buffer x, repeats", "axis, out" },
+    pad = { "buffer x, widths", "string edge, value, out" },
+    tril = { "buffer x, k?", "out" },
+    triu = { "buffer x, k?", "out" },
+  },
+  ["gpu.array.stacking"] = {
+    stack = { "list", "axis, out" },
+    meshgrid = { "list", "string indexing" },
+  },
+  ["gpu.array.closeness"] = {
+    isclose = { "alike operand a, alike operand b",
+      "number rtol, number atol, boolean equalNan, out", counted = true },
   },
 }
 
@@ -140,6 +176,7 @@ local MODULES = {
   ["gpu.kernel.generated"] = { Context = "compileGenerated" },
   ["gpu.kernel.registry"] = { Context = "define pipeline" },
   ["gpu.kernel.methods"] = { Kernel = "parameters spirv typeOf launchAndSynchronize" },
+  ["gpu.types.values"] = { gpu = "resultType" },
   ["gpu.stream"] = { Context = "stream" },
   ["gpu.hosts"] = { Context = "adopt" },
   ["gpu.profile"] = { Context = "profile" },

@@ -3,6 +3,10 @@
 // four words make four elements, or two of 64 bits. With NORMAL, each two elements become normal
 // deviates (Box and Muller, "A note on the generation of random normal deviates", 1958).
 //
+// With RANGED, an integer is the high half of a word times the number of values. The few words that
+// would favour some values are rejected (Lemire, "Fast random integer generation in an interval",
+// 2019), and the next try takes the same word of the block {k, try, 0, 0}.
+//
 // A graph cannot change the seed that it recorded. With VARIES, the last two words of the counter
 // therefore come from `replays`, which the graph raises each time that it runs.
 #version 460
@@ -32,6 +36,11 @@ layout(push_constant, scalar) uniform Arguments {
   ValueOut values;
   Replays replays;
   uint64_t seed;
+#if RANGED && VALUE_IS_FLOAT
+  Value low, high;
+#elif RANGED
+  uvec2 least, span;
+#endif
   uint count;
 };
 
@@ -48,8 +57,35 @@ Value fraction(Word word, uint bits) {
   return Value(word >> (128u / PER_BLOCK - bits)) * Value(1.0 / float(1ul << bits));
 }
 
+#if RANGED && !VALUE_IS_FLOAT
+// Each try succeeds more often than not, so this many leave no bias that could ever be seen.
+const uint MOST_TRIES = 64u;
+
+// Gives whether the word is fair. A span of 0 stands for all the values of a word.
+bool tryInteger(Word word, out Value value) {
+  Word size = Word(packUint2x32(span)), rest = word * size;
+#if VALUE_BYTES == 8
+  const uint64_t LOW = 0xfffffffful;
+  uint64_t middle = (word >> 32) * (size & LOW) + ((word & LOW) * (size & LOW) >> 32);
+  Word offset = (word >> 32) * (size >> 32) + (middle >> 32) +
+                ((word & LOW) * (size >> 32) + (middle & LOW) >> 32);
+#else
+  Word offset;
+  umulExtended(word, size, offset, rest);
+#endif
+  value = Value(Word(packUint2x32(least)) + (size == 0u ? word : offset));
+  return rest >= size || rest >= (Word(0) - size) % size;
+}
+#endif
+
 Value uniformValue(Word word) {
-#if VALUE_IS_FLOAT
+#if VALUE_IS_FLOAT && RANGED
+  Value from = toValue(low), to = toValue(high), part = fraction(word, VALUE_DIGITS);
+  precise Value mixed = from * (1.0 - part) + to * part;
+  Value value = toValue(mixed);
+  // Only values above `from` round to it, so those that round to `to` make up its share.
+  return value > from && value < to ? value : from;
+#elif VALUE_IS_FLOAT
   return fraction(word, VALUE_DIGITS);
 #else
   return Value(VALUE_IS_BOOL != 0 ? word & 1u : word);
@@ -95,6 +131,17 @@ void main() {
     Value angle = fraction(wordOf(block, place + 1u), GPU_PRECISION) * GPU_CONSTANT(TWO_PI);
     made[place] = radius * gpu_cos(angle);
     made[place + 1u] = radius * gpu_sin(angle);
+  }
+#elif RANGED && !VALUE_IS_FLOAT
+  uint unfair = (1u << PER_BLOCK) - 1u;
+  for (uint tries = 1u;; tries++) {
+    [[unroll]] for (uint place = 0u; place < PER_BLOCK; place++) {
+      if ((unfair >> place & 1u) != 0u && tryInteger(wordOf(block, place), made[place])) {
+        unfair ^= 1u << place;
+      }
+    }
+    if (unfair == 0u || tries == MOST_TRIES) break;
+    block = philox(uvec4(number, tries, replay), unpackUint2x32(seed));
   }
 #else
   [[unroll]] for (uint place = 0u; place < PER_BLOCK; place++) {

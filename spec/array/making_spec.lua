@@ -1,5 +1,7 @@
+local arrays = require "spec.support.arrays"
 local body = require "gpu.kernel.body"
 local helper = require "spec.support.helper"
+local numpy = require "spec.support.numpy"
 
 local WORD = 2 ^ 32
 
@@ -68,6 +70,96 @@ describe("arange", function()
       helper.raises("argument", function()
         ctx:arange(case[1], case[2])
       end, case[3])
+    end
+  end)
+end)
+
+describe("constants and ranges", function()
+  local ctx
+  setup(function()
+    ctx = helper.context()
+  end)
+
+  it("are NumPy's, also in a strided out #shaders", function()
+    local random, cases, results = helper.random(12), {}, {}
+    local function add(python, name, t, ...)
+      local arguments = { ... }
+      local result = ctx[name](ctx, t, ...)
+      cases[#cases + 1] = { python, t = t, a = { ... } }
+      if random(4) == 1 and result.count > 0 then
+        result = arrays.randomView(random, t, result.shape)
+        arguments[#arguments + 1] = { out = result }
+        assert.equal(result, ctx[name](ctx, t, helper.unpack(arguments)))
+      end
+      results[#cases] = result
+    end
+    local names = os.getenv "GPU_TEST_THOROUGH" and arrays.TYPES
+      or { "bool", "i8", "u64", "f16", "f32", "f64" }
+    for _, t in ipairs(names) do
+      add("np.ones(*a, dtype(t))", "ones", t, { 2, random(0, 3) })
+      add("np.full(*a, dtype(t))", "full", t, { 3, 2 }, t == "bool" or 7)
+      add("np.eye(*a, dtype=dtype(t))", "eye", t, random(0, 4))
+      add("np.eye(*a, dtype=dtype(t))", "eye", t, random(4), random(4))
+      for _ = 1, t == "bool" and 0 or 8 do
+        local unit, low = t:find "^f" and 0.25 or 1, t:find "^u" and 0 or -100
+        local start, stop = random(low, 100) * unit, random(low, 100) * unit
+        local step = random(9) * unit * ((start < stop) == (random(5) > 1) and 1 or -1)
+        add("np.arange(*a).astype(dtype(t))", "arange", t, start, stop, step)
+        add("np.linspace(*a, dtype=dtype(t))", "linspace", t, start, stop, random(0, 30))
+      end
+    end
+    add("np.arange(*a, dtype=dtype(t))", "arange", "f64", 0, 1, 0.1)
+    add("np.arange(*a, dtype=dtype(t))", "arange", "i8", -128, 128)
+    add("np.arange(*a, dtype=dtype(t))", "arange", "f64", 0, 1e-300, 1e300)
+    for place, answer in ipairs(numpy.answers(cases, arrays.DEFINITIONS)) do
+      numpy.same(answer, results[place], ("case %d, %s"):format(place, cases[place][1]))
+    end
+  end)
+
+  it("count exactly where a double cannot", function()
+    local cases = {
+      { "i64", -2 ^ 63, 2 ^ 63, 2 ^ 61 },
+      { "i64", -1, 2 ^ 62, 2 ^ 60 },
+      { "i64", 1, 2 ^ 62, 2 ^ 60 },
+      { "i64", 2 ^ 62, 2 ^ 62 - 1024, -101 },
+      { "u64", 2 ^ 64 - 2048, 2 ^ 64, 89 },
+    }
+    local questions = helper.sequence(#cases, function(place)
+      local t, start, stop, step = helper.unpack(cases[place + 1])
+      return { "np.array(range(a, int(b), c), dtype(t))", t = t, a = start, b = stop, c = step }
+    end)
+    for place, answer in ipairs(numpy.answers(questions, arrays.DEFINITIONS)) do
+      numpy.same(answer, ctx:arange(helper.unpack(cases[place])), "case " .. place)
+    end
+  end)
+
+  it("take the shape, type and length of another buffer", function()
+    local x = ctx:buffer("i16", { { 1, 2, 3 }, { 4, 5, 6 } }):transpose()
+    assert.same({ { 0, 0 }, { 0, 0 }, { 0, 0 } }, x:zerosLike():toTable())
+    assert.same({ true, true }, x:onesLike({ type = "bool" }):at(0, 2):toTable())
+    assert.equal("gpu.Buffer(i16, {3, 2})", tostring(x:emptyLike()))
+    local counted = ctx:zeros("f32", 5):counted(ctx:buffer("u32", { 2 }))
+    assert.same({ 0.5, 0.5 }, counted:fullLike(0.5):toTable())
+  end)
+
+  it("refuse what has no answer", function()
+    for _, case in ipairs {
+      { "must not be 0", "arange", "f32", 0, 1, 0 },
+      { "must not be 0", "arange", "i32", 0, 1, 0 },
+      { "step must be a whole number", "arange", "i32", 0, 5, 0.5 },
+      { "reaches 256", "arange", "u8", 250, 257 },
+      { "reaches -1", "arange", "u8", 3, -2, -1 },
+      { "limit", "arange", "f32", 0, 1, 1e-10 },
+      { "stop must be a finite", "arange", "f32", 0, math.huge },
+      { "first must be a finite", "linspace", "f32", 0 / 0, 1, 3 },
+      { "u8 cannot hold", "linspace", "u8", 0, 256, 3 },
+      { "columns", "eye", "f32", 2, -1 },
+      { "vec2", "ones", "vec2", 2 },
+      { "300", "full", "u8", 2, 300 },
+    } do
+      helper.raises("argument", function()
+        ctx[case[2]](ctx, helper.unpack(case, 3))
+      end, case[1])
     end
   end)
 end)
@@ -174,6 +266,80 @@ describe("random", function()
     assert.near(0.02275, sums[4] / count, 0.0024)
   end)
 
+  it(
+    "takes integers from a range by Lemire's method, and draws again where that is unfair",
+    function()
+      -- A quarter of the words are rejected for this span.
+      local span, key, retries = 3 * 2 ^ 30, { SEED % WORD, math.floor(SEED / WORD) }, 0
+      local wanted = helper.sequence(101, function(position)
+        for try = 0, 63 do
+          local word = philox({ math.floor(position / 4), try, 0, 0 }, key)[position % 4 + 1]
+          local high, low = multiply(word, span)
+          if low >= WORD % span then
+            return high - 2 ^ 31
+          end
+          retries = retries + 1
+        end
+      end)
+      helper.same(wanted, ctx:random("i32", 101, { seed = SEED, max = 2 ^ 30 }):toTable())
+      assert.is_true(retries > 10)
+    end
+  )
+
+  it("stays within min and max, and is even between them #shaders", function()
+    local COUNT = 60000
+    local cases = {
+      { "u8", 250, 256 },
+      { "i16", -3, 3 },
+      { "i64", -3, 3 },
+      { "u64", 2 ^ 62, 2 ^ 64 },
+      { "i64", -2 ^ 63, 2 ^ 63 },
+      { "f16", 1000, 1003 },
+      { "f32", -3e38, 3e38 },
+      { "f64", -1, 5 },
+    }
+    local questions = helper.sequence(#cases, function(place)
+      local t, min, max = helper.unpack(cases[place + 1])
+      local x = ctx:random(t, COUNT, { seed = place, min = min, max = max })
+      return { "census(x, min, max)", x = x, min = min, max = max }
+    end)
+    -- Without rejection, the wide span of u64 would favour one remainder by 3.
+    local answers = numpy.answers(
+      questions,
+      [[
+def census(x, low, high):
+    values = x.tolist()
+    sixths = np.bincount([int((v - low) * 6 // (high - low)) for v in values])
+    thirds = np.bincount([v % 3 for v in values]) / 2 if x.dtype.kind != "f" else []
+    return np.array(low <= min(values) and max(values) < high), np.concatenate([sixths, thirds])
+]]
+    )
+    for place, answer in ipairs(answers) do
+      assert.is_true(answer[1]:item(), cases[place][1])
+      assert.equal(cases[place][1]:find "^f" and 6 or 9, answer[2].count)
+      for _, count in ipairs(answer[2]:toTable()) do
+        -- This is about five standard deviations.
+        assert.near(COUNT / 6, count, 460, cases[place][1])
+      end
+    end
+  end)
+
+  it("gives each order of a permutation equally often", function()
+    local order = ctx:permutation(5001, { seed = 1 })
+    assert.equal("u32", order.type.name)
+    helper.same(helper.sequence(5001), order:sort():toTable())
+    helper.same(order:toTable(), ctx:permutation(5001, { seed = 1 }):toTable())
+    assert.same({}, ctx:permutation(0):toTable())
+    local seen = {}
+    for seed = 1, 300 do
+      local text = table.concat(ctx:permutation(3, { seed = seed }):toTable())
+      seen[text] = (seen[text] or 0) + 1
+    end
+    for text in ("012 021 102 120 201 210"):gmatch "%S+" do
+      assert.near(50, seen[text], 26)
+    end
+  end)
+
   it("differs with no seed, between calls, contexts and processes", function()
     local source = 'io.write(table.concat(require("gpu").open():random("u32", 4):toTable(), " "))'
     local seen = { [helper.output(source)] = true }
@@ -214,6 +380,13 @@ describe("random", function()
       { "f32", 4, { sead = 1 }, "sead" },
       { "f32", 4, 7, "options" },
       { "i32", 4, { normal = true }, "i32" },
+      { "i32", 4, { min = 3, max = 3 }, "must rise" },
+      { "u8", 4, { max = 257 }, "257" },
+      { "u8", 4, { min = 0.5 }, "whole" },
+      { "f32", 4, { min = 1 }, "must rise" },
+      { "f16", 4, { min = 1000, max = 1000.1 }, "f16" },
+      { "f32", 4, { max = 2, normal = true }, "normal" },
+      { "bool", 4, { max = 1 }, "bool" },
       { "vec2", 4, {}, "vec2" },
       { "f32", -1, {}, "-1" },
     } do

@@ -12,7 +12,7 @@ local EXHAUSTIVE = os.getenv "GPU_TEST_THOROUGH"
 
 -- These are slow to compile, and have a spec of their own.
 local TRANSCENDENTAL = {}
-for name in (accuracy.UNARY .. " atan2 hypot logaddexp"):gmatch "%S+" do
+for name in (accuracy.UNARY .. " " .. accuracy.BINARY):gmatch "%S+" do
   TRANSCENDENTAL[name] = name ~= "reciprocal"
 end
 
@@ -147,6 +147,58 @@ def convert(x, to):
     for place, target in ipairs { math.huge, -math.huge, 1 } do
       numpy.same(answer[place + 1], answer[1]:nextafter(target), "toward " .. target)
     end
+  end)
+
+  it("agrees on which numbers are close", function()
+    local x = ctx:buffer("f32", { 0, 1e-9, 1, 1.000005, 1.1, 100, math.huge, -math.huge, 0 / 0 })
+    local column, bytes = x:expandDims(1), ctx:buffer("u8", { 0, 1, 255 })
+    local cases = {
+      { "isclose(a, b)", a = column, b = x },
+      { "isclose(a, b, 0.095, 0, True)", a = column, b = x },
+      { "isclose(a, b, atol=1)", a = bytes, b = 1 },
+    }
+    local results = {
+      column:isclose(x),
+      column:isclose(
+        x,
+        { rtol = 0.095, atol = 0, equalNan = true, out = ctx:zeros("bool", { 9, 9 }) }
+      ),
+      bytes:isclose(1, { atol = 1 }),
+    }
+    for place, answer in ipairs(numpy.answers(cases, arrays.DEFINITIONS)) do
+      numpy.same(answer, results[place], cases[place][1])
+    end
+    assert.same({ false, true }, bytes:counted(ctx:buffer("u32", { 2 })):isclose(1):toTable())
+  end)
+
+  it("knows the limits of each type, and the type of a result", function()
+    local cases, results = {}, {}
+    local function add(result, case)
+      cases[#cases + 1], results[#cases + 1] = case, result
+    end
+    for _, name in ipairs(TYPES) do
+      local t = gpu.type(name)
+      if name:find "^[iu]64" and not (helper.ffi or rawget(math, "maxinteger")) then
+        helper.raises("unsupported", function()
+          return t.max
+        end)
+      else
+        add(ctx:buffer(t, { t.min, t.max, t.epsilon }), { "limits(dtype(t))", t = name })
+      end
+      for _, other in ipairs { "i8", "u32", "f16", 3, 0.5 } do
+        local python = "zeros(0, result_type(dtype(t), dtype(o) if type(o) is str else o))"
+        add(ctx:zeros(gpu.resultType(ctx:zeros(t, 1), other), 0), { python, t = name, o = other })
+      end
+    end
+    local answers = numpy.answers(cases, arrays.DEFINITIONS .. [[
+def limits(t):
+    if t.kind == "f": return array([finfo(t).min, finfo(t).max, finfo(t).eps], t)
+    return array([False, True] if t.kind == "b" else [iinfo(t).min, iinfo(t).max], t)
+]])
+    for place, answer in ipairs(answers) do
+      numpy.same(answer, results[place], cases[place][1] .. " of " .. cases[place].t)
+    end
+    assert.is_nil(gpu.type("vec2").max)
   end)
 
   it("compares integers exactly, whatever their types", function()

@@ -44,6 +44,27 @@ describe("ctx:scope", function()
     assert.is_true(made:isClosed())
   end)
 
+  it("is named as the cause when something that it closed is used", function()
+    local outer = ctx:zeros("f32", 2)
+    local lost = ctx:scope(function()
+      local made = ctx:zeros("f32", 2)
+      return { made, made:slice(0, 1), outer:slice(0, 1), outer + 1 }
+    end)
+    for _, buffer in ipairs(lost) do
+      helper.raises("closed", function()
+        return buffer:toTable()
+      end, "a scope closed", "return it")
+      helper.raises("closed", function()
+        return outer + buffer
+      end, "a scope closed")
+    end
+    local view = outer:slice(0, 1)
+    outer:close()
+    helper.raises("closed", function()
+      return view:toTable()
+    end, "whose owner, a buffer, was closed")
+  end)
+
   it("goes back to the enclosing scope after an error", function()
     local before, after
     ctx:scope(function()

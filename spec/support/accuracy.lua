@@ -7,7 +7,9 @@ local accuracy = {}
 -- The functions of one operand, and of two.
 accuracy.UNARY = "sqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan asin acos atan "
   .. "sinh cosh tanh asinh acosh atanh erf sigmoid"
-local BINARY = "divide pow remainder floorDivide atan2 hypot logaddexp nextafter copysign"
+accuracy.BINARY = "atan2 hypot logaddexp"
+-- These are cheap enough for the other specs to try them too.
+local OTHERS = "divide pow remainder floorDivide nextafter copysign trunc sign"
 
 -- Gives a list of { name, error, example }, with the error in ULP. It tries about 12 * `count`
 -- inputs, and `runPython(source, folder)` must run Python in that folder and give what it prints.
@@ -19,7 +21,7 @@ function accuracy.measure(ctx, typeName, count, folder, runPython)
   local names = {}
   ctx:scope(function()
     local a, b = ctx:load(folder .. "/a.npy"), ctx:load(folder .. "/b.npy")
-    for name in (BINARY .. " " .. accuracy.UNARY .. " trunc sign"):gmatch "%S+" do
+    for name in table.concat({ OTHERS, accuracy.BINARY, accuracy.UNARY }, " "):gmatch "%S+" do
       local second = select(2, operations[name][1]:gsub("%S+", "")) == 2 and b or nil
       gpu[name](a, second):save(("%s/%s.npy"):format(folder, name))
       names[#names + 1] = ("%q"):format(name)

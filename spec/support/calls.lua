@@ -225,6 +225,8 @@ local BY_NAME = {
   type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
   k = 2, low = 2, high = 4, indices = "@order", values = "@list", list = "@both",
   q = 0.5, axes = 1, inverse = true, counts = true,
+  start = 1, stop = 9, step = 2, first = 1, last = 2, rows = 2, columns = 3, value = 3,
+  source = 0, destination = -1, shift = 2, repeats = 2, widths = 1,
 }
 
 for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
@@ -243,6 +245,7 @@ for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
     if row[1] == "list" then
       table.insert(given, 1, gpu)
     end
+    given[1] = name == "squeeze" and "@word" or given[1]
     add(given[1], name, helper.unpack(given, 2))
   end
 end
@@ -254,12 +257,14 @@ add("@reals", "add assign", "@reals")
 add("@reals", "multiply", 2, "@into")
 add("@list", "take", "@word", 0)
 add("@pairs", "put", { 1, 0 }, "@pairs")
+add(gpu, "resultType", "@list", "f32", 2)
+add("@ctx", "random", "i32", 5, { min = -2, max = 9, seed = 1 })
 add(gpu, "fuse", nothing)
 add("@fused", "()", 2, "@list")
 
 -- What a result holds, as text, or "" where two right ones may differ.
 function calls.digest(call, result)
-  if (" empty address inUse ready inFlight "):find(" " .. call.name .. " ", 1, true) then
+  if (" empty emptyLike address inUse ready inFlight "):find(" " .. call.name .. " ", 1, true) then
     return ""
   elseif tostring(result):find "^gpu%.Buffer" then
     return tostring(result) .. result:toBytes()

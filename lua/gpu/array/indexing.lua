@@ -34,7 +34,9 @@ local function checkIndices(ctx, indices)
   local _, t = core.facts(indices, "indices", ctx)
   local class = types.info(t).class
   if class ~= "signed" and class ~= "unsigned" then
-    local advice = class == "bool" and "; compact and where take a mask" or ""
+    local advice = class == "bool" and "; compact and where take a mask"
+      or class and "; use astype"
+      or ""
     check.fail("argument", "indices must hold integers, got %s%s", t.name, advice)
   end
   return indices

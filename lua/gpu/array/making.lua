@@ -1,21 +1,23 @@
--- Buffers whose elements follow from their position: counting, and random numbers.
+-- Buffers whose elements follow from their position: constants, the identity and even steps.
 local cache = require "gpu.op.cache"
 local check = require "gpu.check"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local glsl = require "gpu.types.glsl"
-local prelude = require "gpu.op.prelude"
+local lengths = require "gpu.op.lengths"
+local promotion = require "gpu.types.promotion"
 local types = require "gpu.types"
+local whole = require "gpu.array.whole"
 
 local making = {}
 
-local U64 = types.get "u64"
-local THREADS = 128
+local BOOL, U32, U64 = types.get "bool", types.get "u32", types.get "u64"
+local MOST_COUNT = 2 ^ 32 - 1
 
 ---@param t any
 ---@param owner string
 ---@return gpu.Type
-local function checkScalar(t, owner)
+function making.scalarType(t, owner)
   t = types.get(t)
   if types.info(t).kind ~= "scalar" then
     check.fail("argument", "the type of %s must be a scalar, got %s", owner, t.name)
@@ -23,78 +25,236 @@ local function checkScalar(t, owner)
   return t
 end
 
----@type fun(ctx: gpu.Context, t: gpu.Type): gpu.Kernel
-local countingKernel = cache.body(function(_, t)
-  local value, header = glsl.convert("i", types.get "u32", t)
-  local options = { name = "arange", header = header, blind = true }
-  return ("out %s x"):format(t.name), ("x = %s;"):format(value), options
-end)
-
----@param ctx gpu.Context
----@param t gpu.TypeLike
----@param count integer
----@param options { out: gpu.Buffer? }
----@return gpu.Buffer
-function making.arange(ctx, t, count, options)
-  t = checkScalar(t, "arange")
-  local info = types.info(t)
-  local most = math.min(info.class == "float" and math.huge or info.greatest + 1, 2 ^ 32 - 1)
-  count = check.integer(count, "the count of " .. t.name, 0, most)
-  return countingKernel(ctx, t)(frame.output(ctx, options.out, "out", t, count))
-end
-
----A seed that no other call, Lua state or process is likely to have, found without touching
----`math.random`, whose sequence is the user's. Any two keys give unrelated numbers, so each call
----takes the one after the last.
----@param ctx gpu.Context
----@return integer
-local function freshSeed(ctx)
-  local kept = core.cache(ctx)
-  if not kept.seed then
-    local circumstances = ("%.9f %.0f %s"):format(core.now(), os.time(), tostring(kept))
-    local digits = core.hash(circumstances)
-    kept.seed = tonumber(digits:sub(1, 6), 16) * 2 ^ 28 + tonumber(digits:sub(7, 13), 16)
+---@param value any
+---@param name string
+---@return number
+function making.finite(value, name)
+  local number = type(value) ~= "boolean" and promotion.weakKind(value) and tonumber(value)
+  if not number or number - number ~= 0 then
+    check.refuse(name, "a finite number", value)
   end
-  kept.seed = kept.seed + 1
-  return kept.seed
+  return number + 0.0
 end
 
----With `varies`, each replay of a graph gives new numbers.
----@type fun(ctx: gpu.Context, t: gpu.Type, normal: boolean?, varies: boolean): gpu.Kernel
-local randomKernel = cache.shader(function(ctx, t, normal, varies)
-  local macros = { THREADS = THREADS, NORMAL = normal or false, VARIES = varies }
-  return { file = "array/random.comp", prelude = prelude.new(ctx, { Value = t }, macros) }
-end)
+---`frame.output` for a shape that the caller gave.
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@param shape any
+---@param out gpu.Buffer?
+---@return gpu.Buffer
+function making.output(ctx, t, shape, out)
+  return frame.output(ctx, out, "out", t, out and core.layout.new(shape):dimensions() or shape)
+end
 
----Raises a `u64` by 1 at every replay of the graph being recorded. It starts at whatever its memory
----held: a command that cleared it would be replayed too, and only the change matters.
----@type fun(ctx: gpu.Context): gpu.Kernel
-local replayKernel = cache.body(function()
-  return "inout u64 replays", "replays++;", { name = "count replays" }
-end)
+---@param t gpu.Type a scalar
+---@return boolean|integer
+local function oneOf(t)
+  return t == BOOL or 1
+end
+
+---@param x gpu.Buffer
+---@return gpu.Buffer x
+local function clear(x)
+  local t = x.type
+  if types.info(t).kind == "scalar" then
+    return x:fill(t ~= BOOL and 0)
+  end
+  return x:assign(x.context:zeros(t, 1))
+end
 
 ---@param ctx gpu.Context
 ---@param t gpu.TypeLike
 ---@param shape integer|integer[]
----@param options gpu.RandomOptions
+---@param value any
+---@param options gpu.OutOptions
 ---@return gpu.Buffer
-function making.random(ctx, t, shape, options)
-  t = checkScalar(t, "random")
-  if options.seed ~= nil then
-    core.encode(U64, options.seed, "option 'seed' of random")
+function making.full(ctx, t, shape, value, options)
+  return making.output(ctx, types.get(t), shape, options.out):fill(value)
+end
+
+---@param ctx gpu.Context
+---@param t gpu.TypeLike
+---@param shape integer|integer[]
+---@param options gpu.OutOptions
+---@return gpu.Buffer
+function making.ones(ctx, t, shape, options)
+  t = making.scalarType(t, "ones")
+  return making.full(ctx, t, shape, oneOf(t), options)
+end
+
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param options gpu.LikeOptions
+---@param fill fun(made: gpu.Buffer)?
+---@return gpu.Buffer
+local function like(ctx, x, options, fill)
+  local t = options.type == nil and x.type or types.get(options.type)
+  local made = frame.output(ctx, options.out, "out", t, x.shape)
+  if fill then
+    fill(made)
   end
-  if options.normal and types.info(t).class ~= "float" then
-    check.fail("argument", "option 'normal' of random needs a float type, got %s", t.name)
+  return lengths.like(made, options.out, x)
+end
+
+---@alias gpu.array.Like fun(ctx: gpu.Context, x: gpu.Buffer, options: gpu.LikeOptions): gpu.Buffer
+
+---@type gpu.array.Like
+making.emptyLike = like
+
+---@type gpu.array.Like
+function making.zerosLike(ctx, x, options)
+  return like(ctx, x, options, clear)
+end
+
+---@type gpu.array.Like
+function making.onesLike(ctx, x, options)
+  return like(ctx, x, options, function(made)
+    made:fill(oneOf(making.scalarType(made.type, "onesLike")))
+  end)
+end
+
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param value any
+---@param options gpu.LikeOptions
+---@return gpu.Buffer
+function making.fullLike(ctx, x, value, options)
+  return like(ctx, x, options, function(made)
+    made:fill(value)
+  end)
+end
+
+---@param ctx gpu.Context
+---@param t gpu.TypeLike
+---@param rows integer
+---@param columns integer?
+---@param options gpu.OutOptions
+---@return gpu.Buffer
+function making.eye(ctx, t, rows, columns, options)
+  t, rows = making.scalarType(t, "eye"), check.integer(rows, "rows", 0, MOST_COUNT)
+  columns = columns == nil and rows or check.integer(columns, "columns", 0, MOST_COUNT)
+  local made = clear(frame.output(ctx, options.out, "out", t, { rows, columns }))
+  local strides = made:strides()
+  local diagonal = made:layout():asStrided(math.min(rows, columns), { strides[1] + strides[2] })
+  made:view(diagonal):fill(oneOf(t))
+  return made
+end
+
+---@type fun(ctx: gpu.Context, t: gpu.Type): gpu.Kernel
+local countingKernel = cache.body(function(_, t)
+  local value, header = glsl.convert("i", U32, t)
+  local options = { name = "arange", header = header, blind = true }
+  return ("out %s x"):format(t.name), ("x = %s;"):format(value), options
+end)
+
+---The sum wraps, so it serves signed and unsigned types, and steps of either sign.
+---@type fun(ctx: gpu.Context, t: gpu.Type): gpu.Kernel
+local integerStepsKernel = cache.body(function(_, t)
+  local value, header = glsl.convert("value", U64, t)
+  local text = "uint64_t value = packUint2x32(first) + uint64_t(i) * packUint2x32(gap); x = %s;"
+  local options = { name = "arange", header = header, blind = true }
+  return ("uvec2 first, uvec2 gap, out %s x"):format(t.name), text:format(value), options
+end)
+
+---It computes in the widest float of the device, and the element at `lastPlace` is exactly `last`.
+---@type fun(ctx: gpu.Context, t: gpu.Type): gpu.Kernel
+local floatStepsKernel = cache.body(function(ctx, t)
+  local wide = promotion.common({ promotion.defaultFloat(ctx), t.name == "f64" and t or nil }, ctx)
+  local value, header = glsl.convert("value", wide, t)
+  local text = "precise $W value = i == lastPlace ? last : $W(i) * gap + first;\n"
+    .. (types.info(t).class:find "signed" and "value = floor(value);\n" or "")
+    .. ("x = %s;"):format(value)
+  local parameters = ("$W first, $W gap, $W last, u32 lastPlace, out %s x"):format(t.name)
+  local seen, options = types.info(wide).seen, { name = "steps", header = header, blind = true }
+  return parameters:gsub("$W", wide.name), text:gsub("$W", seen), options
+end)
+
+---@param span number
+---@param step number
+---@return integer
+local function countSteps(span, step)
+  if step == 0 then
+    check.fail("argument", "the step of arange must not be 0")
+  elseif span / step > MOST_COUNT then
+    check.fail("argument", "arange would pass the limit of 4294967295 (2^32 - 1) elements")
   end
-  local out = options.out
-  local result =
-    frame.output(ctx, out, "out", t, out and core.layout.new(shape):dimensions() or shape)
-  local count, span = result.count, THREADS * (t.size == 8 and 2 or 4)
-  local varies = not options.seed and core.isRecording(ctx)
-  local kernel = randomKernel(ctx, t, options.normal, varies)
-  local replays = varies and replayKernel(ctx)(ctx:empty(U64, 1)) or nil
-  kernel:dispatch(math.ceil(count / span), result, replays, options.seed or freshSeed(ctx), count)
-  return result
+  -- The quotient may have vanished, though the start lies before the stop.
+  return (step > 0 and span > 0 or step < 0 and span < 0) and math.max(1, math.ceil(span / step))
+    or 0
+end
+
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@param start gpu.array.Whole
+---@param stop gpu.array.Whole
+---@param step gpu.array.Whole
+---@param out gpu.Buffer?
+---@return gpu.Buffer
+local function integerRange(ctx, t, start, stop, step, out)
+  local size = whole.excess(step, whole.ZERO)
+  -- A rounded quotient may be one too many or too few.
+  local count = math.max(0, countSteps(whole.excess(stop, start), size) - 1)
+  while whole.excess(start, stop, count, step) * size < 0 do
+    count = count + 1
+  end
+  local least, limit = whole.limits(t)
+  for _, place in ipairs(count > 0 and { 0, count - 1 } or {}) do
+    if
+      whole.excess(start, least, place, step) < 0 or whole.excess(start, limit, place, step) >= 0
+    then
+      local value = whole.excess(start, whole.ZERO, place, step)
+      check.fail("argument", "arange reaches %.0f, which %s cannot hold", value, t.name)
+    end
+  end
+  local made = frame.output(ctx, out, "out", t, count)
+  return integerStepsKernel(ctx, t)(whole.words(start), whole.words(step), made)
+end
+
+---@param ctx gpu.Context
+---@param t gpu.TypeLike
+---@param start any the count, if there is no `stop` or `step`
+---@param stop any
+---@param step any
+---@param options gpu.OutOptions
+---@return gpu.Buffer
+function making.arange(ctx, t, start, stop, step, options)
+  t = making.scalarType(t, "arange")
+  local isFloat, out = promotion.isFloat(t), options.out
+  if stop == nil and step == nil then
+    local most = math.min(isFloat and math.huge or types.info(t).greatest + 1, MOST_COUNT)
+    local count = check.integer(start, "the count of " .. t.name, 0, most)
+    return countingKernel(ctx, t)(frame.output(ctx, out, "out", t, count))
+  end
+  step = step == nil and 1 or step
+  if not isFloat then
+    start, stop = whole.of(start, "start", t), whole.of(stop, "stop", t)
+    return integerRange(ctx, t, start, stop, whole.of(step, "step"), out)
+  end
+  start, stop = making.finite(start, "start"), making.finite(stop, "stop")
+  step = making.finite(step, "step")
+  local count = countSteps(stop - start, step)
+  local made = frame.output(ctx, out, "out", t, count)
+  return floatStepsKernel(ctx, t)(start, step, start, 0, made)
+end
+
+---@param ctx gpu.Context
+---@param t gpu.TypeLike
+---@param first number
+---@param last number
+---@param count integer
+---@param options gpu.OutOptions
+---@return gpu.Buffer
+function making.linspace(ctx, t, first, last, count, options)
+  t, count = making.scalarType(t, "linspace"), check.integer(count, "count", 0, MOST_COUNT)
+  first, last = making.finite(first, "first"), making.finite(last, "last")
+  local info, low, high = types.info(t), math.min(first, last), math.max(first, last)
+  if not promotion.isFloat(t) and (low < info.least or high >= 2 ^ info.digits) then
+    check.fail("argument", "%s cannot hold the numbers from %.17g to %.17g", t.name, first, last)
+  end
+  local gaps = math.max(count - 1, 1)
+  local gap = making.finite(last - first, "the distance from first to last") / gaps
+  local made = frame.output(ctx, options.out, "out", t, count)
+  return floatStepsKernel(ctx, t)(first, gap, last, gaps, made)
 end
 
 return making

@@ -150,7 +150,7 @@ function steps.resolve(ctx, operation, kinds, target)
   end
   local glsl = chooseGlsl(operation, converted) or ""
   if glsl == "" then
-    local format = "'%s' is not defined on %s, the type of its operands"
+    local format = "'%s' is not defined on %s, the type of its operands; use astype"
     check.fail("argument", format, operation.symbol or operation.name, converted[1].name)
   end
   local file = promotion.isFloat(converted[#converted]) and operation.file or "integer"

@@ -7,11 +7,17 @@
 ---@class gpu.OutOptions
 ---@field out gpu.Buffer? a writable view of the result's shape, which gets the result
 
+---@class gpu.CloseOptions: gpu.OutOptions
+---@field rtol number? the tolerance relative to `b`, 1e-5 by default
+---@field atol number? the absolute tolerance, 1e-8 by default
+---@field equalNan boolean? whether NaN is close to NaN
+
 ---@alias gpu.Reduction fun(x: gpu.Buffer, options: gpu.ReduceOptions|gpu.Axes|nil): gpu.Buffer
 
 ---What both `gpu` and a Buffer have.
 ---@class gpu.Elementwise
 ---@field astype fun(x: gpu.Buffer, type: gpu.TypeLike, options: gpu.OutOptions?): gpu.Buffer A copy in another scalar type. A float to an integer saturates.
+---@field isclose fun(a: gpu.Operand, b: gpu.Operand, options: gpu.CloseOptions?): gpu.Buffer Whether `a` is within `atol + rtol * abs(b)` of `b`.
 ---@field sum gpu.Reduction The sum of all elements, or along an axis. Integers add in 64 bits.
 ---@field mean gpu.Reduction The mean of all elements, or along an axis. That of integers is `f64`.
 ---@field min gpu.Reduction The least of all elements, or along an axis. NaN wins.
@@ -51,6 +57,11 @@ function gpu.fuse(fn) end
 ---@field op "sum"|"min"|"max"|nil combines the values with each other and with what is there
 ---@field axis integer? which may be negative
 
+---The type that arithmetic on these would give.
+---@param ... gpu.Operand|gpu.TypeLike
+---@return gpu.Type
+function gpu.resultType(...) end
+
 ---@class gpu.TakeOptions
 ---@field axis integer? which may be negative
 ---@field out gpu.Buffer?
@@ -78,23 +89,3 @@ function Buffer:save(path) end
 ---@param path string
 ---@return gpu.Buffer
 function Context:load(path) end
-
----The numbers from 0 to `count - 1`.
----@param type gpu.TypeLike a scalar type
----@param count integer
----@param options gpu.OutOptions?
----@return gpu.Buffer
-function Context:arange(type, count, options) end
-
----@class gpu.RandomOptions
----@field out gpu.Buffer? gets the result
----@field seed integer? from 0 to 2^64 - 1; by default each call takes a new one
----@field normal boolean? whether floats follow the standard normal distribution
-
----Random scalars: floats from 0 up to 1, or any value of another type. A seed gives the same uniform
----values on every device.
----@param type gpu.TypeLike
----@param countOrShape integer|integer[]
----@param options gpu.RandomOptions?
----@return gpu.Buffer
-function Context:random(type, countOrShape, options) end

@@ -16,6 +16,9 @@
 ---@field size integer in bytes
 ---@field fields { name: string, type: gpu.Type, offset: integer }[]? of a struct
 ---@field ctype ffi.ctype*? under LuaJIT
+---@field min any the least finite value of a scalar
+---@field max any the greatest finite value of a scalar
+---@field epsilon number? of a float: the gap between 1 and the next value
 
 ---@class gpu.Features
 ---@field f16 boolean arithmetic in `float16_t`; every device can store it

@@ -53,7 +53,12 @@ end
 ---@return gpu.Type
 function frame.checkScalar(t, name)
   if types.info(t).kind ~= "scalar" then
-    check.fail("argument", "%s must hold a scalar type, got %s", name, t.name)
+    check.fail(
+      "argument",
+      "%s must hold a scalar type, got %s; use field or reinterpret",
+      name,
+      t.name
+    )
   end
   return t
 end
@@ -87,7 +92,13 @@ end
 ---@return gpu.Buffer
 function frame.output(ctx, out, name, t, shape)
   if out and frame.checkShape(out, name, shape) ~= t then
-    check.fail("argument", "%s must hold %s, got %s", name, t.name, out.type.name)
+    check.fail(
+      "argument",
+      "%s must hold %s, got %s; leave it out and use astype",
+      name,
+      t.name,
+      out.type.name
+    )
   end
   return out or ctx:empty(t, shape)
 end
@@ -217,7 +228,7 @@ end
 ---@param signature gpu.op.Signature
 ---@param options table
 ---@return any ...
-local function run(signature, options, a, b, c, d)
+local function run(signature, options, a, b, c, d, e)
   local count, first, second = signature.count, signature.first, signature.second
   local ctx, x, y
   if first then
@@ -225,7 +236,7 @@ local function run(signature, options, a, b, c, d)
   elseif signature.operands then
     ctx = checkOperands(signature, a, b, c)
   elseif signature.takesContext then
-    ctx, count, a, b, c = check.context(a), count - 1, b, c, d
+    ctx, count, a, b, c, d = check.context(a), count - 1, b, c, d, e
   end
   if second and (second.place or options[second.name] ~= nil) then
     y = second.place and b or options[second.name]
@@ -350,26 +361,29 @@ end
 function frame.define(name, row, operation)
   local signature = signatureOf(name, row, operation)
   local known, count = signature.options, signature.count
-  local isFourthOptional = row[1]:sub(-1) == "?"
-  local takesTables = signature.first and row[2] or signature.operands
+  local required = count - select(2, row[1]:gsub("%?", ""))
+  local takesTables = signature.first and row[2] and row.tables ~= false or signature.operands
   local most = row[2] and count + 1 or count
   return function(...)
-    local a, b, c, d, options = ...
+    local a, b, c, d, e, options = ...
     if select("#", ...) > most then
       check.noFurther(name, select(most + 1, ...))
     end
-    if count == 1 then
-      options = b
-    elseif count == 2 then
-      options = c
-    elseif count == 3 or isFourthOptional and options == nil and type(d) == "table" then
+    -- The options follow the last parameter, or are a table in the place of an optional one.
+    if options == nil and e ~= nil and (count == 4 or required < 5 and type(e) == "table") then
+      options, e = e, nil
+    elseif count == 3 or options == nil and e == nil and required < 4 and type(d) == "table" then
       options, d = d, nil
+    elseif count == 2 and c ~= nil then
+      options = c
+    elseif count == 1 or required == 1 and type(b) == "table" then
+      options, b = b, nil
     end
     if takesTables and type(a) == "table" then
       return core.frame(runOnTables, signature, shared(), { a, b, c, d }, options)
     end
     options = options == nil and NO_OPTIONS or checkOptions(signature, options, known)
-    return core.frame(run, signature, options, a, b, c, d)
+    return core.frame(run, signature, options, a, b, c, d, e)
   end
 end
 

@@ -30,7 +30,14 @@ function combining.resultType(op, t, out, outName)
   end
   local wanted = frame.checkScalar(out.type, outName)
   if promotion.level(wanted) < promotion.level(t) then
-    check.fail("argument", "%s of %s cannot hold a %s of %s", outName, wanted.name, op, t.name)
+    check.fail(
+      "argument",
+      "%s of %s cannot hold a %s of %s; use astype",
+      outName,
+      wanted.name,
+      op,
+      t.name
+    )
   end
   return wanted
 end

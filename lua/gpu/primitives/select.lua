@@ -30,7 +30,7 @@ local function checkMask(buffer, name)
   local t = buffer.type
   local class = types.info(t).class
   if not class or class == "float" then
-    check.fail("argument", "%s must hold bool or integers, got %s", name, t.name)
+    check.fail("argument", "%s must hold bool or integers, got %s; use astype", name, t.name)
   end
   return t
 end

@@ -216,6 +216,27 @@ types.KeyValue = known.KeyValue
 
 core.hooks.resolveType = types.get
 
+---An end of a scalar's finite range, in the form in which such an element is read back.
+---@param info gpu.types.Info
+---@param isGreatest boolean
+---@return any
+local function limitOf(info, isGreatest)
+  local limit, isSigned = isGreatest and info.greatest or info.least, info.class == "signed"
+  if info.class == "bool" then
+    return isGreatest
+  elseif info.class == "float" then
+    return limit + 0.0
+  elseif math.abs(limit) < 2 ^ 53 then
+    return math.floor(limit)
+  elseif rawget(math, "maxinteger") then
+    return isSigned and rawget(math, isGreatest and "maxinteger" or "mininteger") or -1
+  elseif not core.hooks.makeInteger then
+    check.fail("unsupported", "this Lua has no exact number for that end of %s", info.name)
+  end
+  local high = not isSigned and 2 ^ 32 - 1 or isGreatest and 2 ^ 31 - 1 or 2 ^ 31
+  return core.hooks.makeInteger(high, isGreatest and 2 ^ 32 - 1 or 0, isSigned)
+end
+
 ---The fields of a type object other than `name` and `size`.
 ---@param t gpu.Type
 ---@param key any
@@ -228,6 +249,10 @@ function core.hooks.indexType(t, key)
       fields[place] = { name = field.name, type = field.type, offset = field.offset }
     end
     return fields
+  elseif key == "epsilon" then
+    return info.class == "float" and 2 ^ (1 - info.digits) or nil
+  elseif (key == "min" or key == "max") and info.kind == "scalar" then
+    return limitOf(info, key == "max")
   elseif key == "ctype" and types.bridge then
     return types.bridge.ctype(t)
   end

@@ -134,4 +134,22 @@ function values.typeOfTable(data, ctx)
   return check.fail("argument", message, tostring(rounded), check.describe(other)) --[[@as any]]
 end
 
+---@param ... any buffers, types, numbers and booleans
+---@return gpu.Type
+function values.resultType(...)
+  local kinds, ctx = {}, nil
+  for place = 1, math.max(1, select("#", ...)) do
+    local given = select(place, ...)
+    ctx = core.typeOf(given) and given.context or ctx
+    local kind = core.typeOf(given) or weakKind(given) or types.get(given)
+    if
+      not promotion.isWeak(kind) and types.info(kind --[[@as gpu.Type]]).kind ~= "scalar"
+    then
+      check.fail("argument", "argument %d of resultType must be scalar, got %s", place, kind.name)
+    end
+    kinds[place] = kind
+  end
+  return promotion.common(kinds, ctx)
+end
+
 return values
