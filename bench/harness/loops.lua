@@ -41,6 +41,12 @@ function loops.sin()
   end
 end
 
+function loops.sigmoid()
+  for i = 0, COUNT - 1 do
+    out[i] = 1 / (1 + math.exp(-x[i]))
+  end
+end
+
 function loops.random()
   for i = 0, COUNT - 1 do
     out[i] = math.random()

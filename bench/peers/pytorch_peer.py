@@ -37,6 +37,13 @@ def unary(function, count):
     return lambda: function(x)
 
 
+def pad(side):
+    x = reals(1, side, side)
+    padded = partial(torch.nn.functional.pad, x, (2, 2, 2, 2), mode="replicate")
+    expect(torch.equal(padded()[:, 2:-2, 2:-2], x) and padded()[0, 0, 0] == x[0, 0, 0])
+    return padded
+
+
 def fused(count, wrap=lambda chain: chain):
     def chain(x, y):
         return (torch.sqrt(torch.abs((x * y + x) * 0.5 - y)) * x).sum()
@@ -113,6 +120,8 @@ if __name__ == "__main__":
             "add": add,
             "exp": partial(unary, torch.exp),
             "sin": partial(unary, torch.sin),
+            "sigmoid": partial(unary, torch.sigmoid),
+            "pad": pad,
             "fused": fused,
             "sum-item": sum_item,
             "matmul": matmul,

@@ -65,6 +65,42 @@ local function sin(x)
   return x:sin()
 end
 
+local function sigmoid(x)
+  return x:sigmoid()
+end
+
+local function sigmoidOfNumber(x)
+  return 1 / (1 + math.exp(-x))
+end
+
+---Pads a square matrix by repeating its edges.
+---@param side integer
+---@param scale bench.Scale
+---@return bench.Case
+local function pad(side, scale)
+  local wide = side + 4
+  local function source(coordinate)
+    return math.max(0, math.min(side - 1, coordinate - 2))
+  end
+  return {
+    name = ("pad/%dx%d"):format(side, side),
+    calls = measure.calls(side * side, scale),
+    job = { "pad", side },
+    peers = { PyTorch = false },
+    measure = function(ctx, calls)
+      local x = data.reals(ctx, { side, side }, 1)
+      local function call()
+        return x:pad(2, { edge = "clamp" })
+      end
+      verify.samples(call(), wide * wide, function(position)
+        local row, column = source(math.floor(position / wide)), source(position % wide)
+        return data.realAt(row * side + column, 1), 1e-6
+      end)
+      return timeAndClose(ctx, calls, call)
+    end,
+  }
+end
+
 ---@param count integer
 ---@return function
 local function fused(count)
@@ -174,6 +210,8 @@ return function(scale)
     elementwise("add", large, scale, add, add),
     elementwise("exp", large, scale, exp, math.exp),
     elementwise("sin", large, scale, sin, math.sin),
+    elementwise("sigmoid", large, scale, sigmoid, sigmoidOfNumber),
+    pad(side, scale),
     {
       name = "fused/" .. size,
       measure = fused(large),

@@ -165,7 +165,8 @@ local floatStepsKernel = cache.body(function(ctx, t)
     .. (types.info(t).class:find "signed" and "value = floor(value);\n" or "")
     .. ("x = %s;"):format(value)
   local parameters = ("$W first, $W gap, $W last, u32 lastPlace, out %s x"):format(t.name)
-  local seen, options = types.info(wide).seen, { name = "steps", header = header, blind = true }
+  local seen, options =
+    assert(types.info(wide).seen), { name = "steps", header = header, blind = true }
   return parameters:gsub("$W", wide.name), text:gsub("$W", seen), options
 end)
 

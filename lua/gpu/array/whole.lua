@@ -21,7 +21,8 @@ function whole.of(value, name, beside)
   elseif not kind or promotion.level(kind) ~= 2 then
     check.refuse(name, "a whole number, since the type holds integers", value)
   end
-  local digits = { core.encode(kind == "negative" and "i64" or "u64", value, name):byte(1, 8) }
+  local t = types.get(kind == "negative" and "i64" or "u64")
+  local digits = { core.encode(t, value, name):byte(1, 8) }
   digits[9] = kind == "negative" and -1 or 0
   return digits
 end

@@ -289,7 +289,7 @@ local function runOnTables(signature, ctx, arguments, given)
     if type(holder[key]) == "table" and options.type ~= nil and takesType then
       holder[key] = ctx:buffer(options.type, holder[key])
     elseif type(holder[key]) == "table" then
-      holder[key] = upload(ctx, holder[key], row.tables and row.tables[input.name])
+      holder[key] = upload(ctx, holder[key], (row.tables or NO_OPTIONS)[input.name])
     end
   end
   local axis, rank = options.axis, #arguments[1].shape

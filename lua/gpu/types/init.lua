@@ -221,7 +221,7 @@ core.hooks.resolveType = types.get
 ---@param isGreatest boolean
 ---@return any
 local function limitOf(info, isGreatest)
-  local limit, isSigned = isGreatest and info.greatest or info.least, info.class == "signed"
+  local limit, isSigned = assert(isGreatest and info.greatest or info.least), info.class == "signed"
   if info.class == "bool" then
     return isGreatest
   elseif info.class == "float" then
