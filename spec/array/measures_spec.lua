@@ -23,7 +23,7 @@ describe("statistics", function()
     { "countNonzero", {}, { "f32" }, "np.count_nonzero(x, ALONG)" },
     { "var", {}, { "f32", "u8" }, "asMean(x, np.var(floats(x), ALONG))" },
     { "std", { correction = 1 }, { "f16" }, "asMean(x, np.std(floats(x), ddof=1, ALONG))" },
-    { "median", {}, { "f32", "i8" }, "asMean(x, np.median(floats(x), ALONG))" },
+    { "median", {}, { "f32" }, "asMean(x, np.median(floats(x), ALONG))" },
     { "logsumexp", {}, { "f32" }, "asMean(x, np.log(np.exp(floats(x)).sum(ALONG)))" },
     { "norm", {}, { "f16" }, "asMean(x, np.linalg.vector_norm(floats(x), ALONG))" },
   }

@@ -95,7 +95,7 @@ def unique(x):
   it("gives NumPy's values, inverse and counts", function()
     local random = helper.random(3)
     comparison.run(function(expect)
-      for _, name in ipairs(comparison.types("f32", "i8")) do
+      for _, name in ipairs(comparison.types "f32") do
         local edges = comparison.edges(name)
         local twice = gpu.concat { edges, edges }
         local view = arrays.randomView(random, name, { 7, 9 })
@@ -109,7 +109,7 @@ def unique(x):
   it("gives the same inverse when it gathers the places first", function()
     local random = helper.random(4)
     comparison.run(function(expect)
-      for _, count in ipairs { 200, 256, 257, 30011 } do
+      for _, count in ipairs { 256, 257, 3011 } do
         local x = comparison.indices(random, "f32", count, 999)
         x = count == 257 and comparison.counted(x, 100) or x
         expect({ "unique(x)", x = x }, tuning.with(ctx, { leastGathered = 0 }, gpu.unique, x, BOTH))

@@ -166,9 +166,8 @@ end
 function indexing.put(ctx, x, indices, values, options)
   local _, t, count, rank = core.facts(x)
   local op, axis = options.op, options.axis and rows.axis(options.axis, rank)
-  local scatter = op and core.require "gpu.primitives.scatter"
   core.checkWritable(x, "x")
-  if op and not scatter.OPERATIONS[op] then
+  if op and not core.require("gpu.primitives.scatter").OPERATIONS[op] then
     check.refuse("option 'op' of put", '"sum", "min" or "max"', op)
   elseif op then
     frame.checkScalar(t, "with option 'op', x")
@@ -190,7 +189,7 @@ function indexing.put(ctx, x, indices, values, options)
   local length = (axis or 0) > 0 and values or indices
   local positions = axis and x.shape[axis + 1] or count
   if op then
-    scatter.combine(op, x, indices, values, axis, length, true)
+    core.require("gpu.primitives.scatter").combine(op, x, indices, values, axis, length, true)
   elseif isSingle or values.count == 0 or positions == count and types.info(t).kind == "scalar" then
     gather.move("put", x, indices, values, axis, length)
   else

@@ -72,13 +72,13 @@ end
 ---@return gpu.Buffer sorted a matrix of the rows, or a vector if there is one
 local function sortRows(x, of, owner)
   if of.outer.count == 1 or core.counting(x) then
-    return composing.flatten(x, owner, "x"):sort()
+    return (composing.flatten(x, owner, "x"):sort())
   end
   local outer, inner = {}, {}
   for axis = 1, #of.shape do
     table.insert(of.along[axis] and inner or outer, axis)
   end
-  return composing.matrix(x, outer, inner):sort()
+  return (composing.matrix(x, outer, inner):sort())
 end
 
 ---@param owner string

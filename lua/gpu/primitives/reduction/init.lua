@@ -101,7 +101,7 @@ local function planPasses(task, source, layout, partials)
   local own, t, finds = method, method.value, method.findsPosition
   if pass.parts > 1 then
     own = { op = method.op, value = t, result = t, findsPosition = finds }
-    own.sumsSquares, own.finish = method.sumsSquares, method.sumsSquares and "total.x"
+    own.sumsSquares, own.finish = method.sumsSquares, method.sumsSquares and "total.x" or nil
     local second = finds and U32 or method.sumsSquares and t or nil
     local columns = rows.dense({ pass.parts, pass.outputs }, 0, t.size, second and second.size)
     local following = plan.pass(tuning.of(ctx), columns)
