@@ -107,14 +107,12 @@ static int call_with_inputs(lua_State *L) {
   lua_pushlstring(L, (const char *)chain->nodes, chain->node_count * sizeof(Node));
   push_count(L, chain->count);
   lua_pushboolean(L, is_urgent(L, held));
+  lua_pushvalue(L, TARGET);
   for (int place = 0; place < count; place++) {
     lua_pushvalue(L, FIRST_INPUT + place);
   }
   int results = held->run->consumer ? 1 : (int)chain->store_count;
-  if (held->run->target) {
-    lua_pushvalue(L, TARGET);
-  }
-  lua_call(L, 4 + count + (held->run->target != 0), results);
+  lua_call(L, 5 + count, results);
   // Writing a target that the chain reads moves its own inputs too.
   held->is_void = !held->run->target && count_moves(chain) != held->moves;
   if (!held->is_void) {
@@ -179,7 +177,11 @@ static bool try_run(lua_State *L, int index, Held *held) {
   lua_pushlightuserdata(L, held);
   push_anchor(L, index, ANCHOR_CONTEXT);
   lua_pushvalue(L, run->consumer ? run->consumer : -1);
-  lua_pushvalue(L, run->target ? run->target : -1);
+  if (run->target) {
+    lua_pushvalue(L, run->target);
+  } else {
+    lua_pushnil(L);
+  }
   hold(held);
   if (run->spent) {
     recipe_drop(run->spent);

@@ -12,7 +12,7 @@
 typedef struct Run {
   Chain chain;
   int consumer;  // the place of a function that takes the chain's last node, or 0 to store it
-  int target;    // the place of a buffer that the consumer gets after the inputs, and fills; or 0
+  int target;    // the place of a buffer that the consumer is to fill, or 0
   Recipe *spent; // that node's recipe, if nothing else can ask for it; it is dropped at once
 } Run;
 

@@ -228,6 +228,20 @@ static bool is_worth_storing(const Chain *chain, uint32_t place, bool is_asked_f
                             (chain->node_count > MAX_CHAIN_NODES / 4 && is_carried(chain, recipe)));
 }
 
+static void mark_last_uses(Chain *chain) {
+  uint64_t used_later = 0;
+  for (uint32_t place = chain->node_count; place-- > 0;) {
+    Node *node = &chain->nodes[place];
+    for (uint32_t at = 0; at < chain->recipes[place]->step.input_count; at++) {
+      uint8_t operand = node->operands[at];
+      if (operand < OPERAND_VIEW && !(used_later >> operand & 1)) {
+        used_later |= (uint64_t)1 << operand;
+        node->flags |= chain->nodes[operand].flags & NODE_STORED ? 0 : NODE_FREES << at;
+      }
+    }
+  }
+}
+
 // The nodes that are stored already count as asked for, and so does the last.
 static void choose_stores(Chain *chain) {
   chain->tag = 0;
@@ -245,6 +259,7 @@ static void choose_stores(Chain *chain) {
       store(chain, place);
     }
   }
+  mark_last_uses(chain);
 }
 
 void chain_plan(Chain *chain, Recipe *const *wanted, uint32_t count) {
@@ -274,23 +289,15 @@ Recipe *chain_plan_unstored(Chain *chain, Recipe *recipe) {
 }
 
 uint64_t chain_stepwise_bytes(const Chain *chain) {
-  uint8_t last_user[MAX_CHAIN_NODES] = {0};
-  uint64_t freed_after[MAX_CHAIN_NODES] = {0};
-  for (uint32_t place = 0; place < chain->node_count; place++) {
-    for (uint32_t at = 0; at < chain->recipes[place]->step.input_count; at++) {
-      uint8_t operand = chain->nodes[place].operands[at];
-      if (operand < OPERAND_VIEW && !(chain->nodes[operand].flags & NODE_STORED)) {
-        last_user[operand] = (uint8_t)place;
-      }
-    }
-  }
   uint64_t held = 0;
   uint64_t most = 0;
   for (uint32_t place = 0; place < chain->node_count; place++) {
-    uint64_t bytes = recipe_bytes(chain->recipes[place]);
-    freed_after[last_user[place]] += last_user[place] ? bytes : 0;
-    most = greatest(most, held + bytes);
-    held += bytes - freed_after[place];
+    const Node *node = &chain->nodes[place];
+    held += recipe_bytes(chain->recipes[place]);
+    most = greatest(most, held);
+    for (uint32_t at = 0; at < MAX_RECIPE_INPUTS; at++) {
+      held -= node->flags & NODE_FREES << at ? recipe_bytes(chain->recipes[node->operands[at]]) : 0;
+    }
   }
   return most;
 }

@@ -22,74 +22,82 @@ chain.kernelOf = cache.body(function(_, step)
   return expression.body(expression.ofStep(step), step.name)
 end)
 
----@class gpu.array.Chain: gpu.array.Expression
+---What is known of the chains with one key. Only a hot one is parsed.
+---@class gpu.array.Chain
 ---@field runs integer
 ---@field heat number
+---@field expression gpu.array.Expression?
 ---@field kernel gpu.Kernel?
 ---@field source gpu.reduction.Source?
 
 ---@type fun(ctx: gpu.Context, key: string): gpu.array.Chain
-chain.of = cache.of(function(_, key)
-  local made = expression.parse(key) --[[@as gpu.array.Chain]]
-  made.runs, made.heat = 0, 0
-  return made
+local chainOf = cache.of(function()
+  return { runs = 0, heat = 0 }
 end)
 
----Counts a run, and gives whether the chain should now be one kernel.
----@param own gpu.array.Chain
+---Counts a run, and gives the chain if it should now be one kernel.
+---@param ctx gpu.Context
+---@param key string
 ---@param passes integer how many launches that would save
 ---@param count integer the elements of each
----@return boolean
-function chain.isHot(own, passes, count)
+---@param isUrgent boolean
+---@return gpu.array.Chain?
+function chain.ifHot(ctx, key, passes, count, isUrgent)
+  local own = chainOf(ctx, key)
   own.runs, own.heat = own.runs + 1, own.heat + passes * math.max(count, LAUNCH_ELEMENTS)
-  return own.runs > 1 and own.heat >= HOT_ELEMENTS
+  if isUrgent or own.expression or own.runs > 1 and own.heat >= HOT_ELEMENTS then
+    own.expression = own.expression or expression.parse(key)
+    return own
+  end
+  return nil
 end
 
 ---Runs each step by itself, and frees each inner result after its last use.
 ---@param ctx gpu.Context
----@param own gpu.array.Chain
----@param values any[] the inputs, and perhaps a target for the last node; it gains the nodes
----@return gpu.Buffer ...
-function chain.runSteps(ctx, own, values)
-  local nodes, results, target = own.nodes, {}, values[#own.inputs + 1]
-  for place, node in ipairs(nodes) do
-    local operands, arguments = assert(node.operands), {}
-    for at, operand in ipairs(operands) do
-      arguments[at] = values[operand.slot]
+---@param key string
+---@param target gpu.Buffer? for the last node
+---@param inputs any[]
+---@return gpu.Buffer ... the stored nodes, or else the last one
+function chain.runSteps(ctx, key, target, inputs)
+  local count, nodes, results, arguments = #key / expression.NODE_BYTES, {}, {}, {}
+  for number = 1, count do
+    local step, flags, a, b, c = expression.nodeAt(key, number)
+    local operands = #step.inputs
+    for place = 1, operands do
+      local slot, isInput = expression.operandOf(place == 1 and a or place == 2 and b or c)
+      arguments[place] = (isInput and inputs or nodes)[slot]
     end
-    arguments[#operands + 1] = place == #nodes and target or nil
-    local run = node.step.reduce or chain.kernelOf(ctx, node.step)
-    values[node.slot] = run(unpack(arguments, 1, #operands + 1))
-    for _, operand in ipairs(operands) do
-      if operand.step and operand.lastUser == node and not operand.isStored then
-        close(values[operand.slot])
+    arguments[operands + 1] = number == count and target or nil
+    nodes[number] = (step.reduce or chain.kernelOf(ctx, step))(unpack(arguments, 1, operands + 1))
+    results[#results + 1] = flags % 2 == 1 and nodes[number] or nil
+    for place = 1, operands do
+      if flags % 2 ^ (place + 2) >= 2 ^ (place + 1) then
+        close(arguments[place])
       end
     end
   end
-  for place, node in ipairs(own.results) do
-    results[place] = values[node.slot]
-  end
+  results[1] = results[1] or nodes[count]
   return unpack(results)
 end
 
 ---@type gpu.core.ChainRunner
-function chain.runChain(ctx, key, count, isUrgent, ...)
-  local own, values = chain.of(ctx, key), { ... }
-  local passes = #own.nodes - 1
-  if passes == 0 or not (isUrgent or chain.isHot(own, passes, count)) then
-    return chain.runSteps(ctx, own, values)
-  elseif own.reducesRows then
-    local results = core.require("gpu.array.rowwise").run(ctx, own, values, isUrgent)
+function chain.runChain(ctx, key, count, isUrgent, target, ...)
+  local passes, values = #key / expression.NODE_BYTES - 1, { ... }
+  local own = passes > 0 and chain.ifHot(ctx, key, passes, count, isUrgent)
+  local parsed = own and own.expression
+  if parsed and parsed.reducesRows then
+    local results = core.require("gpu.array.rowwise").run(ctx, parsed, values, isUrgent)
     if results then
       return unpack(results)
     end
-  else
-    own.kernel = own.kernel or body.library(ctx, expression.body(own, "fused"))
-    if isUrgent or body.ready(own.kernel, ...) then
-      return own.kernel(...)
+  elseif own and parsed then
+    own.kernel = own.kernel or body.library(ctx, expression.body(parsed, "fused"))
+    values[#values + 1] = target
+    if isUrgent or body.ready(own.kernel, unpack(values)) then
+      return own.kernel(unpack(values))
     end
   end
-  return chain.runSteps(ctx, own, values)
+  return chain.runSteps(ctx, key, target, values)
 end
 
 return chain

@@ -15,13 +15,12 @@ local LETTERS = { "a", "b", "c" }
 ---@class gpu.array.Value
 ---@field name string in GLSL
 ---@field type gpu.Type
----@field slot integer its place among the inputs and then the nodes
+---@field slot integer? of an input, its place among them
 ---@field isBuffer boolean? of an input; if not, its argument is a Lua number
 ---@field step gpu.array.Step?
 ---@field operands gpu.array.Value[]?
 ---@field isStored boolean?
 ---@field isPerRow boolean? whether it is one value for a whole row, in a chain that reduces rows
----@field lastUser gpu.array.Value?
 
 ---@class gpu.array.Expression
 ---@field inputs gpu.array.Value[]
@@ -29,30 +28,47 @@ local LETTERS = { "a", "b", "c" }
 ---@field results gpu.array.Value[] the nodes to store, or the last one if a consumer takes that
 ---@field reducesRows boolean
 
+expression.NODE_BYTES = NODE_BYTES
+
+---@param key string
+---@param place integer
+---@return gpu.array.Step step
+---@return integer flags
+---@return integer a the code of each operand
+---@return integer b
+---@return integer c
+function expression.nodeAt(key, place)
+  local low, second, third, high, flags, a, b, c =
+    key:byte((place - 1) * NODE_BYTES + 1, place * NODE_BYTES)
+  return steps.byNumber[low + 256 * (second + 256 * (third + 256 * high))], flags, a, b, c
+end
+
+---@param code integer of an operand
+---@return integer slot its place among the nodes, or else among the inputs
+---@return boolean isInput
+function expression.operandOf(code)
+  return code % OPERAND_VIEW + 1, code >= OPERAND_VIEW
+end
+
 ---@param key string
 ---@return gpu.array.Expression
 function expression.parse(key)
   local inputs, nodes, results, reducesRows = {}, {}, {}, false
-  for at = 1, #key, NODE_BYTES do
-    local bytes = { key:byte(at, at + NODE_BYTES - 1) }
-    local step = steps.byNumber[bytes[1] + 256 * (bytes[2] + 256 * (bytes[3] + 256 * bytes[4]))]
-    local node = { name = "t" .. #nodes + 1, type = step.type, step = step, operands = {} }
-    node.isStored, node.isPerRow = bytes[5] % 2 == 1, bytes[5] >= 2
+  for number = 1, #key / NODE_BYTES do
+    local step, flags, a, b, c = expression.nodeAt(key, number)
+    local node = { name = "t" .. number, type = step.type, step = step, operands = {} }
+    node.isStored, node.isPerRow = flags % 2 == 1, flags % 4 >= 2
     for place, t in ipairs(step.inputs) do
-      local code = bytes[5 + place]
-      local slot = code % OPERAND_VIEW + 1
-      if code >= OPERAND_VIEW and not inputs[slot] then
+      local code = select(place, a, b, c)
+      local slot, isInput = expression.operandOf(code)
+      if isInput and not inputs[slot] then
         inputs[slot] =
           { name = "v" .. slot, type = t, slot = slot, isBuffer = code < OPERAND_NUMBER }
       end
-      node.operands[place] = code >= OPERAND_VIEW and inputs[slot] or nodes[slot]
-      node.operands[place].lastUser = node
+      node.operands[place] = isInput and inputs[slot] or nodes[slot]
     end
-    nodes[#nodes + 1], results[#results + 1] = node, node.isStored and node or nil
+    nodes[number], results[#results + 1] = node, node.isStored and node or nil
     reducesRows = reducesRows or step.method ~= nil
-  end
-  for place, node in ipairs(nodes) do
-    node.slot = #inputs + place
   end
   results[1] = results[1] or nodes[#nodes]
   return { inputs = inputs, nodes = nodes, results = results, reducesRows = reducesRows }

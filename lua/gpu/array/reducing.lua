@@ -6,7 +6,7 @@ local reduction = require "gpu.primitives.reduction"
 
 local reducing = {}
 
----@param own gpu.array.Chain
+---@param own gpu.array.Expression
 ---@return gpu.reduction.Source
 local function sourceOf(own)
   local statements, header = expression.statements(own)
@@ -21,16 +21,16 @@ end
 ---@param options table
 ---@return gpu.Buffer? result unless `x` has been given its elements after all
 function reducing.reduceChain(reducer, x, options)
-  return core.consume(x, function(ctx, key, count, isUrgent, ...)
-    local own = chain.of(ctx, key)
-    if isUrgent or chain.isHot(own, #own.nodes, count) then
-      own.source = own.source or sourceOf(own)
+  return core.consume(x, function(ctx, key, count, isUrgent, _, ...)
+    local own = chain.ifHot(ctx, key, #key / expression.NODE_BYTES, count, isUrgent)
+    if own then
+      own.source = own.source or sourceOf(own.expression)
       local result = reduction.run(ctx, reducer, own.source, { ... }, options, not isUrgent)
       if result then
         return result
       end
     end
-    return reduction.run(ctx, reducer, nil, { (chain.runSteps(ctx, own, { ... })) }, options)
+    return reduction.run(ctx, reducer, nil, { (chain.runSteps(ctx, key, nil, { ... })) }, options)
   end, options.out)
 end
 

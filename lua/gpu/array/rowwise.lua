@@ -162,9 +162,9 @@ local function movedOffsets(of)
   local rank, offsets = #of.outer.shape + 1, {}
   for view, size in ipairs(of.sizes) do
     local stride = of.inner.strides[view][1]
-    stride = stride <= 1 and ("%dul"):format(stride * size)
+    local bytes = stride <= 1 and ("%dul"):format(stride * size)
       or ("strides[%d]"):format(view * rank - 1)
-    offsets[view] = ("origins[%d] + uint64_t(int64_t(elements)) * %s"):format(view - 1, stride)
+    offsets[view] = ("origins[%d] + uint64_t(int64_t(elements)) * %s"):format(view - 1, bytes)
   end
   return ("uint64_t[VIEWS](%s)"):format(table.concat(offsets, ", "))
 end

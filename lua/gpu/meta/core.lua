@@ -428,7 +428,7 @@ function core.isPending(...) end
 ---Queues a chain, and gives a new buffer for each node that is to be stored. `key` lists the nodes,
 ---as csrc/runtime/chain.h lays them out, and the largest has `count` elements. An urgent chain should
 ---be one kernel at once. The inputs follow, and the buffers among them close when it returns.
----@alias gpu.core.ChainRunner fun(context: gpu.Context, key: string, count: integer, isUrgent: boolean, ...: gpu.Operand): ...: gpu.Buffer
+---@alias gpu.core.ChainRunner fun(context: gpu.Context, key: string, count: integer, isUrgent: boolean, target: gpu.Buffer?, ...: gpu.Operand): ...: gpu.Buffer
 
 ---Hands a pending result's chain to a function that takes the last node's elements as they are
 ---computed, and gives what that returns. It gives nothing if the result had better be stored first.
@@ -439,7 +439,7 @@ function core.isPending(...) end
 function core.consume(source, consumer, target) end
 
 ---The same, to store the last node in a view of its type and shape. The consumer gets that view
----after the inputs, or else makes a new buffer.
+---as its target, or else makes a new buffer.
 ---@param source gpu.Buffer
 ---@param consumer gpu.core.ChainRunner
 ---@param target gpu.Buffer

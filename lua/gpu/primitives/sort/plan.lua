@@ -186,7 +186,6 @@ local function shaderOf(ctx, name, plan, tile, macros)
     prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
     plans = name == "totals" and not plan.macros.IS_BATCHED,
-    optimize = false,
   }
 end
 
