@@ -207,6 +207,12 @@ describe("put along an axis", function()
   end)
 end)
 
+local RANGE = [[
+def counts(x, bins):
+    edges = np.histogram_bin_edges(floats(x), bins)
+    return np.histogram(floats(x), floats(asMean(x, edges)))[0].astype("u4")
+]]
+
 describe("a histogram", function()
   local ctx = helper.context()
 
@@ -243,11 +249,11 @@ describe("a histogram", function()
         -- NumPy has no range for `bool`, and cannot widen that of one large number.
         local one = x:slice(0, 0, 1):clone():fill(name == "bool" or 3)
         for _, part in ipairs(name == "bool" and {} or { x, one }) do
-          local python = "np.histogram(x, 7, (x.min().item(), x.max().item()))[0].astype('u4')"
+          local python = "counts(x, 7)"
           expect({ python, x = part }, part:histogram(7, { min = part:min(), max = part:max() }))
         end
       end
-    end)
+    end, RANGE)
     local x = ctx:buffer("f32", { 1, 2, 4 })
     assert.same({ 1, 2 }, x:histogram(2, { min = 0, max = x:max() }):toTable())
     tiles.refuses(
