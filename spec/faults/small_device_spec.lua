@@ -10,6 +10,14 @@ local function onLeast(source, env)
 end
 
 describe("the least device that Vulkan allows", function()
+  it("takes even steps in f32, and rearranges f64 as bytes", function()
+    onLeast [[
+      helper.same({ 0, 0.5, 1 }, ctx:linspace("f32", 0, 1, 3):toTable())
+      local x = ctx:buffer("f64", { 0.1, 0.2 })
+      helper.same({ 0.2, 0.1, 0.3 }, x:flip():pad({ 0, 1 }, { value = 0.3 }):toTable())
+    ]]
+  end)
+
   it("tells what it lacks, and refuses just that", function()
     onLeast [[
       local info = ctx:info()

@@ -157,16 +157,16 @@ local integerStepsKernel = cache.body(function(_, t)
 end)
 
 ---It computes in the widest float of the device, and the element at `lastPlace` is exactly `last`.
----@type fun(ctx: gpu.Context, t: gpu.Type): gpu.Kernel
-local floatStepsKernel = cache.body(function(ctx, t)
-  local wide = promotion.common({ promotion.defaultFloat(ctx), t.name == "f64" and t or nil }, ctx)
+---@type fun(ctx: gpu.Context, t: gpu.Type, name: string): gpu.Kernel
+local floatStepsKernel = cache.body(function(ctx, t, name)
+  local wide = t.name == "f64" and t or promotion.defaultFloat(ctx)
   local value, header = glsl.convert("value", wide, t)
   local text = "precise $W value = i == lastPlace ? last : $W(i) * gap + first;\n"
     .. (types.info(t).class:find "signed" and "value = floor(value);\n" or "")
     .. ("x = %s;"):format(value)
   local parameters = ("$W first, $W gap, $W last, u32 lastPlace, out %s x"):format(t.name)
   local seen, options =
-    assert(types.info(wide).seen), { name = "steps", header = header, blind = true }
+    assert(types.info(wide).seen), { name = name, header = header, blind = true }
   return parameters:gsub("$W", wide.name), text:gsub("$W", seen), options
 end)
 
@@ -235,7 +235,7 @@ function making.arange(ctx, t, start, stop, step, options)
   step = making.finite(step, "step")
   local count = countSteps(stop - start, step)
   local made = frame.output(ctx, out, "out", t, count)
-  return floatStepsKernel(ctx, t)(start, step, start, 0, made)
+  return floatStepsKernel(ctx, t, "arange")(start, step, start, 0, made)
 end
 
 ---@param ctx gpu.Context
@@ -255,7 +255,7 @@ function making.linspace(ctx, t, first, last, count, options)
   local gaps = math.max(count - 1, 1)
   local gap = making.finite(last - first, "the distance from first to last") / gaps
   local made = frame.output(ctx, options.out, "out", t, count)
-  return floatStepsKernel(ctx, t)(first, gap, last, gaps, made)
+  return floatStepsKernel(ctx, t, "linspace")(first, gap, last, gaps, made)
 end
 
 return making

@@ -74,6 +74,15 @@ local function flat(x)
   return (x:isDense() and x or x:clone()):reshape { x.count }
 end
 
+---A wide element would take long to compile, and `f64` needs a feature of the device.
+---@param ctx gpu.Context
+---@param t gpu.Type
+---@return boolean
+local function suitsBody(ctx, t)
+  local feature = types.info(types.onlyScalar(t) or t).feature
+  return not gather.isWide(t) and (not feature or ctx:info().features[feature])
+end
+
 ---By axis from 1. One that is left out stays the same.
 ---@alias gpu.array.Plan table<integer, { rule: string, amount: integer?, length: integer? }>
 
@@ -93,8 +102,8 @@ local function rearrange(name, x, plan, out, value)
   local result = frame.output(ctx, out, "out", x.type, shape)
   if x.count == 0 then
     return value and result:assign(value) or result
-  elseif gather.isWide(x.type) then
-    -- The body would take long to compile for these, so it moves their positions instead.
+  elseif not suitsBody(ctx, x.type) then
+    -- The body rearranges the positions, and `take` then moves the elements as bytes.
     local positions = ctx:arange("u32", x.count):reshape(x.shape)
     positions = rearrange(name, positions, plan, nil, value and ctx:full("u32", 1, x.count))
     local source = value and indexing.concat(ctx, { flat(x), value }, {}) or x

@@ -137,8 +137,11 @@ end
 ---@param ... any buffers, types, numbers and booleans
 ---@return gpu.Type
 function values.resultType(...)
-  local kinds, ctx = {}, nil
-  for place = 1, math.max(1, select("#", ...)) do
+  local kinds, ctx, count = {}, nil, math.max(1, select("#", ...))
+  while count > 1 and select(count, ...) == nil do
+    count = count - 1
+  end
+  for place = 1, count do
     local given = select(place, ...)
     ctx = core.typeOf(given) and given.context or ctx
     local kind = core.typeOf(given) or weakKind(given) or types.get(given)
