@@ -203,7 +203,7 @@ def limits(t):
 
   it("compares integers exactly, whatever their types", function()
     local cases = { { "(edges('i64')[:, None], edges('u64'), edges('u8'))" } }
-    local PAIRS = { "a, b", "b, a", "b, -1", "c, 300", "-1, c", "a, 9223372036854775808" }
+    local PAIRS = { "a, b", "b, a", "b, -1.0", "c, 300", "-1, c", "a, 9223372036854775808" }
     for place, pair in ipairs(PAIRS) do
       local call = "(lambda a, b, c: (less(%s), equal(%s)))(*%s)"
       cases[place + 1] = { call:format(pair, pair, cases[1][1]) }

@@ -14,7 +14,9 @@ gpu_Real gpu_erf(gpu_Real x) {
   // The result rounds to 1 before 6.
   precise gpu_Real size = min(abs(x), 6.0), z = size * size;
   precise gpu_Real u = (size - 2.5) * gpu_reciprocal(size + 2.5);
-  precise gpu_Real near = size + size * gpu_erfSeries(z);
+  // The first form has no term that is subnormal while the result is not.
+  gpu_Real excess = gpu_erfSeries(z);
+  precise gpu_Real near = size < 1e-30 ? size * (1.0 + excess) : size + size * excess;
   precise gpu_Real far = 1.0 - gpu_expOfSum(-z, 0.0) * gpu_erfcSeries(u);
   return isnan(x) ? x : gpu_negateIf(gpu_hasSign(x), size < 1.0 ? near : far);
 }

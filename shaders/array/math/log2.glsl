@@ -9,7 +9,7 @@
 #define GPU_LOG2_32
 #endif
 
-// k `ofTwo` + log (1 + f) `ofE`, where those are the base's logarithms of 2 and e, each in two parts.
+// k `ofTwo` + log (1 + f) `ofE`. Those are the logarithms of 2 and e, each in two parts.
 gpu_Real gpu_logToBase(gpu_Real x, gpu_Real ofTwo[2], gpu_Real ofE[2]) {
   gpu_Real k, f = gpu_reduceLogarithm(x, k);
   precise gpu_Real s = f * gpu_reciprocal(2.0 + f), z = s * s, halfSquare = 0.5 * f * f;

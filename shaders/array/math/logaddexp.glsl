@@ -15,7 +15,14 @@ gpu_Real gpu_logaddexp(gpu_Real a, gpu_Real b) {
   // The exponential would magnify the error of rounding the difference, so that is kept.
   bool isLowLarger = abs(low) > abs(high);
   gpu_Real gap = gpu_sumAndError(isLowLarger ? low : -high, isLowLarger ? -high : low, error);
-  precise gpu_Real result = high + gpu_log1p(gpu_expOfSum(gap, gap > -GPU_EXP_LIMIT ? error : 0.0));
+  gpu_Real head, rest;
+  bool vanishes = !(gap > -GPU_EXP_LIMIT);
+  int k = gpu_reduceExponential(vanishes ? 0.0 : gap, error, head, rest);
+  // Tiny terms are added at a larger scale, since a device may take a subnormal one as zero.
+  int lift = abs(high) < 1e-30 && k < -100 ? 32 : 0;
+  precise gpu_Real term = vanishes ? 0.0 : gpu_scale(1.0 + (head + rest), k + lift);
+  precise gpu_Real sum = high * GPU_POWER_OF_TWO(lift) + gpu_log1p(term);
+  precise gpu_Real result = sum * GPU_POWER_OF_TWO(-lift);
   return isnan(a) || isnan(b) ? GPU_NAN : gpu_isFinite(high) ? result : high;
 }
 

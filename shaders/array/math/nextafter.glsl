@@ -19,7 +19,7 @@ gpu_Real gpu_nextafter(gpu_Real a, gpu_Real b) {
 }
 
 #ifndef GPU_DOUBLE
-// The same among the values of f16. The next float tells the direction, and the spacing on that side.
+// The same in f16. The next float tells the direction, and the spacing on that side.
 float gpu_nextHalf(float a, float b) {
   float next = gpu_nextafter(a, b);
   uint own = gpu_magnitude(a), other = gpu_magnitude(next);
