@@ -64,7 +64,7 @@ describe("a primitive", function()
       { gpu.take, x, x, 0, options },
       { x.put, x, x, x, 0, options },
       { gpu.concat, { x }, 0, options },
-      { ctx.arange, ctx, "u32", 2, {}, 10 },
+      { ctx.arange, ctx, "u32", 0, 2, 1, {}, 10 },
       { ctx.random, ctx, "u32", 2, {}, options },
       { x.assign, x, x, 0 },
     } do
