@@ -62,7 +62,37 @@ static Status make_pending(lua_State *L, const Step *step, Given *operands, Buff
   return recipe_defer(context, step, operands, made);
 }
 
+// A small result is computed at once, which costs the host less than putting it off does. The
+// exceptions are where every launch that is saved counts: in a fused function, and in a graph.
+static bool is_small(lua_State *L) {
+  Shape shape = {1, {1}};
+  const Context *context = NULL;
+  for (int index = FIRST_OPERAND; index <= lua_gettop(L); index++) {
+    if (to_handle(L, index, KIND_BUFFER)) {
+      const Buffer *buffer = peek_buffer(L, index, "an operand", NULL);
+      if (buffer->recipe || !shape_broadcast(&shape, &buffer->view.layout.shape)) {
+        return false;
+      }
+      context = buffer->object.context;
+    }
+  }
+  double count = 1;
+  for (int axis = 0; axis < shape.rank; axis++) {
+    count *= shape.dims[axis];
+  }
+  return context && count < context->recipes.least_count && !context->recording &&
+         state_of(L)->fusing.depth == 0;
+}
+
+static int core_defer_from(lua_State *L) {
+  check_context(L, 1)->recipes.least_count = (uint32_t)luaL_checkinteger(L, 2);
+  return 0;
+}
+
 static int core_defer(lua_State *L) {
+  if (is_small(L)) {
+    return 0;
+  }
   Step step;
   Given operands[MAX_RECIPE_INPUTS];
   int relative = read_step(L, &step, operands);
@@ -247,10 +277,15 @@ static int core_fuse(lua_State *L) {
 }
 
 void open_deferred(lua_State *L) {
-  static const luaL_Reg functions[] = {{"defer", core_defer},     {"isPending", core_is_pending},
-                                       {"consume", core_consume}, {"fill", core_fill},
-                                       {"watch", core_watch},     {"isFusing", core_is_fusing},
-                                       {"fuse", core_fuse},       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"defer", core_defer},
+                                       {"deferFrom", core_defer_from},
+                                       {"isPending", core_is_pending},
+                                       {"consume", core_consume},
+                                       {"fill", core_fill},
+                                       {"watch", core_watch},
+                                       {"isFusing", core_is_fusing},
+                                       {"fuse", core_fuse},
+                                       {NULL, NULL}};
   settle_open(L);
   set_functions(L, functions);
 }

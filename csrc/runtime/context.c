@@ -62,6 +62,7 @@ void context_init(Context *context, const DeviceInfo *info) {
   list_init(&context->objects);
   list_init(&context->recipes.pending);
   list_init(&context->recipes.unused);
+  context->recipes.least_count = LEAST_DEFERRED_COUNT;
   list_init(&context->faults);
   list_init(&context->claims);
   list_init(&context->pipelines);

@@ -23,11 +23,14 @@ typedef struct Pacing {
   bool has_collected;
 } Pacing;
 
+enum { LEAST_DEFERRED_COUNT = 1 << 15 };
+
 // The results that have not been computed yet; see recipe.h.
 typedef struct Recipes {
   Link pending; // of all pending buffers, oldest first
   Link unused;  // of those that nothing depends on
   uint32_t count;
+  uint32_t least_count;       // a result with fewer elements is computed at once
   uint32_t running;           // chains
   uint32_t unordered_streams; // while one is open nothing waits, so that `busy` is raised on time
   uint64_t recording;         // a number for the graph that is being recorded, or 0

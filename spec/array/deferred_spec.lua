@@ -1,5 +1,6 @@
 -- An elementwise result is computed only when it is needed. Only time and memory may show that.
 local arrays = require "spec.support.arrays"
+local core = require "gpu.core"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local primitives = require "spec.support.primitives"
@@ -36,6 +37,16 @@ describe("a pending result", function()
   before_each(function()
     ctx = helper.context()
     x = ctx:buffer("f32", { 1, 2, 3, 4 })
+  end)
+
+  it("is not made of a small array, unless a function is fused or recorded", function()
+    local own = helper.freshContext()
+    local small, large = own:zeros("f32", { 200, 1 }), own:zeros("f32", 200)
+    assert.same({ false, true }, { core.isPending(small + 1), core.isPending(small + large) })
+    assert.is_true(core.isPending(gpu.fuse(gpu.add)(small, 1)))
+    own:record(function()
+      assert.is_true(core.isPending(small + 1))
+    end)
   end)
 
   it("has a type and a shape, but no memory", function()
@@ -179,7 +190,7 @@ end)
 describe("a chain that recurs", function()
   it("becomes one launch, with or without a reduction at its end", function()
     local ctx = helper.freshContext()
-    local x = ctx:random("f32", { 300, 100 })
+    local x = ctx:random("f32", { 400, 100 })
     becomes(1, ctx, function()
       return (x * 2 + 1) * x
     end)

@@ -5,7 +5,7 @@ local slow = require "spec.support.slow"
 
 describe("random programs", function()
   it("agree with a plain Lua model #slow", function()
-    local ctx = helper.freshContext()
+    local ctx = helper.deferAll(helper.freshContext())
     local run = programs.runner(ctx, {})
     for seed = 1, tonumber(os.getenv "GPU_TEST_PROGRAMS" or 12) do
       assert.is_nil(run(seed))

@@ -20,7 +20,7 @@ local function nothing() end
 
 -- What the calls on one context share. `folder` takes their files.
 function calls.world(ctx, folder)
-  local world = { ctx = ctx, folder = folder, add = generated.add(ctx) }
+  local world = { ctx = helper.deferAll(ctx), folder = folder, add = generated.add(ctx) }
   world.scale = ctx:kernel("u32 a, in u32 x, out u32 y", "y = a * x;")
   world.mark = ctx:kernel("out u32 t[]", "if (i == 0u) { t(0) = 1u; }", { threads = 4 })
   world.shader = ctx:shader { glsl = SHADER }
@@ -49,6 +49,9 @@ local MAKERS = {
   end,
   order = function(w)
     return w.ctx:buffer("u32", { 5, 0, 4, 1, 3, 2 })
+  end,
+  pending = function(w)
+    return w.ctx:buffer("u32", DATA) * 2 + 1
   end,
   word = function(w)
     return w.ctx:buffer("u32", { 2 })
@@ -251,6 +254,9 @@ for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
 end
 
 add("@list", "show")
+add("@pending", "toTable sum close address")
+add("@pending", "assign add", "@pending")
+add("@scale", "()", 2, "@pending")
 add("@counted", "sort scan")
 add("@grid", "reduce", "sum", { axis = 0, keep = true })
 add("@reals", "add assign", "@reals")

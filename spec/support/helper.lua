@@ -31,10 +31,16 @@ helper.lua = os.getenv "GPU_TEST_LUA"
 
 local shared
 
+-- Makes a context put off even the smallest results, as it does large ones, and gives it.
+function helper.deferAll(ctx)
+  require("gpu.core").deferFrom(ctx, 0)
+  return ctx
+end
+
 -- One context for the whole process, because opening a GPU is slow.
 function helper.context()
   if not shared or shared:isClosed() then
-    shared = gpu.open()
+    shared = helper.deferAll(gpu.open())
   end
   return shared
 end

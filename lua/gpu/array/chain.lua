@@ -82,8 +82,11 @@ end
 
 ---@type gpu.core.ChainRunner
 function chain.runChain(ctx, key, count, isUrgent, target, ...)
-  local passes, values = #key / expression.NODE_BYTES - 1, { ... }
-  local own = passes > 0 and chain.ifHot(ctx, key, passes, count, isUrgent)
+  local passes, step = #key / expression.NODE_BYTES - 1, expression.nodeAt(key, 1)
+  if passes == 0 and not target and select("#", ...) == #step.inputs then
+    return (step.reduce or chain.kernelOf(ctx, step))(...)
+  end
+  local own, values = passes > 0 and chain.ifHot(ctx, key, passes, count, isUrgent), { ... }
   local parsed = own and own.expression
   if parsed and parsed.reducesRows then
     local results = core.require("gpu.array.rowwise").run(ctx, parsed, values, isUrgent)

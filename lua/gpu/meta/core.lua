@@ -420,6 +420,11 @@ function core.addCode(kernel, code) end
 ---@return gpu.Buffer?
 function core.defer(step, ...) end
 
+---Sets the fewest elements for which `defer` puts a result off. The specs lower it.
+---@param context gpu.Context
+---@param count integer
+function core.deferFrom(context, count) end
+
 ---Whether any of these values is a pending result.
 ---@param ... any
 ---@return boolean
