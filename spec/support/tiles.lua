@@ -93,7 +93,7 @@ function tiles.refuses(ctx, code, list, ...)
   end)
   local before = ctx:memory().active
   helper.raises(code, function()
-    list[1](helper.unpack(list, 2, 7))
+    list[1](helper.unpack(list, 2, 8))
   end, ...)
   assert.equal(before, ctx:memory().active)
 end
