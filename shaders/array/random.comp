@@ -94,7 +94,7 @@ Value uniformValue(Word word) {
 
 void store(uint first, Value made[PER_BLOCK]) {
 #if VALUE_BYTES >= 4
-  if (count - first >= PER_BLOCK) {
+  if (count - first >= PER_BLOCK && uint(uint64_t(values)) % 16u == 0u) {
 #if VALUE_BYTES == 4 && VALUE_IS_FLOAT
     uvec4 words = floatBitsToUint(vec4(made[0], made[1], made[2], made[3]));
 #elif VALUE_BYTES == 4
