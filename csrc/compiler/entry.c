@@ -98,7 +98,8 @@ static int compiler_glsl(lua_State *L) {
   }
   job->source = sources;
   job->form = (Form)luaL_checkoption(L, 3, "plain", forms);
-  job->floats = (FloatRules){(uint32_t)lua_tointeger(L, 4), lua_toboolean(L, 5)};
+  job->floats = (FloatRules){(uint32_t)lua_tointeger(L, 4), lua_toboolean(L, 5),
+                             lua_type(L, 6) != LUA_TSTRING};
   job->parameters = lua_type(L, 6) == LUA_TSTRING ? lua_tostring(L, 6) : "";
   return 1;
 }

@@ -40,7 +40,13 @@ Floats floats_open(Rewrite *rewrite, FloatRules rules) {
           WORDS(rewrite->module.entry, SpvExecutionModeSignedZeroInfNanPreserve, width));
     }
   }
-  Floats floats = {.rewrite = rewrite};
+  Module *module = &rewrite->module;
+  FOR_INSTRUCTIONS (at, module->words + HEADER_WORDS, module->functions) {
+    if (instruction_opcode(at) == SpvOpDecorate && at[2] == SpvDecorationNoContraction) {
+      module->definitions[at[1]].precise = true;
+    }
+  }
+  Floats floats = {.rewrite = rewrite, .is_precise = rules.is_precise};
   if (rules.folds) {
     floats.bool_type = rewrite_type(rewrite, SpvOpTypeBool, NULL, 0);
     floats.uint_type = rewrite_type(rewrite, SpvOpTypeInt, WORDS(32, 0));
@@ -90,6 +96,12 @@ static bool is_nonzero_constant(const Module *module, uint32_t id) {
 void floats_instruction(const Floats *floats, uint32_t *words) {
   Rewrite *rewrite = floats->rewrite;
   const Module *module = &rewrite->module;
+  SpvOp opcode = instruction_opcode(words);
+  if (floats->is_precise && (opcode == SpvOpFAdd || opcode == SpvOpFSub || opcode == SpvOpFMul) &&
+      !module->definitions[words[2]].precise) {
+    instruction_append(&rewrite->decorations, SpvOpDecorate,
+                       WORDS(words[2], SpvDecorationNoContraction));
+  }
   uint32_t first = floats->grid ? first_operand(words) : 0;
   // With such a constant, either the other operand varies or the driver folds both correctly.
   if (!first || (first == 3 && (is_nonzero_constant(module, words[3]) ||

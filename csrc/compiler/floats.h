@@ -13,10 +13,14 @@ typedef struct FloatRules {
   // Whether the driver still folds arithmetic on a constant zero, and `x - x`, as old lavapipe
   // does.
   bool folds;
+  // Whether every sum and product is to be `precise`. The library's own code is, so that a step has
+  // the same bits in each kernel. Nor does SPIRV-Tools keep that mark in a loop that it unrolls.
+  bool is_precise;
 } FloatRules;
 
 typedef struct Floats {
   Rewrite *rewrite;
+  bool is_precise;
   uint32_t grid; // the variable gl_NumWorkGroups, or 0 unless the driver folds
   uint32_t bool_type, uint_type, grid_type, zero;
   uint32_t truths[2]; // in the function at hand: true, though no compiler can know it
@@ -27,7 +31,7 @@ Floats floats_open(Rewrite *rewrite, FloatRules rules);
 // Whether an instruction is the module's own request for that mode.
 bool floats_is_request(const uint32_t *words);
 void floats_start_function(Floats *floats);
-// Hides the operands in a copy of an instruction from a driver that folds.
+// Marks an instruction `precise`, and hides the operands in its copy from a driver that folds.
 void floats_instruction(const Floats *floats, uint32_t *words);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct Definition {
   bool written;       // whether it stores through this pointer
   bool marked;        // of a variable, whether declarations.h has marked where it is declared
   bool described;
+  bool precise; // whether floats.c has found it decorated NoContraction
 } Definition;
 
 // A float atomic that the entry point can reach.

@@ -92,3 +92,29 @@ describe("NaN, infinities and the sign of zero are kept", function()
     end)
   end
 end)
+
+-- A CPU device never fuses a product with a sum, so only the code can show this there.
+describe("the library's shaders", function()
+  it("keep every sum and product apart, in a loop that is unrolled too", function()
+    local glsl = require "gpu.glsl"
+    glsl["spec.comp"] = [=[
+      #version 460
+      #extension GL_EXT_control_flow_attributes : require
+      layout(local_size_x = 1) in;
+      layout(binding = 0) buffer Xs { float xs[]; };
+      void main() {
+        [[unroll]] for (int k = 0; k < 4; k++) {
+          precise float sum = xs[k] * xs[k + 1] + xs[k + 2];
+          xs[k] = sum;
+        }
+      }
+    ]=]
+    finally(function()
+      glsl["spec.comp"] = nil
+    end)
+    local spirv = shader.library(helper.context(), { file = "spec.comp" }):spirv()
+    local ADD_OR_MULTIPLY, NO_CONTRACTION = "[\129\133]%z\5%z", "G%z\3%z....%*%z%z%z"
+    assert.equal(8, select(2, spirv:gsub(ADD_OR_MULTIPLY, "")))
+    assert.equal(8, select(2, spirv:gsub(NO_CONTRACTION, "")))
+  end)
+end)

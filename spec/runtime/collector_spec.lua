@@ -112,7 +112,7 @@ describe("the collector", function()
       local ctx = gpu.open()
       local step, total = ctx:kernel("inout u32 y", "y += 1u;"), ctx:zeros("u32", 1)
       local function steps() for _ = 1, 4096 do step(total) end end
-      local ballast, most = ("x"):rep(8 * MIB), 0
+      local ballast, most = ("x"):rep(2 * MIB), 0
       collectgarbage()
       for _ = 1, 64 do
         ctx:record(steps)
