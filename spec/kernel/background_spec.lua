@@ -41,6 +41,18 @@ describe("compiling in the background", function()
     assert.same({ 2, 5 }, add(x:slice(0, 0, 2, 2), y:slice(0, 0, 2)):toTable())
   end)
 
+  it("leaves its work to the next run of a program that ends first", function()
+    local env = { LUA_GPU_CACHE = helper.folder() }
+    run("assert(not body.ready(scale(41), x))", { env = env })
+    run(
+      [[
+      package.preload["gpu.compiler"] = error
+      assert(scale(41)(x):item(1) == 82)
+    ]],
+      { env = env }
+    )
+  end)
+
   it("raises a mistake in the arguments or the GLSL, every time", function()
     local ctx = helper.freshContext()
     local broken = body.library(ctx, "inout f32 y", "y = missing;")

@@ -108,13 +108,22 @@ local function fetch(ctx, subject, options, newJob)
   local compiler = check.load("gpu.compiler", missing:format(sources.label(options.name or "")))
   local job = newJob(compiler)
   local task = core.newTask(ctx, job)
-  return pending.after(task, function()
+  local function collect()
     task:close()
     local parts = { compiler.results(job) }
+    if parts[1] then
+      disk.put(key, parts)
+    end
+    return parts
+  end
+  -- A short program may end before it asks again. Its next run then finds the work done.
+  local cancel = pending.ifDropped(collect)
+  return pending.after(task, function()
+    cancel()
+    local parts = collect()
     if not parts[1] then
       refuse(parts[3], parts[2], options)
     end
-    disk.put(key, parts)
     return newEntry(key, parts)
   end)
 end

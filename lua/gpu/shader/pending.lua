@@ -37,6 +37,22 @@ function pending.map(value, fn)
   end)
 end
 
+---Calls `action` if the collector finds the returned function, which cancels that, never called.
+---@param action function whose errors are ignored
+---@return function cancel
+function pending.ifDropped(action)
+  local function finalize()
+    pcall(action)
+  end
+  -- Before Lua 5.2, only a userdata can have a finalizer.
+  local newproxy = rawget(_G, "newproxy")
+  local guard = newproxy and newproxy(true) or setmetatable({}, { __gc = finalize })
+  getmetatable(guard).__gc = finalize
+  return function()
+    getmetatable(guard).__gc = nil
+  end
+end
+
 ---Takes the steps whose tasks are done, and leaves the next task with a worker.
 ---@param value any
 ---@return any
