@@ -71,7 +71,7 @@ static size_t place_field(lua_State *L, const char *key, size_t count) {
 }
 
 static int compiler_glsl(lua_State *L) {
-  static const char *const forms[] = {"plain", "library", "optimized", "body", NULL};
+  static const char *const forms[] = {"plain", "optimized", "body", NULL};
   size_t source_count = count_items(L, 1);
   size_t include_count = count_items(L, 2);
   luaL_argcheck(L, source_count > 0, 1, "there is no source");

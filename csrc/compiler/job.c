@@ -40,12 +40,10 @@ static Status compile_body(Job *job, Scratch *scratch) {
 // Our own shaders are validated by their tests, so no time is spent on that here.
 static Status compile_library(Job *job, Scratch *scratch) {
   TRY(compile_text(job, &scratch->text, false));
-  if (job->form == FORM_OPTIMIZED) {
-    TRY(reflect(&job->spirv, NULL, false, &job->named_reflection));
-    job->spirv.size = 0;
-    bytes_append(&scratch->text, FLOATS_REQUEST, strlen(FLOATS_REQUEST));
-    TRY(compile_text(job, &scratch->text, true));
-  }
+  TRY(reflect(&job->spirv, NULL, false, &job->named_reflection));
+  job->spirv.size = 0;
+  bytes_append(&scratch->text, FLOATS_REQUEST, strlen(FLOATS_REQUEST));
+  TRY(compile_text(job, &scratch->text, true));
   TRY(patch_module(&job->spirv, job->floats, NULL));
   return reflect(&job->spirv, NULL, false, &job->reflection);
 }

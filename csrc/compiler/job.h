@@ -8,8 +8,7 @@
 
 typedef enum Form {
   FORM_PLAIN,     // a user's whole shader, which stays as it is
-  FORM_LIBRARY,   // one of our whole shaders
-  FORM_OPTIMIZED, // the same, after SPIRV-Tools' optimizer
+  FORM_OPTIMIZED, // one of our whole shaders, after SPIRV-Tools' optimizer
   FORM_BODY
 } Form;
 

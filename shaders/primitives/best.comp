@@ -38,7 +38,26 @@ Key keyIn(uvec4 words, uint place) {
 #endif
 }
 
-// The least rank among one lane's share of `count` keys. A load past the end reads the last again,
+// A key's grade is like its rank, but cheaper, and no two keys share one: it tells the zeros apart,
+// and the NaNs. So a key of the least grade has the least rank.
+Key gradeOf(Key key) {
+#if KEY_IS_FLOAT
+  // Minus infinity becomes 0, and the negative NaNs below it wrap around to the top.
+  key = (key ^ (-(key >> (8 * KEY_BYTES - 1)) | SIGN)) - (SIGN - 1u - INFINITY);
+#endif
+  return (key ^ inverted()) & ALL_BITS;
+}
+
+Key keyOfGrade(Key grade) {
+  Key key = grade ^ inverted();
+#if KEY_IS_FLOAT
+  key += SIGN - 1u - INFINITY;
+  key ^= (key & SIGN) != Key(0) ? SIGN : ALL_BITS;
+#endif
+  return key & ALL_BITS;
+}
+
+// The least grade among one lane's share of `count` keys. A load past the end reads the last again,
 // which changes nothing and needs no branch.
 Key bestOfLane(uint64_t address, uint64_t stride, uint count, uint lane) {
   Key best = ALL_BITS;
@@ -50,7 +69,7 @@ Key bestOfLane(uint64_t address, uint64_t stride, uint count, uint lane) {
     }
     FOR_LOADS(load) {
       [[unroll]] for (uint place = 0u; place < VECTOR; place++) {
-        best = min(best, rankOf(keyIn(loaded[load], place)));
+        best = min(best, gradeOf(keyIn(loaded[load], place)));
       }
     }
   }
@@ -59,19 +78,19 @@ Key bestOfLane(uint64_t address, uint64_t stride, uint count, uint lane) {
       uint own = min(place + (load << laneBits), count - 1u);
       loaded[load] = loadUnit(address + own * stride, KEY_BYTES);
     }
-    FOR_LOADS(load) best = min(best, rankOf(KEY_FROM_WORDS(loaded[load])));
+    FOR_LOADS(load) best = min(best, gradeOf(KEY_FROM_WORDS(loaded[load])));
   }
   return best;
 }
 
-shared Key ranks[1 << THREAD_BITS];
+shared Key grades[1 << THREAD_BITS];
 
 // The first lane gets the least of all. Neighbouring lanes are 2^apartBits threads apart.
 Key bestOfLanes(Key best, uint lane, uint apartBits) {
   for (uint gap = (1u << laneBits) / 2u; gap > 0u; gap /= 2u) {
-    if (lane >= gap && lane < 2u * gap) ranks[THREAD] = best;
+    if (lane >= gap && lane < 2u * gap) grades[THREAD] = best;
     barrier();
-    if (lane < gap) best = min(best, ranks[THREAD + (gap << apartBits)]);
+    if (lane < gap) best = min(best, grades[THREAD + (gap << apartBits)]);
   }
   return best;
 }
@@ -99,10 +118,9 @@ void main() {
   findElement(offsets, first);
   uint64_t address = uint64_t(keys) + offsets[0];
 
-  // A block past the end of the row gets the worst key. A block of one keeps its element's bits.
-  Key best = bestOfLane(address, strides[OUTER_RANK], sizeBits > 0u ? count : 0u, lane);
-  uvec4 bits = unpackUint2x32(uint64_t(keyOfRank(bestOfLanes(best, lane, apartBits)))).xyxy;
-  if (sizeBits == 0u && count > 0u) bits = loadUnit(address, KEY_BYTES);
+  // A block past the end of the row gets the worst key.
+  Key best = bestOfLanes(bestOfLane(address, strides[OUTER_RANK], count, lane), lane, apartBits);
+  uvec4 bits = unpackUint2x32(uint64_t(keyOfGrade(best))).xyxy;
   if (lane == 0u && wanted == task) {
     storeUnit(uint64_t(bests) + uint64_t(index) * KEY_BYTES, KEY_BYTES, bits);
     storeUnit(uint64_t(numbers) + index * 4ul, 4u, uvec4(number));

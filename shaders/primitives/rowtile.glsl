@@ -23,7 +23,8 @@ struct Spot {
 // Which element a thread moves between the tile and a view. Neighbouring threads take neighbours in
 // memory: along a row, or else ACROSS the rows.
 Spot spotOf(uint item) {
-  uint index = item * THREADS + THREAD;
+  // The mask changes nothing, but tells the compiler which bits are constant.
+  uint index = item * THREADS | THREAD & (THREADS - 1u);
   uint row = (index >> (ACROSS != 0u ? 0u : WIDTH_BITS)) & ((1u << ROW_BITS) - 1u);
   uint place = (index >> (ACROSS != 0u ? ROW_BITS : 0u)) & (WIDTH - 1u);
   return Spot(row << WIDTH_BITS | place, row, place);

@@ -85,7 +85,6 @@ end
 ---@field plans boolean? whether it writes the grids of later launches
 ---@field strided boolean|"all"|nil whether it finds its own way through every view that it only
 ---reads, or through all
----@field optimize boolean? false spares the time of SPIRV-Tools' optimizer
 ---@field name string?
 
 local LENGTH_MEMBERS = { lengthSkip = true, lengthStep = true, capacity = true }
@@ -116,8 +115,7 @@ local function startLibrary(ctx, spec)
   local file = spec.file
   local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
   local source = sources.afterVersion(assert(core.require("gpu.glsl")[file], file), prelude, file)
-  local form = spec.optimize == false and "library" or "optimized"
-  local options = { name = file, embedded = file, form = form, constants = spec.constants }
+  local options = { name = file, embedded = file, form = "optimized", constants = spec.constants }
   return pending.map(compile.glsl(ctx, source, options), function(module)
     module.subgroupSize = spec.subgroupSize
     local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)

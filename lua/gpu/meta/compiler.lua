@@ -14,10 +14,9 @@
 ---A compile that has yet to run. `core.newTask` can hand it to another thread.
 ---@class gpu.compiler.Job
 
----A user's whole shader stays "plain", and all others keep NaN. One of ours is "library" or
----"optimized". A "body" has its variables zeroed and its indices guarded, and its reflection has
----gpu.shader.Facts.
----@alias gpu.compiler.Form "plain"|"library"|"optimized"|"body"
+---A user's whole shader stays "plain", and all others keep NaN. One of ours is "optimized". A "body"
+---has its variables zeroed and its indices guarded, and its reflection has gpu.shader.Facts.
+---@alias gpu.compiler.Form "plain"|"optimized"|"body"
 
 local compiler = {}
 

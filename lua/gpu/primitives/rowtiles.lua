@@ -148,7 +148,7 @@ end
 ---@param text string the prelude
 ---@return gpu.kernel.LibraryShader
 local function describe(_, file, name, text)
-  return { file = file, name = name, prelude = text, strided = "all", optimize = false }
+  return { file = file, name = name, prelude = text, strided = "all" }
 end
 
 ---The kernel of a file, a name and a prelude. It takes every view as it lies.

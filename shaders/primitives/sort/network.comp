@@ -50,27 +50,40 @@ void order(inout Entry low, inout Entry high) {
 #else
 
 #if KEY_BYTES == 4
-#define Entry uint64_t
-#define RANK(entry) unpackUint2x32(entry).y
-#define POSITION(entry) uint(entry)
-#define JOIN(rank, position) packUint2x32(uvec2(position, rank))
+
+// The 48 bits of a rank and a position, as two whole numbers of 24 bits, which floats hold exactly.
+// GPUs multiply and add floats twice as fast as they compare and select integers.
+#define Entry vec2
+#define RANK(entry) (uint(entry.x) << 8 | uint(entry.y) >> 16)
+#define POSITION(entry) (uint(entry.y) & 0xffffu)
+#define JOIN(rank, position) vec2((rank) >> 8, ((rank) & 0xffu) << 16 | (position))
+
+// Only the sum inside `clamp` may be rounded, which keeps its sign. So `swaps` is 0 or 1.
+void order(inout Entry low, inout Entry high) {
+  precise vec2 gap = low - high;
+  precise float swaps = clamp(fma(gap.x, float(1 << 24), gap.y), 0.0, 1.0);
+  precise vec2 least = fma(vec2(-swaps), gap, low), greatest = fma(vec2(swaps), gap, high);
+  low = least, high = greatest;
+}
+
 #else
+
 #define Entry uint
 #define RANK(entry) (entry >> 16)
 #define POSITION(entry) (entry & 0xffffu)
 #define JOIN(rank, position) ((rank) << 16 | (position))
+
+void order(inout Entry low, inout Entry high) {
+  Entry least = min(low, high);
+  high = max(low, high), low = least;
+}
+
 #endif
 
 shared Entry slots[PADDED_TILE];
 
 #define ENTRY_AT(index) slots[index]
 #define PUT_ENTRY(index, entry) slots[index] = entry
-
-void order(inout Entry low, inout Entry high) {
-  Entry a = low, b = high;
-  bool swaps = a > b;
-  low = swaps ? b : a, high = swaps ? a : b;
-}
 
 #endif
 
@@ -98,8 +111,8 @@ void loadTile() {
   }
   FOR_ITEMS(item) {
     Spot spot = spotOf(item);
-    Key rank = rankOf(keys[item]) & countedBits;
-    Entry entry = JOIN(spot.place < ROW_LENGTH ? rank : ALL_BITS, spot.place);
+    Key rank = spot.place < ROW_LENGTH ? rankOf(keys[item]) & countedBits : ALL_BITS;
+    Entry entry = JOIN(rank, spot.place);
     PUT_ENTRY(PADDED(spot.slot), entry);
   }
   barrier();
