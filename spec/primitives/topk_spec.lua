@@ -37,6 +37,19 @@ describe("topk", function()
     end
   end)
 
+  it("keeps the bits of each zero and each NaN, which tie all the same", function()
+    local patterns = { 0, 2 ^ 31, 0x7fc00000, 0xffffffff, 0x7f800001, 0xff800001, 0xff800000 }
+    local random = helper.random(7)
+    for _, kinds in ipairs { 2, #patterns } do
+      local bits = helper.sequence(5 * longest, function()
+        return random(50) == 1 and patterns[random(kinds)] or 0
+      end)
+      local x = ctx:buffer("u32", bits):reinterpret "f32"
+      check(x, 100, {})
+      check(x, 100, { smallest = true })
+    end
+  end)
+
   it("takes any k, through any number of rounds", function()
     local length = 12 * longest + 1
     local x = rows.keys("f32", { length }, "uniform")
