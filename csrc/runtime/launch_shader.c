@@ -65,6 +65,8 @@ static Status check_argument(const Launch *launch, const Parameter *parameter,
   return OK;
 }
 
+enum { WIDEST_WORD = 8 };
+
 // Gives the buffer's own view, or a dense copy if it is strided, misaligned or empty.
 static Status reach(Launch *launch, const Parameter *parameter, const Buffer *buffer,
                     const View **view) {
@@ -75,7 +77,9 @@ static Status reach(Launch *launch, const Parameter *parameter, const Buffer *bu
       parameter->role == ROLE_BLOCK ? limits->uniform_alignment : limits->storage_alignment;
   if (parameter->role == ROLE_ADDRESS) {
     start = view_address(*view);
-    alignment = greatest(parameter->alignment, 1);
+    // A shader that takes a stride may move a small struct as one word, whatever its members are.
+    uint32_t word = parameter->stride_bytes ? alignment_of((*view)->type->size, WIDEST_WORD) : 1;
+    alignment = greatest(parameter->alignment, word);
   }
   work_use(&launch->work, (*view)->block, parameter->writes);
   launch->work.command.bytes += view_bytes(*view);

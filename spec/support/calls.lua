@@ -231,6 +231,7 @@ local BY_NAME = {
   start = 1, stop = 9, step = 2, first = 1, last = 2, rows = 2, columns = 3, value = 3,
   source = 0, destination = -1, shift = 2, repeats = 2, widths = 1,
 }
+calls.BY_NAME = BY_NAME
 
 for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
   for _, name in ipairs(check.sortedKeys(exports.OPERATIONS[module])) do
