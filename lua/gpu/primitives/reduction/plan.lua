@@ -141,7 +141,9 @@ local function chooseLanes(of, variant, loadBytes, wantedGroups, held)
   local most = across and threads / math.min(powerAtLeast(slots), line, threads) or threads
   local wanted = math.max(wantedGroups * threads / slots, across and 1 or line)
   if not across and of.inner.count <= threads * held then
-    wanted = math.max(wanted, of.inner.count / (held / 2))
+    -- No reduction of several views is ever held in registers, so its threads take longer shares.
+    local share = #of.sizes == 1 and held / 2 or 4 * held
+    wanted = math.max(wanted, of.inner.count / share)
   end
   local lanes = powerAtLeast(math.min(wanted, most, steps))
   return lanes, math.ceil(slots * lanes / threads), math.ceil(steps / lanes)
