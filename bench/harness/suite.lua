@@ -110,6 +110,8 @@ return function(cases, withPeers)
       gpu.shared():close()
     end
     local answers = case.job and answersByJob[jobOf(case)] or {}
+    -- These times are warm. `first-sort` and the plain loops are not, and open their own contexts.
+    require("gpu.op.tuning").of(gpu.shared()).awaitsKernels = true
     local ok, figures = pcall(measureCase, case, gpu.shared(), answers)
     used = ok
     if not ok then

@@ -25,6 +25,32 @@ describe("sort", function()
     return shape
   end
 
+  it("runs a draft while its shader is compiled, but never records one", function()
+    helper.output(
+      [[
+      local gpu, tuning = require "gpu", require "gpu.op.tuning"
+      local radixPlan = require "gpu.primitives.sort.plan"
+      local ctx = gpu.open()
+      radixPlan.SHAPES[tuning.of(ctx).family].unrolls = true
+      radixPlan.SHAPES.cpu.pass[1] = { 64, 24 }
+      local count = 50021
+      local keys = (ctx:arange("u32", count) * 7919) % count
+      local function sorts(sorted)
+        return sorted:eq(ctx:arange("u32", count)):all():item()
+      end
+      assert(sorts(keys:sort()))
+      local plan = radixPlan.of(ctx, keys.type, 0, 4, 0, false)
+      local draft = plan.kernels.plain
+      assert(plan.polls.plain)
+      local graph, sorted = ctx:record(function() return keys:sort() end)
+      assert(plan.kernels.plain ~= draft and not plan.polls.plain)
+      graph:replay()
+      assert(sorts(sorted))
+    ]],
+      { env = { LUA_GPU_CACHE = "off" } }
+    )
+  end)
+
   local function planOf(keys, valueBytes)
     return radixPlan.of(ctx, keys.type, 0, keys.type.size, valueBytes, false)
   end

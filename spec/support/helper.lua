@@ -41,6 +41,7 @@ end
 function helper.context()
   if not shared or shared:isClosed() then
     shared = helper.deferAll(gpu.open())
+    require("gpu.op.tuning").of(shared).awaitsKernels = true
   end
   return shared
 end

@@ -80,6 +80,7 @@ end
 ---@class gpu.kernel.LibraryShader
 ---@field file string its path in gpu.glsl
 ---@field prelude string? GLSL that follows its `#version`
+---@field draft string? further GLSL that makes it quick to compile, though slower to run
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
 ---@field plans boolean? whether it writes the grids of later launches

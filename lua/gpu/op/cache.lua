@@ -11,6 +11,7 @@
 -- Entries live in two generations: when the young one is full it becomes the old one, and what was
 -- not used since the turn before is dropped. A dropped kernel is left to the collector and never
 -- closed, since a plan or a running call may hold it. Queued work and graphs hold their pipelines.
+local check = require "gpu.check"
 local core = require "gpu.core"
 local tuning = require "gpu.op.tuning"
 
@@ -112,26 +113,70 @@ function cache.shader(describe, keys)
   end, keys)
 end
 
----For a call that needs several shaders: a cached plan keeps them by name, and those that it lacks
----are compiled side by side.
+-- A kernel that is in the caches on disk is ready well within this many seconds.
+local PATIENCE = 0.03
+
+---Whether a call may run a shader's draft. A graph would keep it for good.
 ---@param ctx gpu.Context
----@param plan { kernels: table<string, gpu.Kernel> }
----@param describe fun(ctx: gpu.Context, plan: any, name: string): gpu.kernel.LibraryShader
+---@return boolean
+local function takesDrafts(ctx)
+  return not (tuning.of(ctx).awaitsKernels or core.isRecording(ctx))
+end
+
+---@param ctx gpu.Context
+---@param plan gpu.op.Plan
+---@param specs table<string, gpu.kernel.LibraryShader>
+local function compileAll(ctx, plan, specs)
+  local shader, deadline = core.require "gpu.kernel.shader", core.now() + PATIENCE
+  local names, list, polls = {}, {}, {}
+  for name, spec in pairs(specs) do
+    if spec.draft and takesDrafts(ctx) then
+      polls[name] = shader.inBackground(ctx, spec)
+      plan.kernels[name] = polls[name]()
+    end
+  end
+  for name, spec in pairs(specs) do
+    while polls[name] and not plan.kernels[name] and core.now() < deadline do
+      plan.kernels[name] = polls[name]()
+    end
+    if not plan.kernels[name] then
+      local own = polls[name] and check.copy(spec) or spec
+      own.prelude = polls[name] and spec.prelude .. spec.draft or spec.prelude
+      names[#names + 1], list[#list + 1] = name, own
+    end
+  end
+  for place, kernel in ipairs(shader.libraries(ctx, list)) do
+    plan.polls = plan.polls or {}
+    plan.polls[names[place]], plan.kernels[names[place]] = polls[names[place]], kernel
+  end
+end
+
+---@class gpu.op.Plan
+---@field kernels table<string, gpu.Kernel>
+---@field polls table<string, fun(wait: boolean): gpu.Kernel?>? for those that are still drafts
+
+---For a call that needs several shaders: a cached plan keeps them by name, and those that it lacks
+---are compiled side by side. A shader's draft, if it has one, serves until the shader is ready.
+---@generic P: gpu.op.Plan
+---@param ctx gpu.Context
+---@param plan P
+---@param describe fun(ctx: gpu.Context, plan: P, name: string): gpu.kernel.LibraryShader
 ---@param ... string|false the names that are needed; false stands for none
 ---@return table<string, gpu.Kernel> kernels the plan's
 function cache.shaders(ctx, plan, describe, ...)
-  local kernels, names, specs = plan.kernels, nil, nil
+  local kernels, polls, specs = plan.kernels, plan.polls or NONE, nil
   for place = 1, select("#", ...) do
     local name = select(place, ...)
-    if name and not kernels[name] then
-      names, specs = names or {}, specs or {}
-      names[#names + 1], specs[#specs + 1] = name, describe(ctx, plan, name)
+    local finished = polls[name] and polls[name](not takesDrafts(ctx))
+    if finished then
+      kernels[name], polls[name] = finished, nil
+    elseif name and not kernels[name] then
+      specs = specs or {}
+      specs[name] = describe(ctx, plan, name)
     end
   end
-  if names and specs then
-    for place, kernel in ipairs(core.require("gpu.kernel.shader").libraries(ctx, specs)) do
-      kernels[names[place]] = kernel
-    end
+  if specs then
+    compileAll(ctx, plan, specs)
   end
   return kernels
 end

@@ -15,6 +15,7 @@ local tuning = {}
 ---@field threads integer the most in a workgroup
 ---@field sharedBytes integer
 ---@field idleGroups integer how many workgroups with nothing to do cost as much as planning a grid
+---@field awaitsKernels boolean? whether no call runs a draft, as specs and warm timings need
 ---@field made table the entries of `cache.tuned`
 ---@field [string] any
 

@@ -186,6 +186,7 @@ local function shaderOf(ctx, name, plan, tile, macros)
     prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
     plans = name == "totals" and not plan.macros.IS_BATCHED,
+    draft = name == "pass" and plan.macros.UNROLLS and "#undef UNROLLS\n#define UNROLLS 0\n" or nil,
   }
 end
 
