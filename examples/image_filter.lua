@@ -29,46 +29,20 @@ local function readPicture(path)
   return bytes, tonumber(width), tonumber(height)
 end
 
--- Both kernels run once for each channel of each pixel. Past an edge they repeat the edge.
-local function filter(ctx, picture)
-  local median = ctx:kernel(
-    "in u8 picture[][][], out u8 middle",
-    [[
-      uint near[9];
-      for (int k = 0; k < 9; k++) {
-        near[k] = picture(clamp(coord[0] + k / 3 - 1, 0, range[0] - 1),
-                          clamp(coord[1] + k % 3 - 1, 0, range[1] - 1), coord[2]);
-      }
-      // The fifth of nine is the greatest that has at most four below it.
-      middle = 0u;
-      for (int k = 0; k < 9; k++) {
-        int below = 0;
-        for (int other = 0; other < 9; other++) below += int(near[other] < near[k]);
-        if (below <= 4) middle = max(middle, near[k]);
-      }
-    ]]
-  )
-  local blurDown = ctx:kernel(
-    "in T picture[][][], in f32 weights[], out f32 blurred",
-    [[
-      blurred = 0;
-      for (int k = 0; k < weights_shape[0]; k++) {
-        int y = clamp(coord[0] + k - weights_shape[0] / 2, 0, range[0] - 1);
-        blurred += weights(k) * float(picture(y, coord[1], coord[2]));
-      }
-    ]]
-  )
-  local sharpen = gpu.fuse(function(sharp, blurred)
-    return (sharp + AMOUNT * (sharp - blurred) + 0.5):astype "u8"
-  end)
+-- Past an edge of the picture, the edge repeats.
+local CLAMP = { edge = "clamp" }
 
-  local clean, weights = median:launch(picture.shape, picture), ctx:buffer("f32", WEIGHTS)
-  -- A transposed view costs nothing, so one kernel blurs in both directions.
+local function filter(ctx, picture)
+  local planes, weights = picture:moveaxis(-1, 0), ctx:buffer("f32", WEIGHTS)
+  local squares = planes:pad({ { 0 }, { 1 }, { 1 } }, CLAMP):windows { 3, 3 }
+  local clean = squares:clone():reshape({ -1, 9 }):sort():at(1, 4):reshape(planes.shape)
+  -- A transposed view costs nothing, so the same steps blur along the rows and then down the columns.
   local blurred = clean
   for _ = 1, 2 do
-    blurred = blurDown:launch(blurred.shape, blurred, weights):transpose { 1, 0, 2 }
+    local stretches = blurred:pad({ { 0 }, { 0 }, { 2 } }, CLAMP):windows(#WEIGHTS)
+    blurred = stretches:vecdot(weights):moveaxis(1, 2)
   end
-  return sharpen(clean, blurred)
+  return (clean + AMOUNT * (clean - blurred) + 0.5):astype("u8"):moveaxis(0, -1)
 end
 
 local function filterInLua(bytes, width, height)
