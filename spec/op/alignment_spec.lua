@@ -7,7 +7,6 @@ local frame = require "gpu.op.frame"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local operations = require "gpu.array.operations"
-local primitives = require "spec.support.primitives"
 
 local ctx = helper.context()
 
@@ -119,7 +118,7 @@ local function tryRow(name, row, t, shape)
 end
 
 describe("a misaligned view gives the same results in", function()
-  local thorough = primitives.thorough()
+  local thorough = os.getenv "GPU_TEST_THOROUGH"
   local typeNames = thorough and { "f32", "u8", "i16", "i64" } or { "f32" }
   local shapes = { { 2100 }, { 32, 32 }, thorough and { 8, 9000 } or nil }
   for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
