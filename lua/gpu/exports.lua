@@ -13,6 +13,7 @@ local exports = {}
 ---
 ---* `buffer` is any view, and `vector` one of rank 1. With `scalar` its type must be one. With
 ---  `alike`, a Lua table in its place takes the option `type` as the first one does.
+---* `bitwise` marks a `scalar` that needs no arithmetic, so that any device takes `f64` there.
 ---* `operand` is a buffer or a Lua number, of an elementwise function. An output may overlap it.
 ---* `boolean`, `number` and `string` are the Lua types of options.
 ---* `axes` lets the option `axis` be a list.
@@ -56,11 +57,11 @@ exports.OPERATIONS = {
     mask = { "buffer x, test, a, b?", "string field, out", counted = true },
     filter = { "vector x, test, a, b?", "string field, out", counted = true },
     compact = { "buffer x, buffer mask", "out", counted = true, tables = { mask = "i64" } },
-    nonzero = { "scalar buffer x", "out", counted = true },
+    nonzero = { "bitwise scalar buffer x", "out", counted = true },
   },
   ["gpu.primitives.runs"] = {
-    runLengthEncode = { "scalar vector x", "out, outLengths", counted = true },
-    reduceByKey = { "scalar vector keys, scalar buffer values, op", "out, outValues",
+    runLengthEncode = { "bitwise scalar vector x", "out, outLengths", counted = true },
+    reduceByKey = { "bitwise scalar vector keys, scalar buffer values, op", "out, outValues",
       counted = true },
   },
   ["gpu.primitives.sort"] = {
@@ -68,7 +69,7 @@ exports.OPERATIONS = {
     argsort = { "buffer keys", "axis, out, " .. SORTING, counted = true },
   },
   ["gpu.primitives.topk"] = {
-    topk = { "scalar buffer x, k", "axis, boolean smallest, out, outPositions" },
+    topk = { "bitwise scalar buffer x, k", "axis, boolean smallest, out, outPositions" },
   },
   ["gpu.primitives.histogram"] = {
     histogram = { "scalar buffer x, bins", "min, max, scalar buffer weights, out", counted = true },
@@ -102,7 +103,7 @@ exports.OPERATIONS = {
     isin = { "scalar buffer x, values", "out", counted = true },
   },
   ["gpu.array.grouping"] = {
-    unique = { "scalar buffer x", "boolean inverse, boolean counts, out", counted = true },
+    unique = { "bitwise scalar buffer x", "boolean inverse, boolean counts, out", counted = true },
     argsortBy = { "list", "descending, out" },
   },
   ["gpu.array.tensordot"] = {

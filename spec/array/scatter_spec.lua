@@ -162,7 +162,7 @@ describe("put with an operation", function()
       "vec2"
     )
     tiles.refuses(ctx, "argument", { gpu.put, x, { 0 }, 1, 2 }, "axis")
-    tiles.refuses(ctx, "argument", { gpu.put, x, { 0 }, { 1, 2 }, 0 })
+    tiles.refuses(ctx, "argument", { gpu.put, x, { 0 }, { 1, 2 }, 0 }, "values")
   end)
 
   it("works on a device without float atomics or doubles", function()

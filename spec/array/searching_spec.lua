@@ -205,6 +205,7 @@ describe("positions and rows", function()
       expectOrder("(b,)", gpu.argsortBy({ b }, { out = ctx:empty("u32", { 999, 2 }):at(1, 1) }))
     end)
     tiles.refuses(ctx, "argument", { gpu.argsortBy, { a, b:slice(0, 1) } }, "list[2]", "{999}")
+    tiles.refuses(ctx, "argument", { gpu.argsortBy, { a:expandDims(1) } }, "list[1]", "rank 1")
     tiles.refuses(ctx, "argument", { gpu.argsortBy, {} }, "at least one")
     tiles.refuses(
       ctx,

@@ -232,6 +232,7 @@ describe("selection:", function()
     end
     tiles.refuses(ctx, "argument", { gpu.filter, x:reshape { 2, 2 }, "<", 1 }, "rank 1")
     tiles.refuses(ctx, "argument", { gpu.compact, x }, "mask")
+    tiles.refuses(ctx, "argument", { gpu.compact, x, ctx:zeros("bool", { 4, 2 }) }, "reshape")
     tiles.refuses(ctx, "argument", { gpu.compact, x, ctx:zeros("f32", 4) }, "mask", "f32")
     tiles.refuses(ctx, "argument", { gpu.compact, x, ctx:zeros("bool", 3) }, "mask", "{4}", "{3}")
     tiles.refuses(ctx, "overlap", { gpu.compact, x, flags, { out = flags } }, "mask")

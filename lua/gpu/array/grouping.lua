@@ -84,24 +84,18 @@ end
 
 ---@param list any
 ---@param out gpu.Buffer?
----@return gpu.Context
----@return gpu.Buffer[] keys
+---@return gpu.Buffer[]
 local function checkKeys(list, out)
-  local ctx, keys = out and out.context, {}
-  local last = type(list) == "table" and #list or 0
-  if last == 0 then
-    check.refuse("the list of argsortBy", "a table of at least one buffer", list)
+  local keys = composing.buffers(list, "argsortBy", out and out.context)
+  for place, key in ipairs(keys) do
+    local name = ("list[%d]"):format(place)
+    if #key.shape > 1 then
+      local shape = frame.shapeText(key.shape)
+      check.fail("argument", "%s must have rank 1, got the shape %s", name, shape)
+    end
+    frame.checkScalar(frame.checkShape(key, name, keys[1].count), name)
   end
-  for key in pairs(list) do
-    last = type(key) == "number" and key > last and key or last
-  end
-  for place = 1, last do
-    local key, name = list[place], ("list[%d]"):format(place)
-    ctx, keys[place] = core.facts(key, name, ctx), key
-    frame.checkScalar(frame.checkShape(key, name, keys[1].shape[1]), name)
-  end
-  return ctx, --[[@as gpu.Context]]
-    keys
+  return keys
 end
 
 ---@param descending any
@@ -128,12 +122,12 @@ end
 ---@param options gpu.ArgsortByOptions
 ---@return gpu.Buffer
 function grouping.argsortBy(_, list, options)
-  local ctx, keys = checkKeys(list, options.out)
+  local keys = checkKeys(list, options.out)
   local directions, length = checkDirections(options.descending, #keys), keys[1]
   for place = 2, #keys do
     length = lengths.least(length, keys[place])
   end
-  local order = lengths.like(ctx:arange("u32", length.count), nil, length)
+  local order = lengths.like(length.context:arange("u32", length.count), nil, length)
   for place = #keys, 1, -1 do
     local key = place == #keys and keys[place] or keys[place]:take(order)
     order = select(2, key:sort { values = order, descending = directions[place] })

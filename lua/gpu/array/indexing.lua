@@ -135,6 +135,21 @@ local function checkValues(ctx, x, values)
   return given == t and apart(values, x) or values:astype(t)
 end
 
+---@param values gpu.Buffer
+---@param shape integer[]
+---@return gpu.Buffer
+local function stretch(values, shape)
+  local own = values.shape
+  for back = 0, #own - 1 do
+    local length, wanted = own[#own - back], shape[#shape - back]
+    if not wanted or length ~= 1 and length ~= wanted then
+      local message = "values of put must broadcast to the shape %s, got %s"
+      check.fail("argument", message, frame.shapeText(shape), frame.shapeText(own))
+    end
+  end
+  return values:broadcast(shape)
+end
+
 local WINNER = [[
   bool wins = index >= T(0) && uint64_t(index) < uint64_t(positions) && winners(index) == i;
   kept = wins ? uint(index) : ~0u;
@@ -184,7 +199,7 @@ function indexing.put(ctx, x, indices, values, options)
     end
     indices = lengths.like(indices, indices, lengths.least(indices, values))
   else
-    values = values:broadcast(shape)
+    values = stretch(values, shape)
   end
   local length = (axis or 0) > 0 and values or indices
   local positions = axis and x.shape[axis + 1] or count
@@ -243,7 +258,7 @@ local function checkParts(list, out)
   if type(list) ~= "table" or #list == 0 then
     check.refuse("the list of concat", "a table of at least one buffer", list)
   end
-  local ctx, last, parts = out and out.context, #list, {}
+  local ctx, last, parts, converts = out and out.context, #list, {}, false
   for key in pairs(list) do
     last = type(key) == "number" and key > last and key or last
   end
@@ -252,6 +267,7 @@ local function checkParts(list, out)
     if type(part) ~= "table" then
       ctx = core.facts(part, name, ctx)
       parts[place] = apart(uncounted(part, "concat", name), out)
+      converts = converts or part.type.name ~= "f64"
     end
   end
   local areTables = not ctx
@@ -259,7 +275,8 @@ local function checkParts(list, out)
   -- Tables alone share one type, since joining two exact types could round.
   local t = areTables and typeOfTable(list, ctx)
   for place = 1, last do
-    parts[place] = parts[place] or ctx:buffer(t or typeOfTable(list[place], ctx), list[place])
+    local data = list[place]
+    parts[place] = parts[place] or ctx:buffer(t or typeOfTable(data, ctx, converts), data)
   end
   return ctx, parts, areTables
 end

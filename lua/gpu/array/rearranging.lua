@@ -2,6 +2,7 @@
 -- tile, repeatEach, pad, tril and triu. They share one body, and take any element type.
 local cache = require "gpu.op.cache"
 local check = require "gpu.check"
+local composing = require "gpu.op.composing"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
@@ -13,6 +14,7 @@ local views = require "gpu.array.views"
 local rearranging = {}
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local flatten = composing.flatten
 local MOST_LENGTH = 2 ^ 32 - 1
 
 -- The source's coordinate for the result's `$c`. `$n` is the source's length along that axis, and
@@ -68,12 +70,6 @@ local kernelOf = cache.body(function(_, name, rules)
   return table.concat(parameters, ", "), text, options
 end)
 
----@param x gpu.Buffer
----@return gpu.Buffer
-local function flat(x)
-  return (x:isDense() and x or x:clone()):reshape { x.count }
-end
-
 ---A wide element would take long to compile, and `f64` needs a feature of the device.
 ---@param ctx gpu.Context
 ---@param t gpu.Type
@@ -106,7 +102,7 @@ local function rearrange(name, x, plan, out, value)
     -- The body rearranges the positions, and `take` then moves the elements as bytes.
     local positions = ctx:arange("u32", x.count):reshape(x.shape)
     positions = rearrange(name, positions, plan, nil, value and ctx:full("u32", 1, x.count))
-    local source = value and indexing.concat(ctx, { flat(x), value }, {}) or x
+    local source = value and indexing.concat(ctx, { flatten(x, name, "x"), value }, {}) or x
     return indexing.take(ctx, source --[[@as gpu.Buffer]], positions, { out = result })
   end
   arguments[#shape + 1], arguments[#shape + 2], arguments[#shape + 3] = x, result, value
@@ -136,8 +132,8 @@ function rearranging.roll(ctx, x, shift, options)
   local shifts = views.integers(shift, "shift", -2 ^ 53, 2 ^ 53)
   if not options.axis and #shape > 1 then
     out = frame.output(ctx, out, "out", x.type, shape)
-    local target = out:isDense() and flat(out) or nil
-    local rolled = rearranging.roll(ctx, flat(x), shift, { out = target })
+    local target = out:isDense() and out:reshape { x.count } or nil
+    local rolled = rearranging.roll(ctx, flatten(x, "roll", "x"), shift, { out = target })
     return target and out or out:write(rolled)
   end
   local axes = views.integers(options.axis or 0, "axis", -#shape, #shape - 1)
@@ -212,7 +208,8 @@ function rearranging.repeatEach(ctx, x, repeats, options)
   end
   local count = check.integer(repeats, "repeats", 0, MOST_LENGTH)
   local step = { rule = "each", amount = math.max(count, 1), length = 1.0 * length * count }
-  return rearrange("repeatEach", axis and x or flat(x), { [(axis or 0) + 1] = step }, options.out)
+  x = axis and x or flatten(x, "repeatEach", "x")
+  return rearrange("repeatEach", x, { [(axis or 0) + 1] = step }, options.out)
 end
 
 ---@param widths any

@@ -34,14 +34,16 @@ end
 ---@param beside gpu.Type of the buffer that they meet
 ---@return gpu.Buffer
 local function checkValues(ctx, values, beside)
-  if type(values) ~= "table" and not promotion.weakKind(values) then
+  if core.typeOf(values) then
     frame.checkScalar(select(2, core.facts(values, "values", ctx)), "values")
     return values
+  elseif type(values) ~= "table" and not promotion.weakKind(values) then
+    check.refuse("values", "a Buffer, a table or a number", values)
   end
   local data = type(values) == "table" and values or { values }
   local kinds = findKinds(data, beside, {}, 1)
   if promotion.isFloat(beside) or kinds.real or kinds.boolean or kinds.large and kinds.negative then
-    return ctx:buffer(typeOfTable(data, ctx), data)
+    return ctx:buffer(typeOfTable(data, ctx, true), data)
   end
   return ctx:buffer((kinds.large or beside == U64 and not kinds.negative) and U64 or I64, data)
 end

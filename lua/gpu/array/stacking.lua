@@ -1,5 +1,6 @@
 -- Buffers made from a list of others, along new axes.
 local check = require "gpu.check"
+local composing = require "gpu.op.composing"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local indexing = require "gpu.array.indexing"
@@ -13,17 +14,11 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@param owner string
 ---@return gpu.Buffer[]
 local function checkList(list, owner)
-  local parts, ctx = {}, nil
-  for _ in pairs(type(list) == "table" and list or {}) do
-    local place = #parts + 1
-    local part, name = rawget(list, place), ("list[%d]"):format(place)
-    ctx, parts[place] = core.facts(part, name, ctx), part
+  local parts = composing.buffers(list, owner)
+  for place, part in ipairs(parts) do
     if core.counting(part) then
-      frame.refuseCounted(owner, "a counted view as " .. name)
+      frame.refuseCounted(owner, ("a counted view as list[%d]"):format(place))
     end
-  end
-  if not ctx then
-    check.refuse("the list of " .. owner, "a table of at least one buffer", list)
   end
   return parts
 end
@@ -62,10 +57,8 @@ function stacking.meshgrid(_, list, options)
     for axis = 1, #parts do
       line[axis] = axis == axes[place] and part.count or 1
     end
-    parts[place] = (#part.shape == 1 and part or part:clone())
-      :reshape(line)
-      :broadcast(shape)
-      :clone()
+    parts[place] =
+      composing.flatten(part, "meshgrid", "list"):reshape(line):broadcast(shape):clone()
   end
   return unpack(parts)
 end

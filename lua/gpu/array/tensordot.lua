@@ -3,7 +3,7 @@ local check = require "gpu.check"
 local composing = require "gpu.op.composing"
 local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
-local rows = require "gpu.op.rows"
+local views = require "gpu.array.views"
 
 local WANTED = "a number, or two axes or lists of as many axes"
 
@@ -35,14 +35,7 @@ end
 ---@return integer[] summed from 1
 ---@return integer[] kept
 local function split(own, given, shape)
-  local summed, kept, isSummed = {}, {}, {}
-  for place = 1, #given do
-    local axis = rows.axis(given[place], #own) + 1
-    if isSummed[axis] then
-      check.fail("argument", "axes names axis %d twice", axis - 1)
-    end
-    summed[place], isSummed[axis] = axis, true
-  end
+  local kept, summed, isSummed = {}, views.axes(given, "axes", #own)
   for axis, length in ipairs(own) do
     if not isSummed[axis] then
       kept[#kept + 1], shape[#shape + 1] = axis, length

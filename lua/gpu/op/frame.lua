@@ -11,7 +11,7 @@ local frame = {}
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local facts = core.facts
-local NO_OPTIONS = {}
+local F64, NO_OPTIONS = types.get "f64", {}
 
 ---The context to which Lua tables go.
 local shared = spi.ofVulkan "shared"
@@ -125,6 +125,10 @@ local function checkInput(signature, input, value, ctx)
     frame.refuseCounted(signature.name, "a counted view as " .. name)
   elseif input.scalar then
     frame.checkScalar(t, name)
+    if t == F64 and not input.bitwise and promotion.defaultFloat(own) ~= F64 then
+      local message = "%s of %s holds f64, which this device lacks; make it as f32"
+      check.fail("unsupported", message, name, signature.name)
+    end
   end
   return own
 end
@@ -261,10 +265,12 @@ end
 
 ---@param ctx gpu.Context
 ---@param data table
+---@param input gpu.op.Parameter
 ---@param numbers gpu.TypeLike?
 ---@return gpu.Buffer
-local function upload(ctx, data, numbers)
-  local t = core.require("gpu.types.values").typeOfTable(data, ctx)
+local function upload(ctx, data, input, numbers)
+  local computes = input.operand or input.scalar and not input.bitwise
+  local t = core.require("gpu.types.values").typeOfTable(data, ctx, computes)
   return ctx:buffer(t.name ~= "bool" and numbers or t, data)
 end
 
@@ -289,7 +295,7 @@ local function runOnTables(signature, ctx, arguments, given)
     if type(holder[key]) == "table" and options.type ~= nil and takesType then
       holder[key] = ctx:buffer(options.type, holder[key])
     elseif type(holder[key]) == "table" then
-      holder[key] = upload(ctx, holder[key], (row.tables or NO_OPTIONS)[input.name])
+      holder[key] = upload(ctx, holder[key], input, (row.tables or NO_OPTIONS)[input.name])
     end
   end
   local axis, rank = options.axis, #arguments[1].shape

@@ -172,6 +172,11 @@ end
 ---@param options gpu.CompactOptions
 ---@return gpu.Buffer
 local function compact(ctx, x, flags, options)
+  if #flags.shape > 1 then
+    local message = "mask must have rank 1, got the shape %s; to pick single elements, reshape x "
+      .. "and mask to {-1}"
+    check.fail("argument", message, frame.shapeText(flags.shape))
+  end
   frame.checkShape(flags, "mask", x.shape[1])
   return keep(ctx, x, flags, checkMask(flags, "mask"), range.NOT_ZERO, options.out)
 end

@@ -109,11 +109,13 @@ local function findMisfit(list, fits, depth, seen)
   end
 end
 
----The element type for a table of booleans or numbers, nested to any depth. It changes no value.
+---The element type for a table of booleans or numbers, nested to any depth. It changes no value,
+---except that arithmetic gets `f32` in place of an `f64` that the device lacks.
 ---@param data table
 ---@param ctx gpu.Context
+---@param computes boolean? whether the device will do arithmetic on the elements
 ---@return gpu.Type
-function values.typeOfTable(data, ctx)
+function values.typeOfTable(data, ctx, computes)
   local first = data
   for _ = 1, check.MAX_RANK do
     if type(first) == "table" then
@@ -125,7 +127,7 @@ function values.typeOfTable(data, ctx)
   end
   for _, t in ipairs(CHOICES[promotion.defaultFloat(ctx)]) do
     if not findMisfit(data, FITS[t], 1, {}) then
-      return t
+      return computes and t == F64 and promotion.defaultFloat(ctx) or t
     end
   end
   local message = "no type holds every number of the table: f64 would round %s, and i64 cannot "
