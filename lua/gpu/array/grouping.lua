@@ -2,7 +2,6 @@
 local cache = require "gpu.op.cache"
 local check = require "gpu.check"
 local composing = require "gpu.op.composing"
-local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local lengths = require "gpu.op.lengths"
 local prelude = require "gpu.op.prelude"
