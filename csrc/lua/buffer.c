@@ -20,7 +20,7 @@ static int field_bytes(lua_State *L) {
 }
 
 static int field_location(lua_State *L) {
-  lua_pushstring(L, buffer_location(peek_self(L)));
+  lua_pushstring(L, buffer_location(check_self(L)));
   return 1;
 }
 
@@ -106,7 +106,7 @@ static int core_check_writable(lua_State *L) {
 }
 
 static int core_admit(lua_State *L) {
-  demand(L, transfer_admit(check_self(L), lua_toboolean(L, 2)));
+  PERSIST(L, transfer_admit(check_self(L), lua_toboolean(L, 2)));
   return 0;
 }
 

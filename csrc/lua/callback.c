@@ -51,12 +51,14 @@ static int method_scope(lua_State *L) {
 // and then compute its pending results while the stream or the recording is still the current one.
 static int call_in_stream(lua_State *L) {
   lua_call(L, lua_gettop(L) - 2, LUA_MULTRET);
+  luaL_checkstack(L, 1, NULL);
   settle_unused(L, 1);
   return lua_gettop(L) - 1;
 }
 
 static int call_in_recording(lua_State *L) {
   lua_call(L, lua_gettop(L) - 2, LUA_MULTRET);
+  luaL_checkstack(L, 1, NULL);
   settle_all(L, 1);
   return lua_gettop(L) - 1;
 }
@@ -111,7 +113,16 @@ static int method_record(lua_State *L) {
   return count;
 }
 
+// Lending a block counts as writing it. The copy for its readers is made here, where a lack of
+// memory can be met with a collection.
+static Status prepare_to_lend(const Buffer *buffer) {
+  Block *block = buffer->view.block;
+  return block->region.host && block->readers ? recipes_preserve(buffer->object.context, block)
+                                              : OK;
+}
+
 static int method_map(lua_State *L) {
+  PERSIST(L, prepare_to_lend(check_self(L)));
   View view = check_self(L)->view;
   uint8_t *host = view.block->region.host;
   check_function(L, 2);
@@ -128,6 +139,9 @@ static int method_map(lua_State *L) {
   push_count(L, view.layout.count);
   Buffer *buffer = check_self(L);
   Context *context = buffer->object.context;
+  if (buffer->view.block != view.block) {
+    raise_status(L, fail(ERROR_STATE, "a finalizer assigned to the buffer as it was being mapped"));
+  }
   Block *block;
   demand(L, host_borrow(buffer, &block));
   bool returned = call_held(L, context, 2);
@@ -161,6 +175,7 @@ static int run_profiled(lua_State *L) {
   lua_insert(L, 2);
   uint64_t first = check_context(L, 1)->trace.sequence;
   lua_call(L, 0, LUA_MULTRET);
+  luaL_checkstack(L, 1, NULL);
   settle_unused(L, 1);
   Context *context = check_context(L, 1);
   demand(L, context_synchronize(context, EVERY_LANE, "profile"));

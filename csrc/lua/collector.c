@@ -1,7 +1,7 @@
 #include "lua/collector.h"
 
 #include "base/arithmetic.h"
-#include "lua/settle.h"
+#include "lua/hoarding.h"
 #include "os/process.h"
 
 // Bounds on the allowance: the bytes that a context may gain between two collections.
@@ -105,7 +105,7 @@ void collector_pace(lua_State *L, const Handle *handle) {
   }
   Context *context = handle->object->context;
   Pacing *pacing = &context->pacing;
-  context->recipes.reserve = context->recipes.count > 0 ? context->recipes.largest : 0;
+  recipes_renew_reserve(&context->recipes);
   uint64_t pressure = pressure_of(context);
   pacing->floor = least(pacing->floor, pressure);
   uint64_t gained = pressure - pacing->floor;
@@ -119,7 +119,7 @@ void collector_pace(lua_State *L, const Handle *handle) {
   if (gained > pacing->allowance) {
     pacing->has_collected = true;
     collect(L, handle, context);
-    settle_hoarders(L, false);
+    hoarding_end(L, false);
   }
 }
 
@@ -150,5 +150,5 @@ void collector_rescue(lua_State *L, Status status, int tries) {
     raise_status(L, status);
   }
   collector_collect(L);
-  settle_hoarders(L, true);
+  hoarding_end(L, true);
 }

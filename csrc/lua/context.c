@@ -48,13 +48,12 @@ static int method_wait_for_capacity(lua_State *L) {
   return 0;
 }
 
-// An unordered stream refuses to wait, so it must never meet work that was put off until now.
+// An unordered stream refuses to wait, so it must never meet work that was put off: neither a
+// result that is still pending, nor one that was queued after the wait that should have covered it.
 static void finish_pending(lua_State *L) {
-  if (settle_all(L, 1) && !check_context(L, 1)->recording) {
-    Context *context = check_context(L, 1);
-    Steps now = lanes_now(context, EVERY_LANE);
-    demand(L, lanes_wait(context, &now, FOREVER));
-  }
+  settle_all(L, 1);
+  Context *context = check_context(L, 1);
+  demand(L, context->recording ? OK : lanes_wait(context, &context->recipes.computed, FOREVER));
 }
 
 static int core_new_stream(lua_State *L) {

@@ -59,7 +59,7 @@ static Status make_pending(lua_State *L, const Step *step, Given *operands, Buff
       context = context ? context : buffer->object.context;
     }
   }
-  return recipe_defer(context, step, operands, made);
+  return recipe_defer(context, step, operands, state_of(L)->fusing.depth == 0, made);
 }
 
 // A small result is computed at once, which costs the host less than putting it off does. The
@@ -210,7 +210,7 @@ static int core_fill(lua_State *L) {
       }
       lua_settop(L, TARGET);
       return 1;
-    } else if (is_spent) {
+    } else if (is_spent && !usable_buffer_at(L, SOURCE)) {
       raise_status(L,
                    fail(ERROR_STATE, "a finalizer wrote to a buffer that this call was reading"));
     }
@@ -239,6 +239,7 @@ static int core_is_fusing(lua_State *L) {
 static int call_and_settle(lua_State *L) {
   State *state = state_of(L);
   lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  luaL_checkstack(L, 1, NULL);
   if (state->fusing.depth > 1) {
     return lua_gettop(L);
   }
@@ -257,6 +258,7 @@ static int call_and_settle(lua_State *L) {
   Recipe *only = lua_gettop(L) == 1 ? recipe_at(L, 1) : NULL;
   if (only) {
     only->ends_chain = true;
+    recipe_claim_room(only);
   } else {
     settle_buffers(L, 1, lua_gettop(L));
   }
@@ -286,6 +288,6 @@ void open_deferred(lua_State *L) {
                                        {"isFusing", core_is_fusing},
                                        {"fuse", core_fuse},
                                        {NULL, NULL}};
-  settle_open(L);
+  running_open(L);
   set_functions(L, functions);
 }

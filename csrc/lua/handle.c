@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "lua/hoarding.h"
 #include "lua/lease.h"
 #include "lua/method.h"
 #include "lua/open.h"
@@ -49,6 +50,32 @@ Object *live_object(lua_State *L, const Handle *handle, const char *name, const 
 
 Object *check_object(lua_State *L, int index, Kind kind, const char *name, const Context *context) {
   return live_object(L, check_handle(L, index, kind, name), name, context);
+}
+
+// A stack that is searched may hold a call's scratch, whose bytes can look like a handle, but which
+// has no metatable.
+static Object *open_object_at(lua_State *L, int index, const Handle *handle) {
+  if (!handle || !lua_getmetatable(L, index)) {
+    return NULL;
+  }
+  lua_pop(L, 1);
+  return handle->object && !handle->object->closed ? handle->object : NULL;
+}
+
+Context *usable_context_at(lua_State *L, int index) {
+  const Object *object = open_object_at(L, index, to_any_handle(L, index));
+  return object && object_check(object, "self") == OK ? object->context : NULL;
+}
+
+Buffer *usable_buffer_at(lua_State *L, int index) {
+  Object *object = open_object_at(L, index, to_handle(L, index, KIND_BUFFER));
+  return object && object_check(object, "self") == OK ? CONTAINER(object, Buffer, object) : NULL;
+}
+
+Recipe *recipe_at(lua_State *L, int index) {
+  Object *object = open_object_at(L, index, to_handle(L, index, KIND_BUFFER));
+  Recipe *recipe = object ? CONTAINER(object, Buffer, object)->recipe : NULL;
+  return recipe && object_check(object, "self") == OK ? recipe : NULL;
 }
 
 Buffer *check_buffer(lua_State *L, int index, const char *name, const Context *context) {
@@ -166,7 +193,7 @@ void handle_close(lua_State *L, int index) {
 
 static int method_close(lua_State *L) {
   check_any_object(L);
-  settle_before_close(L, 1);
+  hoarding_prevent(L, 1);
   handle_close(L, 1);
   return 0;
 }

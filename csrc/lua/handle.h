@@ -56,6 +56,12 @@ static inline Buffer *peek_self(lua_State *L) {
   return peek_buffer(L, 1, "self", NULL);
 }
 
+// These three never raise. They give null unless the value is the handle of an object that can be
+// used, as its context, as a buffer, or as a pending buffer's recipe.
+Context *usable_context_at(lua_State *L, int index);
+Buffer *usable_buffer_at(lua_State *L, int index);
+Recipe *recipe_at(lua_State *L, int index);
+
 // Notes that a buffer's elements are used, for `core.watch`.
 static inline void note_read(State *state, Buffer *buffer) {
   state->fusing.unread -= buffer->watched_by && buffer->watched_by == state->fusing.serial;

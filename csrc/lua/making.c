@@ -11,6 +11,7 @@
 #include "lua/wrapped.h"
 #include "runtime/host.h"
 #include "runtime/provider.h"
+#include "runtime/recipe.h"
 
 typedef enum Contents { CONTENTS_ANY, CONTENTS_IDLE, CONTENTS_ZERO, CONTENTS_DATA } Contents;
 
@@ -25,6 +26,7 @@ static Status fill_order(Context *context, const Order *order, Buffer **made) {
   if (order->contents == CONTENTS_IDLE) {
     View view = {.type = order->type};
     layout_dense(&order->data.shape, &view.layout);
+    TRY(recipes_keep_reserve(context, view_bytes(&view)));
     TRY(block_take_idle(context, view_bytes(&view), &view.block));
     return buffer_adopt(context, &view, made);
   }

@@ -55,7 +55,7 @@ typedef struct State {
   Link returned_leases;
   Link contexts;         // those that are open, linked by `object.by_age`
   uint64_t latest_frame; // the number of the frame that began last
-  int call_with_inputs;  // a function of settle.c
+  int call_with_inputs;  // a function of running.c
   Fusing fusing;
 } State;
 

@@ -43,6 +43,7 @@ struct Block {
   uint32_t references;
   uint32_t buffers;    // how many of those are open buffers
   Input *readers;      // the pending results that read it; see recipe.h
+  uint32_t writes;     // how many were begun, so that a running chain can tell of one
   uint32_t tape_place; // a hint for the graph being recorded
   bool exposed;        // its address was given out
   bool lent;           // to a function of the user's, by `map`

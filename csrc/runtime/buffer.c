@@ -83,23 +83,12 @@ Status buffer_over(Context *context, const View *view, Buffer **made) {
   return OK;
 }
 
-// A pending result lets go of its inputs only once it has memory of its own. So the buffer that
-// would take the last of that room is refused once, and the binding then computes such results.
-static Status keep_reserve(Context *context, uint64_t bytes) {
-  Recipes *recipes = &context->recipes;
-  if (recipes->reserve == 0 || recipes->running > 0 ||
-      bytes + recipes->reserve <= allocator_spare(&context->allocator)) {
-    return OK;
-  }
-  recipes->reserve = 0;
-  return fail(ERROR_MEMORY, "%" PRIu64 " more bytes leave no room for pending results", bytes);
-}
-
 Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *shape,
                   Buffer **made) {
   View view;
   layout_dense(shape, &view.layout);
-  TRY(pool == POOL_DEVICE ? keep_reserve(context, (uint64_t)view.layout.count * type->size) : OK);
+  uint64_t bytes = (uint64_t)view.layout.count * type->size;
+  TRY(pool == POOL_DEVICE ? recipes_keep_reserve(context, bytes) : OK);
   TRY(view_take(context, pool, type, shape, &view));
   return buffer_adopt(context, &view, made);
 }
@@ -308,10 +297,10 @@ Length buffer_length(const Buffer *buffer) {
 
 const char *buffer_location(const Buffer *buffer) {
   const Block *block = buffer->view.block;
-  if (block && block_pool(block) == POOL_IMPORTED) {
+  if (block_pool(block) == POOL_IMPORTED) {
     return "wrapped";
   }
-  return block && block->region.host ? "host" : "device";
+  return block->region.host ? "host" : "device";
 }
 
 Overlap buffer_overlap(const Buffer *a, const Buffer *b) {

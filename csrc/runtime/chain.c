@@ -14,7 +14,8 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
   return hash ^ hash >> 32;
 }
 
-// Lessons are a small table of tags, in which a new one may replace another.
+// A lesson is a hash that names a node which should have been stored, or a place at which a chain
+// was cut. They are kept in a small table, in which a new one may replace another.
 static uint64_t *lesson_slot(Context *context, uint64_t tag) {
   return &context->recipes.lessons[tag % LENGTH(context->recipes.lessons)];
 }
@@ -141,9 +142,9 @@ static Recipe *largest_operand(const Recipe *recipe) {
 static Recipe *gather(Chain *chain, Recipe *recipe) {
   chain->node_count = chain->input_count = chain->store_count = 0;
   chain->row_length = chain->count = 0;
-  chain->reductions = 0;
+  chain->reductions = chain->stored_bytes = 0;
   Recipe *first = add_node(chain, recipe, largest_operand(recipe), 0);
-  // A reduction of rows of another length is put in the way by what it reduces.
+  // If the recipe reduces rows of another length than its operand does, that operand comes first.
   return first == recipe ? largest_operand(recipe) : first;
 }
 
@@ -151,11 +152,23 @@ static void store(Chain *chain, uint32_t place) {
   if (!(chain->nodes[place].flags & NODE_STORED) && chain->store_count < MAX_CHAIN_STORES) {
     chain->nodes[place].flags |= NODE_STORED;
     chain->store_count++;
+    chain->stored_bytes += recipe_bytes(chain->recipes[place]);
   }
+}
+
+// A node that is not needed now is stored only if that leaves the reserve free.
+static bool has_memory_for(const Chain *chain, const Recipe *recipe) {
+  const Context *context = recipe->context;
+  const Recipes *recipes = &context->recipes;
+  return chain->stored_bytes + recipe_bytes(recipe) + recipes->largest <=
+         allocator_spare(&context->allocator);
 }
 
 // Adds a further result of the same shape, unless it does not fit.
 static void add_wanted(Chain *chain, Recipe *recipe, const Recipe *first) {
+  if (!has_memory_for(chain, recipe)) {
+    return;
+  }
   if (!holds(chain, recipe)) {
     if (recipe->recording != first->recording || !shape_equals(&recipe->shape, &first->shape) ||
         chain->store_count == MAX_CHAIN_STORES) {
@@ -242,7 +255,8 @@ static void mark_last_uses(Chain *chain) {
   }
 }
 
-// The nodes that are stored already count as asked for, and so does the last.
+// Marks the further nodes that are worth storing. The caller has asked for those that are marked
+// already, and for the last.
 static void choose_stores(Chain *chain) {
   chain->tag = 0;
   for (uint32_t place = 0; place < chain->node_count; place++) {
@@ -255,7 +269,8 @@ static void choose_stores(Chain *chain) {
   }
   for (uint32_t place = chain->node_count; place-- > 0;) {
     bool is_asked_for = chain->nodes[place].flags & NODE_STORED || place + 1 == chain->node_count;
-    if (is_worth_storing(chain, place, is_asked_for)) {
+    if (is_worth_storing(chain, place, is_asked_for) &&
+        has_memory_for(chain, chain->recipes[place])) {
       store(chain, place);
     }
   }
@@ -310,12 +325,13 @@ void chain_note_run(const Chain *chain) {
   }
 }
 
-// Of the blocks that the chain reads and no open buffer has.
-static uint64_t held_bytes(const Chain *chain) {
+// The bytes of the blocks that the chain reads and no open buffer has, and of `also` if it reads
+// that.
+static uint64_t held_bytes(const Chain *chain, const Block *also) {
   uint64_t bytes = 0;
   for (uint32_t place = 0; place < chain->input_count; place++) {
     const Block *block = chain->inputs[place]->view.block;
-    bool is_new = block && block->buffers == 0;
+    bool is_new = block && (block->buffers == 0 || block == also);
     for (uint32_t other = 0; is_new && other < place; other++) {
       is_new = chain->inputs[other]->view.block != block;
     }
@@ -345,7 +361,7 @@ Recipe *chain_find_cut(Recipe *recipe) {
     return first;
   }
   recipe->size = chain.node_count;
-  bool cuts = held_bytes(&chain) > 2 * recipe_bytes(recipe) + SPARE_HELD_BYTES;
+  bool cuts = held_bytes(&chain, NULL) > 2 * recipe_bytes(recipe) + SPARE_HELD_BYTES;
   if (has_learnt(context, mix(0, recipe->history))) {
     cuts = cuts || !has_room(recipes->turn_nodes, chain.node_count, MAX_CHAIN_NODES) ||
            !has_room(recipes->turn_inputs, chain.input_count, MAX_CHAIN_INPUTS);
@@ -355,7 +371,9 @@ Recipe *chain_find_cut(Recipe *recipe) {
   return cuts ? recipe : NULL;
 }
 
-bool chain_hoards(Recipe *recipe) {
+uint64_t chain_hoarded_bytes(Recipe *recipe) {
   Chain chain;
-  return gather(&chain, recipe) || held_bytes(&chain) > recipe_bytes(recipe);
+  // What is too much for one chain is not worth counting.
+  return gather(&chain, recipe) ? UINT64_MAX
+                                : held_bytes(&chain, recipe->context->recipes.uncopied);
 }

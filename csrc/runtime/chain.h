@@ -28,6 +28,7 @@ typedef struct Chain {
   uint32_t node_count, input_count, store_count;
   uint32_t row_length;         // of the rows that its reductions take in, or 0 if it has none
   uint32_t count;              // the elements of its largest node or input
+  uint64_t stored_bytes;       // of the nodes that are stored
   uint64_t tag;                // a hash of its key, from before the nodes to store were chosen
   Node nodes[MAX_CHAIN_NODES]; // each after its operands
   Recipe *recipes[MAX_CHAIN_NODES];
@@ -51,7 +52,7 @@ void chain_note_run(const Chain *chain);
 
 // For a new recipe: what should be computed now, to keep its chain within bounds. Else null.
 Recipe *chain_find_cut(Recipe *recipe);
-// Whether the recipe alone keeps more memory from being freed than its result would take.
-bool chain_hoards(Recipe *recipe);
+// The bytes of the blocks that the recipe's chain keeps from being freed, or from being written.
+uint64_t chain_hoarded_bytes(Recipe *recipe);
 
 #endif

@@ -38,6 +38,7 @@ Status accesses_gather(Context *context, const Access *accesses, uint32_t count,
     if (access->block->lent || access->block->unreplayed || access->block->synchronous) {
       TRY(check_access(context, access));
     }
+    access->block->writes += access->writes;
     if (access->writes && access->block->readers) {
       TRY(recipes_preserve(context, access->block));
     }

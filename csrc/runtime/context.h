@@ -30,14 +30,18 @@ typedef struct Recipes {
   Link pending; // of all pending buffers, oldest first
   Link unused;  // of those that nothing depends on
   uint32_t count;
+  uint32_t recorded_count;    // of those that the latest recording made
   uint32_t least_count;       // a result with fewer elements is computed at once
-  uint32_t running;           // chains
-  uint32_t unordered_streams; // while one is open nothing waits, so that `busy` is raised on time
+  uint32_t running;           // how many chains are running, one within another
+  uint32_t unordered_streams; // while one is open nothing is put off, so `busy` is raised on time
   uint64_t recording;         // a number for the graph that is being recorded, or 0
-  uint64_t largest;           // no pending result has more bytes
-  uint64_t reserve;           // the bytes that a new buffer should leave free; see `buffer_new`
+  uint64_t claimed;           // the bytes of the pending results that have claimed room
+  uint64_t largest;           // none of those has more
+  uint64_t reserve;           // the bytes to leave free; see `recipes_keep_reserve`
+  const Block *uncopied;      // its readers' copy found no room; only compared, as it may be gone
+  Steps computed;             // the work that gave results their elements
   uint64_t serial;            // how many were ever made
-  uint64_t history;           // the latest few steps
+  uint64_t history;           // the ids of the latest four steps, which stand for a line of a loop
   uint32_t turn_nodes, turn_inputs; // of the chain that last passed a place where it may be cut
   uint64_t lessons[1024];           // see chain.c
 } Recipes;

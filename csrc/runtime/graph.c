@@ -151,6 +151,7 @@ Status graph_begin(Context *context) {
   list_init(&tape->commands);
   context->recording = tape;
   context->recipes.recording = ++context->recordings;
+  context->recipes.recorded_count = 0;
   return OK;
 }
 

@@ -7,6 +7,9 @@
 
 // How far along a block's readers a search for an equal view goes.
 enum { NEARBY_READERS = 8 };
+// The reserve holds at most this many of the largest result. One would not do, since an input that
+// several results share is freed only after the last of them.
+enum { RESERVED_RESULTS = 4 };
 // One copy moves fewer than 2^32 elements.
 #define PIECE_BYTES (2048 * MIB)
 
@@ -28,8 +31,13 @@ static void let_go(Input *input) {
   if (input->next) {
     input->next->link = input->link;
   }
-  if (input->recipe) {
-    recipe_release(input->recipe);
+  Recipe *operand = input->recipe;
+  if (operand) {
+    // If its users all went without running, it must be started for its own sake after all.
+    if (operand->buffer && !operand->users && operand->runs == 0) {
+      list_append(&operand->context->recipes.unused, &operand->among_unused);
+    }
+    recipe_release(operand);
   } else {
     block_release(input->view.block);
   }
@@ -111,19 +119,21 @@ static void take_operand(Input *input, Recipe *user, const Given *operand) {
   }
 }
 
-Status recipe_defer(Context *context, const Step *step, const Given *operands, Buffer **made) {
+Status recipe_defer(Context *context, const Step *step, const Given *operands, bool claims_room,
+                    Buffer **made) {
   Recipes *recipes = &context->recipes;
   Shape shape;
   *made = NULL;
   if (recipes->unordered_streams > 0 || !find_shape(context, step, operands, &shape)) {
     return OK;
   }
+  View view = {.type = step->type};
+  layout_dense(&shape, &view.layout);
+  TRY(claims_room ? recipes_keep_reserve(context, view_bytes(&view)) : OK);
   Recipe *recipe = malloc(sizeof *recipe + step->input_count * sizeof(Input));
   if (!recipe) {
     return out_of_host_memory();
   }
-  View view = {.type = step->type};
-  layout_dense(&shape, &view.layout);
   Status status = buffer_adopt(context, &view, made);
   if (status != OK) {
     free(recipe);
@@ -140,19 +150,26 @@ Status recipe_defer(Context *context, const Step *step, const Given *operands, B
                      .history = recipes->history,
                      .serial = ++recipes->serial};
   (*made)->recipe = recipe;
+  recipes->recorded_count += recipe->recording != 0;
   list_append(&recipes->pending, &recipe->among_pending);
   list_append(&recipes->unused, &recipe->among_unused);
-  recipes->largest = greatest(recipes->count++ > 0 ? recipes->largest : 0, recipe_bytes(recipe));
+  recipes->largest = recipes->count++ > 0 ? recipes->largest : 0;
   for (uint32_t place = 0; place < step->input_count; place++) {
     take_operand(&recipe->inputs[place], recipe, &operands[place]);
+  }
+  if (claims_room) {
+    recipe_claim_room(recipe);
   }
   return OK;
 }
 
 void recipe_abandon(Recipe *recipe) {
+  Context *context = recipe->context;
   list_remove(&recipe->among_pending);
   list_remove(&recipe->among_unused);
-  recipe->context->recipes.count--;
+  context->recipes.count--;
+  context->recipes.recorded_count -= recipe->recording && recipe->recording == context->recordings;
+  context->recipes.claimed -= recipe->has_room ? recipe_bytes(recipe) : 0;
   recipe->buffer->recipe = NULL;
   recipe->buffer = NULL;
   recipe_release(recipe);
@@ -170,6 +187,7 @@ void recipe_note_use(Recipe *recipe) {
 void recipe_fulfil(Recipe *recipe, Block *block) {
   recipe_retain(recipe);
   recipe->done = true;
+  steps_merge(&recipe->context->recipes.computed, &block->hazard.written);
   while (recipe->users) {
     read_from(recipe->users, block);
   }
@@ -183,11 +201,32 @@ void recipe_fulfil(Recipe *recipe, Block *block) {
   recipe_release(recipe);
 }
 
-static Input *concerned(const Context *context, Input *reader) {
-  while (reader && context->recording && reader->user->recording != context->recipes.recording) {
-    reader = reader->next;
+void recipe_claim_room(Recipe *recipe) {
+  Recipes *recipes = &recipe->context->recipes;
+  recipes->claimed += recipe->has_room ? 0 : recipe_bytes(recipe);
+  recipe->has_room = true;
+  recipes->largest = greatest(recipes->largest, recipe_bytes(recipe));
+  recipes_renew_reserve(recipes);
+}
+
+void recipes_renew_reserve(Recipes *recipes) {
+  recipes->reserve = least(recipes->claimed, RESERVED_RESULTS * recipes->largest);
+}
+
+Status recipes_keep_reserve(Context *context, uint64_t bytes) {
+  Recipes *recipes = &context->recipes;
+  if (recipes->reserve == 0 || recipes->running > 0 ||
+      bytes + recipes->reserve <= allocator_spare(&context->allocator)) {
+    return OK;
   }
-  return reader;
+  recipes->reserve = 0;
+  return fail(ERROR_MEMORY, "%" PRIu64 " more bytes leave no room for pending results", bytes);
+}
+
+// A recorded result reads its inputs at each replay, so a copy that is made now is not for it.
+static bool needs_copy(const Context *context, const Input *reader) {
+  uint64_t recording = context->recipes.recording;
+  return context->recording || !recording || reader->user->recording != recording;
 }
 
 static Status copy_block(Context *context, Block *to, Block *from) {
@@ -206,11 +245,11 @@ static Status preserve_block(Context *context, Block *block) {
   TRY(block_take(context, POOL_DEVICE, block->bytes, &copy));
   Status status = copy_block(context, copy, block);
   copy->is_unread_copy = true;
-  for (Input *reader = concerned(context, block->readers), *next; status == OK && reader;
-       reader = next) {
-    next = concerned(context, reader->next);
-    reader->user->moves++;
-    read_from(reader, copy);
+  for (Input *reader = block->readers, *next; status == OK && reader; reader = next) {
+    next = reader->next;
+    if (needs_copy(context, reader)) {
+      read_from(reader, copy);
+    }
   }
   block_release(copy);
   return status;
@@ -223,9 +262,8 @@ static Status preserve_view(Context *context, Input *reader) {
   Status status = copy_all(context, &copy, &original);
   copy.block->is_unread_copy = true;
   for (int seen = 0; status == OK && reader && seen < NEARBY_READERS; seen++) {
-    Input *next = concerned(context, reader->next);
-    if (view_equals(&reader->view, &original)) {
-      reader->user->moves++;
+    Input *next = reader->next;
+    if (needs_copy(context, reader) && view_equals(&reader->view, &original)) {
       reader->view.layout = copy.layout;
       read_from(reader, copy.block);
     }
@@ -235,21 +273,42 @@ static Status preserve_view(Context *context, Input *reader) {
   return status;
 }
 
-// Either way, no more is copied than the calls would have read had they run at once. So writing one
-// row of a large array, while another row has a pending reader, costs only a row.
-Status recipes_preserve(Context *context, Block *block) {
+// This copies the whole block or each reader's view, whichever is less. So writing one row of a
+// large array, while another row has a pending reader, costs only a row.
+static Status preserve(Context *context, Block *block) {
   uint64_t bytes = 0;
-  for (Input *reader = concerned(context, block->readers); reader && bytes < block->bytes;
-       reader = concerned(context, reader->next)) {
-    bytes += view_bytes(&reader->view);
+  for (Input *reader = block->readers; reader && bytes < block->bytes; reader = reader->next) {
+    bytes += needs_copy(context, reader) ? view_bytes(&reader->view) : 0;
   }
-  if (bytes >= block->bytes && bytes > 0) {
+  if (bytes == 0) {
+    return OK;
+  }
+  TRY(recipes_keep_reserve(context, least(bytes, block->bytes)));
+  if (bytes >= block->bytes) {
     return preserve_block(context, block);
   }
-  for (Input *reader; (reader = concerned(context, block->readers));) {
-    TRY(preserve_view(context, reader));
+  for (Input **link = &block->readers; *link;) {
+    if (needs_copy(context, *link)) {
+      TRY(preserve_view(context, *link));
+    } else {
+      link = &(*link)->next;
+    }
   }
   return OK;
+}
+
+// In a recording, the readers from before it get their copy now, as they would at the first replay.
+// The copy for the others is recorded.
+Status recipes_preserve(Context *context, Block *block) {
+  Tape *tape = context->recording;
+  context->recording = NULL;
+  Status status = preserve(context, block);
+  context->recording = tape;
+  status = status == OK && tape ? preserve(context, block) : status;
+  if (status == ERROR_MEMORY) {
+    context->recipes.uncopied = block;
+  }
+  return status;
 }
 
 bool recipes_may_keep(const Buffer *buffer, const Recipe *ignored) {
@@ -268,11 +327,11 @@ bool recipes_may_keep(const Buffer *buffer, const Recipe *ignored) {
   return is_read && holders == block->references;
 }
 
-Recipe *recipes_smaller_than(const Block *block) {
+bool recipes_are_smaller(const Block *block) {
   uint64_t bytes = 0;
   for (const Input *reader = block->readers; reader && bytes < block->bytes;
        reader = reader->next) {
     bytes += recipe_bytes(reader->user);
   }
-  return block->readers && bytes < block->bytes ? block->readers->user : NULL;
+  return bytes < block->bytes;
 }

@@ -48,8 +48,8 @@ struct Recipe {
   uint64_t place_tag; // names its place in the chain that it last ran in
   uint32_t size;      // the nodes of its chain, when it was made
   uint32_t place;     // a hint for the chain that is being gathered
-  uint32_t moves;     // how often one of its inputs was pointed at a copy
   bool ends_chain; // a fused function returned it, so it is fused at once, and with no later step
+  bool has_room;   // see `recipe_claim_room`
   bool done, outlived_collection;
   Input inputs[];
 };
@@ -63,7 +63,8 @@ typedef struct Given {
 
 // Makes a pending buffer. It gives null if the call must run at once: where a write to an operand
 // could go unseen, and where the call is wrong, so that the launch reports it.
-Status recipe_defer(Context *context, const Step *step, const Given *operands, Buffer **made);
+Status recipe_defer(Context *context, const Step *step, const Given *operands, bool claims_room,
+                    Buffer **made);
 
 void recipe_retain(Recipe *recipe);
 void recipe_release(Recipe *recipe);
@@ -80,14 +81,27 @@ static inline uint64_t recipe_bytes(const Recipe *recipe) {
   return (uint64_t)recipe->count * recipe->step.type->size;
 }
 
-// Lets a block be written, by pointing the recipes that read it at copies. While a graph is
-// recorded, only that graph's recipes are concerned, since nothing is written until its replay.
+// What a failed recording left behind never gets its elements.
+static inline bool recipe_can_run(const Recipe *recipe) {
+  return !recipe->recording || recipe->recording == recipe->context->recipes.recording;
+}
+
+// A pending result lets go of its inputs only once it has memory of its own, so some memory is kept
+// free for that: the *reserve*. This counts a result towards it. The inner results of a
+// fused function claim none, since they are not meant to be stored and may be huge.
+void recipe_claim_room(Recipe *recipe);
+void recipes_renew_reserve(Recipes *recipes);
+// Refuses an allocation that would take of the reserve, once until that is renewed. The binding
+// then computes the results that hold memory, and tries again; see lua/hoarding.h.
+Status recipes_keep_reserve(Context *context, uint64_t bytes);
+
+// Lets a block be written, by pointing the recipes that read it at copies.
 Status recipes_preserve(Context *context, Block *block);
 // Whether a buffer whose every element is about to be replaced had better take a new block, and
 // leave the old one to its readers. That saves their copy. It may if nothing else knows of the
 // block, such as a view or a graph, and it has some reader besides `ignored`.
 bool recipes_may_keep(const Buffer *buffer, const Recipe *ignored);
-// A recipe that reads the block, if all that do would take less memory than the block. Else null.
-Recipe *recipes_smaller_than(const Block *block);
+// Whether the results that read the block would together take less memory than it does.
+bool recipes_are_smaller(const Block *block);
 
 #endif

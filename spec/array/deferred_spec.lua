@@ -123,6 +123,68 @@ describe("a pending result", function()
     assert.equal(0, launches(ctx, tostring, y:toTable()))
   end)
 
+  it("is started by a wait if all that was made of it is gone", function()
+    local y = x + 1
+    (y * 2):close()
+    ctx:synchronize()
+    assert.is_false(core.isPending(y))
+  end)
+
+  it("is where a new buffer is", function()
+    assert.equal(x.location, (x + 1).location)
+  end)
+
+  it("keeps its value if a finalizer writes its input while it runs", function()
+    -- A hook runs at a place of our choosing, and can do all that a finalizer can.
+    local function meddling(meddle, fn, ...)
+      local hasMeddled = false
+      if helper.ffi then
+        require("jit").off()
+        require("jit").flush()
+        helper.defer(require("jit").on)
+      end
+      debug.sethook(function()
+        if not hasMeddled and debug.getinfo(2, "S").source:find "array/chain%.lua$" then
+          hasMeddled = true
+          meddle()
+          x:fill(0)
+        end
+      end, "l")
+      local result = fn(...)
+      debug.sethook()
+      assert.is_true(hasMeddled)
+      x:write { 1, 2, 3, 4 }
+      return result
+    end
+    local inner = x + 1
+    local function computeInner()
+      inner:item(0)
+    end
+    assert.same({ 4, 6, 8, 10 }, meddling(computeInner, x.toTable, inner * 2))
+    local target = meddling(function() end, x.assign, ctx:zeros("f32", 4), x + 1)
+    assert.same({ 2, 3, 4, 5 }, target:toTable())
+  end)
+
+  it("may read the out of a recorded reduction", function()
+    local out = ctx:zeros("f32", 1)
+    local before = out + 1
+    before:max()
+    local graph = ctx:record(function()
+      (x * 2):sum { out = out }
+    end)
+    graph:replay()
+    assert.same({ 1, 20 }, { before:item(), out:item() })
+  end)
+
+  it("does not make an unordered stream busy by running after a wait", function()
+    local own = helper.deferAll(helper.freshContext())
+    local inner = own:zeros("f32", 4) + 1
+    inner:sum()
+    own:synchronize()
+    local part = inner:slice(0, 0, 2)
+    assert.same({ 1, 1 }, own:stream({ ordered = false }):run(part.toTable, part))
+  end)
+
   it("is computed once before a graph, and at each replay within one", function()
     local before, inner = x + 1, nil
     local graph, outer = ctx:record(function()
