@@ -157,10 +157,9 @@ end
 
 ---For a call that needs several shaders: a cached plan keeps them by name, and those that it lacks
 ---are compiled side by side. A shader's draft, if it has one, serves until the shader is ready.
----@generic P: gpu.op.Plan
 ---@param ctx gpu.Context
----@param plan P
----@param describe fun(ctx: gpu.Context, plan: P, name: string): gpu.kernel.LibraryShader
+---@param plan gpu.op.Plan
+---@param describe fun(ctx: gpu.Context, plan: any, name: string): gpu.kernel.LibraryShader
 ---@param ... string|false the names that are needed; false stands for none
 ---@return table<string, gpu.Kernel> kernels the plan's
 function cache.shaders(ctx, plan, describe, ...)

@@ -30,13 +30,12 @@ local isDense = core.classes.Buffer.isDense
 ---@field span integer? what a thread's elements must be a multiple of
 
 ---An algorithm on one device.
----@class gpu.primitives.Plan
+---@class gpu.primitives.Plan: gpu.op.Plan
 ---@field context gpu.Context
 ---@field tuning gpu.op.Tuning
 ---@field algorithm gpu.primitives.Algorithm
 ---@field lookBack gpu.primitives.Tile? where the device can wait
 ---@field shares gpu.primitives.Tile
----@field kernels table<string, gpu.Kernel> by pass
 
 ---@alias gpu.primitives.Tile { threads: integer, items: integer, length: integer }
 

@@ -81,8 +81,7 @@ radixPlan.SHAPES = {
 ---@field windows integer
 ---@field items integer
 
----@class gpu.primitives.SortPlan
----@field kernels table<string, gpu.Kernel> by the names that `radixPlan.describe` takes
+---@class gpu.primitives.SortPlan: gpu.op.Plan
 ---@field shape gpu.primitives.SortShape
 ---@field macros table<string, integer|boolean>
 ---@field joins boolean whether an element and its value travel as one
