@@ -60,14 +60,19 @@ static uint8_t add_input(Chain *chain, const Input *input) {
   return (uint8_t)(place + (input->view.block ? OPERAND_VIEW : OPERAND_NUMBER));
 }
 
-// A result that is broadcast would be computed again for each element that reads it. The exception
-// is one made from a row's reduction, which is computed once for that row.
-static bool may_join(const Chain *chain, const Recipe *operand, const Recipe *user) {
+// A result that is broadcast would be computed again for each element that reads it, so it joins
+// only if there is no memory for it. One made from a row's reduction is computed once for that row.
+static bool try_join(Chain *chain, const Recipe *operand, const Recipe *user) {
   if (user->step.reduces || operand->count == user->count) {
     return true;
   }
-  return chain->nodes_below[operand->place] & chain->reductions &&
-         last_length(&operand->shape) == 1 && last_length(&user->shape) == chain->row_length &&
+  uint64_t nodes = chain->nodes_below[operand->place];
+  if (!(nodes & chain->reductions)) {
+    bool joins = recipe_bytes(operand) > allocator_spare(&operand->context->allocator);
+    chain->broadcast |= joins ? nodes : 0;
+    return joins;
+  }
+  return last_length(&operand->shape) == 1 && last_length(&user->shape) == chain->row_length &&
          (uint64_t)operand->count * chain->row_length == user->count;
 }
 
@@ -100,7 +105,7 @@ static Recipe *add_node(Chain *chain, Recipe *recipe, Recipe *full, uint32_t dep
       return operand;
     }
     Recipe *first = add_node(chain, operand, full, depth + 1);
-    if (first || !may_join(chain, operand, recipe)) {
+    if (first || !try_join(chain, operand, recipe)) {
       return first ? first : operand;
     }
     node.operands[place] = (uint8_t)operand->place;
@@ -142,14 +147,15 @@ static Recipe *largest_operand(const Recipe *recipe) {
 static Recipe *gather(Chain *chain, Recipe *recipe) {
   chain->node_count = chain->input_count = chain->store_count = 0;
   chain->row_length = chain->count = 0;
-  chain->reductions = chain->stored_bytes = 0;
+  chain->reductions = chain->broadcast = chain->stored_bytes = 0;
   Recipe *first = add_node(chain, recipe, largest_operand(recipe), 0);
   // If the recipe reduces rows of another length than its operand does, that operand comes first.
   return first == recipe ? largest_operand(recipe) : first;
 }
 
 static void store(Chain *chain, uint32_t place) {
-  if (!(chain->nodes[place].flags & NODE_STORED) && chain->store_count < MAX_CHAIN_STORES) {
+  if (!(chain->nodes[place].flags & NODE_STORED) && !(chain->broadcast >> place & 1) &&
+      chain->store_count < MAX_CHAIN_STORES) {
     chain->nodes[place].flags |= NODE_STORED;
     chain->store_count++;
     chain->stored_bytes += recipe_bytes(chain->recipes[place]);

@@ -37,6 +37,7 @@ typedef struct Chain {
   uint64_t nodes_below[MAX_CHAIN_NODES];
   uint32_t inputs_below[MAX_CHAIN_NODES];
   uint64_t reductions; // a bit for each node that is one
+  uint64_t broadcast;  // and for each that is smaller than the chain, and so cannot be stored by it
 } Chain;
 
 // Plans the next chain to run towards `wanted[0]`. It stores as many of the other wanted results as
