@@ -163,7 +163,8 @@ Status recipe_defer(Context *context, const Step *step, const Given *operands, b
   return OK;
 }
 
-void recipe_abandon(Recipe *recipe) {
+// The caller takes over the buffer's reference.
+static void leave_buffer(Recipe *recipe) {
   Context *context = recipe->context;
   list_remove(&recipe->among_pending);
   list_remove(&recipe->among_unused);
@@ -172,6 +173,10 @@ void recipe_abandon(Recipe *recipe) {
   context->recipes.claimed -= recipe->has_room ? recipe_bytes(recipe) : 0;
   recipe->buffer->recipe = NULL;
   recipe->buffer = NULL;
+}
+
+void recipe_abandon(Recipe *recipe) {
+  leave_buffer(recipe);
   recipe_release(recipe);
 }
 
@@ -185,7 +190,6 @@ void recipe_note_use(Recipe *recipe) {
 }
 
 void recipe_fulfil(Recipe *recipe, Block *block) {
-  recipe_retain(recipe);
   recipe->done = true;
   steps_merge(&recipe->context->recipes.computed, &block->hazard.written);
   while (recipe->users) {
@@ -195,10 +199,10 @@ void recipe_fulfil(Recipe *recipe, Block *block) {
     block_retain(block);
     block->buffers++;
     recipe->buffer->view.block = block;
-    recipe_abandon(recipe);
+    leave_buffer(recipe);
+    recipe->references--;
   }
   let_go_of_inputs(recipe);
-  recipe_release(recipe);
 }
 
 void recipe_claim_room(Recipe *recipe) {

@@ -74,7 +74,8 @@ void recipe_abandon(Recipe *recipe);
 void recipe_drop(Recipe *recipe);
 // Notes that something depends on the result, so that it need not be started for its own sake.
 void recipe_note_use(Recipe *recipe);
-// Gives the elements to the buffer and to the users. The block is dense, and gains references.
+// Gives the elements to the buffer and to the users. The block is dense, and gains references. The
+// caller must hold a reference to the recipe.
 void recipe_fulfil(Recipe *recipe, Block *block);
 
 static inline uint64_t recipe_bytes(const Recipe *recipe) {
