@@ -10,8 +10,7 @@ extern const char FLOATS_REQUEST[];
 
 typedef struct FloatRules {
   uint32_t widths; // the sum of those among 16, 32 and 64 for which the device has the mode
-  // Whether the driver still folds arithmetic on a constant zero, and `x - x`, as old lavapipe
-  // does.
+  // Whether the driver still folds arithmetic on a constant zero, and `x - x`, as lavapipe does.
   bool folds;
   // Whether every sum and product is to be `precise`. The library's own code is, so that a step has
   // the same bits in each kernel. Nor does SPIRV-Tools keep that mark in a loop that it unrolls.

@@ -57,7 +57,7 @@ static inline uint32_t instruction_length(const uint32_t *words) {
 }
 
 #define FOR_INSTRUCTIONS(at, first, end) \
-  for (const uint32_t *at = (first); (at) < (end); (at) += instruction_length(at))
+  for (const uint32_t *(at) = (first); (at) < (end); (at) += instruction_length(at))
 
 // The instruction that defines an id, and the one that defines its type.
 static inline const uint32_t *module_words_of(const Module *module, uint32_t id) {

@@ -172,8 +172,9 @@ static void read_arguments(lua_State *L, Call *call) {
   const Type *letters[LETTERS];
   int given[MAX_PARAMETERS];
   uint32_t known = 0;
+  uint32_t count = signature->parameter_count;
   call->absent = call->outputs = call->value_bytes = call->counted = 0;
-  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+  for (uint32_t place = 0; place < count; place++) {
     const Parameter *parameter = &signature->parameters[place];
     int index = call->first + (int)place;
     bool only_bytes =
@@ -192,7 +193,7 @@ static void read_arguments(lua_State *L, Call *call) {
   if (call->absent) {
     check_absent(L, call);
   }
-  for (uint32_t place = 0; place < signature->parameter_count; place++) {
+  for (uint32_t place = 0; place < count; place++) {
     const Parameter *parameter = &signature->parameters[place];
     if (parameter->letter && !(known >> (parameter->letter - 'A') & 1)) {
       raise_status(L, fail(ERROR_ARGUMENT, "no buffer gives the type %c of '%s'", parameter->letter,

@@ -36,10 +36,23 @@ static bool reads_own_target(lua_State *L, const Held *held, int index) {
   return false;
 }
 
+// An integer past 2^53 may have been given as a float, on a Lua that has no other form for it.
+static void push_number(lua_State *L, const Type *type, uint64_t bits) {
+  bool is_signed = type->kind == TYPE_SIGNED;
+  double real = is_signed ? (double)(int64_t)bits : (double)bits;
+  bool is_wide = type->size == sizeof bits && (is_signed || type->kind == TYPE_UNSIGNED);
+  if (is_wide && real < (is_signed ? 0x1p63 : 0x1p64) &&
+      (is_signed ? (uint64_t)(int64_t)real : (uint64_t)real) == bits) {
+    lua_pushnumber(L, real);
+  } else {
+    push_value(L, type, &bits);
+  }
+}
+
 static void push_input(lua_State *L, const Held *held, uint32_t place) {
   const View *view = &held->views[place];
   if (!view->block) {
-    push_value(L, view->type, &held->numbers[place]);
+    push_number(L, view->type, held->numbers[place]);
     return;
   }
   Handle *handle = push_handle_in(L, KIND_BUFFER, 2);

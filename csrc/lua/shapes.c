@@ -42,10 +42,11 @@ static uint64_t list_item(lua_State *L, int index, uint64_t place) {
 }
 
 static int core_broadcast(lua_State *L) {
-  Stepping stepping = {.count = (uint32_t)list_length(L, 1, MAX_VIEWS)};
+  uint32_t count = (uint32_t)list_length(L, 1, MAX_VIEWS);
+  Stepping stepping = {.count = count};
   uint64_t omitted = check_size(L, 2, "the axes to leave out");
   Layout layouts[MAX_VIEWS];
-  for (uint32_t view = 0; view < stepping.count; view++) {
+  for (uint32_t view = 0; view < count; view++) {
     lua_rawgeti(L, 1, (int)view + 1);
     layouts[view] = peek_buffer(L, lua_gettop(L), "an operand", NULL)->view.layout;
     lua_pop(L, 1);
@@ -57,7 +58,7 @@ static int core_broadcast(lua_State *L) {
   }
   Axes lengths = shape_axes(&stepping.shape);
   demand(L, shape_from_axes(&lengths, &stepping.shape));
-  for (uint32_t view = 0; view < stepping.count; view++) {
+  for (uint32_t view = 0; view < count; view++) {
     const Layout *layout = &layouts[view];
     strides_broadcast(layout, layout->shape.rank, stepping.shape.rank, 1, stepping.strides[view]);
   }

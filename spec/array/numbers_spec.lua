@@ -45,13 +45,12 @@ describe("numbers", function()
   end)
 
   describe("that a u64 past 2^63 was read back as", function()
-    local x, small, large, greatest
-
-    before_each(function()
-      x, small, large, greatest = exact("u64", 5, 0, 5, 2 ^ 31, 2 ^ 32 - 1, 2 ^ 32 - 1)
-    end)
+    local function values()
+      return exact("u64", 5, 0, 5, 2 ^ 31, 2 ^ 32 - 1, 2 ^ 32 - 1)
+    end
 
     it("mean that u64 in tests, bounds and arguments", function()
+      local x, small, large, greatest = values()
       assert.same({ false, true, false }, x:mask("==", large):toTable())
       assert.same({ true, true, false }, x:mask("<", greatest):toTable())
       assert.same({ true, true, true }, x:mask(">", -1.0):toTable())
@@ -70,6 +69,7 @@ describe("numbers", function()
     end)
 
     it("mean that u64 as the ends of a histogram", function()
+      local x, _, large, greatest = values()
       helper.needFeature "f64"
       assert.same({ 1, 1 }, x:histogram(2, { min = large, max = greatest }):toTable())
     end)

@@ -76,7 +76,7 @@ describe("a whole buffer", function()
 
   it("takes every float atomic that the device has, and names the feature of any other", function()
     local enabled = require("gpu.core").traits(ctx).floatAtomics
-    if ctx:info().name:find "llvmpipe" then
+    if ctx:info().name:find "llvmpipe" and ctx:info().features.floatAtomics then
       assert.is_true(enabled.shaderBufferFloat32AtomicMinMax)
     end
     for _, name in ipairs { "f16", "f32", "f64" } do

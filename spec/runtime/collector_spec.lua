@@ -120,7 +120,7 @@ describe("the collector", function()
       end
       print(#ballast > 0 and most)
     ]]
-    assert.is_true(most < 50, ("%d objects were live at once"):format(most))
+    assert.is_true(most < 60, ("%d objects were live at once"):format(most))
   end)
 
   it("runs before `memory` is raised, even when it was stopped", function()

@@ -155,8 +155,8 @@ function device.check(ctx, view)
   return threads
 end
 
----How far a device keeps NaN, as `compiler.glsl` takes it. The lavapipe that cuts loops short is
----also the one that folds arithmetic on zeros.
+---How far a device keeps NaN, as `compiler.glsl` takes it. Lavapipe folds arithmetic on zeros
+---though it is asked not to: all of it in Debian 12, and still division in later versions.
 ---@param ctx gpu.Context
 ---@return integer widths
 ---@return boolean folds
@@ -165,7 +165,7 @@ function device.floatRules(ctx)
   for width, keeps in pairs(core.traits(ctx).keepsNaN) do
     widths = widths + (keeps and width or 0)
   end
-  return widths, ctx:info().limits.loopIterations ~= nil
+  return widths, ctx:info().kind == "cpu"
 end
 
 local NVIDIA = 0x10de
