@@ -165,7 +165,7 @@ function device.floatRules(ctx)
   for width, keeps in pairs(core.traits(ctx).keepsNaN) do
     widths = widths + (keeps and width or 0)
   end
-  return widths, ctx:info().kind == "cpu"
+  return widths, ctx:info().name:find "llvmpipe" ~= nil
 end
 
 local NVIDIA = 0x10de
