@@ -3,6 +3,7 @@ local arrays = require "spec.support.arrays"
 local comparison = require "spec.support.comparison"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
+local numpy = require "spec.support.numpy"
 local tiles = require "spec.support.tiles"
 local tuning = require "gpu.op.tuning"
 
@@ -98,12 +99,13 @@ describe("statistics", function()
     it("do not cancel", function()
       helper.near(2 / 3, reals(1e6, 1e6 + 1, 1e6 + 2):var():item(), 1e-6)
       assert.equal(0, ctx:empty("f32", 1001):fill(0.1):var():item())
-      -- The start of these rows is as far from their mean as it can be.
+      -- The start of these rows is as far from their mean as it can be, so four bits cancel.
       local steps = ctx:random("f32", { 3, 40000 }, { seed = 1 })
       steps:slice(1, 0, 2500):fill(-1000)
       local far = ctx:random("f32", { 40000, 4 }, { seed = 2 }) + 1e5
+      local exact = numpy.answers { { "x.astype(float).var(1)", x = steps } }
+      helper.near(exact[1]:toTable(), steps:var(1):toTable(), 2 ^ -17)
       comparison.run(function(expect)
-        expect({ "asMean(x, floats(x).var(1))", x = steps }, steps:var(1))
         for _, family in ipairs { "cpu", "nvidia" } do
           tuning.with(ctx, { family = family }, function()
             expect({ "asMean(x, floats(x).var(0))", x = far }, far:var(0))
