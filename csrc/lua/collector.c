@@ -6,7 +6,7 @@
 
 // Bounds on the allowance: the bytes that a context may gain between two collections.
 #define LEAST_ALLOWANCE (64 * MIB)
-#define MOST_ALLOWANCE (4096 * MIB)
+#define MOST_ALLOWANCE (4864 * MIB)
 enum { BUDGET_SHARE = 16 }; // nor is it over one part in this many of the device's budget
 
 // The bytes that a nanosecond lost to the collector buys. A driver gives about half of this in that

@@ -192,8 +192,10 @@ void handle_close(lua_State *L, int index) {
 }
 
 static int method_close(lua_State *L) {
-  check_any_object(L);
-  hoarding_prevent(L, 1);
+  const Object *object = check_any_object(L)->object;
+  if (object && !object->closed && object->context->recipes.count > 0) {
+    hoarding_prevent(L, 1);
+  }
   handle_close(L, 1);
   return 0;
 }

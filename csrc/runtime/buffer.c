@@ -86,8 +86,7 @@ Status buffer_over(Context *context, const View *view, Buffer **made) {
 Status buffer_new(Context *context, Pool pool, const Type *type, const Shape *shape,
                   Buffer **made) {
   View view;
-  layout_dense(shape, &view.layout);
-  uint64_t bytes = (uint64_t)view.layout.count * type->size;
+  uint64_t bytes = (uint64_t)shape_count(shape) * type->size;
   TRY(pool == POOL_DEVICE ? recipes_keep_reserve(context, bytes) : OK);
   TRY(view_take(context, pool, type, shape, &view));
   return buffer_adopt(context, &view, made);

@@ -31,10 +31,10 @@ describe("the collector", function()
     assert.equal(5050, last)
   end)
 
-  it("keeps dropped buffers within a sixteenth of the budget, and within 4 GiB", function()
+  it("keeps dropped buffers within a sixteenth of the budget, and within 4.75 GiB", function()
     local over = measure [[
       local ctx = gpu.open()
-      local most = math.min(ctx:memory().budget / 16, 4096 * MIB)
+      local most = math.min(ctx:memory().budget / 16, 4864 * MIB)
       -- A heap that is slow to walk makes the allowance as large as it may be.
       local ballast = {}
       for place = 1, 1e5 do ballast[place] = {} end
