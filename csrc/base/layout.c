@@ -53,6 +53,14 @@ uint32_t shape_count(const Shape *shape) {
   return count;
 }
 
+double shape_real_count(const Shape *shape) {
+  double count = 1;
+  for (int axis = 0; axis < shape->rank; axis++) {
+    count *= shape->dims[axis];
+  }
+  return count;
+}
+
 bool shape_equals(const Shape *a, const Shape *b) {
   bool equal = a->rank == b->rank;
   for (int axis = 0; equal && axis < a->rank; axis++) {

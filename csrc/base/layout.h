@@ -40,6 +40,8 @@ Axes shape_axes(const Shape *shape);
 // Refuses a negative length, and more than MAX_COUNT elements over the axes that are not 0.
 Status shape_from_axes(const Axes *axes, Shape *shape);
 uint32_t shape_count(const Shape *shape);
+// The same for a shape that may have more than MAX_COUNT elements, as a broadcast one can.
+double shape_real_count(const Shape *shape);
 bool shape_equals(const Shape *a, const Shape *b);
 // Widens `shape` to what both broadcast to. It may then hold too many elements.
 bool shape_broadcast(Shape *shape, const Shape *other);

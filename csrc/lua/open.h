@@ -14,6 +14,7 @@ void open_callbacks(lua_State *L);
 void open_contexts(lua_State *L);
 void open_counted(lua_State *L);
 void open_deferred(lua_State *L);
+void open_fusing(lua_State *L);
 void open_devices(lua_State *L);
 void open_downloads(lua_State *L);
 void open_errors(lua_State *L);

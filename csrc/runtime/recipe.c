@@ -89,10 +89,7 @@ static bool find_shape(const Context *context, const Step *step, const Given *op
       return false;
     }
   }
-  double count = 1;
-  for (int axis = 0; axis < shape->rank; axis++) {
-    count *= shape->dims[axis];
-  }
+  double count = shape_real_count(shape);
   if (step->reduces) {
     shape->dims[shape->rank - 1] = 1;
   }

@@ -70,6 +70,7 @@ function chain.runSteps(ctx, key, target, inputs)
     arguments[operands + 1] = number == count and target or nil
     nodes[number] = (step.reduce or chain.kernelOf(ctx, step))(unpack(arguments, 1, operands + 1))
     results[#results + 1] = flags % 2 == 1 and nodes[number] or nil
+    -- Bit `place + 1` of the flags is NODE_FREES for that operand: this was its last use.
     for place = 1, operands do
       if flags % 2 ^ (place + 2) >= 2 ^ (place + 1) then
         close(arguments[place])
@@ -83,6 +84,7 @@ end
 ---@type gpu.core.ChainRunner
 function chain.runChain(ctx, key, count, isUrgent, target, ...)
   local passes, step = #key / expression.NODE_BYTES - 1, expression.nodeAt(key, 1)
+  -- A lone step whose operands all differ takes the inputs just as they come.
   if passes == 0 and not target and select("#", ...) == #step.inputs then
     return (step.reduce or chain.kernelOf(ctx, step))(...)
   end

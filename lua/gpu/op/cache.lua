@@ -123,6 +123,16 @@ local function takesDrafts(ctx)
   return not (tuning.of(ctx).awaitsKernels or core.isRecording(ctx))
 end
 
+---@param spec gpu.kernel.LibraryShader
+---@return gpu.kernel.LibraryShader
+local function draftOf(spec)
+  local draft = check.copy(spec)
+  draft.prelude = spec.prelude .. spec.draft
+  return draft
+end
+
+---Gives the plan a kernel for each spec. One that has a draft is compiled in the background, and
+---the draft stands in for it unless it is ready in time.
 ---@param ctx gpu.Context
 ---@param plan gpu.op.Plan
 ---@param specs table<string, gpu.kernel.LibraryShader>
@@ -140,9 +150,7 @@ local function compileAll(ctx, plan, specs)
       plan.kernels[name] = polls[name]()
     end
     if not plan.kernels[name] then
-      local own = polls[name] and check.copy(spec) or spec
-      own.prelude = polls[name] and spec.prelude .. spec.draft or spec.prelude
-      names[#names + 1], list[#list + 1] = name, own
+      names[#names + 1], list[#list + 1] = name, polls[name] and draftOf(spec) or spec
     end
   end
   for place, kernel in ipairs(shader.libraries(ctx, list)) do

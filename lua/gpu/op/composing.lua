@@ -64,8 +64,8 @@ end
 ---@return gpu.op.Rows
 function composing.reduced(x, axis, owner)
   local of = rows.dense(x.shape, axis, 1)
-  if core.counting(x) and not of.along[1] then
-    frame.refuseCounted(owner, "a counted view unless it reduces axis 0")
+  if core.counting(x) then
+    rows.checkCounted(of, owner)
   end
   return of
 end

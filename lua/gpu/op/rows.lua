@@ -144,6 +144,15 @@ function rows.dense(shape, axis, ...)
   return split(made, strides, axis)
 end
 
+---Refuses rows of a counted view that do not run along axis 0, which is the one that is counted.
+---@param of gpu.op.Rows
+---@param owner string
+function rows.checkCounted(of, owner)
+  if not of.along[1] then
+    frame.refuseCounted(owner, "a counted view unless it reduces axis 0")
+  end
+end
+
 ---The shape of a result that has one element for each row.
 ---@param of gpu.op.Rows
 ---@param keep boolean? whether the axes along a row stay, with length 1

@@ -37,7 +37,7 @@ function pending.map(value, fn)
   end)
 end
 
----Calls `action` if the collector finds the returned function, which cancels that, never called.
+---Gives a function `cancel`. If that is collected without having been called, `action` runs.
 ---@param action function whose errors are ignored
 ---@return function cancel
 function pending.ifDropped(action)

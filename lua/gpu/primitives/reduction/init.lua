@@ -151,9 +151,8 @@ local function checkCounted(name, of, view)
   local own = view.shape
   if #own ~= #of.shape or own[1] ~= of.shape[1] then
     frame.refuseCounted(name, "a counted view that is broadcast to " .. frame.shapeText(of.shape))
-  elseif not of.along[1] then
-    frame.refuseCounted(name, "a counted view unless it reduces axis 0")
   end
+  rows.checkCounted(of, name)
 end
 
 ---Checks the call, and plans its passes.
