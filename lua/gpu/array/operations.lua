@@ -155,7 +155,7 @@ local operations = {
   rshift = { "a b", "numeric", "`a` shifted right by `b` bits, keeping its sign.",
     numpy = "right_shift", integer = "gpu_shiftRight($a, $b)" },
 
-  astype = { "x", "conversion", "", any = "$a", isInternal = true },
+  astype = { "x", "conversion", "", any = "$a", complex = "$a", isInternal = true },
 }
 
 for name, operation in pairs(operations) do

@@ -65,7 +65,11 @@ function RULES.choice(kinds, ctx)
   return t, BOOL, t
 end
 
-function RULES.conversion(_, _, target)
+function RULES.conversion(kinds, _, target)
+  if promotion.isComplex(kinds[1]) and not promotion.isComplex(target) and target ~= BOOL then
+    local format = "%s as %s would lose its imaginary part; use real, imag or abs"
+    check.fail("argument", format, kinds[1].name, target.name)
+  end
   return target
 end
 
@@ -104,6 +108,8 @@ local function chooseGlsl(operation, converted)
     return operation.mixed
   elseif operation[class] ~= nil then
     return operation[class]
+  elseif info.part then
+    return nil
   end
   return (class == "signed" or class == "unsigned") and operation.integer or operation.any
 end
@@ -143,7 +149,9 @@ function steps.resolve(ctx, operation, kinds, target)
       or isU64 and U64
       or promotion.isWeak(kind) and converted[place]
       or kind
-    local needsDoubles = ruled[1] == F64 or inputs[place] == F64 or converted[place] == F64
+    local needsDoubles = types.info(ruled[1]).feature
+      or types.info(inputs[place]).feature
+      or types.info(converted[place]).feature
     if needsDoubles and promotion.defaultFloat(ctx) ~= F64 then
       check.fail("unsupported", "%s needs f64, which this device lacks", operation.name)
     end

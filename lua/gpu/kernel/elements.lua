@@ -41,6 +41,9 @@ local WORDS = { "uint8_t", "uint16_t", [4] = "uint" }
 ---@return string
 function Elements:stored(t)
   local info = types.info(t)
+  if info.encoded and info.stored then
+    self.lines[#self.lines + 1] = select(2, glsl.round("x", info.element or t))
+  end
   if info.stored or self.names[t] then
     return info.stored or self.names[t]
   end
