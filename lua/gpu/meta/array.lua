@@ -43,9 +43,6 @@ local gpu = {}
 ---@operator unm: gpu.Buffer
 local Buffer = {}
 
----@class gpu.Context
-local Context = {}
-
 ---Gives a function that calls `fn`, and runs its chains of elementwise operations as one pass from
 ---the first call. Other code is fused only once it has recurred.
 ---@generic F: function
@@ -84,8 +81,3 @@ function Buffer:show() end
 ---Writes a NumPy `.npy` file. If that fails, the old file stays whole.
 ---@param path string
 function Buffer:save(path) end
-
----Reads a NumPy `.npy` file into a new, dense buffer.
----@param path string
----@return gpu.Buffer
-function Context:load(path) end
