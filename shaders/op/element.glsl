@@ -12,7 +12,7 @@ layout(buffer_reference, scalar, buffer_reference_align = ELEMENT_BYTES) buffer 
   ELEMENT_STORED at[];
 };
 
-#if ELEMENT_IS_FLOAT
+#if ELEMENT_IS_FLOAT || ELEMENT_IS_COMPLEX
 #define ELEMENT_GREATEST Element(uintBitsToFloat(0x7f800000u))
 #define ELEMENT_LEAST Element(uintBitsToFloat(0xff800000u))
 #else

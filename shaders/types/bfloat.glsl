@@ -7,7 +7,7 @@
 // payload might lie only in the lower half.
 uint gpu_bfloatBits(float a) {
   uint bits = floatBitsToUint(a);
-  return (bits << 1 > 0xff000000u ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
+  return (isnan(a) ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
 }
 
 uvec2 gpu_bfloatBits(vec2 a) {

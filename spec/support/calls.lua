@@ -233,7 +233,7 @@ add("@binding", "setRead setWrite", 0, "@list", true)
 local BY_NAME = {
   self = "@ctx", pairs = "@pairs", op = "sum", test = "between", a = 2, b = 4, bins = 7,
   type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
-  k = 2, low = 2, high = 4, indices = "@order", values = "@list", list = "@both",
+  k = 2, low = 2, high = 4, re = 1, im = 2, indices = "@order", values = "@list", list = "@both",
   q = 0.5, axes = 1, inverse = true, counts = true,
   start = 1, stop = 9, step = 2, first = 1, last = 2, rows = 2, columns = 3, value = 3,
   source = 0, destination = -1, shift = 2, repeats = 2, widths = 1,

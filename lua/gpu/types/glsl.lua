@@ -24,7 +24,7 @@ end
 
 ---@param value string
 ---@param t gpu.Type
----@param direction "load"|"store"
+---@param direction "load"|"store"|"storeExact"
 ---@param wanted "seen"|"stored"
 ---@return string
 local function transfer(value, t, direction, wanted)
@@ -43,12 +43,14 @@ function glsl.load(value, t)
 end
 
 ---The reverse of `load`. How a narrow float is rounded is up to the device, so `round` it first.
----An `encoded` type needs the header of `round` in any case.
+---An `encoded` type is rounded here, which needs the header of `round`, unless it `isRounded`.
 ---@param value string
 ---@param t gpu.Type
+---@param isRounded boolean?
 ---@return string
-function glsl.store(value, t)
-  return transfer(value, t, "store", "stored")
+function glsl.store(value, t, isRounded)
+  local isExact = isRounded and types.info(t).encoded
+  return transfer(value, t, isExact and "storeExact" or "store", "stored")
 end
 
 ---A scalar as a body sees it, from the low bits of a `uint`, or of a `uint64_t` if it has 8 bytes,

@@ -88,6 +88,13 @@ function promotion.isComplex(kind)
   return kind == "complex" or type(kind) ~= "string" and types.info(kind).class == "complex"
 end
 
+---Whether it is a float or complex, so that its arithmetic rounds.
+---@param kind gpu.array.Kind
+---@return boolean
+function promotion.isInexact(kind)
+  return promotion.level(kind) >= FLOAT
+end
+
 ---The type of a scalar's real part, which for a real type is itself.
 ---@param t gpu.Type
 ---@return gpu.Type
@@ -206,7 +213,7 @@ end
 ---@return gpu.Type
 function promotion.quotient(kinds, ctx)
   local t = promotion.common(kinds, ctx)
-  return promotion.level(t) >= FLOAT and t or promotion.defaultFloat(ctx)
+  return promotion.isInexact(t) and t or promotion.defaultFloat(ctx)
 end
 
 ---The type in which elements of `t` are combined for a result of the type `result`. A narrow float

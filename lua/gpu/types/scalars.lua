@@ -20,6 +20,7 @@
 ---@field store string? GLSL from `seen` to `stored`, for a value that the type can hold
 ---@field encoded boolean? whether `stored` is only an integer that holds the bits. `store` then
 ---rounds too, and needs `include`.
+---@field storeExact string? for such a type, a quicker `store` that does not round
 ---@field round string? GLSL from any value of `seen` to one that the type can hold, if it is narrow
 ---@field fromDouble string? the same from a `double`, where going by way of `seen` could round twice
 ---@field fromInteger string? and from an integer of any width
@@ -90,6 +91,7 @@ return {
     least = 2 ^ 120 - 2 ^ 128, greatest = 2 ^ 128 - 2 ^ 120,
     stored = "uint16_t", seen = "float", encoded = true,
     load = "uintBitsToFloat($U($x) << 16)", store = "$T(gpu_bfloatBits($x))",
+    storeExact = "$T(floatBitsToUint($x) >> 16)",
     round = "gpu_nearestBfloat($x)", include = "types/bfloat.glsl",
     fromDouble = "gpu_bfloatOfDouble(doubleBitsToUint64($x))",
     fromInteger = "gpu_bfloatOfInteger($x)",
