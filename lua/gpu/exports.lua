@@ -77,7 +77,7 @@ exports.OPERATIONS = {
     histogram = { "scalar buffer x, bins", "min, max, scalar buffer weights, out", counted = true },
   },
   ["gpu.primitives.matmul"] = {
-    matmul = { "scalar buffer a, alike scalar buffer b", "out" },
+    matmul = { "complex scalar buffer a, alike complex scalar buffer b", "type, out" },
   },
   ["gpu.array.elementwise"] = {
     astype = { "alike operand x, type", "out", counted = true },
