@@ -21,7 +21,7 @@ struct Input {
   Recipe *user;
   Recipe *recipe;
   View view;
-  NumberBytes number;
+  uint64_t number; // its bytes
 };
 
 // What a recipe does. Only the Lua layer knows the meaning of `id`.
@@ -58,7 +58,7 @@ struct Recipe {
 typedef struct Given {
   Buffer *buffer;
   const Type *type;
-  NumberBytes number;
+  uint64_t number;
 } Given;
 
 // Makes a pending buffer. It gives null if the call must run at once: where a write to an operand
