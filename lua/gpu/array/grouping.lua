@@ -47,11 +47,9 @@ end)
 ---@param inverse gpu.Buffer gets the place of each element among the distinct ones
 ---@return gpu.Buffer sorted
 local function sortAndInvert(ctx, flat, inverse)
-  local device, count, turn = tuning.of(ctx), flat.count, 0
+  local device, count = tuning.of(ctx), flat.count
   local gathers = count >= (device.leastGathered or LEAST_GATHERED[device.family])
-  while gathers and 2 ^ (turn + STRETCH_BITS) < count do
-    turn = turn + 1
-  end
+  local turn = gathers and tuning.bitsFor(count / 2 ^ STRETCH_BITS) or 0
   local places = placeKernel(ctx)(turn, lengths.like(ctx:empty("u32", count), nil, flat))
   local sorted
   sorted, places = flat:sort { values = places, outValues = places }

@@ -31,9 +31,9 @@ end
 
 ---With `varies`, each replay of a graph gives new numbers.
 ---@type fun(ctx: gpu.Context, t: gpu.Type, normal: any, ranged: any, varies: any): gpu.Kernel
-local randomKernel = cache.shader(function(ctx, t, normal, ranged, varies)
+local randomKernel = cache.shader(function(_, t, normal, ranged, varies)
   local macros = { THREADS = THREADS, NORMAL = normal or false, RANGED = ranged, VARIES = varies }
-  return { file = "array/random.comp", prelude = prelude.new(ctx, { Value = t }, macros) }
+  return { file = "array/random.comp", prelude = prelude.new({ Value = t }, macros) }
 end)
 
 ---Raises a `u64` by 1 at every replay of the graph being recorded. It starts at whatever its memory

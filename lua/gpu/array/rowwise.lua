@@ -195,7 +195,7 @@ local function describe(ctx, chain, layout, moved)
   macros["MOVED(elements)"] = moved
   macros.RESULT_ARGUMENTS = table.concat(writer.results, " ")
   macros.ROW_STATEMENTS = table.concat(writer.lines, " ")
-  local text = prelude.new(ctx, pieces.elements, macros)
+  local text = prelude.new(pieces.elements, macros)
     .. expression.header(writer.includes)
     .. table.concat(writer.functions)
   return { file = "array/rows.comp", name = "fused", prelude = text, strided = true }

@@ -58,11 +58,10 @@ local function element(name, t)
 end
 
 ---shaders/op/common.glsl, and then element.glsl for each scalar type under its name.
----@param _ gpu.Context
 ---@param elements table<string, gpu.Type> such as `{ Key = x.type }`
 ---@param macros table<string, string|integer|boolean>? which come first; booleans are 0 and 1
 ---@return string
-function prelude.new(_, elements, macros)
+function prelude.new(elements, macros)
   local parts, hasDouble = {}, false
   for place, name in ipairs(check.sortedKeys(elements)) do
     parts[place] = element(name, elements[name])

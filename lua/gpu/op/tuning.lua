@@ -69,6 +69,16 @@ function tuning.of(ctx)
   return current[ctx] or use(ctx, core.cache(ctx)[tuning] or choose(ctx))
 end
 
+---@param count number
+---@return integer bits the least for which 2^bits is at least `count`
+function tuning.bitsFor(count)
+  local bits = 0
+  while 2 ^ bits < count do
+    bits = bits + 1
+  end
+  return bits
+end
+
 local function restore(ctx, previous, ok, ...)
   use(ctx, previous)
   if not ok then

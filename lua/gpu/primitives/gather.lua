@@ -211,7 +211,7 @@ local function describe(ctx, job, t, unit, isWide, rank, axes)
   macros.SCATTERS, macros.HAS_POSITIONS = SCATTERS[job] or false, job ~= "copy"
   macros.REPORTS = job == "take" or job == "put"
   macros.CHECKS = macros.REPORTS or job == "store"
-  local text, name = prelude.new(ctx, { Position = t }, macros), NAMES[job] or job
+  local text, name = prelude.new({ Position = t }, macros), NAMES[job] or job
   return { file = "primitives/gather.comp", prelude = text, name = name, strided = "all" }
 end
 
@@ -247,10 +247,8 @@ local function makePlan(ctx, job, axis, _, x, positions, list)
     unit = dividing(unit, stride)
   end
   local units, threads = math.floor(bytes / unit), threadsOf(ctx)
-  local steps, laneBits = units >= WIDE_UNITS and ITEMS or 1, 0
-  while 2 ^ laneBits < math.min(threads, units / steps) do
-    laneBits = laneBits + 1
-  end
+  local steps = units >= WIDE_UNITS and ITEMS or 1
+  local laneBits = tuning.bitsFor(math.min(threads, units / steps))
   local rows, pieces = threads / 2 ^ laneBits * ITEMS / steps, math.ceil(units / (threads * ITEMS))
   plan.units, plan.laneBits = units, laneBits
   plan.groups = math.ceil(list.shape[1] * plan.scale / rows) * pieces

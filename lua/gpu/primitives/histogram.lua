@@ -43,7 +43,7 @@ end
 local kernelOf = cache.shader(function(ctx, t, edgeType, reports, binsFit)
   local device = tuning.of(ctx)
   local shape, threads, words = shapeOf(device)
-  local text = prelude.new(ctx, { Sample = t, Edge = edgeType or U32 }, {
+  local text = prelude.new({ Sample = t, Edge = edgeType or U32 }, {
     THREADS = threads,
     VECTORS = shape.vectors,
     UNROLL = device.family == "cpu" and "[[dont_unroll]]" or "[[unroll]]",
@@ -56,10 +56,10 @@ local kernelOf = cache.shader(function(ctx, t, edgeType, reports, binsFit)
 end)
 
 ---@type fun(ctx: gpu.Context, t: gpu.Type, edgeType: gpu.Type?, reports: boolean): gpu.Kernel
-local binKernel = cache.shader(function(ctx, t, edgeType, reports)
+local binKernel = cache.shader(function(_, t, edgeType, reports)
   local macros = { THREADS = BIN_THREADS, ITEMS = BIN_ITEMS, REPORTS = reports }
   macros.HAS_EDGES = edgeType ~= nil
-  local text = prelude.new(ctx, { Sample = t, Edge = edgeType or U32, Bin = U32 }, macros)
+  local text = prelude.new({ Sample = t, Edge = edgeType or U32, Bin = U32 }, macros)
   return { file = "primitives/bins.comp", prelude = text, name = "histogram" }
 end)
 

@@ -28,16 +28,6 @@ local rowTiles = {}
 ---@field shape integer[] as `rows.arguments` gives them
 ---@field strides integer[]
 
----@param count number
----@return integer bits the least for which 2^bits is at least `count`
-function rowTiles.bitsFor(count)
-  local bits = 0
-  while 2 ^ bits < count do
-    bits = bits + 1
-  end
-  return bits
-end
-
 ---The same view with one axis moved to the end.
 ---@generic T: gpu.Buffer?
 ---@param view T
@@ -118,7 +108,7 @@ function rowTiles.fit(ctx, wanted, slotBytes, threadBytes)
   return {
     threads = threads,
     items = items,
-    bits = rowTiles.bitsFor(threads * items),
+    bits = tuning.bitsFor(threads * items),
     gapBits = gapBits,
     specializes = wanted.specializes,
   }
@@ -135,7 +125,7 @@ function rowTiles.macros(ctx, layout, ownBytes, tile, widthBits)
   local macros = rowTiles.rowMacros(ctx, layout, ownBytes)
   local isSpecialized = layout.rowCount * layout.length >= tile.specializes
   macros.THREADS, macros.ITEMS, macros.ITEM_BITS =
-    tile.threads, tile.items, rowTiles.bitsFor(tile.items)
+    tile.threads, tile.items, tuning.bitsFor(tile.items)
   macros.TILE_BITS, macros.GAP_BITS, macros.IS_SPECIALIZED = tile.bits, tile.gapBits, isSpecialized
   macros.WIDTH_BITS = isSpecialized and widthBits .. "u" or "widthBits"
   macros.ACROSS = not isSpecialized and "across" or layout.neighbours and "1u" or "0u"

@@ -85,7 +85,7 @@ local kernelOf = cache.shader(function(ctx, _, plan)
   macros.THREADS, macros.ITEMS = threads, sizes.items
   macros.METHOD, macros.SLOTS = plan.method, slotsOf(ctx, plan.elements.Value)
   macros.REPORTS, macros.HAS_ORIGINS = plan.reports, plan.hasOrigins
-  local text = prelude.new(ctx, plan.elements, macros) .. prelude.operation("Value", plan.op)
+  local text = prelude.new(plan.elements, macros) .. prelude.operation("Value", plan.op)
   return { file = "primitives/scatter.comp", prelude = text, name = "put", strided = "all" }
 end, 1)
 
@@ -154,10 +154,7 @@ local planOf = cache.tuned(makePlan, 4)
 ---@param keys gpu.Buffer the row-major position in `x` of each term
 ---@param terms gpu.Buffer
 local function combineSorted(x, op, keys, terms)
-  local bits = 1
-  while 2 ^ bits < x.count do
-    bits = bits + 1
-  end
+  local bits = math.max(1, tuning.bitsFor(x.count))
   keys:sort { values = terms, bits = bits, out = keys, outValues = terms }
   local distinct, totals = keys:reduceByKey(terms, op)
   local combined = totals[scatter.OPERATIONS[op]](totals, x:take(distinct))

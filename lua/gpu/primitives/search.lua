@@ -71,29 +71,28 @@ local FIND = [[
 #endif
 ]]
 
+---@param common gpu.Type
+---@return string
+local function nodeType(common)
+  return common.size == 8 and "u64vec4" or "uvec4"
+end
+
 ---@param t gpu.Type of the sorted elements
 ---@param given gpu.Type of the values
 ---@param common gpu.Type in which they are compared
 ---@return string header
 local function headerOf(t, given, common)
-  local isWide = common.size == 8
   local key, keyHeader = glsl.convert("element", t, common)
   local wanted, wantedHeader = glsl.convert("element", given, common)
   return prelude.defines {
-    Key = isWide and "uint64_t" or "uint",
-    Node = isWide and "u64vec4" or "uvec4",
+    Key = common.size == 8 and "uint64_t" or "uint",
+    Node = nodeType(common),
     GREATEST = "(~Key(0))",
     IS_FLOAT = types.info(common).class == "float",
     HAS_DOUBLES = types.info(common).seen == "double",
     ["KEY(element)"] = ("ordinalOf(%s)"):format(key),
     ["WANTED(element)"] = ("ordinalOf(%s)"):format(wanted),
   } .. keyHeader .. wantedHeader .. '#include "primitives/ordinal.glsl"\n'
-end
-
----@param common gpu.Type
----@return string
-local function nodeType(common)
-  return common.size == 8 and "u64vec4" or "uvec4"
 end
 
 ---@type fun(ctx: gpu.Context, t: gpu.Type, common: gpu.Type): gpu.Kernel

@@ -123,7 +123,7 @@ local function describe(ctx, plan, pass)
     file = ("primitives/%s.comp"):format(algorithm.name),
     name = pass == "TOTALS" and algorithm.name .. " totals" or algorithm.name,
     prelude = macros
-      .. prelude.new(ctx, algorithm.elements, algorithm.macros)
+      .. prelude.new(algorithm.elements, algorithm.macros)
       .. (algorithm.op and prelude.operation("Value", algorithm.op) or ""),
     subgroupSize = least > 1 and sizes[1] ~= sizes[2] and least or nil,
   }

@@ -18,7 +18,7 @@ local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
 
 local U32 = types.get "u32"
-local bitsFor = rowTiles.bitsFor
+local bitsFor = tuning.bitsFor
 
 ---@class gpu.primitives.TopSize
 ---@field threads integer of shaders/primitives/best.comp; a power of two
@@ -104,7 +104,7 @@ local function makePlan(ctx, k, _, x)
   end
   local macros = keys.addMacros(rowTiles.rowMacros(ctx, layout, OWN_BYTES), x.type)
   macros.THREAD_BITS, macros.LOADS = threadBits, size.loads
-  local text = prelude.new(ctx, {}, macros)
+  local text = prelude.new({}, macros)
   local kernel = rowTiles.kernelOf(ctx, "primitives/best.comp", "topk blocks", text)
   return { kernel = kernel, layout = layout, rounds = rounds }
 end

@@ -94,11 +94,11 @@ local function sumType(result)
 end
 
 ---@type fun(ctx: gpu.Context, file: string, macros: string, ...: gpu.Type): gpu.Kernel
-local kernelOf = cache.shader(function(ctx, file, macros, left, right, result)
+local kernelOf = cache.shader(function(_, file, macros, left, right, result)
   local sum = sumType(result)
   local quad = types.info(types.vector(sum, 4)).seen
   local text = macros
-    .. prelude.new(ctx, { Left = left, Right = right, Result = result })
+    .. prelude.new({ Left = left, Right = right, Result = result })
     .. prelude.defines { Sum = types.info(sum).seen, Quad = quad, SUM_BYTES = sum.size }
   return { file = "primitives/matmul/" .. file, prelude = text, name = "matmul", strided = true }
 end)

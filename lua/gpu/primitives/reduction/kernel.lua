@@ -37,7 +37,7 @@ local function describe(ctx, name, source, _, method, variant)
   macros["SOURCE_POSITION(place, index)"] = source.hasPositions and pieces.passed[2] or "index"
   macros["FINISH(total, count)"] = method.finish or "total"
   local compute = '\n#line 1 "source"\n%s\n%s\nValue sourceValue(%s) {\n%s\nreturn Value(%s);\n}\n'
-  local text = prelude.new(ctx, elements, macros)
+  local text = prelude.new(elements, macros)
     .. prelude.operation("Value", method.op)
     .. compute:format(
       source.header or "",

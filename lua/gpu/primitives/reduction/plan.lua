@@ -1,5 +1,6 @@
 -- How one pass of shaders/primitives/reduce.comp lays its threads over some rows.
 local rows = require "gpu.op.rows"
+local tuning = require "gpu.op.tuning"
 
 local plan = {}
 
@@ -172,7 +173,7 @@ function plan.pass(device, of, calls, model)
   variant.outerRank, variant.innerRank = #of.outer.shape, #of.inner.shape
   variant.loads = chooseLoads(of, variant.across, variant.vector)
   layout.outputs = of.outer.count
-  layout.laneBits = math.floor(math.log(lanes) / math.log(2) + 0.5)
+  layout.laneBits = tuning.bitsFor(lanes)
   layout.loopsTooLong = calls and device.family == "cpu" and rounds > parts * callRounds or false
   layout.shape, layout.strides = rows.arguments(of)
   local held = math.ceil(of.inner.count / variant.vector / lanes) * variant.vector

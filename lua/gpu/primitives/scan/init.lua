@@ -1,5 +1,6 @@
 -- `scan`, `cumsum` and `cumprod`. A single row is scanned here, and several in rows.lua.
 local combining = require "gpu.primitives.combining"
+local composing = require "gpu.op.composing"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local glsl = require "gpu.types.glsl"
@@ -120,11 +121,11 @@ end
 ---@return function
 local function cumulative(name, op)
   return function(ctx, x, options)
-    local _, input, count, rank, _, isCounted = core.facts(x)
+    local _, input, _, rank, _, isCounted = core.facts(x)
     local t = options.out and combining.resultType(op, input, options.out, "out")
       or types.get(types.info(input).sum)
     if rank > 1 and not options.axis and not isCounted then
-      x = (x:isDense() and x or x:clone()):reshape { count }
+      x = composing.flatten(x, name, "x")
     end
     return scanAs(ctx, name, x, op, t, options)
   end

@@ -37,8 +37,8 @@ local LEAST_WIDTH_BITS = 5
 ---@param tile gpu.primitives.RowTile
 ---@return integer
 local function chooseWidthBits(layout, tile)
-  local rowBits = rowTiles.bitsFor(layout.neighbours or 1)
-  return math.min(rowTiles.bitsFor(layout.length), math.max(LEAST_WIDTH_BITS, tile.bits - rowBits))
+  local rowBits = tuning.bitsFor(layout.neighbours or 1)
+  return math.min(tuning.bitsFor(layout.length), math.max(LEAST_WIDTH_BITS, tile.bits - rowBits))
 end
 
 ---@param ctx gpu.Context
@@ -63,7 +63,7 @@ local function makePlan(ctx, op, _, source, target)
   local parts = math.ceil(tileCount / tilesEach)
 
   local elements = { Input = source.type, Value = value, Result = target.type }
-  local text = prelude.new(ctx, elements, rowTiles.macros(ctx, layout, OWN_BYTES, tile, widthBits))
+  local text = prelude.new(elements, rowTiles.macros(ctx, layout, OWN_BYTES, tile, widthBits))
     .. prelude.operation("Value", op)
   return {
     kernel = rowTiles.kernelOf(ctx, "primitives/scan_rows.comp", "scan rows", text),

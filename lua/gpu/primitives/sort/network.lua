@@ -56,11 +56,11 @@ local function makePlan(ctx, keyType, keyOffset, _, job)
     views[#views + 1] = job[names[1]]
   end
   local layout, tile = rowTiles.layout(views), tileOf(ctx, keyType.size)
-  local widthBits, outShape = rowTiles.bitsFor(layout.length), views[#views].shape
+  local widthBits, outShape = tuning.bitsFor(layout.length), views[#views].shape
   local macros = keys.addMacros(rowTiles.macros(ctx, layout, OWN_BYTES, tile, widthBits), keyType)
   macros.KEY_OFFSET, macros.ELEMENT_BYTES = keyOffset, job.elements.type.size
   macros.VALUE_BYTES = job.values and job.values.type.size or 0
-  local text = prelude.defines(numbers) .. prelude.new(ctx, {}, macros)
+  local text = prelude.defines(numbers) .. prelude.new({}, macros)
   return {
     kernel = rowTiles.kernelOf(ctx, "primitives/sort/network.comp", "sort network", text),
     groups = math.ceil(layout.rowCount / 2 ^ (tile.bits - widthBits)),

@@ -182,7 +182,7 @@ local function shaderOf(ctx, name, plan, tile, macros)
   return {
     file = ("primitives/sort/%s.comp"):format(name),
     name = "sort " .. name,
-    prelude = prelude.defines(macros) .. prelude.new(ctx, {}, plan.macros),
+    prelude = prelude.defines(macros) .. prelude.new({}, plan.macros),
     subgroupSize = name ~= "totals" and tuning.of(ctx).subgroupSize or nil,
     plans = name == "totals" and not plan.macros.IS_BATCHED,
     draft = name == "pass" and plan.macros.UNROLLS and "#undef UNROLLS\n#define UNROLLS 0\n" or nil,
