@@ -21,8 +21,9 @@ include tools/wgpu.mk tools/windows.mk
 LUA_PACKAGES = $(if $(filter lua5.%,$(notdir $(LUA))),\
   $(notdir $(LUA)) lib$(subst 5.1,5.1-0,$(notdir $(LUA)))-dev,luajit libluajit-5.1-dev)
 DEMO_PACKAGES = build-essential pkg-config $(LUA_PACKAGES) libvulkan-dev mesa-vulkan-drivers \
-  libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev libxxhash-dev
-TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted python3 locales
+  libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev libxxhash-dev \
+  libjson-c-dev zlib1g-dev
+TEST_PACKAGES = $(DEMO_PACKAGES) lua-busted lua-dkjson lua-rex-pcre2 python3 locales
 
 .PHONY: all demo test bench install clean test-packages
 

@@ -8,6 +8,9 @@ saxpy(2, x, y)
 local result = y:sort():toTable()
 assert(result[1] == 16 and result[2] == 24 and result[3] == 32, table.concat(result, " "))
 
+gpu.save("installed.npz", { y = y })
+assert(ctx:load("installed.npz").y:item(0) == 32)
+
 local _, message = pcall(function()
   gpu.open { device = false }
 end)

@@ -8,7 +8,8 @@ packages() { $PKG_CONFIG "$@" 2>/dev/null; }
 
 if [ "$1" = describe ]; then
   echo "$CC|$CPPFLAGS|$CFLAGS|$LDFLAGS|$LUA|$LUA_INCDIR|$LUA_LIBS|$COMPILER_CFLAGS|$COMPILER_LIBS"
-  for name in shaderc glslang SPIRV-Tools spirv-cross-c-shared; do
+  echo "$FORMATS_CFLAGS|$FORMATS_LIBS"
+  for name in shaderc glslang SPIRV-Tools spirv-cross-c-shared json-c zlib; do
     packages --modversion $name || true
   done
   exit
@@ -36,7 +37,10 @@ compile() {
   $CC $CPPFLAGS $LDFLAGS "$@" 2>>"$log"
 }
 
-has_header() { echo "#include <$1>" | compile $cflags -E -x c - >/dev/null; }
+has_header() { echo "#include <$1>" | compile ${2-$cflags} -E -x c - >/dev/null; }
+
+# Other people's headers are not held to our warnings.
+as_system() { echo " $1 " | sed 's| -I/usr/include | |g; s| -I| -isystem |g'; }
 
 answer() { echo "$2" >"$work/$1" && mv -f "$work/$1" "$folder/$1"; }
 
@@ -64,6 +68,23 @@ find_compiler_libs() {
   return 1
 }
 
+# A static library may lack position-independent code, so it must link into a module as well.
+formats_work() {
+  compile $formats_cflags -fPIC $MODULE_LDFLAGS tools/probe_formats.c $1 -o "$work/probe" &&
+    compile $formats_cflags tools/probe_formats.c $1 -o "$work/probe" &&
+    "$work/probe" >>"$log" 2>&1 && formats_libs=$1
+}
+
+# Static libraries come first, so that the module can be copied to a machine that lacks them.
+find_formats_libs() {
+  if [ -n "$FORMATS_LIBS" ]; then
+    formats_work "$FORMATS_LIBS"
+    return
+  fi
+  libs=$(packages --libs json-c zlib || echo -ljson-c -lz)
+  formats_work "-Wl,-Bstatic $libs -Wl,-Bdynamic" || formats_work "$libs"
+}
+
 echo 'int main(void) { return 0; }' >"$work/empty.c"
 compile "$work/empty.c" -o "$work/empty" || lack "a C compiler, $CC" build-essential
 lua=$($LUA -e 'print(jit and "luajit" or "lua" .. _VERSION:match "%d+%.%d+")' 2>>"$log") ||
@@ -84,8 +105,12 @@ cflags="$cflags $COMPILER_CFLAGS"
 for name in vulkan libxxhash shaderc SPIRV-Tools spirv-cross-c-shared; do
   cflags="$cflags $(packages --cflags $name || true)"
 done
-# Other people's headers are not held to our warnings.
-cflags=$(echo " $cflags" | sed 's| -I/usr/include | |g; s| -I| -isystem |g')
+cflags=$(as_system "$cflags")
+formats_cflags=$FORMATS_CFLAGS
+for name in json-c zlib; do
+  formats_cflags="$formats_cflags $(packages --cflags $name || true)"
+done
+formats_cflags=$(as_system "$formats_cflags")
 
 has_header lauxlib.h || lack "the headers of $LUA" "lib$(echo "$lua" | sed 's/5.1/5.1-0/; s/jit/jit-5.1/')-dev"
 has_header vulkan/vulkan_core.h || lack "the Vulkan headers" libvulkan-dev
@@ -93,14 +118,19 @@ has_header xxhash.h || lack "the xxHash header" libxxhash-dev
 has_header shaderc/shaderc.h || lack shaderc "libshaderc-dev glslang-dev"
 has_header spirv-tools/libspirv.h || lack SPIRV-Tools spirv-tools
 has_header spirv_cross_c.h || lack "SPIRV-Cross with its C interface" libspirv-cross-c-shared-dev
+has_header json.h "$formats_cflags" || lack json-c libjson-c-dev
+has_header zlib.h "$formats_cflags" || lack zlib zlib1g-dev
 stop_if_missing
 
 find_compiler_libs || lack "shaderc, SPIRV-Tools and SPIRV-Cross libraries that link and run" \
   "libshaderc-dev glslang-dev spirv-tools libspirv-cross-c-shared-dev"
+find_formats_libs || lack "json-c and zlib libraries that link and run" "libjson-c-dev zlib1g-dev"
 stop_if_missing
 
 answer cflags "$cflags"
 answer compiler-libs "$compiler_libs"
+answer formats-cflags "$formats_cflags"
+answer formats-libs "$formats_libs"
 answer lua-libs "${LUA_LIBS:-$(packages --libs "$lua_package" || true)}"
 answer lto "$(compile -flto=auto "$work/empty.c" -o "$work/empty" && echo -flto=auto)"
 # The kernel cache must be keyed by the compiler's version, which shaderc has no call to give. The

@@ -10,6 +10,7 @@ local C_USES = {
   runtime = '"base/ "os/ "vulkan/ "spirv/ <search.h',
   lua = '"base/ "os/ "runtime/ <xxhash.h',
   compiler = '"base/ "os/ <shaderc/ <spirv',
+  formats = '"os/module.h <json.h <zlib.h',
   wgpu = '"base/ "os/ "runtime/backend.h <wgpu.h',
   static = "",
 }
@@ -18,13 +19,13 @@ local STANDARD_C = " assert ctype errno float inttypes limits math signal stdali
   .. "stdatomic stdbool stddef stdint stdio stdlib string "
 
 -- The only files that may see these headers, even through others.
-local LUA_SEERS = "csrc/lua/ csrc/static/ csrc/compiler/entry.c csrc/wgpu/module.c"
+local LUA_SEERS = "csrc/lua/ csrc/static/ csrc/formats/ csrc/compiler/entry.c csrc/wgpu/module.c"
 local CONFINED = { ["<vulkan/"] = "csrc/vulkan/", ["<lua"] = LUA_SEERS, ["<lauxlib"] = LUA_SEERS }
 
 -- The modules under `gpu`, lowest first. Each may require those on its own line and on earlier
 -- ones. A name stands for the modules under it too. `init` is `gpu` itself.
 local LUA_LAYERS = {
-  "core compiler wgpu build glsl",
+  "core compiler formats wgpu build glsl",
   "check utf8 json",
   "files layout stream hosts",
   "types",

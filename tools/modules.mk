@@ -1,4 +1,4 @@
-# The two C modules and the two generated Lua modules.
+# The three C modules and the two generated Lua modules.
 
 # The files at any depth under folder $1 whose names match $2.
 files = $(sort $(foreach entry,$(wildcard $1/*),$(if $(wildcard $(entry)/.),\
@@ -17,10 +17,11 @@ PUBLISH_CHANGE = if cmp -s $(DRAFT) $@; then rm $(DRAFT); else $(PUBLISH); fi
 CORE_SOURCES := $(wildcard $(patsubst %,csrc/%/*.c,base os vulkan runtime lua))
 COMPILER_SOURCES := $(wildcard csrc/compiler/*.c) csrc/base/status.c csrc/os/stack.c \
   csrc/os/module.c
+FORMATS_SOURCES := $(wildcard csrc/formats/*.c) csrc/os/module.c
 KERNEL_SOURCES := $(wildcard shaders/runtime/*.comp)
 KERNELS := $(KERNEL_SOURCES:shaders/runtime/%.comp=$(BUILD)/spirv/%.inc)
 SHADERS := $(filter-out $(KERNEL_SOURCES),$(call files,shaders,*))
-MODULES := $(addprefix $(BUILD)/gpu/,core.so compiler.so glsl.lua build.lua)
+MODULES := $(addprefix $(BUILD)/gpu/,core.so compiler.so formats.so glsl.lua build.lua)
 
 CONFIG := $(BUILD)/config
 found = $(shell cat $(CONFIG)/$1)
@@ -42,7 +43,7 @@ MODULE_LDFLAGS ?= -shared -Wl,--version-script=tools/exports.map -Wl,-z,nodelete
 endif
 
 SETTINGS = CC CPPFLAGS CFLAGS LDFLAGS PKG_CONFIG LUA LUA_INCDIR LUA_LIBS COMPILER_CFLAGS \
-  COMPILER_LIBS
+  COMPILER_LIBS FORMATS_CFLAGS FORMATS_LIBS MODULE_LDFLAGS
 FLAGS = $(WARNINGS) $(LANGUAGE) $(CODE) $(MODULE_LDFLAGS) $(value LTO)
 CONFIGURE = $(foreach name,$(SETTINGS),$(name)=$(call quote,$($(name)))) sh tools/configure.sh
 
@@ -53,13 +54,14 @@ $(CONFIG)/settings: FORCE
 	@mkdir -p $(@D)
 	$(Q){ $(CONFIGURE) describe && echo $(call quote,$(FLAGS)); } >$(DRAFT) && $(PUBLISH_CHANGE)
 
-$(CONFIG)/done: $(CONFIG)/settings tools/configure.sh tools/probe.c
+$(CONFIG)/done: $(CONFIG)/settings tools/configure.sh tools/probe.c tools/probe_formats.c
 	$(Q)$(CONFIGURE) probe $(CONFIG) && touch $@
 
 # Each of these files holds a list of sources, and is rewritten when one is added or removed. Time
 # stamps alone would not make a module relink then.
 $(CONFIG)/core.list: LIST = $(CORE_SOURCES)
 $(CONFIG)/compiler.list: LIST = $(COMPILER_SOURCES)
+$(CONFIG)/formats.list: LIST = $(FORMATS_SOURCES)
 $(CONFIG)/shaders.list: LIST = $(SHADERS)
 $(CONFIG)/%.list: FORCE
 	@mkdir -p $(@D) && echo $(LIST) >$(DRAFT) && $(PUBLISH_CHANGE)
@@ -70,12 +72,16 @@ $(BUILD)/objects/%.o: %.c $(CONFIG)/done
 	  && mv -f $(DRAFT).d $@.d && $(PUBLISH)
 
 $(call objects,$(CORE_SOURCES)): | $(KERNELS)
+$(BUILD)/objects/csrc/formats/%.o: private LANGUAGE += $(call found,formats-cflags)
+lint-clang-tidy: private LANGUAGE += $(call found,formats-cflags)
 
 $(BUILD)/gpu/core.so: $(call objects,$(CORE_SOURCES)) $(CONFIG)/core.list
 $(BUILD)/gpu/core.so: LIBRARIES = -ldl -lm
 $(BUILD)/gpu/compiler.so: $(call objects,$(COMPILER_SOURCES)) $(CONFIG)/compiler.list
 $(BUILD)/gpu/compiler.so: LIBRARIES = $(call found,compiler-libs)
-$(BUILD)/gpu/core.so $(BUILD)/gpu/compiler.so: tools/exports.map $(CONFIG)/done
+$(BUILD)/gpu/formats.so: $(call objects,$(FORMATS_SOURCES)) $(CONFIG)/formats.list
+$(BUILD)/gpu/formats.so: LIBRARIES = $(call found,formats-libs)
+$(addprefix $(BUILD)/gpu/,core.so compiler.so formats.so): tools/exports.map $(CONFIG)/done
 	$(call say,link)
 	$(Q)$(CC) $(WARNINGS) $(CODE) $(LTO) $(MODULE_LDFLAGS) $(LDFLAGS) $(filter %.o,$^) \
 	  $(LIBRARIES) -o $(DRAFT) && $(PUBLISH)
@@ -101,4 +107,5 @@ $(BUILD)/gpu/build.lua: $(CONFIG)/done FORCE
 	$(Q)sum=$$(cat $(CONFIG)/compiler-identity $(IDENTITY_SOURCES) | sha256sum) \
 	  && printf 'return { compiler = "%.32s" }\n' "$$sum" >$(DRAFT) && $(PUBLISH_CHANGE)
 
--include $(wildcard $(addsuffix .d,$(KERNELS) $(call objects,$(CORE_SOURCES) $(COMPILER_SOURCES))))
+-include $(wildcard $(addsuffix .d,$(KERNELS) \
+  $(call objects,$(CORE_SOURCES) $(COMPILER_SOURCES) $(FORMATS_SOURCES))))

@@ -2,9 +2,11 @@
 
 OBJCOPY ?= objcopy
 STATIC_LIBRARY := $(BUILD)/liblua-gpu.a
-STATIC_SOURCES := $(sort $(CORE_SOURCES) $(COMPILER_SOURCES) csrc/static/preload.c)
+STATIC_SOURCES := $(sort $(CORE_SOURCES) $(COMPILER_SOURCES) $(FORMATS_SOURCES) \
+  csrc/static/preload.c)
 EMBEDDED := $(filter-out lua/gpu/meta/%,$(call files,lua/gpu,*.lua)) \
   $(BUILD)/gpu/glsl.lua $(BUILD)/gpu/build.lua
+STATIC_NEEDS = $(call found,compiler-libs) $(call found,formats-libs) -pthread -ldl -lm
 
 .PHONY: static install-static
 
@@ -35,7 +37,7 @@ install-static: $(STATIC_LIBRARY)
 	install -m 644 $< "$(DESTDIR)$(PREFIX)/lib"
 	@printf '%s\n' 'prefix=$(PREFIX)' 'Name: lua-gpu' 'Version: 0' \
 	  'Description: The Lua module gpu, for $(notdir $(LUA))' 'Cflags: -I$${prefix}/include' \
-	  'Libs: -L$${prefix}/lib -llua-gpu $(call found,compiler-libs) -pthread -ldl -lm' \
+	  'Libs: -L$${prefix}/lib -llua-gpu $(STATIC_NEEDS)' \
 	  >"$(DESTDIR)$(PREFIX)/lib/pkgconfig/lua-gpu.pc"
 
 test-build: $(BUILD)/spec/share

@@ -1,8 +1,8 @@
-# Cross-compiles gpu/core.dll for LuaJIT on Windows, and checks that the compiler module compiles.
+# Cross-compiles gpu/core.dll for LuaJIT on Windows, and checks that the other modules compile.
 
 MINGW ?= x86_64-w64-mingw32
 WINDOWS := $(BUILD)/windows
-SYSTEM_HEADERS = vulkan vk_video xxhash.h shaderc spirv-tools
+SYSTEM_HEADERS = vulkan vk_video xxhash.h shaderc spirv-tools zlib.h zconf.h
 WINDOWS_COMPILE = $(MINGW)-gcc $(LANGUAGE) $(call found,cflags) -isystem $(WINDOWS)/include \
   $(WARNINGS) -O1
 
@@ -18,6 +18,7 @@ windows: $(CONFIG)/done $(KERNELS)
 	  >$(WINDOWS)/lua51.def
 	$(Q)$(MINGW)-dlltool -d $(WINDOWS)/lua51.def -D lua51.dll -l $(WINDOWS)/liblua51.a
 	$(Q)$(WINDOWS_COMPILE) -fsyntax-only $(COMPILER_SOURCES)
+	$(Q)$(WINDOWS_COMPILE) -fsyntax-only $(call found,formats-cflags) $(FORMATS_SOURCES)
 	@echo "  link $(WINDOWS)/gpu/core.dll"
 	$(Q)$(WINDOWS_COMPILE) -shared -static -pthread $(CORE_SOURCES) -L$(WINDOWS) -llua51 \
 	  -o $(WINDOWS)/gpu/core.dll

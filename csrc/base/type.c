@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const FORMAT_NAMES[] = {"none", "binary16", "binary32", "binary64", NULL};
+const char *const FORMAT_NAMES[] = {"none", "binary16", "bfloat16", "binary32", "binary64", NULL};
 
 static int compare_names(const void *first, const void *second) {
   return strcmp(((const Field *)first)->name, ((const Field *)second)->name);
@@ -18,7 +18,7 @@ void type_complete(Type *type) {
     type->scalar = type->element->scalar;
     type->components = type->element->components * type->count;
     type->narrow = type->element->narrow;
-  } else if (type->kind == TYPE_STRUCT && type->count > 0) {
+  } else if (type->kind != TYPE_OPAQUE && type->count > 0) {
     type->scalar = type->fields[0].type->scalar;
     for (uint32_t place = 0; place < type->count; place++) {
       const Type *member = type->fields[place].type;
@@ -35,7 +35,7 @@ void type_complete(Type *type) {
 }
 
 const Field *type_field(const Type *type, const char *name) {
-  if (type->kind != TYPE_STRUCT) {
+  if (type->kind != TYPE_STRUCT && type->kind != TYPE_COMPLEX) {
     return NULL;
   }
   return bsearch(&(Field){.name = name}, type->by_name, type->count, sizeof(Field), compare_names);
@@ -76,6 +76,26 @@ static double half_to_double(uint16_t half) {
   return half & HALF_SIGN ? -size : size;
 }
 
+// A bfloat16 is the upper half of a binary32.
+enum { BFLOAT_INFINITY = 0x7f80, BFLOAT_NAN = 0x7fc0, BFLOAT_ONE_UNIT = 0x80 };
+
+static uint16_t bfloat_from_double(double value) {
+  unsigned sign = signbit(value) ? HALF_SIGN : 0;
+  double size = fabs(value);
+  if (!(size < 0x1p128)) {
+    return (uint16_t)(sign | (isnan(value) ? BFLOAT_NAN : BFLOAT_INFINITY));
+  }
+  int exponent = size < 0x1p-126 ? -126 : ilogb(size);
+  unsigned units = (unsigned)nearbyint(ldexp(size, 7 - exponent));
+  return (uint16_t)(sign | ((unsigned)(exponent + 126) * BFLOAT_ONE_UNIT + units));
+}
+
+static double bfloat_to_double(uint16_t bfloat) {
+  float single;
+  memcpy(&single, &(uint32_t){(uint32_t)bfloat << 16}, sizeof single);
+  return single;
+}
+
 // With a constant size, each `memcpy` compiles to one instruction. Copying the low bytes of a wider
 // value is right because hosts are little-endian, as Vulkan devices are.
 static void copy_scalar(void *to, const void *from, uint32_t size) {
@@ -111,6 +131,8 @@ double scalar_load_float(const Type *type, const void *bytes) {
   switch (type->format) {
   case FORMAT_BINARY16:
     return half_to_double(value.half);
+  case FORMAT_BFLOAT16:
+    return bfloat_to_double(value.half);
   case FORMAT_BINARY32:
     return value.single;
   case FORMAT_BINARY64:
@@ -128,6 +150,9 @@ void scalar_store_float(const Type *type, double value, void *bytes) {
   switch (type->format) {
   case FORMAT_BINARY16:
     memcpy(bytes, &(uint16_t){half_from_double(value)}, 2);
+    break;
+  case FORMAT_BFLOAT16:
+    memcpy(bytes, &(uint16_t){bfloat_from_double(value)}, 2);
     break;
   case FORMAT_BINARY32:
     memcpy(bytes, &(float){(float)value}, 4);

@@ -10,7 +10,8 @@ typedef enum TypeKind {
   TYPE_SIGNED,
   TYPE_UNSIGNED,
   TYPE_FLOAT,
-  TYPE_ARRAY, // also vectors, and matrices as arrays of columns
+  TYPE_COMPLEX, // two floats, which are its fields `re` and `im`
+  TYPE_ARRAY,   // also vectors, and matrices as arrays of columns
   TYPE_STRUCT,
   TYPE_OPAQUE
 } TypeKind;
@@ -19,6 +20,7 @@ typedef enum TypeKind {
 typedef enum FloatFormat {
   FORMAT_NONE, // of every type that is not a float
   FORMAT_BINARY16,
+  FORMAT_BFLOAT16,
   FORMAT_BINARY32,
   FORMAT_BINARY64
 } FloatFormat;
@@ -54,9 +56,19 @@ struct Type {
   bool narrow;         // it holds something of less than 32 bits
 };
 
+// Whether it is one real number or a bool.
 static inline bool type_is_scalar(const Type *type) {
   return type->kind <= TYPE_FLOAT;
 }
+
+static inline bool type_is_number(const Type *type) {
+  return type->kind <= TYPE_COMPLEX;
+}
+
+// Room for a value of any such type.
+typedef struct NumberBytes {
+  uint64_t low, high;
+} NumberBytes;
 
 void type_complete(Type *type);
 const Field *type_field(const Type *type, const char *name);
@@ -74,7 +86,7 @@ uint32_t scalar_widen(const Type *type, const void *bytes);
 
 // What ends a message that refuses one type in place of another.
 static inline const char *conversion_advice(const Type *wanted, const Type *given) {
-  return type_is_scalar(wanted) && type_is_scalar(given) ? "; use astype" : "";
+  return type_is_number(wanted) && type_is_number(given) ? "; use astype" : "";
 }
 
 #endif

@@ -22,11 +22,15 @@ void *push_scratch(lua_State *L, uint64_t bytes) {
 }
 
 // Follows the first item of each nested table inward. It records each table's length, and gives the
-// depth.
-static int measure_nesting(lua_State *L, int index, int64_t lengths[MAX_NESTING + 1]) {
+// depth. A complex number is no level, since a plain number may stand in its place.
+static int measure_nesting(lua_State *L, int index, const Type *type,
+                           int64_t lengths[MAX_NESTING + 1]) {
   int depth = 0;
   lua_pushvalue(L, index);
   while (depth <= MAX_NESTING && lua_istable(L, -1)) {
+    if (depth > 0 && type->kind == TYPE_COMPLEX && is_record(L, lua_gettop(L))) {
+      break;
+    }
     lengths[depth++] = (int64_t)lua_rawlen(L, -1);
     lua_rawgeti(L, -1, 1);
     lua_replace(L, -2);
@@ -92,7 +96,7 @@ static uint8_t *encode_rows(lua_State *L, int index, const Type *type, const Sha
 
 static void take_table(lua_State *L, int index, const Type *type, Data *data) {
   int64_t lengths[MAX_NESTING + 1] = {0};
-  int depth = measure_nesting(L, index, lengths);
+  int depth = measure_nesting(L, index, type, lengths);
   // The components of vectors may come as one flat list.
   bool flat = depth == 1 && type->packed && lengths[0] % type->components == 0;
   Axes axes = {.rank = depth - element_nesting(type, lengths[depth - 1])};

@@ -55,7 +55,7 @@ static Status make_pending(lua_State *L, const Step *step, Given *operands, Buff
     if (to_handle(L, FIRST_OPERAND + (int)place, KIND_BUFFER)) {
       Buffer *buffer = peek_buffer(L, FIRST_OPERAND + (int)place, "an operand", NULL);
       note_read(state_of(L), buffer);
-      operands[place] = (Given){buffer, buffer->view.type, 0};
+      operands[place] = (Given){buffer, buffer->view.type, {0}};
       context = context ? context : buffer->object.context;
     }
   }

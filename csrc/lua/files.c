@@ -1,6 +1,9 @@
 // Files, folders and hashing for the Lua layer. lua/gpu/meta/files.lua describes the functions.
+#include "lua/arguments.h"
+#include "lua/collector.h"
 #include "lua/open.h"
 #include "os/file.h"
+#include "runtime/transfer.h"
 
 #include <lauxlib.h>
 #include <stdlib.h>
@@ -72,6 +75,15 @@ static int hash(lua_State *L) {
   return 1;
 }
 
+// Pushes some bytes of the holder's file.
+static Status push_part(lua_State *L, Holder *holder, uint64_t offset, uint64_t bytes) {
+  free(holder->text);
+  holder->text = bytes < SIZE_MAX / 2 ? malloc(bytes + 1) : NULL;
+  TRY(holder->text ? file_read(&holder->file, offset, holder->text, bytes) : out_of_host_memory());
+  lua_pushlstring(L, holder->text, bytes);
+  return OK;
+}
+
 static int read_file(lua_State *L) {
   const char *path = path_argument(L);
   lua_Number limit = luaL_checknumber(L, 2);
@@ -81,18 +93,11 @@ static int read_file(lua_State *L) {
   Holder *holder = push_holder(L);
   FileInfo info = {0};
   Status status = file_open(&holder->file, path, &info);
-  if (status == OK && ((lua_Number)info.bytes > limit || info.bytes > SIZE_MAX / 2)) {
+  if (status == OK && (lua_Number)info.bytes > limit) {
     status =
         fail(ERROR_IO, "it has %" PRIu64 " bytes, more than the limit of %.0f", info.bytes, limit);
   }
-  if (status == OK) {
-    holder->text = malloc(info.bytes + 1);
-    status =
-        holder->text ? file_read(&holder->file, holder->text, info.bytes) : out_of_host_memory();
-  }
-  if (status == OK) {
-    lua_pushlstring(L, holder->text, info.bytes);
-  }
+  status = status == OK ? push_part(L, holder, 0, info.bytes) : status;
   holder_close(holder);
   return status == OK ? 1 : push_failure(L);
 }
@@ -170,12 +175,61 @@ static Status check_open(const Holder *holder) {
   return holder->file.stream ? OK : fail(ERROR_IO, "it is closed");
 }
 
+static int open_file(lua_State *L) {
+  const char *path = path_argument(L);
+  if (!path) {
+    return push_failure(L);
+  }
+  Holder *holder = push_holder(L);
+  FileInfo info;
+  if (file_open(&holder->file, path, &info) != OK) {
+    holder_close(holder);
+    return push_failure(L);
+  }
+  lua_pushnumber(L, (lua_Number)info.bytes);
+  return 2;
+}
+
+static int reader_read(lua_State *L) {
+  Holder *holder = luaL_checkudata(L, 1, HOLDER);
+  uint64_t offset = check_size(L, 2, "offset");
+  uint64_t bytes = check_size(L, 3, "bytes");
+  return check_open(holder) == OK && push_part(L, holder, offset, bytes) == OK ? 1
+                                                                               : push_failure(L);
+}
+
+// A failure of the file goes to `*read`, since the caller names its path. Any other is raised.
+static Status load_buffer(lua_State *L, const Holder *holder, Status *read) {
+  Buffer *buffer = check_buffer(L, 3, "the buffer", NULL);
+  Range all = {0, buffer->view.layout.count};
+  Status status = check_open(holder);
+  *read =
+      status == OK ? transfer_load(buffer, all, &holder->file, check_size(L, 2, "offset")) : status;
+  return *read == ERROR_IO ? OK : *read;
+}
+
+static int reader_load(lua_State *L) {
+  const Holder *holder = luaL_checkudata(L, 1, HOLDER);
+  Status read;
+  PERSIST(L, load_buffer(L, holder, &read));
+  return push_status(L, read);
+}
+
 static int draft_write(lua_State *L) {
   Holder *holder = luaL_checkudata(L, 1, HOLDER);
   size_t size = 0;
   const char *bytes = luaL_checklstring(L, 2, &size);
   Status status = check_open(holder);
   return push_status(L, status == OK ? file_write(&holder->file, bytes, size) : status);
+}
+
+static int draft_patch(lua_State *L) {
+  Holder *holder = luaL_checkudata(L, 1, HOLDER);
+  uint64_t offset = check_size(L, 2, "offset");
+  size_t size = 0;
+  const char *bytes = luaL_checklstring(L, 3, &size);
+  Status status = check_open(holder);
+  return push_status(L, status == OK ? file_patch(&holder->file, offset, bytes, size) : status);
 }
 
 static int draft_commit(lua_State *L) {
@@ -186,17 +240,16 @@ static int draft_commit(lua_State *L) {
   return push_status(L, status);
 }
 
-static int draft_close(lua_State *L) {
+static int close_file(lua_State *L) {
   holder_close(luaL_checkudata(L, 1, HOLDER));
   return 0;
 }
 
 void open_files(lua_State *L) {
-  static const luaL_Reg methods[] = {{"write", draft_write},
-                                     {"commit", draft_commit},
-                                     {"close", draft_close},
-                                     {"__gc", draft_close},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"read", reader_read},    {"load", reader_load},
+                                     {"write", draft_write},   {"patch", draft_patch},
+                                     {"commit", draft_commit}, {"close", close_file},
+                                     {"__gc", close_file},     {NULL, NULL}};
   static const luaL_Reg functions[] = {{"hash", hash},
                                        {"readFile", read_file},
                                        {"inspectFile", inspect_file},
@@ -205,6 +258,7 @@ void open_files(lua_State *L) {
                                        {"makeFolder", make_folder},
                                        {"removeFile", remove_file},
                                        {"touchFile", touch_file},
+                                       {"openFile", open_file},
                                        {"beginFile", begin_file},
                                        {NULL, NULL}};
   luaL_newmetatable(L, HOLDER);

@@ -92,20 +92,30 @@ static Status wrap_data(lua_State *L, const Type *type, const Data *data, Buffer
   return status;
 }
 
+// Checks that the value at `index` is a table with no keys but `names`, of which there are one or
+// two.
+static void check_options(lua_State *L, int index, const char *owner, const char *const names[2]) {
+  char title[32];
+  snprintf(title, sizeof title, "the options of %s", owner);
+  if (!lua_istable(L, index)) {
+    refuse(L, index, title, "a table");
+  }
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    const char *key = lua_type(L, -2) == LUA_TSTRING ? check_text(L, -2, "an option") : "";
+    if (strcmp(key, names[0]) != 0 && (!names[1] || strcmp(key, names[1]) != 0)) {
+      raise_status(L, fail(ERROR_ARGUMENT, "%s has no option %s; it has '%s%s%s'", owner,
+                           describe(L, -2).text, names[0], names[1] ? "' and '" : "",
+                           names[1] ? names[1] : ""));
+    }
+  }
+}
+
 // Gives the option `wait` of the table at `index`, which may be nil.
 static bool check_wrap_options(lua_State *L, int index) {
   if (lua_isnil(L, index)) {
     return true;
   }
-  if (!lua_istable(L, index)) {
-    refuse(L, index, "the options of wrap", "a table");
-  }
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-    if (lua_type(L, -2) != LUA_TSTRING || strcmp(check_text(L, -2, "an option"), "wait") != 0) {
-      raise_status(
-          L, fail(ERROR_ARGUMENT, "wrap has no option %s; it has 'wait'", describe(L, -2).text));
-    }
-  }
+  check_options(L, index, "wrap", (const char *const[]){"wait", NULL});
   lua_getfield(L, index, "wait");
   if (!lua_isnil(L, -1) && !lua_isboolean(L, -1)) {
     refuse(L, lua_gettop(L), "option 'wait' of wrap", "a boolean");
@@ -144,13 +154,20 @@ static int method_wrap(lua_State *L) {
 
 static int method_map_file(lua_State *L) {
   const Handle *self = check_handle(L, 1, KIND_CONTEXT, "self");
-  lua_settop(L, 3);
-  const char *path = check_text(L, 2, "the path");
+  lua_settop(L, 4);
+  FilePart part = {.path = check_text(L, 2, "the path"), .count = TO_THE_END};
+  if (!lua_isnil(L, 4)) {
+    check_options(L, 4, "mapFile", (const char *const[]){"offset", "count"});
+    lua_getfield(L, 4, "offset");
+    lua_getfield(L, 4, "count");
+    part.offset = lua_isnil(L, 5) ? 0 : check_size(L, 5, "option 'offset' of mapFile");
+    part.count = lua_isnil(L, 6) ? TO_THE_END : check_size(L, 6, "option 'count' of mapFile");
+  }
   const Type *type = lua_isnil(L, 3) ? named_type(L, "u8") : check_type(L, 3);
   collector_pace(L, self);
   Handle *handle = push_handle(L, KIND_BUFFER, 1);
   Buffer *buffer;
-  PERSIST(L, host_map_file(check_context(L, 1), type, path, &buffer));
+  PERSIST(L, host_map_file(check_context(L, 1), type, &part, &buffer));
   handle->object = &buffer->object;
   return 1;
 }
@@ -197,7 +214,7 @@ void open_making(lua_State *L) {
                                        {"tensor", method_zeros, 3 | ENDS_IN_LIST},
                                        {"pinned", method_pinned, 3 | ENDS_IN_LIST},
                                        {"wrap", method_wrap, 5},
-                                       {"mapFile", method_map_file, 3},
+                                       {"mapFile", method_map_file, 4},
                                        {0}};
   static const Method of_buffers[] = {{"clone", method_clone, 1}, {"to", method_to, 2}, {0}};
   static const luaL_Reg functions[] = {{"idle", core_idle}, {NULL, NULL}};

@@ -14,7 +14,7 @@ typedef struct Held {
   uint32_t writes; // of all its blocks, when it began
   bool is_void;
   View views[MAX_CHAIN_INPUTS];
-  uint64_t numbers[MAX_CHAIN_INPUTS];
+  NumberBytes numbers[MAX_CHAIN_INPUTS];
 } Held;
 
 static uint32_t count_writes(const Held *held) {
@@ -37,7 +37,8 @@ static bool reads_own_target(lua_State *L, const Held *held, int index) {
 }
 
 // An integer past 2^53 may have been given as a float, on a Lua that has no other form for it.
-static void push_number(lua_State *L, const Type *type, uint64_t bits) {
+static void push_number(lua_State *L, const Type *type, NumberBytes number) {
+  uint64_t bits = number.low;
   bool is_signed = type->kind == TYPE_SIGNED;
   double real = is_signed ? (double)(int64_t)bits : (double)bits;
   bool is_wide = type->size == sizeof bits && (is_signed || type->kind == TYPE_UNSIGNED);
@@ -45,7 +46,7 @@ static void push_number(lua_State *L, const Type *type, uint64_t bits) {
       (is_signed ? (uint64_t)(int64_t)real : (uint64_t)real) == bits) {
     lua_pushnumber(L, real);
   } else {
-    push_value(L, type, &bits);
+    push_value(L, type, &number);
   }
 }
 

@@ -76,7 +76,7 @@ static const char *get_name(lua_State *L, int index) {
 }
 
 static TypeKind get_kind(lua_State *L) {
-  static const char *const names[] = {"bool",  "signed", "unsigned", "float",
+  static const char *const names[] = {"bool",  "signed", "unsigned", "float", "complex",
                                       "array", "struct", "opaque",   NULL};
   lua_getfield(L, 1, "class");
   lua_getfield(L, 1, "kind");
@@ -96,7 +96,9 @@ static int core_new_type(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   lua_settop(L, 1);
   lua_getfield(L, 1, "fields");
-  uint32_t field_count = lua_istable(L, 2) ? (uint32_t)lua_rawlen(L, 2) : 0;
+  const Type *part = get_type(L, 1, "part");
+  uint32_t listed = lua_istable(L, 2) ? (uint32_t)lua_rawlen(L, 2) : 0;
+  uint32_t field_count = part ? 2 : listed;
   TypeHandle *made = push_userdata(L, KIND_TYPE, sizeof *made + 2 * sizeof(Field) * field_count);
   made->type = (Type){.kind = get_kind(L),
                       .format = get_format(L),
@@ -108,7 +110,11 @@ static int core_new_type(lua_State *L) {
                       .element = get_type(L, 1, "element"),
                       .fields = made->fields,
                       .by_name = made->fields + field_count};
-  for (uint32_t place = 0; place < field_count; place++) {
+  if (part) {
+    made->fields[0] = (Field){"re", part, 0};
+    made->fields[1] = (Field){"im", part, part->size};
+  }
+  for (uint32_t place = 0; place < listed; place++) {
     lua_rawgeti(L, 2, (int)place + 1);
     made->fields[place] =
         (Field){get_name(L, -1), get_type(L, -1, "type"), get_size(L, -1, "offset")};

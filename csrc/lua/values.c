@@ -20,11 +20,14 @@ typedef struct Integer {
 } Integer;
 
 static _Noreturn void refuse_value(lua_State *L, int index, const Type *type, const char *name) {
-  static const char *const wanted[] = {
-      [TYPE_BOOL] = "a boolean, 0 or 1",           [TYPE_SIGNED] = "an integer in its range",
-      [TYPE_UNSIGNED] = "an integer in its range", [TYPE_FLOAT] = "a number",
-      [TYPE_ARRAY] = "a list of its length",       [TYPE_STRUCT] = "a table by field name",
-      [TYPE_OPAQUE] = "a string of its size"};
+  static const char *const wanted[] = {[TYPE_BOOL] = "a boolean, 0 or 1",
+                                       [TYPE_SIGNED] = "an integer in its range",
+                                       [TYPE_UNSIGNED] = "an integer in its range",
+                                       [TYPE_FLOAT] = "a number",
+                                       [TYPE_ARRAY] = "a list of its length",
+                                       [TYPE_STRUCT] = "a table by field name",
+                                       [TYPE_OPAQUE] = "a string of its size",
+                                       [TYPE_COMPLEX] = "a number or a table of re and im"};
   raise_status(L, fail(ERROR_ARGUMENT, "%s is of type %s, so it must be %s, got %s", name,
                        type->name, wanted[type->kind], describe(L, index).text));
 }
@@ -37,10 +40,20 @@ static bool fits(const Type *type, Integer integer) {
   return (integer.negative ? ~integer.bits : integer.bits) <= most / 2;
 }
 
+// The nearest double could land on a tie between two narrower floats. This one cannot, since its
+// last bit is set if any bit was cut off.
+static double odd_double(Integer integer) {
+  const uint64_t cut = 0x7ff;
+  uint64_t size = integer.negative ? 0 - integer.bits : integer.bits;
+  size = size >> 53 ? (size | ((size & cut) + cut)) & ~cut : size;
+  return integer.negative ? -(double)size : (double)size;
+}
+
 static bool store_integer(const Type *type, Integer integer, void *bytes) {
   if (type->kind == TYPE_FLOAT) {
-    scalar_store_float(
-        type, integer.negative ? (double)(int64_t)integer.bits : (double)integer.bits, bytes);
+    double nearest = integer.negative ? (double)(int64_t)integer.bits : (double)integer.bits;
+    scalar_store_float(type, type->format == FORMAT_BFLOAT16 ? odd_double(integer) : nearest,
+                       bytes);
     return true;
   }
   scalar_store_integer(type, integer.bits, bytes);
@@ -82,7 +95,7 @@ static inline bool store_scalar(lua_State *L, int index, const Type *type, void 
   if (given == LUA_TNUMBER) {
 #if LUA_VERSION_NUM >= 503
     // Lua holds an unsigned integer past 2^63 as a negative one, so u64 takes those back.
-    if (type->kind != TYPE_FLOAT && lua_isinteger(L, index)) {
+    if ((type->kind != TYPE_FLOAT || type->format == FORMAT_BFLOAT16) && lua_isinteger(L, index)) {
       lua_Integer integer = lua_tointeger(L, index);
       bool wrapped = type->kind == TYPE_UNSIGNED && type->size == sizeof integer;
       return store_integer(type, (Integer){(uint64_t)integer, integer < 0 && !wrapped}, bytes);
@@ -218,7 +231,8 @@ static bool store_struct(lua_State *L, int index, const Type *type, uint8_t *byt
     const Field *field =
         lua_type(L, -2) == LUA_TSTRING ? type_field(type, lua_tostring(L, -2)) : NULL;
     if (!field) {
-      raise_status(L, fail(ERROR_ARGUMENT, "the struct %s has no member %s", type->name,
+      raise_status(L, fail(ERROR_ARGUMENT, "the %s %s has no member %s",
+                           type->kind == TYPE_STRUCT ? "struct" : "type", type->name,
                            describe(L, -2).text));
     }
     store_value(L, lua_gettop(L), field->type, bytes + field->offset, field->name);
@@ -227,11 +241,31 @@ static bool store_struct(lua_State *L, int index, const Type *type, uint8_t *byt
   return true;
 }
 
+bool is_record(lua_State *L, int index) {
+  if (!lua_istable(L, index) || lua_rawlen(L, index) > 0) {
+    return false;
+  }
+  int top = lua_gettop(L);
+  lua_pushnil(L);
+  bool found = lua_next(L, index) || lua_getmetatable(L, index);
+  lua_settop(L, top);
+  return found;
+}
+
+static bool store_complex(lua_State *L, int index, const Type *type, uint8_t *bytes) {
+  luaL_checkstack(L, NESTING_SLOTS, NULL);
+  memset(bytes, 0, type->size);
+  return is_record(L, index) ? store_struct(L, index, type, bytes)
+                             : store_scalar(L, index, type->scalar, bytes);
+}
+
 static void store_value(lua_State *L, int index, const Type *type, uint8_t *bytes,
                         const char *name) {
   bool stored = false;
   if (type_is_scalar(type)) {
     stored = store_scalar(L, index, type, bytes);
+  } else if (type->kind == TYPE_COMPLEX) {
+    stored = store_complex(L, index, type, bytes);
   } else if (type->kind == TYPE_OPAQUE) {
     stored = lua_type(L, index) == LUA_TSTRING && lua_rawlen(L, index) == type->size;
     memcpy(bytes, stored ? lua_tostring(L, index) : "", stored ? type->size : 0);

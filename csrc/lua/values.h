@@ -18,5 +18,7 @@ void push_value(lua_State *L, const Type *type, const void *bytes);
 void set_values(lua_State *L, const Type *type, uint32_t count, uint8_t *bytes);
 // Pushes dense elements as nested tables.
 void push_nested(lua_State *L, const Type *type, const Shape *shape, uint8_t *bytes);
+// Whether a value is a table of named members, and so no list, not even an empty one.
+bool is_record(lua_State *L, int index);
 
 #endif

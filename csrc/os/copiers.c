@@ -9,18 +9,28 @@
 #include "os/process.h"
 #include "os/spawn.h"
 
-enum { MAX_THREADS = 7, PIECE_BYTES = 512 * 1024, SHARED_FROM_BYTES = 8 * PIECE_BYTES };
+enum { MAX_THREADS = 7, PIECE_BYTES = 512 * 1024 };
+// The least that is worth waking the threads for. A file is slower to read than memory.
+enum { SHARED_MEMORY_BYTES = 8 * PIECE_BYTES, SHARED_FILE_BYTES = 2 * PIECE_BYTES };
 
 struct Copiers {
   pthread_mutex_t lock;
   pthread_cond_t started, finished;
   pthread_t threads[MAX_THREADS];
   uint32_t thread_count;
-  bool stopping;
+  bool stopping, failed;
   char *to;
-  const char *from;
+  Supply from;
   size_t bytes, taken, copied;
 };
+
+static Status copy_part(char *to, const Supply *from, size_t first, size_t bytes) {
+  if (from->file) {
+    return file_read(from->file, from->offset + first, to + first, bytes);
+  }
+  memcpy(to + first, (const char *)from->memory + from->offset + first, bytes);
+  return OK;
+}
 
 // Called with the lock held, which it gives up during each copy.
 static void copy_pieces(Copiers *copiers) {
@@ -29,8 +39,9 @@ static void copy_pieces(Copiers *copiers) {
     size_t bytes = least(PIECE_BYTES, copiers->bytes - first);
     copiers->taken += bytes;
     pthread_mutex_unlock(&copiers->lock);
-    memcpy(copiers->to + first, copiers->from + first, bytes);
+    Status status = copy_part(copiers->to, &copiers->from, first, bytes);
     pthread_mutex_lock(&copiers->lock);
+    copiers->failed |= status != OK;
     copiers->copied += bytes;
     if (copiers->copied == copiers->bytes) {
       pthread_cond_signal(&copiers->finished);
@@ -64,26 +75,34 @@ static Copiers *copiers_start(void) {
   return copiers;
 }
 
-void copiers_copy(Copiers **copiers, void *to, const void *from, size_t bytes) {
-  if (bytes >= SHARED_FROM_BYTES && !*copiers) {
+Status copiers_fetch(Copiers **copiers, void *to, const Supply *from, size_t bytes) {
+  bool is_shared = bytes >= (from->file ? SHARED_FILE_BYTES : SHARED_MEMORY_BYTES);
+  if (is_shared && !*copiers) {
     *copiers = copiers_start();
   }
   Copiers *team = *copiers;
-  if (bytes < SHARED_FROM_BYTES || !team) {
-    memcpy(to, from, bytes);
-    return;
+  if (!is_shared || !team) {
+    return copy_part(to, from, 0, bytes);
   }
   pthread_mutex_lock(&team->lock);
   team->to = to;
-  team->from = from;
+  team->from = *from;
   team->bytes = bytes;
   team->taken = team->copied = 0;
+  team->failed = false;
   pthread_cond_broadcast(&team->started);
   copy_pieces(team);
   while (team->copied < bytes) {
     pthread_cond_wait(&team->finished, &team->lock);
   }
+  bool failed = team->failed;
   pthread_mutex_unlock(&team->lock);
+  // A failure's message stays with the thread that met it, so the caller's own tries again.
+  return failed ? copy_part(to, from, 0, bytes) : OK;
+}
+
+void copiers_copy(Copiers **copiers, void *to, const void *from, size_t bytes) {
+  (void)copiers_fetch(copiers, to, &(Supply){.memory = from}, bytes);
 }
 
 void copiers_stop(Copiers *copiers) {

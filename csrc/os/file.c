@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/arithmetic.h"
+
 #ifdef _WIN32
 
 #include <direct.h>
@@ -39,6 +41,15 @@ struct Folder {
 #define system_touch(path) _wutime(WIDE(path), NULL)
 #define system_make_folder(path) _wmkdir(WIDE(path))
 #define system_process() _getpid()
+#define system_seek(stream, offset, origin) _fseeki64(stream, (int64_t)(offset), origin)
+
+static int64_t system_read(FILE *stream, void *bytes, size_t size, uint64_t offset) {
+  OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
+  DWORD got = 0;
+  bool read = ReadFile((HANDLE)_get_osfhandle(_fileno(stream)), bytes, (DWORD)size, &got, &place);
+  errno = EIO;
+  return read || GetLastError() == ERROR_HANDLE_EOF ? (int64_t)got : -1;
+}
 
 static int system_rename(const char *from, const char *to) {
   errno = EACCES;
@@ -99,6 +110,8 @@ typedef struct stat Metadata;
 #define system_make_folder(path) mkdir(path, 0700)
 #define system_open_folder(path) ((Folder *)opendir(path))
 #define system_process() getpid()
+#define system_seek(stream, offset, origin) fseeko(stream, (off_t)(offset), origin)
+#define system_read(stream, bytes, size, offset) pread(fileno(stream), bytes, size, (off_t)(offset))
 
 static bool system_read_link(const char *path, char *link, size_t bytes) {
   ssize_t length = readlink(path, link, bytes - 1);
@@ -165,11 +178,18 @@ Status file_open(File *file, const char *path, FileInfo *info) {
   return take_info(&metadata, info);
 }
 
-Status file_read(File *file, void *bytes, size_t size) {
-  if (fread(bytes, 1, size, file->stream) == size) {
-    return OK;
+Status file_read(const File *file, uint64_t offset, void *bytes, size_t size) {
+  enum { MOST_AT_ONCE = 1 << 30 };
+  for (size_t done = 0; done < size;) {
+    int64_t got = system_read(file->stream, (char *)bytes + done, least(size - done, MOST_AT_ONCE),
+                              offset + done);
+    if (got == 0) {
+      return fail(ERROR_IO, "it ends early");
+    }
+    TRY(succeeded(got > 0 || errno == EINTR));
+    done += got > 0 ? (size_t)got : 0;
   }
-  return feof(file->stream) ? fail(ERROR_IO, "it ends early") : succeeded(false);
+  return OK;
 }
 
 static size_t folder_length(const char *path) {
@@ -248,6 +268,12 @@ Status file_begin(File *file, const char *path) {
 
 Status file_write(File *file, const void *bytes, size_t size) {
   return succeeded(fwrite(bytes, 1, size, file->stream) == size);
+}
+
+Status file_patch(File *file, uint64_t offset, const void *bytes, size_t size) {
+  TRY(succeeded(system_seek(file->stream, offset, SEEK_SET) == 0));
+  TRY(file_write(file, bytes, size));
+  return succeeded(system_seek(file->stream, 0, SEEK_END) == 0);
 }
 
 Status file_commit(File *file) {

@@ -26,13 +26,15 @@ Status file_inspect(const char *path, FileInfo *info);
 
 // Opens a regular file for reading, and never waits on a pipe or a device.
 Status file_open(File *file, const char *path, FileInfo *info);
-// Fails unless it gets all `size` bytes.
-Status file_read(File *file, void *bytes, size_t size);
+// Fails unless it gets all `size` bytes. Several threads may call it at once.
+Status file_read(const File *file, uint64_t offset, void *bytes, size_t size);
 
 // Begins a file that no reader sees until `file_commit` puts all of it at `path`. Until then it
 // lies in the same folder, as ".gpu-", digits and dashes, and ".tmp". Close it after a failure too.
 Status file_begin(File *file, const char *path);
 Status file_write(File *file, const void *bytes, size_t size);
+// Writes over bytes that were written before. The next `file_write` goes on at the end.
+Status file_patch(File *file, uint64_t offset, const void *bytes, size_t size);
 Status file_commit(File *file);
 
 // Discards a replacement that was not committed.

@@ -12,8 +12,8 @@ Status mapping_open(const char *path, Mapping *mapping) {
   bool mapped = file != INVALID_HANDLE_VALUE && GetFileSizeEx(file, &size);
   if (mapped && size.QuadPart > 0) {
     HANDLE pages = CreateFileMappingA(file, NULL, PAGE_READONLY, 0, 0, NULL);
-    mapping->data = pages ? MapViewOfFile(pages, FILE_MAP_READ, 0, 0, 0) : NULL;
-    mapping->bytes = (uint64_t)size.QuadPart;
+    mapping->pages = mapping->data = pages ? MapViewOfFile(pages, FILE_MAP_READ, 0, 0, 0) : NULL;
+    mapping->file_bytes = mapping->bytes = (uint64_t)size.QuadPart;
     mapped = mapping->data != NULL;
     CloseHandle(pages);
   }
@@ -34,8 +34,8 @@ void mapping_forget(const Mapping *mapping) {
 }
 
 void mapping_close(const Mapping *mapping) {
-  if (mapping->data) {
-    UnmapViewOfFile(mapping->data);
+  if (mapping->pages) {
+    UnmapViewOfFile(mapping->pages);
   }
 }
 
@@ -85,7 +85,7 @@ static Status map_descriptor(int file, const char *path, Mapping *mapping) {
   if (data == MAP_FAILED) { // NOLINT(performance-no-int-to-ptr)
     return fail(ERROR_IO, "cannot map %s: %s", path, strerror(errno));
   }
-  *mapping = (Mapping){.data = data, .bytes = bytes};
+  *mapping = (Mapping){.data = data, .bytes = bytes, .pages = data, .file_bytes = bytes};
   return remember_file(path, &facts, mapping);
 }
 
@@ -132,12 +132,12 @@ Status mapping_check(const Mapping *mapping) {
 }
 
 void mapping_forget(const Mapping *mapping) {
-  madvise(mapping->data, mapping->bytes, MADV_DONTNEED);
+  madvise(mapping->pages, mapping->file_bytes, MADV_DONTNEED);
 }
 
 void mapping_close(const Mapping *mapping) {
-  if (mapping->data) {
-    munmap(mapping->data, mapping->bytes);
+  if (mapping->pages) {
+    munmap(mapping->pages, mapping->file_bytes);
   }
   if (mapping->file) {
     free(mapping->file->path);

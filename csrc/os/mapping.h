@@ -6,10 +6,12 @@
 
 typedef struct MappedFile MappedFile;
 
-// An empty file has no `data`.
+// An empty file has no `data`. Its user may narrow `data` and `bytes` to a part of the file.
 typedef struct Mapping {
   void *data;
   uint64_t bytes;
+  void *pages; // of the whole file
+  uint64_t file_bytes;
   MappedFile *file; // what the file was like when it was mapped; null for other memory
 } Mapping;
 

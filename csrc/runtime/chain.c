@@ -42,8 +42,8 @@ static bool is_same_input(const Input *a, const Input *b) {
   if (a->view.block || b->view.block) {
     return a->view.block == b->view.block && view_equals(&a->view, &b->view);
   }
-  return a->number == b->number && a->user->history == b->user->history &&
-         a - a->user->inputs == b - b->user->inputs;
+  return a->number.low == b->number.low && a->number.high == b->number.high &&
+         a->user->history == b->user->history && a - a->user->inputs == b - b->user->inputs;
 }
 
 // Gives the operand's name, or 0 if the chain has no room.

@@ -70,7 +70,8 @@ static Status load_mapping(Context *context, const Type *type, Mapping *file, Bu
   View view = {.type = type};
   TRY(shape_from_axes(&(Axes){1, {(int64_t)(file->bytes / type->size)}}, &shape));
   layout_dense(&shape, &view.layout);
-  if (file->bytes > 0 && block_import(context, file, NULL, &view.block) == OK) {
+  bool is_aligned = (uintptr_t)file->data % type->alignment == 0;
+  if (file->bytes > 0 && is_aligned && block_import(context, file, NULL, &view.block) == OK) {
     *file = (Mapping){0};
     // The program may shorten the file next, and work that read it after that would crash.
     block_make_synchronous(view.block);
@@ -84,14 +85,32 @@ static Status load_mapping(Context *context, const Type *type, Mapping *file, Bu
   return status;
 }
 
-Status host_map_file(Context *context, const Type *type, const char *path, Buffer **made) {
+static Status narrow(Mapping *file, const Type *type, const FilePart *part) {
+  if (part->offset > file->bytes) {
+    return fail(ERROR_BOUNDS, "the offset %" PRIu64 " is past the %" PRIu64 " bytes of %s",
+                part->offset, file->bytes, part->path);
+  }
+  uint64_t left = file->bytes - part->offset;
+  if (part->count == TO_THE_END && left % type->size != 0) {
+    return fail(ERROR_ARGUMENT, "the %" PRIu64 " bytes of %s%s are not whole elements of %s", left,
+                part->path, part->offset > 0 ? " after the offset" : "", type->name);
+  }
+  if (part->count != TO_THE_END && part->count > left / type->size) {
+    return fail(ERROR_BOUNDS,
+                "%" PRIu64 " elements of %s from byte %" PRIu64 " leave the %" PRIu64
+                " bytes of %s",
+                part->count, type->name, part->offset, file->bytes, part->path);
+  }
+  file->data = left > 0 ? (char *)file->data + part->offset : NULL;
+  file->bytes = part->count == TO_THE_END ? left : part->count * type->size;
+  return OK;
+}
+
+Status host_map_file(Context *context, const Type *type, const FilePart *part, Buffer **made) {
   Mapping file;
-  TRY(mapping_open(path, &file));
-  Status status =
-      file.bytes % type->size == 0
-          ? load_mapping(context, type, &file, made)
-          : fail(ERROR_ARGUMENT, "the %" PRIu64 " bytes of %s are not whole elements of %s",
-                 file.bytes, path, type->name);
+  TRY(mapping_open(part->path, &file));
+  Status status = narrow(&file, type, part);
+  status = status == OK ? load_mapping(context, type, &file, made) : status;
   mapping_close(&file);
   if (status == OK) {
     (*made)->readonly = true;

@@ -6,7 +6,16 @@
 
 Status host_wrap(Context *context, const Type *type, void *data, const Shape *shape, Lease *lease,
                  Buffer **made);
-Status host_map_file(Context *context, const Type *type, const char *path, Buffer **made);
+
+// `count` elements of a file from `offset` bytes on. TO_THE_END takes all that follow.
+typedef struct FilePart {
+  const char *path;
+  uint64_t offset, count;
+} FilePart;
+
+#define TO_THE_END UINT64_MAX
+
+Status host_map_file(Context *context, const Type *type, const FilePart *part, Buffer **made);
 
 // The host's reading or writing of some of its own memory.
 typedef struct HostUse {

@@ -21,7 +21,7 @@ struct Input {
   Recipe *user;
   Recipe *recipe;
   View view;
-  uint64_t number; // its bytes
+  NumberBytes number;
 };
 
 // What a recipe does. Only the Lua layer knows the meaning of `id`.
@@ -58,7 +58,7 @@ struct Recipe {
 typedef struct Given {
   Buffer *buffer;
   const Type *type;
-  uint64_t number;
+  NumberBytes number;
 } Given;
 
 // Makes a pending buffer. It gives null if the call must run at once: where a write to an operand

@@ -86,14 +86,18 @@ static Status end_write(Buffer *buffer, uint64_t count) {
                          count * buffer->view.type->size == block->bytes);
 }
 
-Status transfer_write(Buffer *buffer, Range range, const void *data) {
+static Status check_write(const Buffer *buffer, Range range) {
   TRY(buffer_check_uncounted(buffer, "write"));
   TRY(buffer_check_writable(buffer, "the buffer"));
-  TRY(check_range(buffer, range));
+  return check_range(buffer, range);
+}
+
+Status transfer_write(Buffer *buffer, Range range, const void *data) {
+  TRY(check_write(buffer, range));
   return buffer->object.context->provider->write(buffer, range, data);
 }
 
-Status vulkan_write(Buffer *buffer, Range range, const void *data) {
+static Status upload(Buffer *buffer, Range range, Supply supply) {
   Context *context = buffer->object.context;
   const View *view = &buffer->view;
   Steps needed;
@@ -103,7 +107,7 @@ Status vulkan_write(Buffer *buffer, Range range, const void *data) {
   // The data for a wrapped buffer may overlap that very buffer, so it always goes through staging.
   if (host && range.count > 0 && block_pool(view->block) != POOL_IMPORTED &&
       lanes_reached(context, &needed)) {
-    copiers_copy(&context->copiers, host, data, range.count * size);
+    TRY(copiers_fetch(&context->copiers, host, &supply, range.count * size));
     return end_write(buffer, range.count);
   }
   for (uint64_t done = 0; done < range.count;) {
@@ -116,14 +120,28 @@ Status vulkan_write(Buffer *buffer, Range range, const void *data) {
     TRY(done > 0 ? lanes_flush(context, EVERY_LANE) : OK);
     TRY(take_piece(context, view, range.count - done, &piece));
     move.count = piece.layout.count;
-    copiers_copy(&context->copiers, piece.block->region.host, (const char *)data + done * size,
-                 view_bytes(&piece));
-    Status status = copy_elements(context, &move);
+    Status status =
+        copiers_fetch(&context->copiers, piece.block->region.host, &supply, view_bytes(&piece));
+    status = status == OK ? copy_elements(context, &move) : status;
+    supply.offset += view_bytes(&piece);
     block_release(piece.block);
     TRY(status);
     done += move.count;
   }
   return end_write(buffer, range.count);
+}
+
+Status vulkan_write(Buffer *buffer, Range range, const void *data) {
+  return upload(buffer, range, (Supply){.memory = data});
+}
+
+// A large array's last piece is submitted at once, so that the device moves it while the host reads
+// the next array.
+Status transfer_load(Buffer *buffer, Range range, const File *file, uint64_t offset) {
+  TRY(check_write(buffer, range));
+  TRY(upload(buffer, range, (Supply){.file = file, .offset = offset}));
+  bool is_large = range.count * buffer->view.type->size >= MIB;
+  return is_large ? lanes_flush(buffer->object.context, EVERY_LANE) : OK;
 }
 
 // A ring of staging pieces whose copies are queued, and that the host has yet to read.

@@ -2,6 +2,7 @@
 #ifndef GPU_RUNTIME_TRANSFER_H
 #define GPU_RUNTIME_TRANSFER_H
 
+#include "os/file.h"
 #include "runtime/buffer.h"
 
 // Some elements in row-major order.
@@ -11,6 +12,8 @@ typedef struct Range {
 
 // The bytes are taken before it returns.
 Status transfer_write(Buffer *buffer, Range range, const void *data);
+// The same from a file, whose bytes go straight into staging. It fails with `io` if that does.
+Status transfer_load(Buffer *buffer, Range range, const File *file, uint64_t offset);
 // Waits for the elements. It ignores a counter, so the range may reach a counted view's capacity.
 Status transfer_read(Buffer *buffer, Range range, void *data);
 // Waits, and gives the shape that a counted view has now. Any other's is given at once.

@@ -7,6 +7,7 @@
 
 int luaopen_gpu_core(lua_State *L);
 int luaopen_gpu_compiler(lua_State *L);
+int luaopen_gpu_formats(lua_State *L);
 
 // A module is parsed only when it is required, as one in a file is.
 static int load_embedded(lua_State *L) {
@@ -26,6 +27,8 @@ __attribute__((visibility("default"))) void lua_gpu_preload(lua_State *L) {
   lua_setfield(L, -2, "gpu.core");
   lua_pushcfunction(L, luaopen_gpu_compiler);
   lua_setfield(L, -2, "gpu.compiler");
+  lua_pushcfunction(L, luaopen_gpu_formats);
+  lua_setfield(L, -2, "gpu.formats");
   for (int place = 0; EMBEDDED[place].module; place++) {
     lua_pushinteger(L, place);
     lua_pushcclosure(L, load_embedded, 1);

@@ -13,6 +13,7 @@ local exports = {}
 ---
 ---* `buffer` is any view, and `vector` one of rank 1. With `scalar` its type must be one. With
 ---  `alike`, a Lua table in its place takes the option `type` as the first one does.
+---* `complex` marks a `scalar` that may be complex, which is refused otherwise.
 ---* `bitwise` marks a `scalar` that needs no arithmetic, so that any device takes `f64` there.
 ---* `operand` is a buffer or a Lua number, of an elementwise function. An output may overlap it.
 ---* `boolean`, `number` and `string` are the Lua types of options.
@@ -33,6 +34,7 @@ local exports = {}
 local SORTING = "buffer values, outValues=values, boolean descending, number bits, string field"
 local ALONG = "axes axis, boolean keep, out"
 local REDUCING = { "scalar buffer x", ALONG, counted = true, reduces = true }
+local SUMMING = { "complex scalar buffer x", ALONG, counted = true, reduces = true }
 local VARYING =
   { "scalar buffer x", "number correction, " .. ALONG, counted = true, reduces = true }
 local LIKE = { "buffer x", "type, out", counted = true }
@@ -50,7 +52,7 @@ exports.OPERATIONS = {
   },
   ["gpu.primitives.scan"] = {
     scan = { "scalar buffer x", "axis, string op, boolean exclusive, out=x", counted = true },
-    cumsum = { "scalar buffer x", "axis, out=x", counted = true },
+    cumsum = { "complex scalar buffer x", "axis, out=x", counted = true },
     cumprod = { "scalar buffer x", "axis, out=x", counted = true },
   },
   ["gpu.primitives.select"] = {
@@ -75,16 +77,17 @@ exports.OPERATIONS = {
     histogram = { "scalar buffer x, bins", "min, max, scalar buffer weights, out", counted = true },
   },
   ["gpu.primitives.matmul"] = {
-    matmul = { "scalar buffer a, alike scalar buffer b", "out" },
+    matmul = { "complex scalar buffer a, alike complex scalar buffer b", "type, out" },
   },
   ["gpu.array.elementwise"] = {
     astype = { "alike operand x, type", "out", counted = true },
   },
   ["gpu.array.reductions"] = {
-    sum = REDUCING, mean = REDUCING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
+    sum = SUMMING, mean = SUMMING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
     prod = REDUCING,
-    dot = { "scalar vector x, alike scalar buffer y", "out", counted = true, reduces = true },
-    vecdot = { "scalar buffer x, alike scalar buffer y", "axis, boolean keep, out",
+    dot = { "complex scalar vector x, alike complex scalar buffer y", "out",
+      counted = true, reduces = true },
+    vecdot = { "complex scalar buffer x, alike complex scalar buffer y", "axis, boolean keep, out",
       counted = true },
   },
   ["gpu.array.variance"] = { var = VARYING, std = VARYING },
@@ -135,6 +138,10 @@ exports.OPERATIONS = {
     unstack = { "buffer x", "axis", tables = false },
     windows = { "buffer x, shape", "step" },
   },
+  ["gpu.array.parts"] = {
+    real = { "bitwise complex scalar buffer x", counted = true },
+    imag = { "bitwise complex scalar buffer x", counted = true },
+  },
   ["gpu.array.rearranging"] = {
     flip = { "buffer x", "axes axis, out" },
     roll = { "buffer x, shift", "axes axis, out" },
@@ -181,7 +188,8 @@ local MODULES = {
   ["gpu.stream"] = { Context = "stream" },
   ["gpu.hosts"] = { Context = "adopt" },
   ["gpu.profile"] = { Context = "profile" },
-  ["gpu.io.npy"] = { Context = "load", Buffer = "save" },
+  ["gpu.io"] = { Context = "load", gpu = "save" },
+  ["gpu.io.npy"] = { Buffer = "save" },
   ["gpu.array.elementwise"] = { gpu = "fuse", Buffer = "assign", operators = "__lt __le" },
   ["gpu.array.chain"] = { hooks = "runChain" },
   ["gpu.array.reducing"] = { hooks = "reduceChain" },

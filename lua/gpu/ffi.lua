@@ -19,10 +19,13 @@ local SCALARS = {}
 ---@type table<gpu.Type, gpu.Type>
 local heldAs = {}
 
+-- The FFI's complex numbers are left out, so that they go by their size as its structs do.
 for _, scalar in ipairs(types.scalars) do
-  local name = tostring(ffi.typeof(types.info(scalar).c)):match "^ctype<(.*)>$"
-  SCALARS[name] = SCALARS[name] or scalar
-  heldAs[scalar] = SCALARS[name]
+  if not types.info(scalar).part then
+    local name = tostring(ffi.typeof(types.info(scalar).c)):match "^ctype<(.*)>$"
+    SCALARS[name] = SCALARS[name] or scalar
+    heldAs[scalar] = SCALARS[name]
+  end
 end
 SCALARS.char, SCALARS["signed char"] = types.get "i8", types.get "i8"
 
@@ -144,7 +147,7 @@ local function holds(value, form, t)
     return form.scalar == types.onlyScalar(t, heldAs)
       or kind == "opaque" and t.size % form.scalar.size == 0
   end
-  return form.void or kind ~= "scalar" and select(2, pcall(innermostSize, value, form)) == t.size
+  return form.void or not heldAs[t] and select(2, pcall(innermostSize, value, form)) == t.size
 end
 
 ---@param value ffi.cdata*

@@ -25,9 +25,10 @@ function files.read(path, limit)
   return bytes --[[@as string]]
 end
 
----Readers see the old file or all of the new one. If `produce` raises, the old one stays.
+---Readers see the old file or all of the new one. If `produce` raises, the old one stays. Its
+---`write` adds bytes at the end, and its `patch` replaces some that were written before.
 ---@param path string
----@param produce fun(write: fun(bytes: string))
+---@param produce fun(write: fun(bytes: string), patch: fun(offset: number, bytes: string))
 function files.replace(path, produce)
   local function demand(result, cause)
     return result or check.fail("io", "cannot write '%s': %s", path, cause)
@@ -35,6 +36,8 @@ function files.replace(path, produce)
   local draft = demand(core.beginFile(files.checkPath(path, "the path")))
   local ok, problem = pcall(produce, function(bytes)
     demand(draft:write(bytes))
+  end, function(offset, bytes)
+    demand(draft:patch(offset, bytes))
   end)
   if not ok then
     draft:close()

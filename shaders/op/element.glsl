@@ -2,7 +2,8 @@
 // each type that a shader names, with that name for the word Element, and defines its macros.
 //
 // Devices need have no arithmetic on 8 and 16 bits, so an Element in a register is 32 or 64 bits
-// wide. A bool is the uint 0 or 1.
+// wide. A bool is the uint 0 or 1. A complex number is a vector of its two parts, so `Element(x)`
+// of a real x would give x to both: convert one with `glsl.convert`.
 
 layout(buffer_reference, scalar, buffer_reference_align = ELEMENT_BYTES) readonly buffer ElementIn {
   ELEMENT_STORED at[];
@@ -11,7 +12,7 @@ layout(buffer_reference, scalar, buffer_reference_align = ELEMENT_BYTES) buffer 
   ELEMENT_STORED at[];
 };
 
-#if ELEMENT_IS_FLOAT
+#if ELEMENT_IS_FLOAT || ELEMENT_IS_COMPLEX
 #define ELEMENT_GREATEST Element(uintBitsToFloat(0x7f800000u))
 #define ELEMENT_LEAST Element(uintBitsToFloat(0xff800000u))
 #else
@@ -27,7 +28,11 @@ Element toElement(float value) {
 }
 #ifdef GPU_TYPES_ODD
 Element toElement(double value) {
+#ifdef ELEMENT_FROM_DOUBLE
+  return ELEMENT_FROM_DOUBLE(value);
+#else
   return toElement(gpu_oddFloat(value));
+#endif
 }
 #endif
 #else
@@ -54,7 +59,9 @@ void storeElement(ElementOut base, uint64_t index, Element value) {
 
 // One of the elements in 16 bytes that were loaded together.
 Element unpackElement(uvec4 words, uint place) {
-#if ELEMENT_BYTES == 8
+#if ELEMENT_BYTES == 16
+  uvec4 bits = words;
+#elif ELEMENT_BYTES == 8
   uint64_t bits = packUint2x32(place == 0u ? words.xy : words.zw);
 #else
   uint bits = words[place * ELEMENT_BYTES / 4u] >> place * ELEMENT_BYTES % 4u * 8u;

@@ -1,5 +1,6 @@
 // IDENTITY and `combine` for an OPERATION on the Element of element.glsl. NaN wins a minimum and a
 // maximum. `precise` keeps the compiler from reordering floats, which would cost accuracy.
+// Complex numbers have only SUM.
 #define SUM 1
 #define PRODUCT 2
 #define MIN 3
@@ -18,7 +19,7 @@
 // IDENTITY is the result for no elements. NEUTRAL is what changes no element that it is combined
 // with, for padding. They differ in a sum of floats, where 0 + -0 is 0, but -0 + x is always x. As
 // in NumPy, a total starts from 0, while a prefix or a run starts from its first element.
-#if OPERATION == SUM && ELEMENT_IS_FLOAT
+#if OPERATION == SUM && (ELEMENT_IS_FLOAT || ELEMENT_IS_COMPLEX)
 #define NEUTRAL Element(uintBitsToFloat(0x80000000u))
 #else
 #define NEUTRAL IDENTITY
@@ -47,12 +48,16 @@ Element combine(Element a, Element b) {
 // Adds a term to a running total. For a sum of floats, Kahan's compensation (CACM 8(1), 1965) keeps
 // the error from growing with the number of terms. `excess` starts as 0.
 void combineCompensated(inout Element total, inout Element excess, Element term) {
-#if OPERATION == SUM && ELEMENT_IS_FLOAT
+#if OPERATION == SUM && (ELEMENT_IS_FLOAT || ELEMENT_IS_COMPLEX)
   precise Element corrected = term - excess;
   precise Element sum = total + corrected;
   precise Element error = (sum - total) - corrected;
   // An infinite sum has NaN for its error, and must stay infinite.
+#if ELEMENT_IS_COMPLEX
+  excess = mix(Element(0), error, lessThan(abs(error), ELEMENT_GREATEST));
+#else
   excess = abs(error) < ELEMENT_GREATEST ? error : Element(0);
+#endif
   total = sum;
 #else
   total = combine(total, term);

@@ -25,6 +25,41 @@ describe("a mapped file", function()
     assert.same({ 1, 3 }, ctx:mapFile(path, gpu.KeyValue):field("key"):toTable())
   end)
 
+  it("may be a part of the file, at any offset", function()
+    local bytes = ("0123456789abc"):rep(1000)
+    local path = fileOf(bytes)
+    for _, offset in ipairs { 0, 1, 4, 4096, 4099, 12992, 13000 } do
+      local rest = ctx:mapFile(path, nil, { offset = offset })
+      assert.is_true(rest:clone():toBytes() == bytes:sub(offset + 1))
+      local count = math.min(5, math.floor((#bytes - offset) / 4))
+      local words = ctx:mapFile(path, "u32", { offset = offset, count = count })
+      assert.equal(bytes:sub(offset + 1, offset + 4 * count), words:maximum(0):toBytes())
+      helper.raises("readonly", function()
+        words:fill(0)
+      end)
+    end
+    assert.equal("01", ctx:mapFile(path, "u16", { count = 1 }):toBytes())
+  end)
+
+  it("refuses a part that leaves the file, and bad options", function()
+    local own, path = helper.freshContext(), fileOf "12345678"
+    for _, case in ipairs {
+      { "bounds", { offset = 9 }, "offset 9" },
+      { "bounds", { offset = 1, count = 2 }, "2 elements of u32 from byte 1" },
+      { "bounds", { count = 2 ^ 53 }, "the 8 bytes" },
+      { "argument", { offset = 1 }, "after the offset" },
+      { "argument", { offset = -1 }, "'offset'" },
+      { "argument", { count = 0.5 }, "'count'" },
+      { "argument", { first = 0 }, "'offset' and 'count'" },
+      { "argument", 4, "options" },
+    } do
+      helper.raises(case[1], function()
+        own:mapFile(path, "u32", case[2])
+      end, case[3])
+    end
+    assert.equal(0, own:memory().peakWithMapped)
+  end)
+
   it("may have any length", function()
     for _, length in ipairs { 0, 1, 4095, 4096, 4097, 3000001 } do
       local bytes = ("0123456789abc"):rep(math.ceil(length / 13)):sub(1, length)

@@ -209,7 +209,7 @@ assert np.array_equal(x, np.load("rows.npy")) and np.array_equal(x.T, np.load("c
       ["not a tuple"] = npy(header("'|u1'", "1"), "1"),
       ["Python objects"] = npy(header("'|O'", "(1,)"), "pickled!"),
       ["objects"] = npy(header("[('a', '|O')]", "(1,)"), "pickled!"),
-      ["complex"] = npy(header("'<c8'", "(0,)")),
+      ["complex"] = npy(header("'<c32'", "(0,)")),
       ["<f16"] = npy(header("'<f16'", "(0,)")),
       ["flat struct"] = npy(header("[('a', [('b', '<f4')])]", "(0,)")),
       ["two members"] = npy(header("[('a', '<f4'), ('a', '<f4')]", "(0,)")),

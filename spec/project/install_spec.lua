@@ -13,7 +13,7 @@ describe("the build", function()
   end
 
   it("exports nothing but each module's entry", function()
-    for _, name in ipairs { "core", "compiler" } do
+    for _, name in ipairs { "core", "compiler", "formats" } do
       local path = helper.quote(("%s/gpu/%s.so"):format(helper.build, name))
       local symbols = helper.shell("nm -D --defined-only --format=just-symbols " .. path)
       assert.equal("luaopen_gpu_" .. name .. "\n", symbols)
@@ -36,6 +36,7 @@ describe("the build", function()
       ["CC=no-such-cc"] = "a C compiler, no-such-cc",
       ["LUA=no-such-lua"] = "the interpreter no-such-lua",
       ["LUA_INCDIR=/nonexistent"] = "the headers of ",
+      ["FORMATS_LIBS=-lm"] = "libjson-c-dev",
       ["COMPILER_LIBS=-lm"] = "libshaderc-dev",
     } do
       local output, status = make(setting)

@@ -30,7 +30,7 @@ describe("the rows of scalar types", function()
     end
     local expected = numpy.run(("codes = %q.split()\n"):format(table.concat(codes, " ")) .. [[
 for a in map(np.dtype, codes):
-    if a.kind == "f":
+    if a.kind in "fc":
         facts = np.finfo(a).nmant + 1, np.finfo(a).min, np.finfo(a).max
     else:
         low, high = (0, 1) if a.kind == "b" else (np.iinfo(a).min, np.iinfo(a).max)
@@ -45,10 +45,14 @@ for a in map(np.dtype, codes):
   it("give GLSL for literals, and convert them as NumPy does", function()
     helper.needFeature "f64"
     local ctx, cases, results = helper.context(), {}, {}
+    local reals = {}
+    for _, t in ipairs(known()) do
+      reals[#reals + 1] = not promotion.isComplex(t) and t or nil
+    end
     local SAMPLES = { bool = true, signed = -100, unsigned = 200, float = 1 + 2 ^ -11 + 2 ^ -40 }
     for place, to in ipairs(known()) do
       local headers, statements, terms = {}, {}, {}
-      for index, from in ipairs(known()) do
+      for index, from in ipairs(reals) do
         local value, info = SAMPLES[types.info(from).class], types.info(from)
         local converted, header = glsl.convert(glsl.literal(value, from), from, to)
         headers[index], statements[index] =

@@ -39,6 +39,10 @@ def of_floats(fn):
     return lambda a: np.vectorize(fn, "d")(a.astype("d")).astype(np.sqrt(a).dtype)
 import math
 erf, sigmoid = of_floats(math.erf), of_floats(lambda a: 1 / (1 + np.exp(-a)))
+def complex(a, b):
+    result = np.empty(np.broadcast(a, b).shape, np.result_type(a, b, 1j))
+    result.real, result.imag = a, b
+    return result
 def reciprocal(a): return np.reciprocal(a) * (a.dtype.kind == "f" or a != 0)
 def power(a, b):
     if np.isscalar(b) or np.result_type(b, a).kind != "i": return np.power(a, b)

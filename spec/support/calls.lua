@@ -120,6 +120,12 @@ local MAKERS = {
   path = function(w)
     return w.folder .. "/written"
   end,
+  archive = function(w)
+    return w.folder .. "/written.npz"
+  end,
+  named = function(w)
+    return { x = w.ctx:buffer("u32", DATA) }
+  end,
 }
 
 -- Each has a name, and the function and arguments that `build` gives for a world.
@@ -151,6 +157,7 @@ add(gpu, "struct", "Misused", "f32 a")
 add(gpu, "opaque", 3)
 add(gpu, "errorCode", "text")
 add(gpu, "requirements")
+add(gpu, "save", "@archive", "@named")
 add(gpu.layout, "new", { 2, 3 }, { 3, 1 }, 0)
 add("@layout", "asStrided", { 2 }, { 2 }, 1)
 add("@layout", "offset extent")
@@ -188,8 +195,8 @@ end
 add("@ctx", "driver info memory resetPeak clearCache canWire synchronize flush mark inFlight")
 add("@ctx", "zeros empty tensor pinned", "f32", { 2, 3 })
 add("@ctx", "buffer", "f32", DATA, 2)
-add("@ctx", "mapFile", "@saved", "u8")
-add("@ctx", "load", "@saved")
+add("@ctx", "mapFile", "@saved", "u8", { offset = 4, count = 2 })
+add("@ctx", "load", "@saved", { type = "u32" })
 add("@ctx", "upload", "@list", DATA)
 add("@ctx", "download", "@list", "@table")
 add("@ctx", "enqueueDownload", "@list")
@@ -226,7 +233,7 @@ add("@binding", "setRead setWrite", 0, "@list", true)
 local BY_NAME = {
   self = "@ctx", pairs = "@pairs", op = "sum", test = "between", a = 2, b = 4, bins = 7,
   type = "f32", count = 5, shape = 5, axis = 0, keep = true, descending = true, bits = 8, seed = 1,
-  k = 2, low = 2, high = 4, indices = "@order", values = "@list", list = "@both",
+  k = 2, low = 2, high = 4, re = 1, im = 2, indices = "@order", values = "@list", list = "@both",
   q = 0.5, axes = 1, inverse = true, counts = true,
   start = 1, stop = 9, step = 2, first = 1, last = 2, rows = 2, columns = 3, value = 3,
   source = 0, destination = -1, shift = 2, repeats = 2, widths = 1,

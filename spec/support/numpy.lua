@@ -31,7 +31,7 @@ local python
 local function findPython()
   local output, status = helper.shell("sh tools/numpy.sh", { env = ENVIRONMENT })
   return status == 0 and output:match "[^\n]+"
-    or helper.skip "no Python here has NumPy 2; docs/installing.md says how to get it"
+    or helper.skip "no Python here has NumPy 2 and its companions; docs/installing.md lists them"
 end
 
 -- Runs Python source in `folder`, with NumPy as `np`, and gives what it prints.

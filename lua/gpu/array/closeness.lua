@@ -44,7 +44,9 @@ function closeness.isclose(ctx, a, b, options)
   local operands, kinds = { a, b }, {}
   for place, operand in ipairs(operands) do
     kinds[place] = core.typeOf(operand) or "real"
-    if kinds[place] ~= "real" then
+    if type(operand) == "table" then
+      check.refuse(("'%s' of isclose"):format(place == 1 and "a" or "b"), "real", operand)
+    elseif kinds[place] ~= "real" then
       frame.checkScalar(kinds[place], place == 1 and "a" or "b")
     end
   end

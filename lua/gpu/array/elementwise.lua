@@ -37,8 +37,8 @@ local function findStep(operation, count, a, b, c)
   local buffer = A and a or B and b or C and c
   -- A condition's type says nothing of the numbers that it chooses between.
   local beside = C or B or operation ~= operations.where and A or nil
-  local first, second = A or weakKind(a, beside), B or weakKind(b, beside)
-  local third = C or weakKind(c, beside)
+  local first, second = A or weakKind(a, beside, true), B or weakKind(b, beside, true)
+  local third = C or weakKind(c, beside, true)
   if buffer and first and (second or count < 2) and (third or count < 3) then
     return stepOf(buffer, operation, nil, first, second, third), buffer
   end

@@ -100,7 +100,7 @@ function expression.valueOf(node, includes, nameOf)
   end
   if step.file then
     local line = ('#include "array/%s.glsl"\n'):format(step.file)
-    local isDouble = types.info(step.converted[#step.converted]).seen == "double"
+    local isDouble = promotion.part(step.converted[#step.converted]).name == "f64"
     includes[isDouble and "#define GPU_DOUBLE\n" .. line .. "#undef GPU_DOUBLE\n" or line] = true
   end
   local value, header = glsl.round((step.glsl:gsub("%$(%a)", operands)), node.type)
@@ -112,7 +112,7 @@ end
 ---@param node gpu.array.Value
 ---@return string
 function expression.typeOf(node)
-  return (promotion.isFloat(node.type) and "precise " or "") .. types.info(node.type).seen
+  return (promotion.isInexact(node.type) and "precise " or "") .. types.info(node.type).seen
 end
 
 ---@param includes table<string, true>
@@ -150,7 +150,8 @@ function expression.body(chain, name)
     parameters[#parameters + 1] = ("out %s %s"):format(node.type.name, output)
     text = ("%s%s = %s;\n"):format(text, output, node.name)
   end
-  return table.concat(parameters, ", "), text, { name = name, header = header, blind = true }
+  local options = { name = name, header = header, blind = true, rounds = true }
+  return table.concat(parameters, ", "), text, options
 end
 
 return expression

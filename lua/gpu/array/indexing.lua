@@ -126,7 +126,8 @@ local function checkValues(ctx, x, values)
   local t, given = x.type, core.typeOf(values)
   local isScalar = types.info(t).kind == "scalar"
   if not given then
-    return ctx:buffer(t, isScalar and type(values) == "table" and values or { values })
+    local isList = isScalar and type(values) == "table" and not promotion.isComplexValue(values)
+    return ctx:buffer(t, isList and values or { values })
   end
   check.buffer(values, "values", ctx)
   if given ~= t and not (isScalar and types.info(given).kind == "scalar") then
@@ -160,7 +161,7 @@ local winnerKernel = cache.body(function()
   return parameters, WINNER, { name = "put" }
 end)
 
----A row, or an element that is not a scalar, is stored in pieces, so two with equal indices could
+---A row, or an element that is no real scalar, is stored in pieces, so two with equal indices could
 ---mix. Here they first race for their position with one word each.
 ---@param ctx gpu.Context
 ---@param positions integer how many there are
@@ -205,7 +206,7 @@ function indexing.put(ctx, x, indices, values, options)
   local positions = axis and x.shape[axis + 1] or count
   if op then
     core.require("gpu.primitives.scatter").combine(op, x, indices, values, axis, length, true)
-  elseif isSingle or values.count == 0 or positions == count and types.info(t).kind == "scalar" then
+  elseif isSingle or values.count == 0 or positions == count and types.info(t).ordered then
     gather.move("put", x, indices, values, axis, length)
   else
     gather.move("store", x, keepWinners(ctx, positions, indices), values, axis, length)

@@ -16,11 +16,15 @@ local MOST_COUNT = 2 ^ 32 - 1
 
 ---@param t any
 ---@param owner string
+---@param takesComplex boolean?
 ---@return gpu.Type
-function making.scalarType(t, owner)
+function making.scalarType(t, owner, takesComplex)
   t = types.get(t)
   if types.info(t).kind ~= "scalar" then
     check.fail("argument", "the type of %s must be a scalar, got %s", owner, t.name)
+  elseif promotion.isComplex(t) and not takesComplex then
+    local message = "the type of %s must be real, got %s; gpu.complex joins two real buffers"
+    check.fail("argument", message, owner, t.name)
   end
   return t
 end
@@ -78,7 +82,7 @@ end
 ---@param options gpu.OutOptions
 ---@return gpu.Buffer
 function making.ones(ctx, t, shape, options)
-  t = making.scalarType(t, "ones")
+  t = making.scalarType(t, "ones", true)
   return making.full(ctx, t, shape, oneOf(t), options)
 end
 
@@ -109,7 +113,7 @@ end
 ---@type gpu.array.Like
 function making.onesLike(ctx, x, options)
   return like(ctx, x, options, function(made)
-    made:fill(oneOf(making.scalarType(made.type, "onesLike")))
+    made:fill(oneOf(making.scalarType(made.type, "onesLike", true)))
   end)
 end
 
@@ -131,7 +135,7 @@ end
 ---@param options gpu.OutOptions
 ---@return gpu.Buffer
 function making.eye(ctx, t, rows, columns, options)
-  t, rows = making.scalarType(t, "eye"), check.integer(rows, "rows", 0, MOST_COUNT)
+  t, rows = making.scalarType(t, "eye", true), check.integer(rows, "rows", 0, MOST_COUNT)
   columns = columns == nil and rows or check.integer(columns, "columns", 0, MOST_COUNT)
   local made = clear(frame.output(ctx, options.out, "out", t, { rows, columns }))
   local strides = made:strides()

@@ -4,6 +4,7 @@ local check = require "gpu.check"
 local combining = require "gpu.primitives.combining"
 local core = require "gpu.core"
 local frame = require "gpu.op.frame"
+local glsl = require "gpu.types.glsl"
 local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
 local rows = require "gpu.op.rows"
@@ -25,6 +26,8 @@ local OPERATIONS = {
 }
 
 local DIVIDE = '#include "array/math/divide.glsl"\n'
+local COMPLEX_MEAN =
+  "Value(gpu_divide(total.x, Value(count).x), gpu_divide(total.y, Value(count).x))"
 
 ---@param name string a reduction's
 ---@param t gpu.Type of its elements
@@ -34,7 +37,7 @@ local function resultType(name, t, ctx)
   if name == "sum" or name == "prod" then
     return types.get(types.info(t).sum)
   elseif name == "mean" then
-    return promotion.isFloat(t) and t or promotion.defaultFloat(ctx)
+    return promotion.isInexact(t) and t or promotion.defaultFloat(ctx)
   end
   return (name == "any" or name == "all") and BOOL or t
 end
@@ -51,8 +54,9 @@ for name, op in pairs(OPERATIONS) do
     end
     local made = { op = op, value = promotion.accumulator(t, result), result = result }
     if name == "mean" then
-      made.finish = "gpu_divide(total, Value(count))"
-      made.header = made.value == F64 and "#define GPU_DOUBLE\n" .. DIVIDE or DIVIDE
+      made.finish = promotion.isComplex(result) and COMPLEX_MEAN
+        or "gpu_divide(total, Value(count))"
+      made.header = promotion.part(made.value) == F64 and "#define GPU_DOUBLE\n" .. DIVIDE or DIVIDE
     end
     return made
   end
@@ -68,13 +72,21 @@ for name, op in pairs(OPERATIONS) do
   end
 end
 
----@type fun(ctx: gpu.Context, a: gpu.Type, b: gpu.Type, sum: gpu.Type?): gpu.reduction.Source
-local productOf = cache.of(function(ctx, a, b, sum)
+-- A source with a header is planned as one that may loop, so this calls no function.
+local COMPLEX_PRODUCT = [[
+$T p = $x, q = $y;
+p.y = $sign(p.y);
+precise $T product = $T(p.x * q.x - p.y * q.y, p.x * q.y + p.y * q.x);
+]]
+
+---Takes the types of the operands and of any `out`, and whether to conjugate the first.
+---@type fun(ctx: gpu.Context, a: gpu.Type, b: gpu.Type, ...: any): gpu.reduction.Source
+local productOf = cache.of(function(ctx, a, b, sum, conjugates)
   local t = promotion.common({ a, b }, ctx)
   -- It multiplies in the type in which it adds, unless that is a narrower float than the operands'.
-  t = sum and not (promotion.isFloat(t) and sum.size < t.size) and sum or t
+  t = sum and not (promotion.isInexact(t) and sum.size < t.size) and sum or t
   local seen = types.info(t).seen
-  return {
+  local source = {
     parameters = {
       { name = "x", type = a, isBuffer = true },
       { name = "y", type = b, isBuffer = true },
@@ -82,6 +94,12 @@ local productOf = cache.of(function(ctx, a, b, sum)
     value = t == BOOL and "x && y" or ("%s(x) * %s(y)"):format(seen, seen),
     type = t,
   }
+  if promotion.isComplex(t) then
+    local words = { T = seen, sign = conjugates and "-" or "" }
+    words.x, words.y = glsl.convert("x", a, t), glsl.convert("y", b, t)
+    source.statements, source.value = COMPLEX_PRODUCT:gsub("%$(%a+)", words), "product"
+  end
+  return source
 end)
 
 ---@param ctx gpu.Context
@@ -113,7 +131,8 @@ function reductions.vecdot(ctx, x, y, options)
   end
   local sum = out and combining.resultType("sum", promotion.common { x.type, y.type }, out, "out")
   local along = { axis = axis, keep = options.keep, out = out }
-  return reduction.run(ctx, VECDOT, productOf(ctx, x.type, y.type, sum), { x, y }, along)
+  local source = productOf(ctx, x.type, y.type, sum, promotion.isComplex(x.type) or nil)
+  return reduction.run(ctx, VECDOT, source, { x, y }, along)
 end
 
 return reductions

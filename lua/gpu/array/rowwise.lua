@@ -7,6 +7,7 @@ local expression = require "gpu.array.expression"
 local glsl = require "gpu.types.glsl"
 local plan = require "gpu.primitives.reduction.plan"
 local prelude = require "gpu.op.prelude"
+local promotion = require "gpu.types.promotion"
 local reduction = require "gpu.primitives.reduction"
 local rows = require "gpu.op.rows"
 local shader = require "gpu.kernel.shader"
@@ -29,6 +30,8 @@ local stepOf = cache.tuned(function(ctx, reducer, _, x)
   -- Any other view is added in an order of its own.
   local isLikeNew = x:isDense() and (core.isPending(x) or core.alignment(x) >= 16)
   local isRows = #shape > 1 and shape[#shape] > 1 and x.count > 0 and isLikeNew
+  -- Several totals of 16 bytes a thread might not fit in shared memory.
+  isRows = isRows and t.size <= 8
   if not (isRows and plan.pass(tuning.of(ctx), rows.dense(shape, -1, t.size)).held) then
     return {}
   end
@@ -132,7 +135,7 @@ end
 ---@param node gpu.array.Value
 ---@param vector integer
 local function store(writer, node, vector)
-  local width = node.isPerRow and 1 or math.min(vector, 4)
+  local width = (node.isPerRow or promotion.isComplex(node.type)) and 1 or math.min(vector, 4)
   local t = width > 1 and types.vector(node.type, width) or node.type
   local info, name = types.info(t), "Stored" .. node.name:upper()
   local block = "layout(buffer_reference, scalar, buffer_reference_align = %d) writeonly buffer %s "
@@ -145,7 +148,7 @@ local function store(writer, node, vector)
     for place = 1, width do
       elements[place] = nameOf(node, ("held + %du"):format(first + place - 1))
     end
-    local value = glsl.store(("%s(%s)"):format(info.seen, table.concat(elements, ", ")), t)
+    local value = glsl.store(("%s(%s)"):format(info.seen, table.concat(elements, ", ")), t, true)
     local index = node.isPerRow and "int64_t(row)" or ("start + ahead + %d"):format(first)
     local line = "%s(uint64_t(out_%s) + uint64_t((%s) * %d)).at = %s;"
     stores[#stores + 1] = line:format(name, node.name, index, node.type.size, value)

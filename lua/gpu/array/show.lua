@@ -29,6 +29,9 @@ local function formatElement(value, info)
   local parts = {}
   if info.class == "float" then
     return formatFloat(value, info.digits)
+  elseif info.part then
+    local im = formatFloat(value.im, info.digits)
+    return formatFloat(value.re, info.digits) .. (im:find "^%-" and "" or "+") .. im .. "i"
   elseif info.class == "unsigned" and value < 0 then
     -- Lua 5.3 holds the upper half of u64 as negative integers, which only %u writes as they are.
     return ("%u"):format(value)

@@ -34,7 +34,7 @@ end
 
 function RULES.power(kinds, ctx)
   local t = RULES.numeric(kinds, ctx)
-  if kinds[2] == "negative" and not promotion.isFloat(t) then
+  if kinds[2] == "negative" and not promotion.isInexact(t) then
     check.fail("argument", "%s cannot be raised to a negative power; use astype first", t.name)
   end
   return t
@@ -48,7 +48,7 @@ end
 function RULES.comparison(kinds, ctx)
   local t, a, b = RULES.numeric(kinds, ctx), kinds[1], kinds[2]
   local isHeld = not (promotion.isFloat(t) or promotion.isWeak(a) or promotion.isWeak(b))
-  if isHeld or promotion.isFloat(a) or promotion.isFloat(b) then
+  if isHeld or promotion.isInexact(a) or promotion.isInexact(b) then
     return BOOL, t
   end
   return BOOL, (a == U64 or a == "large") and U64 or I64, (b == U64 or b == "large") and U64 or I64
@@ -65,7 +65,19 @@ function RULES.choice(kinds, ctx)
   return t, BOOL, t
 end
 
-function RULES.conversion(_, _, target)
+function RULES.parts(kinds, ctx)
+  if promotion.isComplex(kinds[1]) or promotion.isComplex(kinds[2]) then
+    check.fail("argument", "'re' and 'im' of complex must be real; use real or imag")
+  end
+  local t = promotion.common({ kinds[1], kinds[2], "complex" }, ctx)
+  return t, promotion.part(t)
+end
+
+function RULES.conversion(kinds, _, target)
+  if promotion.isComplex(kinds[1]) and not promotion.isComplex(target) and target ~= BOOL then
+    local format = "%s as %s would lose its imaginary part; use real, imag or abs"
+    check.fail("argument", format, kinds[1].name, target.name)
+  end
   return target
 end
 
@@ -104,6 +116,8 @@ local function chooseGlsl(operation, converted)
     return operation.mixed
   elseif operation[class] ~= nil then
     return operation[class]
+  elseif info.part then
+    return nil
   end
   return (class == "signed" or class == "unsigned") and operation.integer or operation.any
 end
@@ -134,6 +148,9 @@ function steps.resolve(ctx, operation, kinds, target)
     end
   end
   local ruled = { RULES[operation[2]](kinds, ctx, target) }
+  if operation.isReal then
+    ruled = { promotion.part(ruled[1]), ruled[1] }
+  end
   for place, kind in ipairs(kinds) do
     converted[place] = ruled[place + 1] or ruled[#ruled]
     -- The host converts a number to the type that it is used in. A large one beside a `u64` may be
@@ -143,17 +160,23 @@ function steps.resolve(ctx, operation, kinds, target)
       or isU64 and U64
       or promotion.isWeak(kind) and converted[place]
       or kind
-    local needsDoubles = ruled[1] == F64 or inputs[place] == F64 or converted[place] == F64
+    local needsDoubles = types.info(ruled[1]).feature
+      or types.info(inputs[place]).feature
+      or types.info(converted[place]).feature
     if needsDoubles and promotion.defaultFloat(ctx) ~= F64 then
       check.fail("unsupported", "%s needs f64, which this device lacks", operation.name)
     end
   end
   local glsl = chooseGlsl(operation, converted) or ""
+  local isComplex = promotion.isComplex(converted[#converted])
   if glsl == "" then
-    local format = "'%s' is not defined on %s, the type of its operands; use astype"
-    check.fail("argument", format, operation.symbol or operation.name, converted[1].name)
+    local format = "'%s' is not defined on %s, the type of its operands; use %s"
+    local advice = isComplex and "real, imag or abs" or "astype"
+    check.fail("argument", format, operation.symbol or operation.name, converted[1].name, advice)
   end
-  local file = promotion.isFloat(converted[#converted]) and operation.file or "integer"
+  local file = isComplex and operation.complexFile
+    or promotion.isInexact(converted[#converted]) and operation.file
+    or "integer"
   return steps.intern {
     name = operation.name,
     type = ruled[1],

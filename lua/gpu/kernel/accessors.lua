@@ -2,8 +2,10 @@
 --
 -- A bad index is only noted in private variables, and is reported once, when the invocation ends.
 -- Its address is that of a sink or of zeros. An `in` buffer's function gives the value, so nothing
--- can be stored through it. A writable one's gives the address.
+-- can be stored through it. A writable one's gives the address, unless GLSL has no name for its
+-- element; see assignments.lua.
 local arguments = require "gpu.kernel.arguments"
+local assignments = require "gpu.kernel.assignments"
 local types = require "gpu.types"
 
 local accessors = {}
@@ -116,15 +118,24 @@ local function declareOne(operand, elements, checked)
   local clear = operand.parameter.writes and clearSink(operand, elements) or ""
   functions = functions
     .. LOCATE:format(place, formals, inside, addressOf(operand), ZEROS_OFFSET, clear)
-  if not operand.parameter.writes then
-    local actuals, load = eachAxis(operand, "gpu_i#", ", "), elements:load(t, "gpu_address")
-    return functions .. READ:format(elements:seen(t), place, formals, place, actuals, load),
-      macros .. macro:format(name, ("gpu_read%d(%s)"):format(place, indices))
+  local isWritten = operand.parameter.writes
+  local function locate(writes)
+    return ("gpu_locate%d(%s, %s)"):format(place, indices, tostring(writes))
   end
-  for _, writes in ipairs { true, false } do
-    local address = ("gpu_locate%d(%s, %s)"):format(place, indices, tostring(writes))
+  if isWritten and not types.info(t).encoded then
+    macros = macros .. macro:format(name, elements:at(t, locate(true), true))
+    return functions,
+      macros .. macro:format("gpu_get_" .. name, elements:at(t, locate(false), true))
+  end
+  local actuals, read = eachAxis(operand, "gpu_i#", ", "), ("gpu_read%d(%s)"):format(place, indices)
+  local load = elements:load(t, "gpu_address", nil, isWritten)
+  functions = functions .. READ:format(elements:seen(t), place, formals, place, actuals, load)
+  macros = macros .. macro:format(name, read)
+  if isWritten then
+    functions = functions .. assignments.declare(name, t, elements)
     macros = macros
-      .. macro:format(writes and name or "gpu_get_" .. name, elements:at(t, address, true))
+      .. macro:format("gpu_get_" .. name, read)
+      .. macro:format("gpu_at_" .. name, locate(true))
   end
   return functions, macros
 end

@@ -24,7 +24,7 @@ local HEADER_BYTES = 16
 ---@field dims string[] of the walked axes
 ---@field operands gpu.kernel.Operand[]
 
----@alias gpu.kernel.AddMember fun(glsl: string, size: integer, alignment: integer?): string
+---@alias gpu.kernel.AddMember fun(glsl: string, size: integer, alignment: integer?): string, integer
 
 ---@param add gpu.kernel.AddMember
 ---@param count integer
@@ -54,10 +54,13 @@ end
 local function addValue(add, elements, t)
   local info = types.info(t)
   if info.seen == info.stored then
-    return add(elements:stored(t), info.size, math.max(info.alignment, 4))
+    local member, offset = add(elements:stored(t), info.size, math.max(info.alignment, 4))
+    -- A struct with narrow members is always among the arguments that are spilled to memory.
+    local address = ("uint64_t(gpu_push.gpu_rest) + %dul"):format(offset)
+    return info.encoded and elements:load(t, address) or member
   end
   local carrier = assert(Elements.boolCarrier(info.seen) or info.seen)
-  return ("%s(%s)"):format(info.seen, add(carrier, 4 * (info.count or 1), 4))
+  return ("%s(%s)"):format(info.seen, (add(carrier, 4 * (info.count or 1), 4)))
 end
 
 local PUSH = [[
@@ -83,7 +86,8 @@ function arguments.declare(parameters, variant, elements)
     offset = offset + -offset % (alignment or size)
     members[#members + 1] = ("  layout(offset = %d) %s gpu_m%d;"):format(offset, glsl, offset)
     offset = offset + size
-    return ("gpu_push.%sgpu_m%d"):format(variant.spills and "gpu_rest." or "", offset - size)
+    local start = offset - size
+    return ("gpu_push.%sgpu_m%d"):format(variant.spills and "gpu_rest." or "", start), start
   end
 
   local length = variant.counted and addLength(add, elements)

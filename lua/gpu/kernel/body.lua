@@ -33,6 +33,8 @@ local OPTIONS = {
 ---@field files table the includes, as they were when the kernel was made
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
 ---@field moves boolean?
+---@field rounds boolean?
+---@field rewrites boolean? whether gpu.kernel.assignments has changed the text of a variant
 ---@field promisesBlind boolean?
 ---@field wantsChecks boolean of the indices in square brackets
 ---@field mayCutLoops boolean whether the driver has a limit that the body's loops might pass
@@ -234,6 +236,7 @@ local function describe(ctx, list, text, options, library)
     threads = { chooseThreads(ctx, options.threads), 1, 1 },
     library = library,
     moves = options.moves,
+    rounds = options.rounds,
     blind = true,
     promisesBlind = options.blind,
     wantsChecks = not library and options.checked ~= false,
@@ -279,8 +282,8 @@ function body.kernel(ctx, list, text, options, ...)
 end
 
 ---One of our own. It is compiled only when it runs, and `scope` spares it. The option `blind`
----promises that it cannot tell how many elements an invocation runs, and `moves` that it names no
----member of a struct.
+---promises that it cannot tell how many elements an invocation runs, `moves` that it only moves
+---elements, and `rounds` that it rounds each result to its type.
 ---@param ctx gpu.Context
 ---@param list string
 ---@param text string

@@ -9,6 +9,7 @@ local types = require "gpu.types"
 ---@field aligned boolean whether each element lies at a multiple of its size, or of 16
 ---@field coherent boolean whether invocations may see each other's writes
 ---@field moves boolean? whether structs are only moved, so that no member is named
+---@field isRounded boolean? whether all that is stored is already a value of its type
 local Elements = {}
 local META = { __index = Elements }
 
@@ -36,21 +37,44 @@ end
 
 local WORDS = { "uint8_t", "uint16_t", [4] = "uint" }
 
+---@param t gpu.Type
+---@return boolean isConverted whether a body sees this struct as another, with floats for its bits
+function Elements:converts(t)
+  local info = types.info(t)
+  return info.encoded and info.fields and not self.moves or false
+end
+
+---@param t gpu.Type a struct
+---@param encodedAs "stored"|"seen" how its `encoded` members are declared
+---@return string[]
+function Elements:members(t, encodedAs)
+  local members = {}
+  for place, field in ipairs(types.info(t).fields) do
+    local member, label = types.info(field.type), self:free(field.name)
+    local item = member.stored and field.type or member.element --[[@as gpu.Type]]
+    local name = self[member.encoded and encodedAs or "stored"](self, item)
+    members[place] = member.stored and ("%s %s;"):format(name, label)
+      or ("%s %s[%d];"):format(name, label, member.count)
+  end
+  return members
+end
+
 ---Its name as it lies in memory. One that GLSL has no name for is a struct that can only be moved.
 ---@param t gpu.Type
 ---@return string
 function Elements:stored(t)
   local info = types.info(t)
+  if info.encoded and info.stored and not self.names[t] then
+    self.names[t], self.lines[#self.lines + 1] =
+      info.stored, select(2, glsl.round("x", info.element or t))
+  end
   if info.stored or self.names[t] then
     return info.stored or self.names[t]
   end
   local name, members = info.name, {}
   if info.kind == "struct" and not info.reflected and not self.moves then
-    for place, field in ipairs(info.fields) do
-      local member, label = types.info(field.type), self:free(field.name)
-      members[place] = member.stored and ("%s %s;"):format(member.stored, label)
-        or ("%s %s[%d];"):format(self:stored(member.element), label, member.count)
-    end
+    members = self:members(t, "stored")
+    name = info.encoded and "gpu_Stored_" .. name or name
   else
     local unit = math.min(info.alignment, 4)
     name = ("gpu_Opaque%d"):format(#self.lines)
@@ -58,14 +82,53 @@ function Elements:stored(t)
   end
   self.lines[#self.lines + 1] = ("struct %s { %s };"):format(name, table.concat(members, " "))
   self.names[t] = name
+  if self:converts(t) then
+    self:declareSeen(t)
+  end
   return name
+end
+
+local CONVERSIONS = [[
+struct $T { $members };
+$T gpu_load_$T(uint64_t gpu_address) { $T gpu_own; $loads return gpu_own; }
+void gpu_store_$T(uint64_t gpu_address, $T gpu_own) { $stores }]]
+
+---Declares what a body sees of a struct that it `converts`. Each member is moved by itself, since a
+---device need have no variables of 16 bits.
+---@param t gpu.Type
+function Elements:declareSeen(t)
+  local whole, loads, stores = self:at(t, "gpu_address", true, types.info(t).alignment), {}, {}
+  for place, field in ipairs(types.info(t).fields) do
+    local member, item, path, each = types.info(field.type), field.type, "." .. field.name, ""
+    if not member.stored then
+      item, path =
+        member.element, --[[@as gpu.Type]]
+        path .. "[gpu_k]"
+      each = ("for (int gpu_k = 0; gpu_k < %d; gpu_k++) "):format(member.count)
+    end
+    local own, stored = "gpu_own" .. path, whole .. path
+    loads[place] = ("%s%s = %s;"):format(
+      each,
+      own,
+      member.encoded and glsl.load(stored, item) or stored
+    )
+    stores[place] = ("%s%s = %s;"):format(
+      each,
+      stored,
+      member.encoded and glsl.store(own, item) or own
+    )
+  end
+  local words = { T = t.name, members = table.concat(self:members(t, "seen"), " ") }
+  words.loads, words.stores = table.concat(loads, " "), table.concat(stores, " ")
+  self.lines[#self.lines + 1] = CONVERSIONS:gsub("%$(%a+)", words)
 end
 
 ---Its name in a body.
 ---@param t gpu.Type
 ---@return string
 function Elements:seen(t)
-  return types.info(t).seen or self:stored(t)
+  local name = types.info(t).seen or self:stored(t)
+  return self:converts(t) and t.name or name
 end
 
 ---@param t gpu.Type
@@ -106,9 +169,13 @@ end
 ---@param t gpu.Type
 ---@param address string
 ---@param alignment integer?
+---@param isWritten boolean? whether the kernel also stores to that buffer
 ---@return string
-function Elements:load(t, address, alignment)
-  return glsl.load(self:at(t, address, false, alignment), t)
+function Elements:load(t, address, alignment, isWritten)
+  if self:converts(t) then
+    return ("gpu_load_%s(%s)"):format(self:seen(t), address)
+  end
+  return glsl.load(self:at(t, address, isWritten, alignment), t)
 end
 
 ---@param t gpu.Type
@@ -117,8 +184,11 @@ end
 ---@param alignment integer?
 ---@return string
 function Elements:store(t, address, value, alignment)
+  if self:converts(t) then
+    return ("gpu_store_%s(%s, %s);"):format(self:seen(t), address, value)
+  end
   local target = self:at(t, address, true, alignment)
-  return ("%s = %s;"):format(target, glsl.store(value, t))
+  return ("%s = %s;"):format(target, glsl.store(value, t, self.isRounded))
 end
 
 return Elements

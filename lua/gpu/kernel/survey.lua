@@ -27,10 +27,11 @@ function survey.withoutComments(text)
   return table.concat(pieces) .. text:sub(from)
 end
 
----@param code string with no comments
+---The text with its directives blanked too.
+---@param text string
 ---@return string
-local function withoutDirectives(code)
-  return (code:gsub("\\\n", "  "):gsub("#[^\n]*", blank))
+function survey.code(text)
+  return (survey.withoutComments(text):gsub("\\\n", "  "):gsub("#[^\n]*", blank))
 end
 
 ---@param text string
@@ -88,7 +89,7 @@ end
 ---@param callsWrite boolean whether a function or macro of the user's may write to its arguments
 ---@return string
 function survey.markReads(text, writable, callsWrite)
-  local code, reads, open = withoutDirectives(survey.withoutComments(text)), {}, nil
+  local code, reads, open = survey.code(text), {}, nil
   local name, named, stepped, nameStepped = nil, nil, false, false
   for first, word, mark, after in code:gmatch "()([%w_]*)%s*([^%w_%s]?)()" do
     if word ~= "" then

@@ -2,6 +2,8 @@
 local Elements = require "gpu.kernel.elements"
 local accessors = require "gpu.kernel.accessors"
 local arguments = require "gpu.kernel.arguments"
+local assignments = require "gpu.kernel.assignments"
+local types = require "gpu.types"
 local walks = require "gpu.kernel.walks"
 
 local writer = {}
@@ -54,13 +56,14 @@ local REPORTS = {
 ---@return string parameters the GLSL names of those that a local could hide, each between spaces
 function writer.write(description, variant)
   local elements = Elements.new(variant.aligned, description.coherent)
-  elements.moves = description.moves
+  elements.moves, elements.isRounded = description.moves, description.moves or description.rounds
   local walker = arguments.declare(description.parameters, variant, elements)
   ---@cast walker gpu.kernel.Walker
   walker.elements, walker.variant = elements, variant
   walker.threads, walker.implicit = description.threads[1], description.implicit
   local functions, macros = accessors.declare(walker.operands, elements, description.checksBuffers)
   local reports, names, letters = "", " ", {}
+  local header, text = description.header, description.text
   for _, report in ipairs(REPORTS) do
     if description[report[1]] then
       functions = functions .. report[2]
@@ -75,6 +78,10 @@ function writer.write(description, variant)
     end
     if parameter.role ~= "whole" then
       names = names .. ("%s gpu_%s_ "):format(parameter.name, parameter.name)
+    elseif parameter.writes and types.info(variant.types[place]).encoded then
+      header = assignments.rewrite(header, parameter.name)
+      text = assignments.rewrite(text, parameter.name)
+      description.rewrites = true
     end
   end
   local heading, statements = walks.heading(walker), walks.statements(walker)
@@ -87,10 +94,10 @@ function writer.write(description, variant)
     statements,
     reports,
     macros .. description.macros,
-    description.header,
+    header,
     lastLine(description.header),
     heading,
-    description.text,
+    text,
     lastLine(description.text)
   )
   return source, names
@@ -110,6 +117,10 @@ function writer.explain(description, message)
     )
   elseif message:find "^[^\n]*'gpu_index'" then
     return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
+  elseif description.rewrites and (message:find "l%-value" or message:find "'atomic%a+' :") then
+    return message
+      .. "\nan element of a whole buffer that holds bf16 can only be assigned whole, with = += -= *= "
+      .. "or /=, and not in a macro or an included file"
   elseif message:find "^parameters:" then
     return message .. "\nGLSL keeps the name of a parameter, struct or member for itself"
   end

@@ -25,7 +25,6 @@
 ---@field any gpu.Reduction Whether some element is not zero.
 ---@field all gpu.Reduction Whether no element is zero.
 ---@field dot fun(x: gpu.Buffer, y: gpu.Buffer, options: gpu.OutOptions?): gpu.Buffer The sum of the products of two vectors' elements.
----@field matmul fun(a: gpu.Buffer, b: gpu.Buffer, options: gpu.OutOptions?): gpu.Buffer The matrix product over the last two axes; the others broadcast.
 ---@field take fun(x: gpu.Buffer|table, indices: gpu.Buffer|table, options: gpu.TakeOptions|integer|nil): gpu.Buffer The elements at `indices`, along an axis or by row-major position.
 ---@field takeAlong fun(x: gpu.Buffer|table, indices: gpu.Buffer|table, options: gpu.TakeOptions|integer|nil): gpu.Buffer For each row along an axis, the last by default, the elements at that row of `indices`.
 ---@field put fun(x: gpu.Buffer, indices: gpu.Buffer|table, values: gpu.Operand|table|string, options: gpu.PutOptions|integer|nil): gpu.Buffer Stores or combines values at positions, along an axis or row-major. A bad one makes the next wait raise `bounds`.
@@ -42,9 +41,6 @@ local gpu = {}
 ---@operator pow(gpu.Operand): gpu.Buffer
 ---@operator unm: gpu.Buffer
 local Buffer = {}
-
----@class gpu.Context
-local Context = {}
 
 ---Gives a function that calls `fn`, and runs its chains of elementwise operations as one pass from
 ---the first call. Other code is fused only once it has recurred.
@@ -84,8 +80,3 @@ function Buffer:show() end
 ---Writes a NumPy `.npy` file. If that fails, the old file stays whole.
 ---@param path string
 function Buffer:save(path) end
-
----Reads a NumPy `.npy` file into a new, dense buffer.
----@param path string
----@return gpu.Buffer
-function Context:load(path) end

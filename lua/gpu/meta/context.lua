@@ -84,8 +84,9 @@ function Context:wrap(t, data, count, options) end
 ---A read-only buffer of a file. If it is no copy, using it after the file has changed raises `io`.
 ---@param path string
 ---@param t gpu.TypeLike? `u8` by default
+---@param options gpu.MapFileOptions?
 ---@return gpu.Buffer
-function Context:mapFile(path, t) end
+function Context:mapFile(path, t, options) end
 
 ---Writes all of a dense buffer.
 ---@param buffer gpu.Buffer

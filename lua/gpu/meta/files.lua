@@ -45,9 +45,21 @@ function core.removeFile(path) end
 ---@return string? cause
 function core.touchFile(path) end
 
+---A file that is open for reading. `load` fills a whole buffer, with no copy on the host.
+---@class gpu.core.Reader
+---@field read fun(self, offset: number, bytes: number): string?, string?
+---@field load fun(self, offset: number, buffer: gpu.Buffer): true?, string?
+---@field close fun(self)
+
+---@param path string of a regular file
+---@return gpu.core.Reader? reader
+---@return number|string bytes or the cause
+function core.openFile(path) end
+
 ---A file that no reader sees before `commit`. Closing or collecting it discards it.
 ---@class gpu.core.Draft
 ---@field write fun(self, bytes: string): true?, string?
+---@field patch fun(self, offset: number, bytes: string): true?, string?
 ---@field commit fun(self): true?, string?
 ---@field close fun(self)
 

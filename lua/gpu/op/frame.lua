@@ -48,11 +48,21 @@ function frame.shapeText(shape)
   return "{" .. table.concat(words, ", ") .. "}"
 end
 
+---@param name string of the buffer that holds it
+---@param t gpu.Type
+function frame.refuseComplex(name, t)
+  check.fail("argument", "%s must hold real numbers, got %s; use real, imag or abs", name, t.name)
+end
+
 ---@param t gpu.Type
 ---@param name string of the buffer that holds it
+---@param takesComplex boolean?
 ---@return gpu.Type
-function frame.checkScalar(t, name)
-  if types.info(t).kind ~= "scalar" then
+function frame.checkScalar(t, name, takesComplex)
+  local info = types.info(t)
+  if info.part and not takesComplex then
+    frame.refuseComplex(name, t)
+  elseif info.kind ~= "scalar" then
     check.fail(
       "argument",
       "%s must hold a scalar type, got %s; use field or reinterpret",
@@ -124,10 +134,13 @@ local function checkInput(signature, input, value, ctx)
   elseif isCounted and not signature.row.counted then
     frame.refuseCounted(signature.name, "a counted view as " .. name)
   elseif input.scalar then
-    frame.checkScalar(t, name)
-    if t == F64 and not input.bitwise and promotion.defaultFloat(own) ~= F64 then
-      local message = "%s of %s holds f64, which this device lacks; make it as f32"
-      check.fail("unsupported", message, name, signature.name)
+    local info = types.info(t)
+    if not info.ordered then
+      frame.checkScalar(t, info.part and name .. " of " .. signature.name or name, input.complex)
+    end
+    if info.feature and not input.bitwise and promotion.defaultFloat(own) ~= F64 then
+      local message = "%s of %s holds %s, which this device lacks; make it as %s"
+      check.fail("unsupported", message, name, signature.name, t.name, info.part and "c64" or "f32")
     end
   end
   return own
@@ -142,7 +155,7 @@ local function checkOperands(signature, ...)
     local value = select(place, ...)
     if core.typeOf(value) then
       ctx = facts(value, operand.name, ctx)
-    elseif not promotion.weakKind(value) then
+    elseif not promotion.weakKind(value, nil, true) then
       check.refuse(
         ("'%s' of %s"):format(operand.name, signature.name),
         "a buffer or a number",
@@ -292,9 +305,10 @@ local function runOnTables(signature, ctx, arguments, given)
   for place, input in ipairs(signature.operands or { signature.first, signature.second }) do
     local holder, key = input.place and arguments or options, input.place or input.name
     local takesType = input.alike or place == 1 and not input.operand
-    if type(holder[key]) == "table" and options.type ~= nil and takesType then
+    local isList = type(holder[key]) == "table" and not promotion.isComplexValue(holder[key])
+    if isList and options.type ~= nil and takesType then
       holder[key] = ctx:buffer(options.type, holder[key])
-    elseif type(holder[key]) == "table" then
+    elseif isList then
       holder[key] = upload(ctx, holder[key], input, (row.tables or NO_OPTIONS)[input.name])
     end
   end
@@ -385,7 +399,7 @@ function frame.define(name, row, operation)
     elseif count == 1 or required == 1 and type(b) == "table" then
       options, b = b, nil
     end
-    if takesTables and type(a) == "table" then
+    if takesTables and type(a) == "table" and not promotion.isComplexValue(a) then
       return core.frame(runOnTables, signature, shared(), { a, b, c, d }, options)
     end
     options = options == nil and NO_OPTIONS or checkOptions(signature, options, known)

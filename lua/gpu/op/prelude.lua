@@ -6,6 +6,8 @@ local types = require "gpu.types"
 
 local prelude = {}
 
+local F64 = types.get "f64"
+
 ---A file of `shaders` in which "Element" stands for `name`, in each way of writing it.
 ---@param file string
 ---@param name string
@@ -49,6 +51,8 @@ local function element(name, t)
       [upper .. "_IS_BOOL"] = info.class == "bool",
       [upper .. "_IS_SIGNED"] = info.class == "signed",
       [upper .. "_IS_FLOAT"] = isFloat,
+      [upper .. "_IS_COMPLEX"] = info.part ~= nil,
+      [upper .. "_FROM_DOUBLE(given)"] = info.fromDouble and glsl.convert("given", F64, t),
       [upper .. "_LOAD(given)"] = glsl.load("given", held),
       [upper .. "_STORE(given)"] = glsl.store("given", held),
       [upper .. "_ROUND(given)"] = isFloat and rounded or "given",

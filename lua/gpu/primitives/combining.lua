@@ -28,7 +28,7 @@ function combining.resultType(op, t, out, outName)
   elseif out == nil then
     return types.get(types.info(t).accumulator)
   end
-  local wanted = frame.checkScalar(out.type, outName)
+  local wanted = frame.checkScalar(out.type, outName, promotion.isComplex(t))
   if promotion.level(wanted) < promotion.level(t) then
     check.fail(
       "argument",

@@ -29,7 +29,7 @@ local BOOL, U32, F32 = types.get "bool", types.get "u32", types.get "f32"
 local function checkMask(buffer, name)
   local t = buffer.type
   local class = types.info(t).class
-  if not class or class == "float" then
+  if not class or class == "float" or class == "complex" then
     check.fail("argument", "%s must hold bool or integers, got %s; use astype", name, t.name)
   end
   return t
@@ -55,7 +55,7 @@ local function keysOf(x, field)
     end
   end
   local keys = x:field(field)
-  return keys, keys.type
+  return keys, frame.checkScalar(keys.type, ("the field '%s'"):format(field))
 end
 
 ---@param owner string

@@ -24,7 +24,7 @@ end
 
 ---@param value string
 ---@param t gpu.Type
----@param direction "load"|"store"
+---@param direction "load"|"store"|"storeExact"
 ---@param wanted "seen"|"stored"
 ---@return string
 local function transfer(value, t, direction, wanted)
@@ -43,14 +43,18 @@ function glsl.load(value, t)
 end
 
 ---The reverse of `load`. How a narrow float is rounded is up to the device, so `round` it first.
+---An `encoded` type is rounded here, which needs the header of `round`, unless it `isRounded`.
 ---@param value string
 ---@param t gpu.Type
+---@param isRounded boolean?
 ---@return string
-function glsl.store(value, t)
-  return transfer(value, t, "store", "stored")
+function glsl.store(value, t, isRounded)
+  local isExact = isRounded and types.info(t).encoded
+  return transfer(value, t, isExact and "storeExact" or "store", "stored")
 end
 
----A scalar as a body sees it, from the low bits of a `uint`, or of a `uint64_t` if it has 8 bytes.
+---A scalar as a body sees it, from the low bits of a `uint`, or of a `uint64_t` if it has 8 bytes,
+---or of a `uvec4` if it has 16.
 ---@param bits string
 ---@param t gpu.Type
 ---@return string
@@ -98,12 +102,19 @@ function glsl.convert(value, from, to)
     return value, ""
   elseif target.class == "bool" then
     return fill("($x != $T(0))", value, { T = source.seen }), ""
+  elseif target.part and not source.part then
+    local real, header = glsl.convert(value, from, target.part)
+    return ("%s(%s, 0)"):format(target.seen, real), header
   elseif source.class == "float" and target.class ~= "float" then
     return saturate(value, target), ""
+  elseif source.seen == "double" and target.fromDouble then
+    return fill(target.fromDouble, value), include(target.include)
+  elseif target.fromInteger and source.class ~= "float" and source.size >= 4 then
+    return fill(target.fromInteger, value), include(target.include)
   elseif source.seen == "double" and target.round then
     local rounded, header = glsl.round(fill("gpu_oddFloat($x)", value), to)
     return rounded, include "types/odd.glsl" .. header
-  elseif source.seen == "int" and target.size == 8 and target.class ~= "float" then
+  elseif source.seen == "int" and target.size == 8 and target.class:find "signed" then
     -- Mesa 22 miscompiles a comparison of `int64_t(anInt)` with a constant.
     return fill("$T(packInt2x32(ivec2($x, $x >> 31)))", value, { T = target.seen }), ""
   end
@@ -117,10 +128,16 @@ end
 ---@param name string? for that error
 ---@return string
 function glsl.literal(value, t, name)
-  local digits = core.encode(t, value, name or "a constant"):reverse():gsub(".", function(byte)
-    return ("%02x"):format(byte:byte())
-  end)
-  return glsl.fromBits(("0x%s%s"):format(digits, t.size == 8 and "ul" or "u"), t)
+  local bytes, info = core.encode(t, value, name or "a constant"), types.info(t)
+  local part, parts = info.part or t, {}
+  for first = 1, t.size, part.size do
+    local digits = bytes:sub(first, first + part.size - 1):reverse():gsub(".", function(byte)
+      return ("%02x"):format(byte:byte())
+    end)
+    parts[#parts + 1] =
+      glsl.fromBits(("0x%s%s"):format(digits, part.size == 8 and "ul" or "u"), part)
+  end
+  return info.part and ("%s(%s, %s)"):format(info.seen, parts[1], parts[2]) or parts[1]
 end
 
 return glsl

@@ -68,10 +68,26 @@ local byPrefix = {}
 for place, row in ipairs(scalars) do
   local info = row --[[@as gpu.types.Info]]
   info.kind, info.alignment = "scalar", row.size
+  if row.part then
+    info.part = known[row.part]
+    local part = infos[info.part]
+    info.digits, info.least, info.greatest = part.digits, part.least, part.greatest
+  end
   local t = intern(info, row.name)
-  known[row.name], types.scalars[place], byPrefix[row.prefix] = t, t, t
+  known[row.name], types.scalars[place] = t, t
+  if row.prefix then
+    byPrefix[row.prefix] = t
+  end
 end
 known.float, known.double, known.int, known.uint = known.f32, known.f64, known.i32, known.u32
+
+---A buffer of complex numbers is aligned to their size, so that a shader loads each whole. Within a
+---struct, C and GLSL align one only to its parts.
+---@param t gpu.Type
+---@return integer
+local function memberAlignment(t)
+  return infos[infos[t].part or t].alignment
+end
 
 ---An array type. Strides and sizes other than C's describe a shader's padding.
 ---@param element gpu.Type
@@ -85,7 +101,8 @@ function types.array(element, count, stride, size, name)
   stride = stride or inner.size
   size = size or count * stride
   local info = { kind = "array", element = element, count = count, stride = stride, size = size }
-  info.name, info.alignment = name or ("%s[%d]"):format(inner.name, count), inner.alignment
+  info.name = name or ("%s[%d]"):format(inner.name, count)
+  info.alignment, info.encoded = memberAlignment(element), inner.encoded
   info.reflected = inner.reflected or stride ~= inner.size or size ~= count * stride
   return intern(info, ("%s %d %d %d %d"):format(info.name, inner.id, count, stride, size))
 end
@@ -97,13 +114,14 @@ end
 ---@param reflected boolean? whether a shader laid it out
 ---@return gpu.Type
 function types.record(name, size, fields, reflected)
-  local key, alignment = { name, size, tostring(reflected) }, 1
+  local key, alignment, encoded = { name, size, tostring(reflected) }, 1, nil
   for _, field in ipairs(fields) do
     key[#key + 1] = ("%s %d %d"):format(field.name, infos[field.type].id, field.offset)
-    alignment = math.max(alignment, infos[field.type].alignment)
+    alignment = math.max(alignment, memberAlignment(field.type))
+    encoded = encoded or infos[field.type].encoded
   end
   local info = { kind = "struct", name = name, size = size, alignment = alignment, fields = fields }
-  info.reflected = reflected
+  info.reflected, info.encoded = reflected, encoded
   return intern(info, table.concat(key, ";"))
 end
 
@@ -158,6 +176,7 @@ end
 function types.onlyScalar(t, alike)
   local info = infos[t]
   if info.kind == "scalar" then
+    t = info.part or t
     return alike and alike[t] or t
   elseif not info.fields then
     return info.element and types.onlyScalar(info.element, alike)
@@ -175,9 +194,9 @@ end
 function types.layOut(fields)
   local size, alignment = 0, 1
   for _, field in ipairs(fields) do
-    local info = infos[field.type]
-    field.offset = size + -size % info.alignment
-    size, alignment = field.offset + info.size, math.max(alignment, info.alignment)
+    local own = memberAlignment(field.type)
+    field.offset = size + -size % own
+    size, alignment = field.offset + infos[field.type].size, math.max(alignment, own)
   end
   return size + -size % alignment
 end
@@ -250,8 +269,8 @@ function core.hooks.indexType(t, key)
     end
     return fields
   elseif key == "epsilon" then
-    return info.class == "float" and 2 ^ (1 - info.digits) or nil
-  elseif (key == "min" or key == "max") and info.kind == "scalar" then
+    return (info.class == "float" or info.part) and 2 ^ (1 - info.digits) or nil
+  elseif (key == "min" or key == "max") and info.ordered then
     return limitOf(info, key == "max")
   elseif key == "ctype" and types.bridge then
     return types.bridge.ctype(t)

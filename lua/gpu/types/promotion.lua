@@ -6,6 +6,8 @@
 --        -> i8 -> i16 -> i32 -> i64
 --              \      \      \
 --               -> f16 -> f32 -> f64        and u8 -> f16, u16 -> f32, u32 -> f64
+--
+-- `bf16` lies beside `f16`, and neither holds the other. `c64` holds `f32`, and `c128` holds both.
 local core = require "gpu.core"
 local types = require "gpu.types"
 
@@ -13,10 +15,10 @@ local promotion = {}
 
 ---A Lua value has no type of its own, and takes a buffer's if that is of its level or higher.
 ---A "large" integer fits only `u64`.
----@alias gpu.array.Weak "boolean"|"natural"|"negative"|"large"|"real"
+---@alias gpu.array.Weak "boolean"|"natural"|"negative"|"large"|"real"|"complex"
 ---@alias gpu.array.Kind gpu.Type|gpu.array.Weak
 
-local BOOLEAN, INTEGER, FLOAT = 1, 2, 3
+local BOOLEAN, INTEGER, FLOAT, COMPLEX = 1, 2, 3, 4
 local LEVELS = {
   bool = BOOLEAN,
   boolean = BOOLEAN,
@@ -27,18 +29,28 @@ local LEVELS = {
   large = INTEGER,
   float = FLOAT,
   real = FLOAT,
+  complex = COMPLEX,
 }
 local U64, F32, F64 = types.get "u64", types.get "f32", types.get "f64"
-local DEFAULTS = { types.get "bool", types.get "i64", F64 }
+local C64, C128 = types.get "c64", types.get "c128"
+local DEFAULTS = { types.get "bool", types.get "i64", F64, C128 }
 
 local mathType = rawget(math, "type")
+
+---Whether a Lua value is a table such as `{ re = 1, im = 2 }`.
+---@param value any
+---@return boolean
+function promotion.isComplexValue(value)
+  return type(value) == "table" and rawget(value, 1) == nil and (value.re or value.im) ~= nil
+end
 
 ---From Lua 5.3 on, a `u64` of 2^63 or more is read back as the negative integer of the same bits.
 ---So beside a `u64`, that is what a negative integer means. A negative float is always itself.
 ---@param value any
 ---@param beside gpu.array.Kind? the type of the buffer that the value meets
+---@param takesComplex boolean? whether a complex value counts as a number
 ---@return gpu.array.Weak? kind unless it is neither a number nor a boolean
-function promotion.weakKind(value, beside)
+function promotion.weakKind(value, beside, takesComplex)
   local luaType = type(value)
   if luaType == "number" then
     if value % 1 ~= 0 or value < -2 ^ 63 or value >= 2 ^ 64 then
@@ -48,6 +60,8 @@ function promotion.weakKind(value, beside)
     end
   elseif luaType == "boolean" then
     return "boolean"
+  elseif luaType == "table" then
+    return takesComplex and promotion.isComplexValue(value) and "complex" or nil
   elseif luaType ~= "cdata" or not tostring(value):find "^%-?%d+U?LL$" then
     return nil
   elseif value > 0 then
@@ -69,7 +83,27 @@ function promotion.isFloat(kind)
 end
 
 ---@param kind gpu.array.Kind
----@return integer level 1 for booleans, 2 for integers and 3 for floats
+---@return boolean
+function promotion.isComplex(kind)
+  return kind == "complex" or type(kind) ~= "string" and types.info(kind).class == "complex"
+end
+
+---Whether it is a float or complex, so that its arithmetic rounds.
+---@param kind gpu.array.Kind
+---@return boolean
+function promotion.isInexact(kind)
+  return promotion.level(kind) >= FLOAT
+end
+
+---The type of a scalar's real part, which for a real type is itself.
+---@param t gpu.Type
+---@return gpu.Type
+function promotion.part(t)
+  return types.info(t).part or t
+end
+
+---@param kind gpu.array.Kind
+---@return integer level 1 for booleans, 2 for integers, 3 for floats and 4 for complex numbers
 function promotion.level(kind)
   return LEVELS[kind] or LEVELS[
     types.info(kind --[[@as gpu.Type]]).class
@@ -112,8 +146,10 @@ local function join(kinds, level)
       strong = math.max(strong, promotion.level(kind))
     end
   end
-  if weak > strong then
-    return DEFAULTS[math.max(weak, level)]
+  level = math.max(level, weak, strong)
+  -- A complex value keeps the precision of a float beside it.
+  if math.min(weak, FLOAT) > strong then
+    return DEFAULTS[level]
   end
   for _, t in ipairs(types.scalars) do
     local holdsAll = promotion.level(t) >= level
@@ -127,7 +163,7 @@ local function join(kinds, level)
       return t
     end
   end
-  return F64
+  return level == COMPLEX and C128 or F64
 end
 
 ---An operand of `f64` asks for that type by name, so the result keeps it on any device.
@@ -141,7 +177,10 @@ local function onDevice(t, kinds, ctx)
       return t
     end
   end
-  return t == F64 and promotion.defaultFloat(ctx) or t
+  if (t == F64 or t == C128) and promotion.defaultFloat(ctx) ~= F64 then
+    return t == F64 and F32 or C64
+  end
+  return t
 end
 
 ---The narrowest type that holds every operand.
@@ -160,13 +199,21 @@ function promotion.float(kinds, ctx)
   return onDevice(join(kinds, FLOAT), kinds, ctx)
 end
 
+---The narrowest complex type that holds every operand.
+---@param kinds gpu.array.Kind[] scalars
+---@param ctx gpu.Context? if its device lacks `f64`, `c64` takes the place of `c128`
+---@return gpu.Type
+function promotion.complex(kinds, ctx)
+  return onDevice(join(kinds, COMPLEX), kinds, ctx)
+end
+
 ---The type of a quotient or a mean, which for integers of any width is the default float.
 ---@param kinds gpu.array.Kind[] scalars
 ---@param ctx gpu.Context? as for `common`
 ---@return gpu.Type
 function promotion.quotient(kinds, ctx)
   local t = promotion.common(kinds, ctx)
-  return promotion.isFloat(t) and t or promotion.defaultFloat(ctx)
+  return promotion.isInexact(t) and t or promotion.defaultFloat(ctx)
 end
 
 ---The type in which elements of `t` are combined for a result of the type `result`. A narrow float

@@ -5,8 +5,10 @@
 ---@class gpu.types.Scalar
 ---@field name string
 ---@field size integer
----@field class "bool"|"signed"|"unsigned"|"float"|nil
+---@field class "bool"|"signed"|"unsigned"|"float"|"complex"|nil
 ---@field format string? of a float: its encoding, by a name that csrc/base/type.c knows
+---@field part any? of a complex type: the float that `re` and `im` are, by name here and as a type
+---in `types.info`. Its `digits`, `least` and `greatest` are the complex type's too.
 ---@field digits integer? the bits of an integer's magnitude, or of a float's significand
 ---@field least number? the least finite value
 ---@field greatest number? the greatest. A double rounds that of `i64` and `u64` up by 1.
@@ -16,9 +18,14 @@
 ---@field seen string? GLSL's name for it in a body, where narrow scalars are 32 bits wide
 ---@field load string? GLSL from `stored` to `seen`, if they differ
 ---@field store string? GLSL from `seen` to `stored`, for a value that the type can hold
+---@field encoded boolean? whether `stored` is only an integer that holds the bits. `store` then
+---rounds too, and needs `include`.
+---@field storeExact string? for such a type, a quicker `store` that does not round
 ---@field round string? GLSL from any value of `seen` to one that the type can hold, if it is narrow
----@field include string? the file of `shaders` that `round` needs
----@field fromBits string? GLSL from the low bits of a `uint` or `uint64_t` to `seen`
+---@field fromDouble string? the same from a `double`, where going by way of `seen` could round twice
+---@field fromInteger string? and from an integer of any width
+---@field include string? the file of `shaders` that those three need
+---@field fromBits string? GLSL from the low bits of a `uint`, `uint64_t` or `uvec4` to `seen`
 ---@field prefix string? what the names of its vectors have before "vec"
 ---@field accumulator string? the type in which `reduce` and `scan` add and multiply it
 ---@field sum string? the type that `sum` gives
@@ -80,6 +87,17 @@ return {
     fromBits = "unpackHalf2x16($x).x", prefix = "f16",
     accumulator = "f32", sum = "f16", numpy = "f2", c = "uint16_t", ordered = true },
 
+  { name = "bf16", size = 2, class = "float", format = "bfloat16", digits = 8,
+    least = 2 ^ 120 - 2 ^ 128, greatest = 2 ^ 128 - 2 ^ 120,
+    stored = "uint16_t", seen = "float", encoded = true,
+    load = "uintBitsToFloat($U($x) << 16)", store = "$T(gpu_bfloatBits($x))",
+    storeExact = "$T(floatBitsToUint($x) >> 16)",
+    round = "gpu_nearestBfloat($x)", include = "types/bfloat.glsl",
+    fromDouble = "gpu_bfloatOfDouble(doubleBitsToUint64($x))",
+    fromInteger = "gpu_bfloatOfInteger($x)",
+    fromBits = "uintBitsToFloat($x << 16)", prefix = "bf16",
+    accumulator = "f32", sum = "bf16", c = "uint16_t", ordered = true },
+
   { name = "f32", size = 4, class = "float", format = "binary32", digits = 24,
     least = 2 ^ 104 - 2 ^ 128, greatest = 2 ^ 128 - 2 ^ 104,
     stored = "float", seen = "float", fromBits = "uintBitsToFloat($x)", prefix = "",
@@ -89,4 +107,13 @@ return {
     least = (2 ^ -52 - 2) * 2 ^ 1023, greatest = (2 - 2 ^ -52) * 2 ^ 1023,
     stored = "double", seen = "double", fromBits = "uint64BitsToDouble($x)", prefix = "d",
     accumulator = "f64", sum = "f64", numpy = "f8", c = "double", ordered = true },
+
+  { name = "c64", size = 8, class = "complex", part = "f32",
+    stored = "vec2", seen = "vec2", fromBits = "uintBitsToFloat(unpackUint2x32($x))",
+    accumulator = "c64", sum = "c64", numpy = "c8", c = "complex float" },
+
+  { name = "c128", size = 16, class = "complex", part = "f64", feature = "f64",
+    stored = "dvec2", seen = "dvec2",
+    fromBits = "dvec2(packDouble2x32($x.xy), packDouble2x32($x.zw))",
+    accumulator = "c128", sum = "c128", numpy = "c16", c = "complex double" },
 }

@@ -71,6 +71,11 @@ local function fitsSingle(value)
   return true
 end
 
+---@return true
+local function fitsAny()
+  return true
+end
+
 ---Whether each type holds a value exactly. What is no number at all is left to `ctx:buffer`.
 ---@type table<gpu.Type, fun(value: any): boolean>
 local FITS = {
@@ -93,13 +98,14 @@ local CHOICES = { [F64] = { F64, I64, U64 }, [F32] = { F32, I64, U64, F64 } }
 ---@param fits fun(value: any): boolean
 ---@param depth integer
 ---@param seen table<table, true> so that a table which holds itself, or one row often, is no burden
----@return any misfit the first item that does not fit, at any depth
+---@return any misfit the first item that is complex or does not fit, at any depth
 local function findMisfit(list, fits, depth, seen)
   seen[list] = true
   for place = 1, #list do
     local item = rawget(list, place)
     if type(item) == "table" then
-      item = depth < check.MAX_RANK and not seen[item] and findMisfit(item, fits, depth + 1, seen)
+      item = promotion.isComplexValue(item) and item
+        or depth < check.MAX_RANK and not seen[item] and findMisfit(item, fits, depth + 1, seen)
       if item then
         return item
       end
@@ -110,7 +116,7 @@ local function findMisfit(list, fits, depth, seen)
 end
 
 ---The element type for a table of booleans or numbers, nested to any depth. It changes no value,
----except that arithmetic gets `f32` in place of an `f64` that the device lacks.
+---except that arithmetic gets `f32` or `c64` on a device that lacks `f64`.
 ---@param data table
 ---@param ctx gpu.Context
 ---@param computes boolean? whether the device will do arithmetic on the elements
@@ -130,6 +136,9 @@ function values.typeOfTable(data, ctx, computes)
       return computes and t == F64 and promotion.defaultFloat(ctx) or t
     end
   end
+  if findMisfit(data, fitsAny, 1, {}) then
+    return promotion.complex({ "complex" }, computes and ctx or nil)
+  end
   local message = "no type holds every number of the table: f64 would round %s, and i64 cannot "
     .. "hold %s; name a type"
   local rounded, other = findMisfit(data, fitsDouble, 1, {}), findMisfit(data, FITS[I64], 1, {})
@@ -146,7 +155,7 @@ function values.resultType(...)
   for place = 1, count do
     local given = select(place, ...)
     ctx = core.typeOf(given) and given.context or ctx
-    local kind = core.typeOf(given) or weakKind(given) or types.get(given)
+    local kind = core.typeOf(given) or weakKind(given, nil, true) or types.get(given)
     if
       not promotion.isWeak(kind) and types.info(kind --[[@as gpu.Type]]).kind ~= "scalar"
     then

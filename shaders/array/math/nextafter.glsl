@@ -27,6 +27,13 @@ float gpu_nextHalf(float a, float b) {
   precise float size = min(abs(a), 65536.0) + (other > own ? spacing : -spacing);
   return isnan(next) || own == other ? next : gpu_negateIf(gpu_hasSign(next), size);
 }
+
+// And in bf16, whose bits are the upper half of a float's.
+float gpu_nextBfloat(float a, float b) {
+  float next = gpu_nextafter(a, b);
+  uint carry = gpu_magnitude(next) > gpu_magnitude(a) ? 0xffffu : 0u;
+  return isnan(next) ? next : uintBitsToFloat(floatBitsToUint(next) + carry & 0xffff0000u);
+}
 #endif
 
 #endif

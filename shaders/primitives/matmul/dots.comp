@@ -52,5 +52,10 @@ void main() {
     barrier();
     if (lane < reach) sum += partial[thread + reach * (ALONG_INNER != 0 ? 1u : RESULTS)];
   }
+#ifdef SUBTRACTS
+  uint64_t target = findResult(index / columns / rows, index / columns % rows, index % columns);
+  if (lane == 0u && terms > 0u) storeOne(target, loadEarlier(target) - sum);
+#else
   if (lane == 0u && terms > 0u) storeOne(index, sum);
+#endif
 }

@@ -25,7 +25,19 @@ const uint MAX_FETCHES = max(FETCHES.x, FETCHES.y), MAX_QUADS = max(OWN_QUADS.x,
 // spreads a column over the banks.
 const uint LINE = (ROWS + COLUMNS) / 4u + 1u, SLAB = DEPTH * LINE;
 const uvec2 LINE_START = uvec2(0u, ROWS / 4u);
+#if SUM_BYTES == 8
+// A read takes at most 16 bytes, so neighbours that read whole quads of 32 would meet in the banks.
+// The halves of the quads lie in two planes instead, which start in different banks.
+shared Pair planes[2][2u * SLAB + 2u];
+#define READ_QUAD(at) Quad(planes[0][at], planes[1][at])
+#define WRITE_QUAD(at, quad) planes[0][at] = quad.xy, planes[1][at] = quad.zw
+#define SHARED_ITEM(at, outer) planes[outer / 2u % 2u][at][outer % 2u]
+#else
 shared Quad slabs[2u * SLAB];
+#define READ_QUAD(at) slabs[at]
+#define WRITE_QUAD(at, quad) slabs[at] = quad
+#define SHARED_ITEM(at, outer) slabs[at][outer % 4u]
+#endif
 
 // By side: where each fetch reads next, how many outer neighbours it has, and what it last read.
 uint64_t sources[2][MAX_FETCHES];
@@ -88,10 +100,10 @@ void shareSlab(uint side, uint slab) {
     uint at = slab + position.y * LINE + LINE_START[side] + position.x / 4u;
     if (ALONG_INNER[side]) {
       [[unroll]] for (uint item = 0u; item < 4u; item++) {
-        slabs[at + item * LINE][position.x % 4u] = fetched[side][fetch][item];
+        SHARED_ITEM(at + item * LINE, position.x) = fetched[side][fetch][item];
       }
     } else {
-      slabs[at] = fetched[side][fetch];
+      WRITE_QUAD(at, fetched[side][fetch]);
     }
   }
 }
@@ -109,7 +121,7 @@ void readFactors(uint slab, uint position) {
     uint first = slab + position * LINE + LINE_START[side] + ownQuad()[side];
     [[unroll]] for (uint quad = 0u; quad < MAX_QUADS; quad++) {
       if (quad < OWN_QUADS[side]) {
-        factors[position % 2u][side][quad] = slabs[first + quad * GRID[side]];
+        factors[position % 2u][side][quad] = READ_QUAD(first + quad * GRID[side]);
       }
     }
   }
@@ -129,6 +141,35 @@ void multiplyFactors(uint position) {
   }
 }
 
+#ifdef SUBTRACTS
+layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer QuadIn { Quad value; };
+
+// The first pass loads and the second stores, since a load would wait for any store before it.
+void storeSums(uint matrix, uvec2 corner) {
+  uvec2 room = uvec2(rows, columns) - corner;
+  [[unroll]] for (uint pass = 0u; pass < 2u; pass++) {
+    [[unroll]] for (uint place = 0u; place < OWN_ROWS * OWN_QUADS.y; place++) {
+      uint own = place / OWN_QUADS.y, quad = place % OWN_QUADS.y;
+      uint row = (ownQuad().x + own / 4u * GRID.x) * 4u + own % 4u;
+      uint column = (ownQuad().y + quad * GRID.y) * 4u;
+      // Past the edge, the tile's first line is loaded, so that no branch stands between the loads.
+      uint64_t line = findResult(matrix, corner.x + (row < room.x ? row : 0u), corner.y);
+#if RESULT_QUADS
+      uint64_t address = uint64_t(result) + (line + (column < room.y ? column : 0u)) * SUM_BYTES;
+      if (pass == 0u) sums[own][quad] = QuadIn(address).value - sums[own][quad];
+      else if (row < room.x && column < room.y) QuadOut(address).value = sums[own][quad];
+#else
+      [[unroll]] for (uint item = 0u; item < 4u; item++) {
+        bool inside = column + item < room.y;
+        uint64_t index = line + findResult(0u, 0u, inside ? column + item : 0u);
+        if (pass == 0u) sums[own][quad][item] = loadEarlier(index) - sums[own][quad][item];
+        else if (row < room.x && inside) storeOne(index, sums[own][quad][item]);
+      }
+#endif
+    }
+  }
+}
+#else
 void storeSums(uint matrix, uvec2 corner) {
   uvec2 room = uvec2(rows, columns) - corner;
   [[unroll]] for (uint own = 0u; own < OWN_ROWS; own++) {
@@ -148,19 +189,12 @@ void storeSums(uint matrix, uvec2 corner) {
     }
   }
 }
-
-// Tiles go down bands of rows, so that those which run together share lines in the cache.
-uvec2 findCorner(uint tile, uvec2 tiles) {
-  const uint BAND = 8u;
-  uint top = tile / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
-  uint within = tile - top * tiles.y;
-  return uvec2(top + within % height, within / height) * TILE;
-}
+#endif
 
 void main() {
   uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, COLUMNS));
   uint matrix = productGroup() / (tiles.x * tiles.y);
-  uvec2 corner = findCorner(productGroup() % (tiles.x * tiles.y), tiles);
+  uvec2 corner = findTile(productGroup() % (tiles.x * tiles.y), tiles) * TILE;
   uint64_t starts[2];
   uint terms = locate(matrix, starts);
   if (terms == 0u) return;

@@ -9,7 +9,7 @@ local dtype = {}
 local MAX_BYTES, MAX_RANK = types.MAX_BYTES, check.MAX_RANK
 local FOREIGN = {
   O = "Python objects",
-  c = "complex numbers",
+  c = "complex numbers of another width",
   S = "byte strings",
   U = "strings",
   M = "dates",
@@ -75,7 +75,10 @@ end
 function dtype.describe(t, shape)
   local info = unwrap(t, shape)
   local description = info.fields and describeStruct(info.fields, info.size) or describePlain(info)
-  if not description then
+  if info.encoded then
+    local advice = "save it to a .safetensors file, or use astype first"
+    check.fail("argument", "cannot save %s: NumPy's files have no bf16; %s", t.name, advice)
+  elseif not description then
     check.fail("argument", "cannot save %s: it has a nested struct or a padded array", t.name)
   end
   return description --[[@as string]]
@@ -108,7 +111,7 @@ end
 ---@param code any
 ---@param fail fun(format: string, ...: any)
 ---@return gpu.Type
----@return boolean swapped
+---@return integer unit the bytes that are to be reversed at a time
 local function readPlain(code, fail)
   if type(code) ~= "string" then
     fail "its type is neither a scalar nor a flat struct"
@@ -116,12 +119,13 @@ local function readPlain(code, fail)
   local order, letter, digits = code:match "^([<>|=]?)(%a)(.*)$"
   local bytes = letter == "V" and digits:find "^%d+$" and tonumber(digits) or 0
   if bytes >= 1 and bytes <= MAX_BYTES then
-    return types.opaque(bytes), false
+    return types.opaque(bytes), 1
   elseif not (letter and byCode[letter .. digits]) then
     local what = FOREIGN[letter] or "elements of an unknown type"
     fail("it holds %s (%s), which a buffer cannot", what, check.describe(code))
   end
-  return byCode[letter .. digits], order == ">" and digits ~= "1"
+  local t = byCode[letter .. digits]
+  return t, order == ">" and (types.info(t).part or t).size or 1
 end
 
 ---A run of scalars in an element of a file.
@@ -143,8 +147,7 @@ local function readMember(entry, fail)
   if type(name) ~= "string" or name:find "%z" then
     fail "a member of its type is not a name, a type and perhaps a shape"
   end
-  local member, swapped = readPlain(entry[2], fail)
-  local unit = swapped and member.size or 1
+  local member, unit = readPlain(entry[2], fail)
   if entry[3] ~= nil then
     local shape, count = dtype.readShape(entry[3], "the shape of " .. check.describe(name), fail)
     if count == 0 or count * member.size > MAX_BYTES then
@@ -229,9 +232,9 @@ function dtype.read(description, fail)
   if type(description) == "table" and description.kind == "list" then
     return readStruct(description, fail)
   end
-  local t, swapped = readPlain(description, fail)
+  local t, unit = readPlain(description, fail)
   local whole = { type = t, offset = 0 }
-  return t, t.size, { { from = 0, field = whole, unit = swapped and t.size or 1 } }
+  return t, t.size, { { from = 0, field = whole, unit = unit } }
 end
 
 return dtype

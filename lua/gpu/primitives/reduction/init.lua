@@ -123,7 +123,7 @@ local function isExact(method, t)
   local fits = not promotion.isFloat(t)
     and method.op == "sum"
     and types.info(t).digits + 32 <= types.info(method.value).digits
-  return fits or method.findsPosition or not promotion.isFloat(method.value)
+  return fits or method.findsPosition or not promotion.isInexact(method.value)
 end
 
 ---lavapipe cuts long loops short, and an order that is given cannot make room for the loops of a
@@ -136,7 +136,7 @@ end
 ---@return gpu.reduction.Pass
 local function planStoring(task, source, views, axis, model)
   local ctx, t, device = task.context, source.type, tuning.of(task.context)
-  local method = { op = "min", value = t, result = t }
+  local method = { op = promotion.isComplex(t) and "sum" or "min", value = t, result = t }
   local storing = { context = ctx, name = task.name, method = method, scale = 1, isCounted = false }
   local pass = planPasses(storing, source, plan.pass(device, rows.of(views, {}), true), 0)
   local stored = plan.pass(device, rows.dense(model.shape, axis, t.size), false, model)

@@ -14,6 +14,7 @@ local BOOL = types.get "bool"
 ---@field loads string[] statements that load a vector, or ""
 ---@field passed string[] the value for one element
 ---@field views integer
+---@field bytes integer that the members take, at most
 
 ---@param pieces gpu.reduction.Pieces
 ---@param parameter gpu.reduction.Parameter
@@ -36,6 +37,7 @@ local function addParameter(pieces, parameter, variant)
     member, passed = "uint", ("unpack%s(uvec4(%s), 0u)"):format(element, name)
   end
   pieces.elements[element] = parameter.type
+  pieces.bytes = pieces.bytes + (parameter.isBuffer and 8 or math.max(info.size, 8))
   table.insert(pieces.members, ("%s %s;"):format(member, name))
   table.insert(pieces.loads, statement)
   table.insert(pieces.passed, ("%s(%s)"):format(info.seen, passed))
@@ -45,7 +47,7 @@ end
 ---@param variant gpu.reduction.Variant
 ---@return gpu.reduction.Pieces
 function sources.pieces(parameters, variant)
-  local pieces = { elements = {}, members = {}, loads = {}, passed = {}, views = 0 }
+  local pieces = { elements = {}, members = {}, loads = {}, passed = {}, views = 0, bytes = 0 }
   for _, parameter in ipairs(parameters) do
     addParameter(pieces, parameter, variant)
   end
@@ -60,7 +62,7 @@ end
 ---@return table<string, string|integer|boolean>
 function sources.macros(ctx, pieces, variant, otherBytes)
   local rank = variant.outerRank + variant.innerRank
-  local bytes = otherBytes + 8 * (math.ceil(rank / 2) + pieces.views * rank + #pieces.members)
+  local bytes = otherBytes + 8 * (math.ceil(rank / 2) + pieces.views * rank) + pieces.bytes
   return {
     THREADS = variant.threads,
     ITEMS = variant.items,
@@ -85,7 +87,7 @@ function sources.term(value, t, method)
 end
 
 ---Push constants may lack types narrower than 32 bits, so among some arguments each
----such a number is replaced by its bits.
+---such a number is replaced by its bits. A complex one is replaced by the vector that it is there.
 ---@param parameters gpu.reduction.Parameter[]
 ---@param arguments any[]
 function sources.encode(parameters, arguments)
@@ -94,6 +96,8 @@ function sources.encode(parameters, arguments)
     if not parameter.isBuffer and parameter.type.size < 4 then
       local low, high = core.encode(parameter.type, arguments[place], parameter.name):byte(1, 2)
       arguments[place] = low + 256 * (high or 0)
+    elseif type(arguments[place]) == "table" then
+      arguments[place] = { arguments[place].re, arguments[place].im }
     end
   end
 end

@@ -115,6 +115,21 @@ local function scan(ctx, x, options)
   return scanAs(ctx, "scan", x, op, combining.resultType(op, x.type, options.out, "out"), options)
 end
 
+---The two parts of complex numbers are summed one after the other, as strided views.
+---@param ctx gpu.Context
+---@param x gpu.Buffer
+---@param t gpu.Type of the result
+---@param options gpu.ScanOptions
+---@return gpu.Buffer
+local function sumParts(ctx, x, t, options)
+  local result = frame.output(ctx, options.out, "out", t, x.shape)
+  for _, part in ipairs { "re", "im" } do
+    local own = { axis = options.axis, out = result:field(part) }
+    scanAs(ctx, "cumsum", x:field(part), "sum", promotion.part(t), own)
+  end
+  return lengths.like(result, options.out, x)
+end
+
 ---A scan with the types of `sum`. With no axis, all the elements are one row.
 ---@param name string
 ---@param op gpu.Operation
@@ -127,7 +142,8 @@ local function cumulative(name, op)
     if rank > 1 and not options.axis and not isCounted then
       x = composing.flatten(x, name, "x")
     end
-    return scanAs(ctx, name, x, op, t, options)
+    return promotion.isComplex(t) and sumParts(ctx, x, t, options)
+      or scanAs(ctx, name, x, op, t, options)
   end
 end
 

@@ -25,7 +25,9 @@ end
 local function findKey(t, name)
   local info = types.info(t)
   name = name or t == types.KeyValue and "key" or nil
-  if info.kind == "scalar" and not name then
+  if info.part then
+    check.fail("argument", "keys of %s have no order to sort by; use real, imag or abs", t.name)
+  elseif info.ordered and not name then
     return t
   elseif not info.fields then
     local wanted = name and "a struct, since option 'field' is given" or "a scalar or a struct"
@@ -33,7 +35,7 @@ local function findKey(t, name)
   end
   local names = {}
   for _, field in ipairs(info.fields) do
-    if types.info(field.type).kind == "scalar" then
+    if types.info(field.type).ordered then
       if field.name == name then
         return field.type, field
       end

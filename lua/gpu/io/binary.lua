@@ -1,0 +1,89 @@
+-- Reading a part of a file from its start to its end, and the whole numbers of binary headers.
+local check = require "gpu.check"
+
+local binary = {}
+
+---@alias gpu.io.Fail fun(format: string, ...: any) raises `io`, and says where
+
+---A file that is open for loading.
+---@class gpu.io.File
+---@field path string
+---@field reader gpu.core.Reader
+---@field bytes number
+---@field fail gpu.io.Fail
+
+---Bytes that are taken in order.
+---@class gpu.io.Input
+---@field left number
+---@field fail gpu.io.Fail
+---@field take fun(bytes: number): string for at most `left`
+---@field load fun(buffer: gpu.Buffer)? fills it with the next bytes, which Lua never holds
+
+---@param file gpu.io.File
+---@param offset number
+---@param bytes number
+---@param fail gpu.io.Fail?
+---@return gpu.io.Input
+function binary.part(file, offset, bytes, fail)
+  local input, stop = { left = bytes, fail = fail or file.fail }, offset + bytes
+  local function advance(count, result, cause)
+    input.left = input.left - count
+    return result or input.fail("%s", cause)
+  end
+  function input.take(count)
+    return advance(count, file.reader:read(stop - input.left, count))
+  end
+  function input.load(buffer)
+    advance(buffer.bytes, file.reader:load(stop - input.left, buffer))
+  end
+  return input
+end
+
+---@param input gpu.io.Input
+---@param bytes number
+---@return string
+function binary.readHeader(input, bytes)
+  if bytes > input.left then
+    input.fail "it is truncated in its header"
+  end
+  return input.take(bytes)
+end
+
+---A way to fail that names one of a file's arrays.
+---@param file gpu.io.File
+---@param name string
+---@return gpu.io.Fail
+function binary.failIn(file, name)
+  return function(format, ...)
+    file.fail("array %s: %s", check.describe(name), format:format(...))
+  end
+end
+
+---@param bytes string the lowest first
+---@return number
+function binary.decode(bytes)
+  local value = 0.0
+  for place = #bytes, 1, -1 do
+    value = value * 256 + bytes:byte(place)
+  end
+  return value
+end
+
+---@param value number
+---@param count integer
+---@return string bytes the lowest first
+function binary.encode(value, count)
+  local bytes = ""
+  for place = 0, count - 1 do
+    bytes = bytes .. string.char(math.floor(value / 256 ^ place) % 256)
+  end
+  return bytes
+end
+
+---The C module gpu.formats, which a program loads only once it meets a file of several arrays.
+---@return table
+function binary.formats()
+  return check.load("gpu.formats", "this file needs the module gpu.formats, which cannot be loaded")
+end
+
+return binary

@@ -1,0 +1,203 @@
+-- Hugging Face's .safetensors files: the header's length in eight bytes, a header of JSON, and then
+-- the arrays' bytes, little-endian and row-major, with no gaps.
+local binary = require "gpu.io.binary"
+local check = require "gpu.check"
+local dtype = require "gpu.io.npy.dtype"
+local elements = require "gpu.io.elements"
+local files = require "gpu.files"
+local json = require "gpu.json"
+local types = require "gpu.types"
+
+local safetensors = {}
+
+local LENGTH_BYTES, METADATA = 8, "__metadata__"
+-- json-c takes nearly a kilobyte for an object, so their number is bounded as well as the text.
+local MAX_HEADER_BYTES, MAX_OBJECTS = 16 * 2 ^ 20, 2 ^ 18
+
+---The format's types have our names, in capitals.
+---@type table<string, gpu.Type>
+local TYPES = {}
+for name in ("bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 c64"):gmatch "%S+" do
+  TYPES[
+    name:gsub("%l", function(letter)
+      -- `upper` would follow the locale, and Turkish has another capital for "i".
+      return string.char(letter:byte() - 32)
+    end)
+  ] =
+    types.get(name)
+end
+
+---@param value any
+---@return boolean
+local function isObject(value)
+  return type(value) == "table" and not value[0]
+end
+
+---@param value any
+---@return boolean
+local function isListOfSizes(value)
+  local fits = type(value) == "table" and value[0]
+  for place = 1, fits and #value or 0 do
+    fits = fits and type(value[place]) == "number" and value[place] >= 0 and value[place] % 1 == 0
+  end
+  return fits or false
+end
+
+---@param text string a header
+---@return boolean
+local function isTooLarge(text)
+  return #text > MAX_HEADER_BYTES or select(2, text:gsub("{", "")) > MAX_OBJECTS
+end
+
+---@param input gpu.io.Input
+---@return table<string, any>
+local function readHeader(input)
+  local length = binary.decode(input.take(LENGTH_BYTES))
+  if length > input.left then
+    input.fail("its header claims %.0f bytes, but %.0f follow", length, input.left)
+  end
+  local text = length <= MAX_HEADER_BYTES and input.take(length)
+  if not text or isTooLarge(text) then
+    input.fail("its header passes the limit of 16 MiB or of %d objects", MAX_OBJECTS)
+  elseif text:gsub("\\\\", ""):find "\\u0000" then
+    -- json-c would cut a name short there.
+    input.fail "its header holds a NUL character"
+  end
+  local header, cause = binary.formats().decodeJson(text)
+  if not isObject(header) then
+    input.fail("its header is not a JSON object: %s", cause or "it is another value")
+  end
+  header[METADATA] = nil
+  return header
+end
+
+---@param file gpu.io.File
+---@param header table<string, any>
+---@param bytes number that follow the header
+local function checkRanges(file, header, bytes)
+  local ranges = {}
+  for place, name in ipairs(check.sortedKeys(header)) do
+    local offsets = isObject(header[name]) and header[name].data_offsets
+    if not isListOfSizes(offsets) or #offsets ~= 2 or offsets[1] > offsets[2] then
+      binary.failIn(file, name) "its data_offsets are not a start and an end"
+    elseif offsets[2] > bytes then
+      local format = "it is truncated: its data ends at byte %.0f, but %.0f follow the header"
+      binary.failIn(file, name)(format, offsets[2], bytes)
+    end
+    ranges[place] = { name = name, start = offsets[1], stop = offsets[2] }
+  end
+  table.sort(ranges, function(a, b)
+    return a.start < b.start or a.start == b.start and a.stop < b.stop
+  end)
+  ranges[#ranges + 1] = { start = bytes }
+  for place, range in ipairs(ranges) do
+    local before = ranges[place - 1] or { stop = 0 }
+    if range.start < before.stop then
+      file.fail(
+        "its arrays %s and %s overlap",
+        check.describe(before.name),
+        check.describe(range.name)
+      )
+    elseif range.start > before.stop then
+      file.fail("no array has the bytes from %.0f to %.0f of its data", before.stop, range.start)
+    end
+  end
+end
+
+---@param file gpu.io.File
+---@param start number of the data
+---@param entry table
+---@param fail gpu.io.Fail
+---@return gpu.io.Array
+local function describe(file, start, entry, fail)
+  local t, offsets = TYPES[entry.dtype], entry.data_offsets
+  if not t then
+    fail("its type is %s, which a buffer cannot hold", check.describe(entry.dtype))
+  elseif not isListOfSizes(entry.shape) then
+    fail "its shape is not a list of lengths"
+  end
+  entry.shape.kind = "tuple"
+  local shape, count = dtype.readShape(entry.shape, "its shape", fail)
+  local bytes = offsets[2] - offsets[1]
+  if bytes ~= count * t.size then
+    fail("its shape and type take %.0f bytes, but its data_offsets %.0f", count * t.size, bytes)
+  end
+  shape[1] = shape[1] or 1
+  local function open()
+    return binary.part(file, start + offsets[1], bytes, fail)
+  end
+  return { type = t, size = t.size, shape = shape, open = open }
+end
+
+---@param file gpu.io.File
+---@return table<string, fun(): gpu.io.Array>
+function safetensors.list(file)
+  local input, listed = binary.part(file, 0, file.bytes), {}
+  local header = readHeader(input)
+  checkRanges(file, header, input.left)
+  for name, entry in pairs(header) do
+    listed[name] = function()
+      return describe(file, file.bytes - input.left, entry, binary.failIn(file, name))
+    end
+  end
+  return listed
+end
+
+---The axes of a vector or matrix join the array's.
+---@param name string
+---@param buffer gpu.Buffer
+---@return { name: string, code: string, size: integer, shape: string, bytes: number }
+local function entryOf(name, buffer)
+  local shape, bytes = elements.measure(buffer)
+  local t, info = buffer.type, types.info(buffer.type)
+  while info.kind == "array" and not info.reflected do
+    shape[#shape + 1], t, info = info.count, info.element, types.info(info.element)
+  end
+  if name == METADATA then
+    check.fail("argument", "a .safetensors file keeps the name %s for itself", METADATA)
+  end
+  for code, known in pairs(TYPES) do
+    if known == t then
+      local lengths = table.concat(shape, ",")
+      return { name = name, code = code, size = t.size, shape = lengths, bytes = bytes }
+    end
+  end
+  local format = "cannot save %s: a .safetensors file has no type %s, but a .npz file may"
+  error(check.fail("argument", format, check.describe(name), buffer.type.name))
+end
+
+---The widest types come first, after a header that is padded, so that every array is aligned.
+---@param path string
+---@param buffers table<string, gpu.Buffer>
+function safetensors.save(path, buffers)
+  local entries, texts, offset = {}, {}, 0
+  for name, buffer in pairs(buffers) do
+    entries[#entries + 1] = entryOf(name, buffer)
+  end
+  table.sort(entries, function(a, b)
+    return a.size > b.size or a.size == b.size and a.name < b.name
+  end)
+  local format = '%s:{"dtype":"%s","shape":[%s],"data_offsets":[%.0f,%.0f]}'
+  for place, entry in ipairs(entries) do
+    local stop = offset + entry.bytes
+    texts[place] = format:format(json.string(entry.name), entry.code, entry.shape, offset, stop)
+    offset = stop
+  end
+  local header = "{" .. table.concat(texts, ",") .. "}"
+  header = header .. (" "):rep(-#header % 8)
+  if isTooLarge(header) then
+    check.fail(
+      "argument",
+      "the header would pass the limit of 16 MiB or of %d objects",
+      MAX_OBJECTS
+    )
+  end
+  files.replace(path, function(write)
+    write(binary.encode(#header, LENGTH_BYTES) .. header)
+    for _, entry in ipairs(entries) do
+      elements.write(buffers[entry.name], write)
+    end
+  end)
+end
+
+return safetensors

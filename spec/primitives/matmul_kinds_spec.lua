@@ -1,0 +1,165 @@
+local core = require "gpu.core"
+local gpu = require "gpu"
+local helper = require "spec.support.helper"
+local matmul = require "gpu.primitives.matmul"
+local matrices = require "spec.support.matrices"
+local tuning = require "gpu.op.tuning"
+
+local sample, transposed, inset = matrices.sample, matrices.transposed, matrices.inset
+local check, launches = matrices.check, matrices.launches
+
+local ctx = helper.context()
+local thorough = ctx:info().kind ~= "cpu" or os.getenv "GPU_TEST_THOROUGH"
+
+describe("the option type of matmul", function()
+  it("adds and returns in a wider type", function()
+    local large = ctx:full("f16", { 1, 3 }, 30000)
+    assert.same({ { 27e8 } }, large:matmul(large:transpose(), { type = "f32" }):toTable())
+    assert.same({ { math.huge } }, large:matmul(large:transpose()):toTable())
+    check(sample({ 3, 9 }, "i8"), sample({ 9, 2 }, "u8"), { type = "i32" })
+    local out = ctx:zeros("f32", { 2, 3 }):transpose()
+    local options = { type = "f32", out = out }
+    assert.equal(out, check(sample({ 3, 9 }, "bf16"), sample({ 9, 2 }, "bf16"), options))
+    assert.equal(
+      "f32",
+      large:slice(1, 0, 0):matmul(ctx:zeros("f16", 0), { type = "f32" }).type.name
+    )
+  end)
+
+  it("is also the type of Lua tables", function()
+    assert.same({ 144 }, gpu.matmul({ 200 }, { 2 }, { type = "u8" }))
+  end)
+
+  it("refuses a type that would lose something, and an out of another type", function()
+    local x = ctx:zeros("f32", { 2, 2 })
+    for _, t in ipairs { "f16", "bf16", "i64", "bool", "vec2" } do
+      helper.raises("argument", function()
+        x:matmul(x, { type = t })
+      end, "must hold both f32 and f32", t)
+    end
+    helper.raises("argument", function()
+      x:matmul(x, { type = false })
+    end, "type")
+    helper.raises("argument", function()
+      x:astype("f16"):matmul(x:astype "f16", { type = "f32", out = ctx:zeros("f16", { 2, 2 }) })
+    end, "out must hold f32")
+  end)
+end)
+
+describe("a product of a few vectors by a matrix #shaders", function()
+  it("reads the matrix either way round, on either side, in one launch", function()
+    for _, t in ipairs(thorough and { "f16", "bf16", "f32", "i8", "i64" } or { "bf16" }) do
+      for _, inner in ipairs(thorough and { 40, 72, 264, 1544 } or { 264 }) do
+        local byRows, byColumns = sample({ inner, 72 }, t), transposed({ inner, 37 }, t)
+        for _, rows in ipairs { 1, 3 } do
+          check(sample({ rows, inner }, t), byRows)
+          check(sample({ rows, inner }, t), byColumns)
+        end
+        check(byColumns:transpose(), transposed({ inner, 2 }, t))
+        assert.equal(1, #launches(gpu.matmul, sample({ 1, inner }, t), byColumns))
+      end
+    end
+  end)
+
+  it("takes mixed types, and reads nothing beside a view", function()
+    check(inset({ 7, 72 }, "f32", 8), inset({ 72, 24 }, "f16", 8))
+    check(inset({ 7, 72 }, "f32", 8), inset({ 19, 72 }, "f16", 8):transpose())
+  end)
+
+  it("serves grouped queries from a cache of keys and values", function()
+    local cache, queries = sample({ 2, 1, 80, 32 }, "bf16"), sample({ 2, 4, 1, 32 }, "bf16")
+    for _, length in ipairs { 65, 79 } do
+      local seen, weights = cache:slice(2, 0, length), sample({ 2, 4, 1, length }, "bf16")
+      check(queries, seen:moveaxis(2, 3))
+      check(weights, seen)
+      assert.equal(1, #launches(gpu.matmul, weights, seen))
+    end
+  end)
+
+  it("cuts a long inner axis, and adds the parts in one more launch", function()
+    local a, b = sample({ 2, 3, 2120 }, "bf16"), sample({ 2, 2120, 88 }, "bf16")
+    check(a, b)
+    assert.equal(2, #launches(gpu.matmul, a, b))
+    tuning.with(ctx, { launchTerms = 2e6 }, check, a, b)
+  end)
+
+  it("keeps an infinity in the last term from becoming NaN", function()
+    local a, b = ctx:ones("bf16", { 1, 264 }), ctx:ones("bf16", { 264, 16 })
+    b:at(0, 263):fill(math.huge)
+    assert.equal(math.huge, a:matmul(b):item(0, 0))
+    assert.equal(math.huge, b:transpose():clone():at(0, 0):matmul(b):item(0))
+    assert.equal(math.huge, a:matmul(b:transpose():clone():transpose()):item(0, 15))
+  end)
+end)
+
+describe("the tiles of a GPU #shaders", function()
+  it("are right for 32 rows of f32 and for f64", function()
+    helper.needFeature "f64"
+    check(transposed({ 33, 19 }, "f64"), transposed({ 19, 35 }, "f64"))
+    tuning.with(ctx, { family = "nvidia", processors = 1 }, function()
+      for _, make in ipairs(thorough and { sample, transposed } or {}) do
+        check(make({ 28, 36 }, "f32"), make({ 36, 252 }, "f32"))
+        check(make({ 252, 20 }, "f64"), make({ 20, 124 }, "f64"))
+      end
+    end)
+  end)
+end)
+
+describe("a product of complex matrices", function()
+  it("takes batches, views and a real operand", function()
+    for _, t in ipairs { "c64", thorough and ctx:info().features.f64 and "c128" or nil } do
+      check(sample({ 3, 4, 5 }, t), transposed({ 5, 2 }, t))
+      check(sample({ 2, 5 }, t), sample({ 3, 1, 5, 9 }, t))
+      check(transposed({ 1, 5 }, t), transposed({ 5, 9 }, t), { out = ctx:zeros(t, { 1, 9 }) })
+      check(sample({ 4, 5 }, "f32"), sample({ 5, 2 }, t))
+    end
+  end)
+
+  it("drops a vector's axis, and conjugates nothing", function()
+    local v = ctx:buffer("c64", { { re = 0, im = 1 }, 2 })
+    local m = ctx:buffer("c64", { { 1, 0, 0 }, { 0, 0, { re = 0, im = 3 } } })
+    assert.same({ { re = 3, im = 0 } }, v:matmul(v):toTable())
+    local wanted = { { re = 0, im = 1 }, { re = 0, im = 0 }, { re = 0, im = 6 } }
+    assert.same(wanted, v:matmul(m):toTable())
+    assert.same(wanted, m:transpose():matmul(v):toTable())
+  end)
+end)
+
+describe("subtracting a product from a view", function()
+  -- The three are blocks of the same matrices, as in a step of a blocked factorization.
+  local function update(whole, split)
+    local function block(row, rows, column, columns)
+      return whole:slice(-2, row, rows):slice(-1, column, columns)
+    end
+    local shape = whole.shape
+    local rows, columns = shape[#shape - 1] - split, shape[#shape] - split
+    local c, a = block(split, rows, split, columns), block(split, rows, 0, split)
+    local b = block(0, split, split, columns)
+    local wanted, product = helper.flatten(whole:toTable()), matrices.product(a, b)
+    local next = 1
+    for place = 0, #wanted - 1 do
+      local row = math.floor(place / (columns + split)) % (rows + split)
+      if row >= split and place % (columns + split) >= split then
+        wanted[place + 1], next = wanted[place + 1] - product[next], next + 1
+      end
+    end
+    assert.equal(1, #launches(core.frame, matmul.subtract, ctx, c, a, b))
+    helper.same(wanted, helper.flatten(whole:toTable()))
+  end
+
+  it("is one launch that changes nothing else", function()
+    update(sample({ 2, 48, 52 }, "f32"), 8)
+    update(transposed({ 45, 50 }, "f32"), 7)
+    update(sample({ 3, 44, 8 }, "f32"), 7)
+    for _, t in ipairs(thorough and ctx:info().features.f64 and { "f64" } or {}) do
+      update(sample({ 2, 48, 52 }, t), 8)
+      update(transposed({ 3, 45, 50 }, t), 7)
+    end
+  end)
+
+  it("takes an inner axis of any length", function()
+    local c, ones = ctx:zeros("f32", { 2, 2 }), ctx:ones("f32", { 2, 40000 })
+    core.frame(matmul.subtract, ctx, c:slice(1, 1, 1), ones, ones:slice(0, 0, 1):transpose())
+    assert.same({ { 0, -40000 }, { 0, -40000 } }, c:toTable())
+  end)
+end)
