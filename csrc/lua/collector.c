@@ -109,7 +109,11 @@ void collector_pace(lua_State *L, const Handle *handle) {
   uint64_t pressure = pressure_of(context);
   pacing->floor = least(pacing->floor, pressure);
   uint64_t gained = pressure - pacing->floor;
-  if (gained <= pacing->allowance || !is_running(L) || !usable_context_of(handle)) {
+  // What a frame has allocated is its scratch and its results, which no collection could free.
+  uint64_t frame = state_of(L)->outer_frame;
+  bool is_repeat = frame != 0 && frame == pacing->frame;
+  pacing->frame = frame;
+  if (gained <= pacing->allowance || is_repeat || !is_running(L) || !usable_context_of(handle)) {
     return;
   }
   // Until a collection has been timed, the size of the heap stands for its cost.

@@ -57,7 +57,10 @@ static int core_frame(lua_State *L) {
   State *state = state_of(L);
   luaL_checkany(L, 1);
   uint64_t frame = frame_begin(state);
+  uint64_t outer = state->outer_frame;
+  state->outer_frame = outer ? outer : frame;
   bool returned = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == 0;
+  state->outer_frame = outer;
   int count = lua_gettop(L);
   luaL_checkstack(L, 2, NULL);
   for (int index = 1; returned && index <= count; index++) {

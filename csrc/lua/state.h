@@ -55,6 +55,7 @@ typedef struct State {
   Link returned_leases;
   Link contexts;         // those that are open, linked by `object.by_age`
   uint64_t latest_frame; // the number of the frame that began last
+  uint64_t outer_frame;  // and of the outermost one that is open, or 0
   int call_with_inputs;  // a function of running.c
   Fusing fusing;
 } State;

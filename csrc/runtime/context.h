@@ -20,6 +20,7 @@ typedef struct Pacing {
   uint64_t floor;     // the least bytes in use since the last full collection
   uint64_t allowance; // how far they may rise above that
   uint64_t collected_at;
+  uint64_t frame; // the outermost frame in which this was last looked at, or 0
   bool has_collected;
 } Pacing;
 

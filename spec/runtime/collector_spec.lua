@@ -74,6 +74,23 @@ describe("the collector", function()
     assert.equal(0, collections)
   end)
 
+  it("does not run for a call's own scratch, however large", function()
+    local collections = measure [[
+      local core, ctx, collections = require "gpu.core", gpu.open(), 0
+      local weak = setmetatable({}, { __mode = "v" })
+      for _ = 1, 5 do
+        collectgarbage()
+        weak[1] = {}
+        core.frame(function()
+          for _ = 1, 4 do ctx:empty("u8", 100 * MIB) end
+        end)
+        collections = collections + (weak[1] and 0 or 1)
+      end
+      print(collections)
+    ]]
+    assert.equal(0, collections)
+  end)
+
   it("ends dropped contexts as new ones are opened", function()
     local most = measure [[
       local ballast, alive, most = ("x"):rep(32 * MIB), setmetatable({}, { __mode = "k" }), 0
