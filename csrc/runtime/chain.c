@@ -351,9 +351,46 @@ static bool has_room(uint32_t before, uint32_t now, uint32_t most) {
   return 2 * now - (before < now ? before : 0) <= most;
 }
 
+static bool is_between_turns(const Chain *chain, const Recipe *recipe) {
+  bool has_earlier = false;
+  bool has_later = false;
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    const Recipe *other = chain->recipes[place];
+    has_earlier |= other->history == recipe->history && other->serial < recipe->serial;
+    has_later |= other->history == recipe->history && other->serial > recipe->serial;
+  }
+  return has_earlier && has_later;
+}
+
+// How many nodes were made up to this one and used after it. A cut there stores them all.
+static uint32_t count_carried(const Chain *chain, const Recipe *recipe) {
+  uint32_t count = 0;
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    const Recipe *other = chain->recipes[place];
+    count += other->serial <= recipe->serial && other->users &&
+             other->users->user->serial > recipe->serial;
+  }
+  return count;
+}
+
+// The line of a loop past which it carries the fewest values, or `otherwise` if the chain has too
+// few turns to tell.
+static const Recipe *narrowest_place(const Chain *chain, const Recipe *otherwise) {
+  const Recipe *best = otherwise;
+  uint32_t fewest = UINT32_MAX;
+  for (uint32_t place = 0; place < chain->node_count; place++) {
+    const Recipe *recipe = chain->recipes[place];
+    if (is_between_turns(chain, recipe) && count_carried(chain, recipe) < fewest) {
+      fewest = count_carried(chain, recipe);
+      best = recipe;
+    }
+  }
+  return best;
+}
+
 // A loop that never needs its elements makes one endless chain. Cut wherever it is full, its pieces
-// would all differ, and none would recur. So the place of such a cut is remembered, by the steps
-// that came before it, and the chain is cut there again when another turn would not fit.
+// would all differ, and none would recur. So a full chain's narrowest place is remembered, by the
+// steps that came before it, and the chain is cut there when another turn would not fit.
 Recipe *chain_find_cut(Recipe *recipe) {
   Chain chain;
   Context *context = recipe->context;
@@ -362,7 +399,7 @@ Recipe *chain_find_cut(Recipe *recipe) {
   if (first) {
     if (chain.node_count == MAX_CHAIN_NODES || chain.input_count == MAX_CHAIN_INPUTS ||
         first->size == MAX_CHAIN_NODES) {
-      learn(context, mix(0, first->history));
+      learn(context, mix(0, narrowest_place(&chain, first)->history));
     }
     return first;
   }

@@ -273,6 +273,23 @@ describe("a chain that recurs", function()
     end)
   end)
 
+  it("is cut where a loop carries the fewest values, wherever in a turn it fills up", function()
+    local ctx, count = helper.freshContext(), 2 ^ 15
+    local x, v = ctx:random("f32", count) + 1, ctx:random("f32", count) * 2 + 1
+    local function storedBy(turns)
+      local before = ctx:memory().active
+      for _ = 1, turns do
+        v = v + (1.5 - x * 4 - v * 0.01) * 0.01
+        x = x + v * 0.01
+      end
+      return (ctx:memory().active - before) / (4 * count)
+    end
+    stopCollector()
+    storedBy(24)
+    -- A chain holds eight turns, and only `x` and `v` go from one turn to the next.
+    assert.equal(2 * 4, storedBy(8 * 4))
+  end)
+
   it("gives the bits of its steps run one by one", function()
     local random = helper.random(1)
     local STEPS = { "a + b", "a - b", "a * b", "a * 0", "a + 0", "a / b", "-a", "a:maximum(b)" }
