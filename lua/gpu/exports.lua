@@ -110,7 +110,7 @@ exports.OPERATIONS = {
     argsortBy = { "list", "descending, out" },
   },
   ["gpu.array.tensordot"] = {
-    tensordot = { "scalar buffer a, alike scalar buffer b, axes", "out" },
+    tensordot = { "complex scalar buffer a, alike complex scalar buffer b, axes", "type, out" },
   },
   ["gpu.array.indexing"] = {
     take = { "buffer x, indices", "axis, out", counted = true },
