@@ -125,6 +125,21 @@ describe("a product of complex matrices", function()
   end)
 end)
 
+describe("tensordot", function()
+  it("takes the types and options of matmul", function()
+    for _, case in ipairs { { "bf16", "f32" }, { "i8", "i32" }, { "c64" } } do
+      local a, b = sample({ 3, 3, 3 }, case[1]), sample({ 3, 3, 2 }, case[1])
+      local wanted = matrices.product(a:reshape { 3, 9 }, b:reshape { 9, 2 })
+      local result = a:tensordot(b, 2, { type = case[2] })
+      assert.equal(case[2] or case[1], result.type.name)
+      helper.same(wanted, helper.flatten(result:toTable(), 2))
+    end
+    helper.raises("argument", function()
+      ctx:ones("f32", 2):tensordot(ctx:ones("f32", 2), 1, { type = "f16" })
+    end, "must hold both")
+  end)
+end)
+
 describe("subtracting a product from a view", function()
   -- The three are blocks of the same matrices, as in a step of a blocked factorization.
   local function update(whole, split)

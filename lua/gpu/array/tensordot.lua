@@ -3,6 +3,7 @@ local check = require "gpu.check"
 local composing = require "gpu.op.composing"
 local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
+local types = require "gpu.types"
 local views = require "gpu.array.views"
 
 local WANTED = "a number, or two axes or lists of as many axes"
@@ -48,7 +49,7 @@ end
 ---@param a gpu.Buffer
 ---@param b gpu.Buffer
 ---@param axes any
----@param options gpu.OutOptions
+---@param options gpu.MatmulOptions
 ---@return gpu.Buffer
 local function tensordot(ctx, a, b, axes, options)
   local aShape, bShape, shape, out = a.shape, b.shape, {}, options.out
@@ -63,11 +64,12 @@ local function tensordot(ctx, a, b, axes, options)
     end
   end
   shape[1] = shape[1] or 1
-  local t = promotion.common({ a.type, b.type }, ctx)
+  local t = options.type ~= nil and types.get(options.type)
+    or promotion.common({ a.type, b.type }, ctx)
   local result = frame.output(ctx, out, "out", t, shape)
   result = result:isDense() and result or ctx:empty(t, shape)
   a, b = composing.matrix(a, aKept, aSummed), composing.matrix(b, bSummed, bKept)
-  a:matmul(b, { out = result:reshape { a.shape[1], b.shape[2] } })
+  a:matmul(b, { type = t, out = result:reshape { a.shape[1], b.shape[2] } })
   return out and out ~= result and out:assign(result) or result
 end
 
