@@ -5,8 +5,8 @@ local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
 
--- A `bf16` buffer travels as its bits, which `bf` and `bits` take and give. `nearest` rounds an exact
--- number once, which ml_dtypes does not promise of anything wider than a float.
+-- A `bf16` buffer travels as its bits, which `bf` and `bits` take and give. `nearest` rounds an
+-- exact number once, which ml_dtypes does not promise of anything wider than a float.
 local DEFINITIONS = arrays.DEFINITIONS
   .. [[
 from fractions import Fraction
@@ -20,8 +20,9 @@ def nearest(number):
     size = (abs(Fraction(number)) / unit).__round__() * unit
     return math.copysign(float(size) if size < 2 ** 128 else inf, number)
 def nearTies(t, exponents, signs):
-    middles = [Fraction(2 * n + 1) * Fraction(2) ** e for e in exponents for n in (0, 1, 128, 129, 255)]
-    ties = np.array([sign * (float if t[0] == "f" else int)(m) for m in middles for sign in signs], t)
+    middles = [odd * Fraction(2) ** e for e in exponents for odd in (1, 3, 257, 259, 511)]
+    exact = float if t[0] == "f" else int
+    ties = np.array([sign * exact(middle) for middle in middles for sign in signs], t)
     if t[0] != "f": return np.concatenate([ties, ties + 1, ties[ties != 0] - 1])
     others = np.array([0, -0.0, inf, -inf, nan, 1e300, 1e-300], t)
     return np.concatenate([ties, np.nextafter(ties, inf), np.nextafter(ties, -inf), others])
@@ -50,10 +51,11 @@ describe("bf16", function()
 
   it("has the limits of ml_dtypes, and with f16 gives f32", function()
     local t = gpu.type "bf16"
-    local script =
-      "import ml_dtypes; i = ml_dtypes.finfo('bfloat16'); print('%.17g' * 3 % (i.min, i.max, i.eps))"
+    local script = "import ml_dtypes; i = ml_dtypes.finfo('bfloat16');"
+      .. "print('%.17g' * 3 % (i.min, i.max, i.eps))"
     assert.equal(("%.17g%.17g%.17g\n"):format(t.min, t.max, t.epsilon), numpy.run(script))
-    for other, result in pairs { f16 = "f32", u8 = "bf16", i16 = "f32", f64 = "f64", [0.5] = "bf16" } do
+    local results = { f16 = "f32", u8 = "bf16", i16 = "f32", f64 = "f64", [0.5] = "bf16" }
+    for other, result in pairs(results) do
       assert.equal(result, gpu.resultType(t, other).name)
     end
     assert.equal("[0.334 1e+38]", ctx:buffer(t, { 1 / 3, 1.002e38 }):show())
@@ -264,6 +266,26 @@ describe("bf16 in a body", function()
     local target = ctx:zeros(Weight, 1)
     kernel(one, ctx:buffer(Weight, { { w = 2, id = 8, pair = { 9, 1 } } }), target)
     assert.same({ w = TWO_THIRDS, id = 8, pair = { 9, 1 }, list = { 0, 0, 13 } }, target:item())
+  end)
+
+  it("is assigned by member, index and component in a whole buffer", function()
+    local Cell = gpu.struct("BfloatCell", "bf16 w; u32 hits; bf16vec3 v; bf16vec2 list[2]")
+    local body = [[
+      atomicAdd(t(0).hits, 2u);
+      if (i > 0u) return;
+      int next = 0;
+      t(0).w = t(0).list[next++].y = 1.0 / 3.0;
+      t(0).list[next] = vec2(3, 4), t(0).list[next] *= 2.0, t(0).list[1][next] -= 1.0;
+      t(0).v.zx += vec2(5, 6), t(0).hits++;
+    ]]
+    local cells = ctx:zeros(Cell, 1)
+    ctx:kernel("inout BfloatCell t[]", body):launch(1, cells)
+    local wanted = { w = THIRD, hits = 3, v = { 6, 0, 5 }, list = { { 0, THIRD }, { 6, 7 } } }
+    assert.same(wanted, cells:item())
+    helper.raises("bounds", function()
+      ctx:kernel("int k, inout BfloatCell t[]", "t(0).list[k].x = 1.0;"):launch(1, 2, cells)
+      ctx:synchronize()
+    end, "2")
   end)
 
   it("needs no feature of the device", function()

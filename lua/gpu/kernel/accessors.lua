@@ -2,10 +2,9 @@
 --
 -- A bad index is only noted in private variables, and is reported once, when the invocation ends.
 -- Its address is that of a sink or of zeros. An `in` buffer's function gives the value, so nothing
--- can be stored through it. A writable one's gives the address, unless GLSL has no name for its
--- element; see assignments.lua.
+-- can be stored through it. A writable one's gives the address. If its type is `encoded` it has
+-- both, and assignments.lua says where each is used.
 local arguments = require "gpu.kernel.arguments"
-local assignments = require "gpu.kernel.assignments"
 local types = require "gpu.types"
 
 local accessors = {}
@@ -118,24 +117,26 @@ local function declareOne(operand, elements, checked)
   local clear = operand.parameter.writes and clearSink(operand, elements) or ""
   functions = functions
     .. LOCATE:format(place, formals, inside, addressOf(operand), ZEROS_OFFSET, clear)
-  local isWritten = operand.parameter.writes
-  local function locate(writes)
-    return ("gpu_locate%d(%s, %s)"):format(place, indices, tostring(writes))
+  local writes = operand.parameter.writes
+  local function define(prefix, text)
+    macros = macros .. macro:format(prefix .. name, text)
   end
-  if isWritten and not types.info(t).encoded then
-    macros = macros .. macro:format(name, elements:at(t, locate(true), true))
-    return functions,
-      macros .. macro:format("gpu_get_" .. name, elements:at(t, locate(false), true))
+  local function locate(isWrite)
+    return ("gpu_locate%d(%s, %s)"):format(place, indices, tostring(isWrite))
+  end
+  if writes and not types.info(t).encoded then
+    define("", elements:at(t, locate(true), true))
+    define("gpu_get_", elements:at(t, locate(false), true))
+    return functions, macros
   end
   local actuals, read = eachAxis(operand, "gpu_i#", ", "), ("gpu_read%d(%s)"):format(place, indices)
-  local load = elements:load(t, "gpu_address", nil, isWritten)
+  local load = elements:load(t, "gpu_address", nil, writes)
   functions = functions .. READ:format(elements:seen(t), place, formals, place, actuals, load)
-  macros = macros .. macro:format(name, read)
-  if isWritten then
-    functions = functions .. assignments.declare(name, t, elements)
-    macros = macros
-      .. macro:format("gpu_get_" .. name, read)
-      .. macro:format("gpu_at_" .. name, locate(true))
+  define("", read)
+  if writes then
+    define("gpu_get_", read)
+    define("gpu_address_", locate(true))
+    define("gpu_stored_", elements:at(t, locate(true), true))
   end
   return functions, macros
 end

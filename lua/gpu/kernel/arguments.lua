@@ -24,7 +24,8 @@ local HEADER_BYTES = 16
 ---@field dims string[] of the walked axes
 ---@field operands gpu.kernel.Operand[]
 
----@alias gpu.kernel.AddMember fun(glsl: string, size: integer, alignment: integer?): string, integer
+---Adds a member, and gives GLSL for it and its offset.
+---@alias gpu.kernel.AddMember fun(glsl: string, size: integer, align: integer?): string, integer
 
 ---@param add gpu.kernel.AddMember
 ---@param count integer

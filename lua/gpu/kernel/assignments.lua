@@ -1,38 +1,103 @@
--- GLSL can name no element of an `encoded` type, such as `bf16`, as the target of an assignment: in
--- memory it is an integer. So in a body, `t(j) += x` on such a buffer is rewritten as a call. Any
--- write that this misses is then to a function's result, which the compiler refuses.
+-- In memory an `encoded` type, such as `bf16`, is an integer, while a body sees a float. GLSL has
+-- no target of an assignment that converts, so `t(j).w += x` on a whole buffer of such a type is
+-- rewritten as a call of a function that is written for it. `t(j)` itself is a function's result,
+-- so the compiler refuses any write that this misses.
+local glsl = require "gpu.types.glsl"
 local survey = require "gpu.kernel.survey"
 local types = require "gpu.types"
 
 local assignments = {}
 
-local VERBS =
-  { [""] = "set", ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide" }
+-- The three names of each of a vector's components.
+local COMPONENTS = "xrsygtzbpwaq"
+
+---The text from `from` up to `to` gives way to `text`.
+---@alias gpu.kernel.Edit { from: integer, to: integer, text: string }
+
+---The members, components and indices that follow an accessor.
+---@class gpu.kernel.Path
+---@field type gpu.Type of what it leads to
+---@field after integer where it ends
+---@field glsl string the same path, with a parameter for each index
+---@field formals string of those parameters
+---@field edits gpu.kernel.Edit[] which turn the path into the arguments for them
+
+---@param t gpu.Type
+---@param name string that follows a dot
+---@return gpu.Type? type of that member or swizzle, if there is one
+local function memberType(t, name)
+  local info = types.info(t)
+  for _, field in ipairs(info.fields or {}) do
+    if field.name == name then
+      return field.type
+    end
+  end
+  local letters = info.element and info.seen and COMPONENTS:sub(1, 3 * info.count)
+  local isSwizzle = letters and #name <= 4 and name:find("^[" .. letters .. "]+$")
+  return isSwizzle and (#name == 1 and info.element or types.vector(info.element, #name)) or nil
+end
+
+---Follows a path for as long as it stays within what is encoded.
+---@param code string
+---@param from integer
+---@param t gpu.Type of the element
+---@return gpu.kernel.Path
+local function followPath(code, from, t)
+  local path = { type = t, after = from, glsl = "", formals = "", edits = {} }
+  while types.info(path.type).encoded do
+    local name, afterName = code:match("^%s*%.%s*([%w_]+)()", path.after)
+    local open, afterIndex = code:match("^%s*()%b[]()", path.after)
+    local inner = name and memberType(path.type, name) or open and types.info(path.type).element
+    if not inner then
+      break
+    elseif name then
+      table.insert(path.edits, { from = path.after, to = afterName, text = "" })
+      path.glsl = path.glsl .. "." .. name
+    else
+      local index = "gpu_index" .. #path.edits
+      table.insert(path.edits, { from = open, to = open + 1, text = ", " })
+      table.insert(path.edits, { from = afterIndex - 1, to = afterIndex, text = "" })
+      path.glsl, path.formals =
+        ("%s[%s]"):format(path.glsl, index), path.formals .. ", uint " .. index
+    end
+    path.type, path.after = inner, afterName or afterIndex
+  end
+  return path
+end
 
 local WRITE = [[
-$T gpu_$verb_$name(uint64_t gpu_address, $T gpu_given) {
+$T @(uint64_t gpu_address$formals, $Given gpu_given) {
   $T gpu_new = $value;
   $store
   return $load;
 }
 ]]
 
----The functions that `rewrite` calls for one buffer, each of which takes an address and a value.
----@param name string
----@param t gpu.Type
+---Declares the function for one assignment, which gives the value that it stored.
 ---@param elements gpu.kernel.Elements
----@return string
-function assignments.declare(name, t, elements)
-  local words =
-    { T = elements:seen(t), name = name, load = elements:load(t, "gpu_address", nil, true) }
-  local functions = {}
-  words.store = elements:store(t, "gpu_address", "gpu_new")
-  for _, symbol in ipairs(types.info(t).fields and { "" } or { "", "+", "-", "*", "/" }) do
-    words.verb = VERBS[symbol]
-    words.value = (symbol == "" and "" or words.load .. symbol) .. "gpu_given"
-    functions[#functions + 1] = WRITE:gsub("%$(%a+)", words)
+---@param t gpu.Type of the element
+---@param path gpu.kernel.Path
+---@param operator string what stands before the equals sign
+---@return string name
+local function declareWrite(elements, t, path, operator)
+  local words = { T = elements:seen(path.type), formals = path.formals }
+  if path.glsl == "" then
+    words.load = elements:load(t, "gpu_address", nil, true)
+    words.store = elements:store(t, "gpu_address", "gpu_new")
+  else
+    local target = elements:at(t, "gpu_address", true) .. path.glsl
+    words.load = glsl.load(target, path.type)
+    words.store = ("%s = %s;"):format(target, glsl.store("gpu_new", path.type))
   end
-  return table.concat(functions)
+  words.value = operator == "" and "gpu_given" or ("%s %s gpu_given"):format(words.load, operator)
+  words.Given = words.T
+  local text, component = WRITE:gsub("%$(%a+)", words), types.info(path.type).element
+  -- As in GLSL, `v *= 2.0` takes a scalar for a vector.
+  if component and operator ~= "" then
+    words.Given = elements:seen(component)
+    text = text .. WRITE:gsub("%$(%a+)", words)
+  end
+  return elements:declare("gpu_write", text)
 end
 
 ---@param code string
@@ -50,28 +115,46 @@ end
 
 ---Every line keeps its number.
 ---@param text string
----@param name string of a whole buffer
+---@param edits gpu.kernel.Edit[]
 ---@return string
-function assignments.rewrite(text, name)
-  local code, edits = survey.code(text), {}
-  for first in code:gmatch("()%f[%w_]" .. name .. "%s*%(") do
-    local at, symbol, after = code:match("^%s*%b()%s*()([-+*/]?)=()[^=]", first + #name)
-    if at then
-      local call = ("gpu_%s_%s(gpu_at_"):format(VERBS[symbol], name)
-      local last = endOfValue(code, after)
-      edits[#edits + 1] = { from = first, to = first, text = call }
-      edits[#edits + 1] = { from = at, to = after, text = "," }
-      edits[#edits + 1] = { from = last, to = last, text = ")" }
-    end
-  end
+local function applyEdits(text, edits)
   table.sort(edits, function(a, b)
-    return a.from < b.from
+    return a.from < b.from or a.from == b.from and a.to < b.to
   end)
   local pieces, from = {}, 1
   for place, edit in ipairs(edits) do
-    pieces[place], from = text:sub(from, edit.from - 1) .. edit.text, edit.to
+    local breaks = text:sub(edit.from, edit.to - 1):gsub("[^\n]", "")
+    pieces[place], from = text:sub(from, edit.from - 1) .. edit.text .. breaks, edit.to
   end
   return table.concat(pieces) .. text:sub(from)
+end
+
+---The macros that the new text uses are those of accessors.lua.
+---@param text string of a body or a header
+---@param name string of a whole buffer that may be written
+---@param t gpu.Type of its elements
+---@param elements gpu.kernel.Elements gains the functions that the new text calls
+---@return string
+function assignments.rewrite(text, name, t, elements)
+  local code, edits = survey.code(text), {}
+  for first in code:gmatch("()%f[%w_]" .. name .. "%s*%(") do
+    local path = followPath(code, code:match("^%s*%b()()", first + #name) or #code + 1, t)
+    local operator, value = code:match("^%s*([-+*/]?)=()[^=]", path.after)
+    local info = types.info(path.type)
+    if not info.encoded then
+      -- Any other member of a struct is a target as it lies, even for an atomic function.
+      table.insert(edits, { from = first, to = first, text = "gpu_stored_" })
+    elseif operator and (info.seen or info.fields) then
+      local call, last = declareWrite(elements, t, path, operator), endOfValue(code, value)
+      table.insert(edits, { from = first, to = first, text = call .. "(gpu_address_" })
+      table.insert(edits, { from = path.after, to = value, text = "," })
+      table.insert(edits, { from = last, to = last, text = ")" })
+      for _, edit in ipairs(path.edits) do
+        table.insert(edits, edit)
+      end
+    end
+  end
+  return applyEdits(text, edits)
 end
 
 return assignments

@@ -37,26 +37,48 @@ end
 
 local WORDS = { "uint8_t", "uint16_t", [4] = "uint" }
 
+---Adds a declaration, unless it is there already.
+---@param prefix string of its name
+---@param text string with @ for that name
+---@return string name
+function Elements:declare(prefix, text)
+  if not self.names[text] then
+    self.names[text] = prefix .. #self.lines
+    self.lines[#self.lines + 1] = text:gsub("@", self.names[text])
+  end
+  return self.names[text]
+end
+
+---Whether it is a struct that a body sees as another, with floats for its `encoded` members.
 ---@param t gpu.Type
----@return boolean isConverted whether a body sees this struct as another, with floats for its bits
+---@return boolean
 function Elements:converts(t)
   local info = types.info(t)
   return info.encoded and info.fields and not self.moves or false
 end
 
+---@param field gpu.types.Field
+---@return gpu.Type item that GLSL has a name for
+---@return integer? length if the member is an array of those
+local function itemsOf(field)
+  local info = types.info(field.type)
+  if info.stored then
+    return field.type
+  end
+  return info.element, info.count
+end
+
 ---@param t gpu.Type a struct
----@param encodedAs "stored"|"seen" how its `encoded` members are declared
----@return string[]
-function Elements:members(t, encodedAs)
+---@param isSeen boolean? whether its `encoded` members are declared as a body sees them
+---@return string
+function Elements:members(t, isSeen)
   local members = {}
   for place, field in ipairs(types.info(t).fields) do
-    local member, label = types.info(field.type), self:free(field.name)
-    local item = member.stored and field.type or member.element --[[@as gpu.Type]]
-    local name = self[member.encoded and encodedAs or "stored"](self, item)
-    members[place] = member.stored and ("%s %s;"):format(name, label)
-      or ("%s %s[%d];"):format(name, label, member.count)
+    local label, item, length = self:free(field.name), itemsOf(field)
+    local name = isSeen and types.info(item).encoded and self:seen(item) or self:stored(item)
+    members[place] = ("%s %s%s;"):format(name, label, length and ("[%d]"):format(length) or "")
   end
-  return members
+  return table.concat(members, " ")
 end
 
 ---Its name as it lies in memory. One that GLSL has no name for is a struct that can only be moved.
@@ -64,23 +86,21 @@ end
 ---@return string
 function Elements:stored(t)
   local info = types.info(t)
-  if info.encoded and info.stored and not self.names[t] then
-    self.names[t], self.lines[#self.lines + 1] =
-      info.stored, select(2, glsl.round("x", info.element or t))
+  if info.encoded and info.stored and not self.isRounded then
+    self:declare("", ("#include <%s>"):format(types.info(info.element or t).include))
   end
   if info.stored or self.names[t] then
     return info.stored or self.names[t]
   end
-  local name, members = info.name, {}
+  local name, members
   if info.kind == "struct" and not info.reflected and not self.moves then
-    members = self:members(t, "stored")
-    name = info.encoded and "gpu_Stored_" .. name or name
+    name, members = (info.encoded and "gpu_Stored_" or "") .. info.name, self:members(t)
   else
     local unit = math.min(info.alignment, 4)
     name = ("gpu_Opaque%d"):format(#self.lines)
-    members[1] = ("%s gpu_words[%d];"):format(WORDS[unit], math.floor(info.size / unit))
+    members = ("%s gpu_words[%d];"):format(WORDS[unit], math.floor(info.size / unit))
   end
-  self.lines[#self.lines + 1] = ("struct %s { %s };"):format(name, table.concat(members, " "))
+  self.lines[#self.lines + 1] = ("struct %s { %s };"):format(name, members)
   self.names[t] = name
   if self:converts(t) then
     self:declareSeen(t)
@@ -99,26 +119,15 @@ void gpu_store_$T(uint64_t gpu_address, $T gpu_own) { $stores }]]
 function Elements:declareSeen(t)
   local whole, loads, stores = self:at(t, "gpu_address", true, types.info(t).alignment), {}, {}
   for place, field in ipairs(types.info(t).fields) do
-    local member, item, path, each = types.info(field.type), field.type, "." .. field.name, ""
-    if not member.stored then
-      item, path =
-        member.element, --[[@as gpu.Type]]
-        path .. "[gpu_k]"
-      each = ("for (int gpu_k = 0; gpu_k < %d; gpu_k++) "):format(member.count)
-    end
+    local item, length = itemsOf(field)
+    local each = length and ("for (int gpu_k = 0; gpu_k < %d; gpu_k++) "):format(length) or ""
+    local path, isEncoded =
+      "." .. field.name .. (length and "[gpu_k]" or ""), types.info(item).encoded
     local own, stored = "gpu_own" .. path, whole .. path
-    loads[place] = ("%s%s = %s;"):format(
-      each,
-      own,
-      member.encoded and glsl.load(stored, item) or stored
-    )
-    stores[place] = ("%s%s = %s;"):format(
-      each,
-      stored,
-      member.encoded and glsl.store(own, item) or own
-    )
+    loads[place] = ("%s%s = %s;"):format(each, own, isEncoded and glsl.load(stored, item) or stored)
+    stores[place] = ("%s%s = %s;"):format(each, stored, isEncoded and glsl.store(own, item) or own)
   end
-  local words = { T = t.name, members = table.concat(self:members(t, "seen"), " ") }
+  local words = { T = t.name, members = self:members(t, true) }
   words.loads, words.stores = table.concat(loads, " "), table.concat(stores, " ")
   self.lines[#self.lines + 1] = CONVERSIONS:gsub("%$(%a+)", words)
 end
@@ -152,11 +161,7 @@ function Elements:at(t, address, writable, alignment)
   local layout = "layout(buffer_reference, scalar, buffer_reference_align = %d) %sbuffer "
   local declaration = layout:format(alignment or self:alignment(t), access)
     .. ("@ { %s gpu_value; };"):format(self:stored(t))
-  if not self.names[declaration] then
-    self.names[declaration] = ("gpu_At%d"):format(#self.lines)
-    self.lines[#self.lines + 1] = declaration:gsub("@", self.names[declaration])
-  end
-  return ("%s(%s).gpu_value"):format(self.names[declaration], address)
+  return ("%s(%s).gpu_value"):format(self:declare("gpu_At", declaration), address)
 end
 
 ---A bool is a byte, which converts only by way of a `uint`.

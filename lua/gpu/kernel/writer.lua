@@ -71,16 +71,16 @@ function writer.write(description, variant)
     end
   end
   for place, parameter in ipairs(description.parameters) do
+    local t = variant.types[place]
     if parameter.letter and not letters[parameter.letter] then
       letters[parameter.letter] = true
-      macros = macros
-        .. ("#define %s %s\n"):format(parameter.letter, elements:seen(variant.types[place]))
+      macros = macros .. ("#define %s %s\n"):format(parameter.letter, elements:seen(t))
     end
     if parameter.role ~= "whole" then
       names = names .. ("%s gpu_%s_ "):format(parameter.name, parameter.name)
-    elseif parameter.writes and types.info(variant.types[place]).encoded then
-      header = assignments.rewrite(header, parameter.name)
-      text = assignments.rewrite(text, parameter.name)
+    elseif parameter.writes and types.info(t).encoded then
+      header = assignments.rewrite(header, parameter.name, t, elements)
+      text = assignments.rewrite(text, parameter.name, t, elements)
       description.rewrites = true
     end
   end
@@ -119,8 +119,8 @@ function writer.explain(description, message)
     return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
   elseif description.rewrites and (message:find "l%-value" or message:find "'atomic%a+' :") then
     return message
-      .. "\nan element of a whole buffer that holds bf16 can only be assigned whole, with = += -= *= "
-      .. "or /=, and not in a macro or an included file"
+      .. "\nbf16 in a whole buffer can only be written with = += -= *= or /=, and not in a macro "
+      .. "or an included file"
   elseif message:find "^parameters:" then
     return message .. "\nGLSL keeps the name of a parameter, struct or member for itself"
   end

@@ -22,7 +22,7 @@
 ---rounds too, and needs `include`.
 ---@field storeExact string? for such a type, a quicker `store` that does not round
 ---@field round string? GLSL from any value of `seen` to one that the type can hold, if it is narrow
----@field fromDouble string? the same from a `double`, where going by way of `seen` could round twice
+---@field fromDouble string? the same from a `double`, which by way of `seen` could round twice
 ---@field fromInteger string? and from an integer of any width
 ---@field include string? the file of `shaders` that those three need
 ---@field fromBits string? GLSL from the low bits of a `uint`, `uint64_t` or `uvec4` to `seen`
