@@ -27,15 +27,4 @@ GPU_ARRAY_FLOAT gpu_round(GPU_ARRAY_FLOAT a) {
 #endif
 }
 
-// The nearest f16, ties to even. A device's own conversion may round toward zero, but it stores this
-// value exactly.
-float gpu_roundToHalf(GPU_ARRAY_FLOAT a) {
-  uint bits = floatBitsToUint(float(a)), sign = bits & 0x80000000u;
-  // The spacing of f16 around `a`, as a float's exponent field: 10 bits down, and at least 2^-24.
-  uint spacing = clamp(bits >> 23 & 0xffu, 127u - 14u, 127u + 16u) - 10u;
-  precise GPU_ARRAY_FLOAT steps = gpu_round(abs(a) * uintBitsToFloat(254u - spacing << 23));
-  precise float size = float(steps) * uintBitsToFloat(spacing << 23);
-  return uintBitsToFloat(sign | (size > 65504.0 ? 0x7f800000u : floatBitsToUint(size)));
-}
-
 #undef GPU_ARRAY_FLOAT
