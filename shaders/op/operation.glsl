@@ -1,6 +1,6 @@
 // IDENTITY and `combine` for an OPERATION on the Element of element.glsl. NaN wins a minimum and a
 // maximum. `precise` keeps the compiler from reordering floats, which would cost accuracy.
-// Complex numbers have only SUM.
+// Complex numbers have only SUM and PRODUCT.
 #define SUM 1
 #define PRODUCT 2
 #define MIN 3
@@ -8,6 +8,8 @@
 
 #if OPERATION == SUM
 #define IDENTITY Element(0)
+#elif OPERATION == PRODUCT && ELEMENT_IS_COMPLEX
+#define IDENTITY Element(1, 0)
 #elif OPERATION == PRODUCT
 #define IDENTITY Element(1)
 #elif OPERATION == MIN
@@ -31,6 +33,10 @@ Element combine(Element a, Element b) {
 #elif OPERATION == SUM
   precise Element sum = a + b;
   return sum;
+#elif OPERATION == PRODUCT && ELEMENT_IS_COMPLEX
+  precise Element product = Element(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+  // Padding must change nothing, but the zero in it would make NaN of an infinite part.
+  return b == IDENTITY ? a : a == IDENTITY ? b : product;
 #elif OPERATION == PRODUCT
   precise Element product = a * b;
   return product;

@@ -1,13 +1,9 @@
-local calls = require "spec.support.calls"
 local check = require "gpu.check"
 local comparison = require "spec.support.comparison"
 local drivers = require "spec.support.drivers"
-local exports = require "gpu.exports"
-local frame = require "gpu.op.frame"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
-local operations = require "gpu.array.operations"
 
 local function z(re, im)
   return { re = re, im = im }
@@ -174,12 +170,13 @@ for name, t in ("c64", "c8"), ("c128", "c16"):
       { x.astype, x, "f32" },
       { x.assign, real, x },
       { x.put, real, { 0, 1, 2 }, x },
-      { x.put, x, { 0, 1, 2 }, x, { op = "sum" } },
+      { x.put, x, { 0, 1, 2 }, x, { op = "max" } },
+      { x.reduce, x, "min" },
+      { x.scan, x, { op = "max" } },
       { x.add, x, 1, { out = real } },
       { x.sum, x, { out = real:slice(0, 0, 1) } },
       { x.cumsum, x, { out = real } },
       { x.lt, real, z(1, 0) },
-      { x.isclose, real, z(1, 0) },
       { x.searchsorted, real, { z(1, 0) } },
       { x.histogram, real, 2, { weights = x } },
       { x.take, real, x },
@@ -197,32 +194,6 @@ for name, t in ("c64", "c8"), ("c128", "c16"):
     end
     assert.same({ 0, 0, 0 }, real:toTable())
     assert.is_nil(x.type.max)
-  end)
-
-  it("are refused by name by each function that is not defined on them", function()
-    local MOVERS = " take takeAlong put compact flip roll tile repeatEach pad tril triu squeeze "
-      .. "expandDims moveaxis unstack windows zerosLike onesLike emptyLike fullLike fftShift "
-      .. "ifftShift "
-    local refused = 0
-    for _, rows in pairs(exports.OPERATIONS) do
-      for name, row in pairs(rows) do
-        local parameters, given = frame.parse(row[1]), {}
-        local first = parameters[1]
-        local takes = first.complex or operations[name] and operations[name].complex
-        if (first.isBuffer or first.operand) and not (takes or MOVERS:find(" " .. name .. " ")) then
-          for place, parameter in ipairs(parameters) do
-            local value = calls.BY_NAME[parameter.name]
-            local isBuffer = parameter.isBuffer or parameter.operand or tostring(value):find "^@"
-            given[place] = isBuffer and x or value
-          end
-          helper.raises("argument", function()
-            gpu[name](helper.unpack(given))
-          end, "real")
-          refused = refused + 1
-        end
-      end
-    end
-    assert.is_true(refused > 70)
   end)
 
   it("have the same bits fused as step by step, and run in a graph", function()

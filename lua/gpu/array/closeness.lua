@@ -43,18 +43,18 @@ function closeness.isclose(ctx, a, b, options)
   local rtol, atol = tolerance(options.rtol, "rtol", 1e-5), tolerance(options.atol, "atol", 1e-8)
   local operands, kinds = { a, b }, {}
   for place, operand in ipairs(operands) do
-    kinds[place] = core.typeOf(operand) or "real"
-    if type(operand) == "table" then
-      check.refuse(("'%s' of isclose"):format(place == 1 and "a" or "b"), "real", operand)
-    elseif kinds[place] ~= "real" then
-      frame.checkScalar(kinds[place], place == 1 and "a" or "b")
-    end
+    local own = core.typeOf(operand)
+    kinds[place] = own and frame.checkScalar(own, place == 1 and "a" or "b", true)
+      or promotion.isComplexValue(operand) and "complex"
+      or "real"
   end
   local t = promotion.quotient(kinds, ctx)
   for place, operand in ipairs(operands) do
     if kinds[place] == "real" then
       local number = operand == true and 1 or operand and values.toFloat(operand, kinds[3 - place])
       operands[place] = ctx:full(t, 1, number or 0)
+    elseif kinds[place] == "complex" then
+      operands[place] = ctx:full(t, 1, operand)
     elseif kinds[place] ~= t then
       operands[place] = Buffer.astype(operand, t)
     end

@@ -186,7 +186,7 @@ function indexing.put(ctx, x, indices, values, options)
   if op and not core.require("gpu.primitives.scatter").OPERATIONS[op] then
     check.refuse("option 'op' of put", '"sum", "min" or "max"', op)
   elseif op then
-    frame.checkScalar(t, "with option 'op', x")
+    frame.checkScalar(t, ("with the op '%s', x of put"):format(op), op == "sum")
   end
   if values == nil then
     check.refuse("values", "a buffer or an element", values)
@@ -268,7 +268,7 @@ local function checkParts(list, out)
     if type(part) ~= "table" then
       ctx = core.facts(part, name, ctx)
       parts[place] = apart(uncounted(part, "concat", name), out)
-      converts = converts or part.type.name ~= "f64"
+      converts = converts or not types.info(part.type).feature
     end
   end
   local areTables = not ctx

@@ -21,7 +21,7 @@
 ---@field bf16 string? and so for these
 ---@field f32 string?
 ---@field f64 string?
----@field complex string?
+---@field complex string? which `any` does not stand for
 ---@field any string?
 ---@field mixed string? for `i64` with `u64`
 ---@field file string? the file of shaders/array that has the functions which it calls on floats
@@ -77,7 +77,8 @@ local operations = {
     complex = "gpu_multiply($a, $a)", complexFile = "complex/multiply" },
   reciprocal = { "a", "numeric", "`1 / a` in the type of `a`, so an integer is cut toward zero.",
     signed = "abs($a) == 1 ? $a : 0", unsigned = "$a == 1u ? $a : 0u",
-    float = "gpu_divide(1.0, $a)", file = "math/divide" },
+    float = "gpu_divide(1.0, $a)", file = "math/divide",
+    complex = "gpu_divide(vec2(1.0, 0.0), $a)", complexFile = "complex/divide" },
   hypot = { "a b", "float", "The root of `a * a + b * b`, with no overflow on the way.",
     float = "gpu_hypot($a, $b)", file = "math/hypot" },
 
@@ -144,10 +145,13 @@ local operations = {
     bool = "($a || $b) && $c", integer = "min(max($a, $b), $c)",
     float = "gpu_least(gpu_most($a, $b), $c)", file = "float" },
 
-  isnan = { "a", "predicate", "Whether it is NaN.", float = "isnan($a)", any = "false" },
-  isinf = { "a", "predicate", "Whether it is infinite.", float = "isinf($a)", any = "false" },
+  isnan = { "a", "predicate", "Whether it is NaN.",
+    float = "isnan($a)", complex = "any(isnan($a))", any = "false" },
+  isinf = { "a", "predicate", "Whether it is infinite.",
+    float = "isinf($a)", complex = "any(isinf($a))", any = "false" },
   isfinite = { "a", "predicate", "Whether it is neither infinite nor NaN.",
-    float = "gpu_isFinite($a)", file = "math/real", any = "true" },
+    float = "gpu_isFinite($a)", complex = "gpu_isFinite($a.x) && gpu_isFinite($a.y)",
+    file = "math/real", any = "true" },
   signbit = { "a", "predicate", "Whether it is negative, or is -0.",
     signed = "$a < 0", float = "gpu_hasSign($a)", file = "math/real", any = "false" },
   lt = compare("<", "less", "less than"),

@@ -16,11 +16,12 @@ local function converted(x, t)
 end
 
 ---Makes a function of the floats in some rows. Its result has the type of `mean`, and narrow floats
----are computed in `f32`.
+---are computed in `f32`. Complex numbers count as their magnitudes, which suits only `norm`.
 ---@param name string
 ---@param compute fun(x: gpu.Buffer, along: table, options: table): gpu.Buffer
 local function defineOnFloats(name, compute)
   statistics[name] = function(ctx, x, options)
+    x = promotion.isComplex(x.type) and x:abs() or x
     local t, along =
       promotion.quotient({ x.type }, ctx), { axis = options.axis, keep = options.keep }
     if core.counting(x) then

@@ -78,7 +78,13 @@ local function measure(name)
     if not (correction >= 0 and correction <= 2 ^ 32) then
       check.refuse("option 'correction' of " .. name, "a number from 0 to 2^32", correction)
     end
-    local shift = sampleOf(x, composing.reduced(x, axis, name)):mean { axis = axis, keep = true }
+    local of = composing.reduced(x, axis, name)
+    if promotion.isComplex(x.type) then
+      local own = { axis = axis, keep = options.keep, correction = correction }
+      local total = x:real():var(own) + x:imag():var(own)
+      return composing.deliver(name == "std" and total:sqrt() or total, options.out)
+    end
+    local shift = sampleOf(x, of):mean { axis = axis, keep = true }
     local source = distancesOf(ctx, x.type, shift.type)
     return reduction.run(ctx, reducerOf(ctx, name, correction), source, { x, shift }, options)
   end

@@ -48,12 +48,6 @@ function frame.shapeText(shape)
   return "{" .. table.concat(words, ", ") .. "}"
 end
 
----@param name string of the buffer that holds it
----@param t gpu.Type
-function frame.refuseComplex(name, t)
-  check.fail("argument", "%s must hold real numbers, got %s; use real, imag or abs", name, t.name)
-end
-
 ---@param t gpu.Type
 ---@param name string of the buffer that holds it
 ---@param takesComplex boolean?
@@ -61,7 +55,7 @@ end
 function frame.checkScalar(t, name, takesComplex)
   local info = types.info(t)
   if info.part and not takesComplex then
-    frame.refuseComplex(name, t)
+    check.fail("argument", "%s must hold real numbers, got %s; use real, imag or abs", name, t.name)
   elseif info.kind ~= "scalar" then
     check.fail(
       "argument",

@@ -23,8 +23,10 @@ end
 ---@param outName string
 ---@return gpu.Type
 function combining.resultType(op, t, out, outName)
-  if not combining.WIDENS[op] then
-    return combining.WIDENS[op] == false and t or combining.refuse(op)
+  if combining.WIDENS[op] == nil then
+    return combining.refuse(op)
+  elseif not combining.WIDENS[op] then
+    return types.info(t).ordered and t or frame.checkScalar(t, ("with the op '%s', x"):format(op))
   elseif out == nil then
     return types.get(types.info(t).accumulator)
   end

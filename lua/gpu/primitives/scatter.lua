@@ -173,6 +173,10 @@ function scatter.combine(op, x, positions, list, axis, length, reports)
   local ctx, _, count = core.facts(list)
   if count == 0 then
     return
+  elseif promotion.isComplex(x.type) then
+    -- A complex sum is that of each part, for which the device may have atomics.
+    scatter.combine(op, x:field "re", positions, list:field "re", axis, length, reports)
+    return scatter.combine(op, x:field "im", positions, list:field "im", axis, length, reports)
   end
   local plan =
     planOf(ctx, op, axis, reports, core.layoutKey(x, positions, list), x, positions, list)

@@ -7,6 +7,7 @@ local frame = require "gpu.op.frame"
 local gather = require "gpu.primitives.gather"
 local lengths = require "gpu.op.lengths"
 local prelude = require "gpu.op.prelude"
+local promotion = require "gpu.types.promotion"
 local range = require "gpu.primitives.range"
 local tiles = require "gpu.primitives.tiles"
 local types = require "gpu.types"
@@ -28,8 +29,7 @@ local BOOL, U32, F32 = types.get "bool", types.get "u32", types.get "f32"
 ---@return gpu.Type
 local function checkMask(buffer, name)
   local t = buffer.type
-  local class = types.info(t).class
-  if not class or class == "float" or class == "complex" then
+  if not types.info(t).class or promotion.isInexact(t) then
     check.fail("argument", "%s must hold bool or integers, got %s; use astype", name, t.name)
   end
   return t
@@ -199,6 +199,7 @@ end
 ---@param options gpu.CompactOptions
 ---@return gpu.Buffer
 local function nonzero(ctx, x, options)
+  x = promotion.isComplex(x.type) and x:astype(BOOL) or x
   local keys, out = composing.flatten(x, "nonzero", "x"), options.out
   local result, counter = lengths.counted(frame.output(ctx, out, "out", U32, x.count), out)
   findPositions(ctx, keys, range.of(x.type, "~=", 0), keys, result, counter)

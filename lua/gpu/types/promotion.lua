@@ -7,7 +7,8 @@
 --              \      \      \
 --               -> f16 -> f32 -> f64        and u8 -> f16, u16 -> f32, u32 -> f64
 --
--- `bf16` lies beside `f16`, and neither holds the other. `c64` holds `f32`, and `c128` holds both.
+-- `bf16` lies beside `f16`, and neither holds the other. `c64` holds `f32`, and `c128` holds `f64`
+-- and `c64`.
 local core = require "gpu.core"
 local types = require "gpu.types"
 
@@ -166,14 +167,14 @@ local function join(kinds, level)
   return level == COMPLEX and C128 or F64
 end
 
----An operand of `f64` asks for that type by name, so the result keeps it on any device.
+---An operand of `f64` or `c128` asks for doubles by name, so the result keeps them on any device.
 ---@param t gpu.Type
 ---@param kinds gpu.array.Kind[]
 ---@param ctx gpu.Context?
 ---@return gpu.Type
 local function onDevice(t, kinds, ctx)
   for _, kind in ipairs(kinds) do
-    if kind == t then
+    if kind == F64 or kind == C128 then
       return t
     end
   end

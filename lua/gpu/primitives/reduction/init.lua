@@ -120,7 +120,7 @@ end
 ---@return boolean
 local function isExact(method, t)
   -- No sum of up to 2^32 such integers is rounded.
-  local fits = not promotion.isFloat(t)
+  local fits = not promotion.isInexact(t)
     and method.op == "sum"
     and types.info(t).digits + 32 <= types.info(method.value).digits
   return fits or method.findsPosition or not promotion.isInexact(method.value)
@@ -136,7 +136,8 @@ end
 ---@return gpu.reduction.Pass
 local function planStoring(task, source, views, axis, model)
   local ctx, t, device = task.context, source.type, tuning.of(task.context)
-  local method = { op = promotion.isComplex(t) and "sum" or "min", value = t, result = t }
+  -- Each result is one element, which these operations leave as it is.
+  local method = { op = promotion.isComplex(t) and "product" or "min", value = t, result = t }
   local storing = { context = ctx, name = task.name, method = method, scale = 1, isCounted = false }
   local pass = planPasses(storing, source, plan.pass(device, rows.of(views, {}), true), 0)
   local stored = plan.pass(device, rows.dense(model.shape, axis, t.size), false, model)

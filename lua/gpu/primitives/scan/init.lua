@@ -19,8 +19,13 @@ local SIZES = {
 
 ---@param scalar gpu.Type
 ---@param span integer
----@return gpu.Type vector in which a bool is a byte, as it is in a primitive's shader
+---@return gpu.Type vector in which a bool is a byte, as it is in a primitive's shader. Complex
+---numbers are vectors already, so two of them are a matrix.
 local function vectorOf(scalar, span)
+  local part = types.info(scalar).part
+  if part then
+    return types.get(types.info(part).prefix .. "mat2")
+  end
   return types.vector(scalar.name == "bool" and types.get "u8" or scalar, span)
 end
 
@@ -30,7 +35,7 @@ end
 ---@return gpu.primitives.Algorithm
 local function describe(input, result, op)
   local value = promotion.accumulator(input, result)
-  local span, words = math.max(input.size, value.size) == 8 and 2 or 4, math.ceil(value.size / 4)
+  local span, words = math.max(input.size, value.size) >= 8 and 2 or 4, math.ceil(value.size / 4)
   local inputSpan, resultSpan = vectorOf(input, span), vectorOf(result, span)
   return {
     name = "scan",
@@ -48,7 +53,7 @@ local function describe(input, result, op)
     },
     op = op,
     totalWords = words,
-    itemWords = span == 2 and 2 or 1,
+    itemWords = math.max(words, span == 2 and 2 or 1),
     span = span,
   }
 end
@@ -115,21 +120,6 @@ local function scan(ctx, x, options)
   return scanAs(ctx, "scan", x, op, combining.resultType(op, x.type, options.out, "out"), options)
 end
 
----The two parts of complex numbers are summed one after the other, as strided views.
----@param ctx gpu.Context
----@param x gpu.Buffer
----@param t gpu.Type of the result
----@param options gpu.ScanOptions
----@return gpu.Buffer
-local function sumParts(ctx, x, t, options)
-  local result = frame.output(ctx, options.out, "out", t, x.shape)
-  for _, part in ipairs { "re", "im" } do
-    local own = { axis = options.axis, out = result:field(part) }
-    scanAs(ctx, "cumsum", x:field(part), "sum", promotion.part(t), own)
-  end
-  return lengths.like(result, options.out, x)
-end
-
 ---A scan with the types of `sum`. With no axis, all the elements are one row.
 ---@param name string
 ---@param op gpu.Operation
@@ -142,8 +132,7 @@ local function cumulative(name, op)
     if rank > 1 and not options.axis and not isCounted then
       x = composing.flatten(x, name, "x")
     end
-    return promotion.isComplex(t) and sumParts(ctx, x, t, options)
-      or scanAs(ctx, name, x, op, t, options)
+    return scanAs(ctx, name, x, op, t, options)
   end
 end
 
