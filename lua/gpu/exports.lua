@@ -36,7 +36,7 @@ local ALONG = "axes axis, boolean keep, out"
 local REDUCING = { "scalar buffer x", ALONG, counted = true, reduces = true }
 local SUMMING = { "complex scalar buffer x", ALONG, counted = true, reduces = true }
 local VARYING =
-  { "scalar buffer x", "number correction, " .. ALONG, counted = true, reduces = true }
+  { "complex scalar buffer x", "number correction, " .. ALONG, counted = true, reduces = true }
 local LIKE = { "buffer x", "type, out", counted = true }
 
 -- stylua: ignore
@@ -44,22 +44,23 @@ local LIKE = { "buffer x", "type, out", counted = true }
 ---@type table<string, table<string, gpu.exports.Row>>
 exports.OPERATIONS = {
   ["gpu.primitives.reduce"] = {
-    reduce = { "scalar buffer x, op", ALONG, counted = true, reduces = true },
+    reduce = { "complex scalar buffer x, op", ALONG, counted = true, reduces = true },
     argmin = REDUCING,
     argmax = REDUCING,
     argminByKey = { "vector pairs", "out", counted = true, reduces = true,
       tables = { pairs = "KeyValue" } },
   },
   ["gpu.primitives.scan"] = {
-    scan = { "scalar buffer x", "axis, string op, boolean exclusive, out=x", counted = true },
+    scan = { "complex scalar buffer x", "axis, string op, boolean exclusive, out=x",
+      counted = true },
     cumsum = { "complex scalar buffer x", "axis, out=x", counted = true },
-    cumprod = { "scalar buffer x", "axis, out=x", counted = true },
+    cumprod = { "complex scalar buffer x", "axis, out=x", counted = true },
   },
   ["gpu.primitives.select"] = {
     mask = { "buffer x, test, a, b?", "string field, out", counted = true },
     filter = { "vector x, test, a, b?", "string field, out", counted = true },
     compact = { "buffer x, buffer mask", "out", counted = true, tables = { mask = "i64" } },
-    nonzero = { "bitwise scalar buffer x", "out", counted = true },
+    nonzero = { "bitwise complex scalar buffer x", "out", counted = true },
   },
   ["gpu.primitives.runs"] = {
     runLengthEncode = { "bitwise scalar vector x", "out, outLengths", counted = true },
@@ -83,8 +84,8 @@ exports.OPERATIONS = {
     astype = { "alike operand x, type", "out", counted = true },
   },
   ["gpu.array.reductions"] = {
-    sum = SUMMING, mean = SUMMING, min = REDUCING, max = REDUCING, any = REDUCING, all = REDUCING,
-    prod = REDUCING,
+    sum = SUMMING, mean = SUMMING, min = REDUCING, max = REDUCING, any = SUMMING, all = SUMMING,
+    prod = SUMMING,
     dot = { "complex scalar vector x, alike complex scalar buffer y", "out",
       counted = true, reduces = true },
     vecdot = { "complex scalar buffer x, alike complex scalar buffer y", "axis, boolean keep, out",
@@ -96,10 +97,11 @@ exports.OPERATIONS = {
     quantile = { "scalar buffer x, q", ALONG, counted = true, reduces = true },
   },
   ["gpu.array.statistics"] = {
-    countNonzero = REDUCING, logsumexp = REDUCING,
+    countNonzero = SUMMING, logsumexp = REDUCING,
     softmax = { "scalar buffer x", "axes axis, out", counted = true },
-    norm = { "scalar buffer x", "number order, " .. ALONG, counted = true, reduces = true },
-    diff = { "scalar buffer x", "axis, number n, out", counted = true },
+    norm = { "complex scalar buffer x", "number order, " .. ALONG,
+      counted = true, reduces = true },
+    diff = { "complex scalar buffer x", "axis, number n, out", counted = true },
   },
   ["gpu.array.searching"] = {
     searchsorted = { "scalar vector sorted, values", "string side, out", counted = true },

@@ -15,17 +15,15 @@ local MOST_MEMBERS = 3900
 ---@type table<string, gpu.Type>
 local SCALARS = {}
 
----For each scalar, the one that its ctype stands for.
+---For each real scalar, the one that its ctype stands for.
 ---@type table<gpu.Type, gpu.Type>
 local heldAs = {}
 
--- The FFI's complex numbers are left out, so that they go by their size as its structs do.
 for _, scalar in ipairs(types.scalars) do
-  if not types.info(scalar).part then
-    local name = tostring(ffi.typeof(types.info(scalar).c)):match "^ctype<(.*)>$"
-    SCALARS[name] = SCALARS[name] or scalar
-    heldAs[scalar] = SCALARS[name]
-  end
+  local name = tostring(ffi.typeof(types.info(scalar).c)):match "^ctype<(.*)>$"
+  SCALARS[name] = SCALARS[name] or scalar
+  -- A complex number is held as its two parts, like a vector.
+  heldAs[scalar] = not types.info(scalar).part and SCALARS[name] or nil
 end
 SCALARS.char, SCALARS["signed char"] = types.get "i8", types.get "i8"
 
@@ -143,9 +141,11 @@ end
 ---@return boolean
 local function holds(value, form, t)
   local kind = types.info(t).kind
-  if form.scalar then
+  if heldAs[form.scalar] then
     return form.scalar == types.onlyScalar(t, heldAs)
       or kind == "opaque" and t.size % form.scalar.size == 0
+  elseif form.scalar then
+    return not heldAs[t] and form.scalar.size == t.size
   end
   return form.void or not heldAs[t] and select(2, pcall(innermostSize, value, form)) == t.size
 end

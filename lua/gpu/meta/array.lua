@@ -1,8 +1,11 @@
 ---@meta
 -- Array math, for editors. docs/arrays.md is the reference.
 
+---An element of `c64` or `c128`. A part that is left out is 0.
+---@alias gpu.Complex { re: number?, im: number? }
+
 ---A buffer of scalars, which is broadcast, or one value for every element.
----@alias gpu.Operand gpu.Buffer|number|boolean
+---@alias gpu.Operand gpu.Buffer|number|boolean|gpu.Complex
 
 ---@class gpu.OutOptions
 ---@field out gpu.Buffer? a writable view of the result's shape, which gets the result
@@ -17,6 +20,8 @@
 ---What both `gpu` and a Buffer have.
 ---@class gpu.Elementwise
 ---@field astype fun(x: gpu.Buffer, type: gpu.TypeLike, options: gpu.OutOptions?): gpu.Buffer A copy in another scalar type. A float to an integer saturates.
+---@field real fun(x: gpu.Buffer): gpu.Buffer A view of the real parts.
+---@field imag fun(x: gpu.Buffer): gpu.Buffer A view of the imaginary parts. For a real buffer it is new zeros.
 ---@field isclose fun(a: gpu.Operand, b: gpu.Operand, options: gpu.CloseOptions?): gpu.Buffer Whether `a` is within `atol + rtol * abs(b)` of `b`.
 ---@field sum gpu.Reduction The sum of all elements, or along an axis. Integers add in 64 bits.
 ---@field mean gpu.Reduction The mean of all elements, or along an axis. That of integers is `f64`.

@@ -6,6 +6,7 @@
 ---@field acos fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse cosine, in radians.
 ---@field acosh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse hyperbolic cosine.
 ---@field add fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `a + b`. Integers wrap, and on `bool` it is or.
+---@field angle fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The angle of a complex number, from -pi to pi.
 ---@field asin fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse sine, in radians.
 ---@field asinh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse hyperbolic sine.
 ---@field atan fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The inverse tangent, in radians.
@@ -17,6 +18,8 @@
 ---@field bxor fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Exclusive or, of bits or of `bool`.
 ---@field ceil fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer Rounds up, and keeps the type.
 ---@field clamp fun(x: gpu.Operand, low: gpu.Operand, high: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer `x`, kept within `low` and `high`. NaN wins.
+---@field complex fun(re: gpu.Operand, im: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The complex number with these parts.
+---@field conj fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The complex conjugate.
 ---@field copysign fun(a: gpu.Operand, b: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The magnitude of `a` with the sign of `b`.
 ---@field cos fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The cosine of radians.
 ---@field cosh fun(a: gpu.Operand, options: gpu.OutOptions?): gpu.Buffer The hyperbolic cosine.

@@ -3,7 +3,7 @@
 
 ---@alias gpu.ErrorCode "argument"|"bounds"|"closed"|"foreign"|"overlap"|"readonly"|"compile"|"unavailable"|"unsupported"|"memory"|"io"|"lost"|"busy"|"state"
 
----@alias gpu.Scalar "bool"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"f16"|"f32"|"f64"
+---@alias gpu.Scalar "bool"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"f16"|"bf16"|"f32"|"f64"|"c64"|"c128"
 
 ---A scalar, a GLSL name such as "vec3", a struct's name, a type object or an FFI ctype.
 ---@alias gpu.TypeLike gpu.Scalar|string|gpu.Type|ffi.ctype*
