@@ -19,6 +19,8 @@ typedef enum ExtensionId {
   ZEROING,
   HOST_IMPORT,
   NON_SEMANTIC,
+  MATRICES,
+  BFLOAT,
   // The extensions from here on need not be enabled by a host, so gpu.requirements omits them.
   MULTIPROCESSORS,
   PORTABILITY,
@@ -55,6 +57,10 @@ static const struct Extension {
     [HOST_IMPORT] = {.name = "VK_EXT_external_memory_host"},
     [MULTIPROCESSORS] = {.name = "VK_NV_shader_sm_builtins"},
     [NON_SEMANTIC] = {"VK_KHR_shader_non_semantic_info", .spirv = {"SPV_KHR_non_semantic_info"}},
+    [MATRICES] = {"VK_KHR_cooperative_matrix", offsetof(Features, matrices), MATRIX_FEATURES_TYPE,
+                  .spirv = {"SPV_KHR_cooperative_matrix"}},
+    [BFLOAT] = {"VK_KHR_shader_bfloat16", offsetof(Features, bfloat), BFLOAT_FEATURES_TYPE,
+                .spirv = {"SPV_KHR_bfloat16"}},
     [BUDGET] = {.name = "VK_EXT_memory_budget"},
     [PORTABILITY] = {.name = "VK_KHR_portability_subset"},
 };
@@ -131,6 +137,10 @@ static const struct Feature {
     WANTED(priority, memoryPriority, 0),
     WANTED(dot, shaderIntegerDotProduct, 6016, 6017, 6018, 6019),
     WANTED(zeroing, shaderZeroInitializeWorkgroupMemory, 0),
+    WANTED(matrices, cooperativeMatrix, 6022),
+    WANTED(bfloat, shaderBFloat16Type, 5116),
+    WANTED(bfloat, shaderBFloat16DotProduct, 5117),
+    WANTED(bfloat, shaderBFloat16CooperativeMatrix, 5118),
 };
 
 // Vulkan 1.2 takes these on every device.
@@ -412,6 +422,25 @@ static void describe(const Adapter *adapter, const HostDevice *host, const Prope
   describe_shaders(adapter, host, all, info);
 }
 
+// The conditions are all else that the SPIR-V in shaders/primitives/matmul/tensor asks of a device.
+static void choose_tensor_cores(const Features *features, const Properties *all, DeviceInfo *info) {
+  if (!features->v12.vulkanMemoryModel || !info->fixes_subgroup_size) {
+    return;
+  }
+  bool halves = features->base.features.shaderInt16 && info->f16;
+  if (halves && info->keeps_nan[0] && all->v12.shaderRoundingModeRTEFloat16) {
+    matrices_choose(info, "f16", "f32");
+  }
+  if (halves && info->keeps_nan[1] && features->bfloat.shaderBFloat16Type &&
+      features->bfloat.shaderBFloat16CooperativeMatrix) {
+    matrices_choose(info, "bf16", "f32");
+  }
+  if (features->v12.shaderInt8) {
+    matrices_choose(info, "i8", "i32");
+    matrices_choose(info, "u8", "u32");
+  }
+}
+
 Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const HostDevice *host,
                        Adapter *adapter, DeviceInfo *info) {
   *adapter = (Adapter){.physical = physical};
@@ -431,6 +460,10 @@ Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const Hos
   adapter->most_allocations = all.base.properties.limits.maxMemoryAllocationCount;
   adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
   describe(adapter, host, &all, info);
+  if (adapter->features.matrices.cooperativeMatrix) {
+    matrices_list(vk, physical, info);
+    choose_tensor_cores(&adapter->features, &all, info);
+  }
   return OK;
 }
 

@@ -2,8 +2,7 @@
 #ifndef GPU_VULKAN_ADAPTER_H
 #define GPU_VULKAN_ADAPTER_H
 
-#include "vulkan/device.h"
-#include "vulkan/functions.h"
+#include "vulkan/matrices.h"
 
 enum { MAX_QUEUES = 4, MAX_COPY_QUEUES = 2, VENDOR_NVIDIA = 0x10de };
 
@@ -19,6 +18,8 @@ typedef struct Features {
   VkPhysicalDeviceMemoryPriorityFeaturesEXT priority;
   VkPhysicalDeviceShaderIntegerDotProductFeatures dot;
   VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures zeroing;
+  MatrixFeatures matrices;
+  BfloatFeatures bfloat;
 } Features;
 
 typedef struct Adapter {

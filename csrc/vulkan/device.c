@@ -85,6 +85,8 @@ static Status use_instance(Device *device, VkInstance instance) {
 #define LOAD(name) vk->name = (PFN_vk##name)vk->GetInstanceProcAddr(instance, "vk" #name);
   INSTANCE_FUNCTIONS(LOAD)
 #undef LOAD
+  vk->ListMatrices = (MatrixLister)vk->GetInstanceProcAddr(
+      instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
   if (!vk->GetPhysicalDeviceProperties2) {
     return fail(ERROR_UNAVAILABLE, "the Vulkan loader is older than 1.2: install a newer one");
   }

@@ -5,7 +5,7 @@
 #include "base/status.h"
 
 enum { MAX_DEVICES = 32, MAX_CAPABILITIES = 64, MAX_SHADER_EXTENSIONS = 32, MAX_FEATURES = 64 };
-enum { MAX_DEVICE_EXTENSIONS = 16 };
+enum { MAX_DEVICE_EXTENSIONS = 16, MAX_MATRIX_PRODUCTS = 64 };
 
 // Best first.
 typedef enum DeviceKind {
@@ -23,6 +23,15 @@ typedef struct Limits {
   uint64_t storage_alignment, uniform_alignment, import_alignment;
 } Limits;
 
+// A product of cooperative matrices that a subgroup can compute: `left`, of `rows` by `depth`,
+// times `right`, of `depth` by `columns`, plus `addend`. The types are the names of our scalars.
+typedef struct MatrixProduct {
+  uint32_t rows, columns, depth;
+  const char *left, *right, *addend, *result;
+  bool saturates;
+  bool serves_matmul; // which at most one does for each type of operand
+} MatrixProduct;
+
 typedef struct DeviceInfo {
   uint32_t index;
   char name[256];
@@ -32,6 +41,7 @@ typedef struct DeviceInfo {
   uint64_t memory;
   uint32_t subgroup_size, subgroup_sizes[2];
   bool f16, f64, float_atomics, host_import, timestamps, memory_priority;
+  bool tensor_cores; // whether any of `matrix_products` serves matmul
   bool exact_bounds; // robustBufferAccess2: no shader reaches past a descriptor's range
   bool fixes_subgroup_size, local_size_id;
   bool keeps_nan[3]; // for 16, 32 and 64 bits
@@ -40,6 +50,7 @@ typedef struct DeviceInfo {
   uint32_t capabilities[MAX_CAPABILITIES];
   const char *shader_extensions[MAX_SHADER_EXTENSIONS];
   const char *features[MAX_FEATURES];
+  MatrixProduct matrix_products[MAX_MATRIX_PRODUCTS];
 } DeviceInfo;
 
 // The Vulkan handles of a host that has its own device.

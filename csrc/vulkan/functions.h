@@ -70,12 +70,17 @@
   X(CmdResetQueryPool) \
   X(CmdWriteTimestamp)
 
+// vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR; see matrices.h.
+struct MatrixProperties;
+typedef VkResult(VKAPI_PTR *MatrixLister)(VkPhysicalDevice, uint32_t *, struct MatrixProperties *);
+
 typedef struct Functions {
 #define DECLARE(name) PFN_vk##name name;
   DECLARE(GetInstanceProcAddr)
   INSTANCE_FUNCTIONS(DECLARE)
   DEVICE_FUNCTIONS(DECLARE)
 #undef DECLARE
+  MatrixLister ListMatrices; // null if no driver has it
 } Functions;
 
 #endif
