@@ -28,6 +28,7 @@ static void push_info(lua_State *L, const DeviceInfo *info) {
   set_flag(L, "f64", info->f64);
   set_flag(L, "floatAtomics", info->float_atomics);
   set_flag(L, "hostImport", info->host_import);
+  set_flag(L, "tensorCores", info->tensor_cores);
   set_flag(L, "timestamps", info->timestamps);
   lua_setfield(L, -2, "features");
 
@@ -62,6 +63,23 @@ static void set_members(lua_State *L, const char *key, const uint32_t *members) 
   lua_setfield(L, -2, key);
 }
 
+static void set_matrix_products(lua_State *L, const MatrixProduct *products) {
+  lua_newtable(L);
+  for (const MatrixProduct *product = products; product->rows; product++) {
+    lua_newtable(L);
+    set_count(L, "rows", product->rows);
+    set_count(L, "columns", product->columns);
+    set_count(L, "depth", product->depth);
+    set_text(L, "left", product->left);
+    set_text(L, "right", product->right);
+    set_text(L, "addend", product->addend);
+    set_text(L, "result", product->result);
+    set_flag(L, "servesMatmul", product->serves_matmul);
+    lua_rawseti(L, -2, (int)(product - products) + 1);
+  }
+  lua_setfield(L, -2, "matrixProducts");
+}
+
 static void push_traits(lua_State *L, const DeviceInfo *info) {
   lua_newtable(L);
   set_count(L, "vendor", info->vendor);
@@ -80,6 +98,7 @@ static void push_traits(lua_State *L, const DeviceInfo *info) {
   push_axes(L, (Axes){2, {info->subgroup_sizes[0], info->subgroup_sizes[1]}});
   lua_setfield(L, -2, "subgroupSizes");
   set_flag(L, "fixesSubgroupSize", info->fixes_subgroup_size);
+  set_matrix_products(L, info->matrix_products);
   if (info->processors) {
     set_count(L, "processors", info->processors);
   }

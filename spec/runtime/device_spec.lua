@@ -27,7 +27,14 @@ describe("devices", function()
     assert.equal("vulkan: " .. info.name, helper.context():driver())
     assert.is_true(info.memory >= 2 ^ 27)
     assert.equal(0, 128 % info.subgroupSize)
-    for _, feature in ipairs { "f16", "f64", "floatAtomics", "hostImport", "timestamps" } do
+    for _, feature in ipairs {
+      "f16",
+      "f64",
+      "floatAtomics",
+      "hostImport",
+      "tensorCores",
+      "timestamps",
+    } do
       assert.is_boolean(info.features[feature], feature)
     end
     -- The least that Vulkan allows.

@@ -1,6 +1,17 @@
 ---@meta gpu.core
 -- What the C core offers the Lua layer. None of it is public.
 
+---A product of cooperative matrices that a subgroup can compute, as in csrc/vulkan/device.h.
+---@class gpu.core.MatrixProduct
+---@field rows integer
+---@field columns integer
+---@field depth integer
+---@field left string the name of a scalar type
+---@field right string
+---@field addend string
+---@field result string
+---@field servesMatmul boolean
+
 ---What shaders must know of a device beyond `ctx:info()`.
 ---@class gpu.core.Traits
 ---@field vendor integer the PCI vendor id
@@ -14,6 +25,7 @@
 ---@field subgroupSizes integer[] the least and the greatest
 ---@field fixesSubgroupSize boolean whether `gpu.core.Code.subgroupSize` is honoured
 ---@field processors integer? multiprocessors or compute units, where the driver tells
+---@field matrixProducts gpu.core.MatrixProduct[]
 ---@field threadsByAxis integer[]
 ---@field pushBytes integer
 ---@field uniformBytes integer the largest uniform block

@@ -25,6 +25,7 @@
 ---@field f64 boolean
 ---@field floatAtomics boolean
 ---@field hostImport boolean whether `ctx:wrap` works
+---@field tensorCores boolean whether `matmul` uses them, for some of `f16`, `bf16`, `i8` and `u8`
 ---@field timestamps boolean whether `ctx:profile` works
 
 ---@class gpu.Limits
