@@ -275,7 +275,8 @@ np.savez("wanted.npz", f32=x.astype("f4"), f16=x.astype("f2"))
       ["header claims 4294967295 bytes, but 2 follow"] = "\255\255\255\255\0\0\0\0{}",
       ["git lfs pull"] = "version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
       ["limit of 16 MiB"] = file((" "):rep(2 ^ 24), 0),
-      ["262144 objects"] = file('"a":[' .. ("{},"):rep(2 ^ 18) .. "0]", 0),
+      ["2^18 objects"] = file('"a":[' .. ("{},[],"):rep(2 ^ 17) .. "0]", 0),
+      ["2^20 values"] = file('"a":[' .. ("0,"):rep(2 ^ 20 + 1) .. "0]", 0),
       ["not a JSON object: unexpected end"] = safetensors "{",
       ["not a JSON object: unexpected character"] = safetensors "{} {}",
       ["at byte 2"] = safetensors "{}\0{",
@@ -321,7 +322,9 @@ def case(cause, data=good, method=zipfile.ZIP_DEFLATED, name="b.npy", cut=0, **c
     open(f"{len(cases)}.npz", "wb").write(file.getvalue()[:-cut or None])
     cases.append(cause)
 huge = good[:128].replace(b"(1000,), }     ", b"(999999872,), }")
-case("'b': it claims 1000000000 bytes", huge, file_size=10**9)
+case("'b': it inflates to less than its stated 1000000000", huge, file_size=10**9)
+large = npy(np.zeros(4 << 20, "u1"))
+case("'b': it inflates past its stated", large + b"x", file_size=len(large), CRC=zlib.crc32(large))
 case("'b': it claims 1129 bytes", method=0, file_size=1129)
 case("past the file's", huge, 0, file_size=10**9, compress_size=10**9)
 case("overlap", header_offset=0)
@@ -343,7 +346,7 @@ print("\n".join(cases))
     ctx = helper.freshContext()
     local number = 0
     for line in listed:gmatch "[^\n]+" do
-      -- Only reading a member to its end can show the late ones.
+      -- The late ones claim little, so they are found only as they are loaded.
       local cause, isLate = line:gsub("^late", "")
       helper.raises("io", function()
         load(number .. ".npz")
@@ -351,7 +354,7 @@ print("\n".join(cases))
       assert.same({ 0, isLate == 1 }, { ctx:memory().active, ctx:memory().peak > 0 }, cause)
       number = number + 1
     end
-    assert.equal(16, number)
+    assert.equal(17, number)
   end)
 
   it("frees what it has loaded when memory runs out", function()

@@ -9,8 +9,9 @@ local zip = require "gpu.io.zip"
 local npz = {}
 
 local STORED, DEFLATED = zip.STORED, zip.DEFLATED
--- Deflate can spell 258 bytes in two bits, and no more.
-local BEST_RATIO = 1032
+-- A member that claims to inflate to more than this many times its size, and some spare bytes, is
+-- inflated once to see whether it does. So a small file cannot make us allocate much by lying.
+local TRUSTED_RATIO, TRUSTED_BYTES = 8, 2 ^ 20
 local DEFLATED_PIECE_BYTES = 64 * 1024
 
 ---Gives a function that takes the next inflated bytes, and fewer than it asks for at their end.
@@ -72,12 +73,15 @@ local function describe(file, member, fail)
     fail "it is encrypted"
   elseif method ~= STORED and method ~= DEFLATED then
     fail("it is neither stored nor deflated, but compressed by ZIP's method %.0f", method)
-  elseif bytes > storedBytes * BEST_RATIO or method == STORED and bytes ~= storedBytes then
+  elseif method == STORED and bytes ~= storedBytes then
     fail("it claims %.0f bytes, which %.0f in the file cannot hold", bytes, storedBytes)
   end
   local input = openMember(file, member, fail)
   local array = npy.readHeader(input)
   local headerBytes = bytes - input.left
+  while bytes > storedBytes * TRUSTED_RATIO + TRUSTED_BYTES and input.left > 0 do
+    input.take(math.min(input.left, DEFLATED_PIECE_BYTES))
+  end
   function array.open()
     local again = openMember(file, member, fail)
     again.take(headerBytes)

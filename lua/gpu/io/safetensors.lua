@@ -11,21 +11,16 @@ local types = require "gpu.types"
 local safetensors = {}
 
 local LENGTH_BYTES, METADATA = 8, "__metadata__"
--- json-c takes nearly a kilobyte for an object, so their number is bounded as well as the text.
-local MAX_HEADER_BYTES, MAX_OBJECTS = 16 * 2 ^ 20, 2 ^ 18
+-- json-c takes nearly a kilobyte for an object, and a tenth of that for a number, so the values
+-- are bounded as well as the text. There is room for about 87,000 arrays.
+local MAX_HEADER_BYTES, MAX_BRACKETS, MAX_COMMAS = 16 * 2 ^ 20, 2 ^ 18, 2 ^ 20
+local LIMITS = "the limit of 16 MiB, 2^18 objects and lists, or 2^20 values"
 
----The format's types have our names, in capitals.
----@type table<string, gpu.Type>
-local TYPES = {}
-for name in ("bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 c64"):gmatch "%S+" do
-  TYPES[
-    name:gsub("%l", function(letter)
-      -- `upper` would follow the locale, and Turkish has another capital for "i".
-      return string.char(letter:byte() - 32)
-    end)
-  ] =
-    types.get(name)
-end
+-- stylua: ignore
+local TYPES = {
+  BOOL = "bool", U8 = "u8", I8 = "i8", U16 = "u16", I16 = "i16", U32 = "u32", I32 = "i32",
+  U64 = "u64", I64 = "i64", F16 = "f16", BF16 = "bf16", F32 = "f32", F64 = "f64", C64 = "c64",
+}
 
 ---@param value any
 ---@return boolean
@@ -46,7 +41,9 @@ end
 ---@param text string a header
 ---@return boolean
 local function isTooLarge(text)
-  return #text > MAX_HEADER_BYTES or select(2, text:gsub("{", "")) > MAX_OBJECTS
+  return #text > MAX_HEADER_BYTES
+    or select(2, text:gsub("[{[]", "")) > MAX_BRACKETS
+    or select(2, text:gsub(",", "")) > MAX_COMMAS
 end
 
 ---@param input gpu.io.Input
@@ -58,7 +55,7 @@ local function readHeader(input)
   end
   local text = length <= MAX_HEADER_BYTES and input.take(length)
   if not text or isTooLarge(text) then
-    input.fail("its header passes the limit of 16 MiB or of %d objects", MAX_OBJECTS)
+    input.fail("its header passes %s", LIMITS)
   elseif text:gsub("\\\\", ""):find "\\u0000" then
     -- json-c would cut a name short there.
     input.fail "its header holds a NUL character"
@@ -110,7 +107,7 @@ end
 ---@param fail gpu.io.Fail
 ---@return gpu.io.Array
 local function describe(file, start, entry, fail)
-  local t, offsets = TYPES[entry.dtype], entry.data_offsets
+  local t, offsets = TYPES[entry.dtype] and types.get(TYPES[entry.dtype]), entry.data_offsets
   if not t then
     fail("its type is %s, which a buffer cannot hold", check.describe(entry.dtype))
   elseif not isListOfSizes(entry.shape) then
@@ -157,7 +154,7 @@ local function entryOf(name, buffer)
     check.fail("argument", "a .safetensors file keeps the name %s for itself", METADATA)
   end
   for code, known in pairs(TYPES) do
-    if known == t then
+    if known == t.name then
       local lengths = table.concat(shape, ",")
       return { name = name, code = code, size = t.size, shape = lengths, bytes = bytes }
     end
@@ -186,11 +183,7 @@ function safetensors.save(path, buffers)
   local header = "{" .. table.concat(texts, ",") .. "}"
   header = header .. (" "):rep(-#header % 8)
   if isTooLarge(header) then
-    check.fail(
-      "argument",
-      "the header would pass the limit of 16 MiB or of %d objects",
-      MAX_OBJECTS
-    )
+    check.fail("argument", "the header would pass %s", LIMITS)
   end
   files.replace(path, function(write)
     write(binary.encode(#header, LENGTH_BYTES) .. header)

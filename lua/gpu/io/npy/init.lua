@@ -103,8 +103,4 @@ function npy.save(buffer, path, ...)
   end)
 end
 
-function npy.load(...)
-  return require("gpu.core").require("gpu." .. "io").load(...)
-end
-
 return npy
