@@ -1,0 +1,89 @@
+-- Continues a text: the model reads the prompt, and then each token that is drawn from its logits.
+local gpu = require "gpu"
+
+-- A prompt is read this many tokens at a time, since attention's memory grows with that number.
+local CHUNK = 512
+-- Attention looks at a multiple of this many positions, so that one graph serves for many tokens.
+local SPAN_STEP = 256
+
+---@class llama.Settings
+---@field count integer
+---@field temperature number
+---@field topK integer
+---@field topP number
+---@field seed integer
+
+---@param length integer
+---@return integer
+local function spanOf(length)
+  return math.ceil(length / SPAN_STEP) * SPAN_STEP
+end
+
+---@param logits gpu.Buffer
+---@param settings llama.Settings
+---@param chance gpu.Buffer one random number, at least 0 and less than 1
+---@return integer token
+local function draw(logits, settings, chance)
+  if settings.temperature == 0 then
+    return logits:argmax():item()
+  end
+  local best, tokens = logits:topk(math.min(settings.topK, logits.count))
+  local totals = (best / settings.temperature):softmax():cumsum()
+  -- The last token that top-p keeps is the first at which the total reaches p.
+  local kept = gpu.where(totals:ge(settings.topP), totals, math.huge):min():minimum(totals:max())
+  return tokens:take(totals:searchsorted(chance * kept)):item()
+end
+
+---Gives a function that adds one token to the text. A token takes a few hundred small launches,
+---which a graph queues with one call.
+---@param model llama.Model
+---@param cache llama.Cache
+---@return fun(token: integer, position: integer): gpu.Buffer
+local function newStepper(model, cache)
+  local ctx = model.context
+  local tokens, positions = ctx:zeros("i32", 1), ctx:zeros("i32", 1)
+  local span, graph, logits
+  return function(token, position)
+    if span ~= spanOf(position + 1) then
+      span = spanOf(position + 1)
+      graph, logits = ctx:record(function()
+        return model:forward(cache, tokens, positions, span)
+      end)
+    end
+    tokens:fill(token)
+    positions:fill(position)
+    graph:replay()
+    return logits
+  end
+end
+
+---@param model llama.Model
+---@param prompt integer[]
+---@param settings llama.Settings
+---@return fun(): integer?, gpu.Buffer? next gives each new token, and the logits behind it
+return function(model, prompt, settings)
+  local ctx, config = model.context, model.config
+  if #prompt == 0 or #prompt > config.positions then
+    error(
+      ("the prompt has %d tokens; the model takes 1 to %d"):format(#prompt, config.positions),
+      0
+    )
+  end
+  local count = math.min(settings.count, config.positions - #prompt)
+  local cache, tokens, logits =
+    model:newCache(spanOf(#prompt + count)), ctx:buffer("i32", prompt), nil
+  for first = 0, #prompt - 1, CHUNK do
+    local length = math.min(CHUNK, #prompt - first)
+    local positions = cache.positions:slice(0, first, length)
+    logits = model:forward(cache, tokens:slice(0, first, length), positions, spanOf(first + length))
+  end
+  local chances = ctx:random("f32", count, { seed = settings.seed })
+  local step, made, token = newStepper(model, cache), 0, nil
+  return function()
+    if made < count then
+      logits = token and step(token, #prompt + made - 1) or logits
+      token, made = draw(logits, settings, chances:at(0, made)), made + 1
+      return not config.stops[token] and token or nil, logits
+    end
+  end
+end
