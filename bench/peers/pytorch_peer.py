@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import pytorch_models
 import pytorch_programs
 import pytorch_rows
 import pytorch_searching
@@ -132,6 +133,7 @@ if __name__ == "__main__":
             "scan": scan,
             "filter": filter_half,
             "run-lengths": run_lengths,
+            **pytorch_models.WORKS,
             **pytorch_programs.works(),
             **pytorch_rows.works(),
             **pytorch_searching.WORKS,
