@@ -21,7 +21,8 @@ const char *status_message(void) {
 
 const char *status_name(Status status) {
   static const char *const names[STATUS_COUNT] = {
-      "ok",          "argument",    "bounds", "closed", "foreign", "overlap", "readonly", "compile",
-      "unavailable", "unsupported", "memory", "io",     "lost",    "busy",    "state"};
+      "ok",       "argument", "bounds",      "closed",      "foreign", "overlap",
+      "readonly", "compile",  "unavailable", "unsupported", "memory",  "io",
+      "lost",     "busy",     "state",       "singular"};
   return names[status];
 }

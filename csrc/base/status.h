@@ -23,6 +23,7 @@ typedef enum Status {
   ERROR_LOST,
   ERROR_BUSY,
   ERROR_STATE,
+  ERROR_SINGULAR,
   STATUS_COUNT
 } Status;
 

@@ -17,6 +17,9 @@ enum { FAULT_WRITTEN = 2 };
 #define FAULT_OF_TAKE (UINT32_MAX - 17)
 #define FAULT_OF_PUT (UINT32_MAX - 18)
 #define FAULT_OF_RANGE (UINT32_MAX - 19)
+#define FAULT_OF_PIVOT (UINT32_MAX - 20)
+#define FAULT_OF_DEFINITENESS (UINT32_MAX - 21)
+#define FAULT_OF_RANK (UINT32_MAX - 22)
 
 typedef struct FaultRecord {
   uint32_t state, kernel, parameter, rank;
@@ -127,6 +130,15 @@ void faults_collect(Context *context, unsigned lane, const Batch *batch) {
   }
 }
 
+// The record has the matrix's place in row-major order, and how many the batch holds.
+static Status explain_matrix(const FaultRecord *record, const char *problem) {
+  if (record->shape[0] == 1) {
+    return fail(ERROR_SINGULAR, "the matrix %s", problem);
+  }
+  return fail(ERROR_SINGULAR, "matrix %" PRId64 " of the batch of %" PRIu32 " %s", record->index[0],
+              record->shape[0], problem);
+}
+
 static Status explain(const Fault *fault) {
   const FaultRecord *record = &fault->record;
   const Label *label = fault->label;
@@ -163,6 +175,15 @@ static Status explain(const Fault *fault) {
   if (record->parameter == FAULT_OF_TAKE || record->parameter == FAULT_OF_PUT) {
     return fail(ERROR_BOUNDS, "%s used the index %" PRId64 ", but there are %" PRIu32 " positions",
                 record->parameter == FAULT_OF_PUT ? "put" : "take", index.at[0], shape.dims[0]);
+  }
+  if (record->parameter == FAULT_OF_PIVOT) {
+    return explain_matrix(record, "that solve or inv was given is singular");
+  }
+  if (record->parameter == FAULT_OF_DEFINITENESS) {
+    return explain_matrix(record, "that cholesky was given is not positive definite");
+  }
+  if (record->parameter == FAULT_OF_RANK) {
+    return explain_matrix(record, "that lstsq was given lacks full rank, or is not finite");
   }
   bool named = label && record->parameter < label->parameter_count;
   return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s", kernel,

@@ -1,4 +1,5 @@
-// Bad indices that kernels find. Each batch and graph has a record that holds its first.
+// What kernels find wrong, such as a bad index or a singular matrix. Each batch and graph has a
+// record that holds its first.
 //
 // A fault belongs to the first Future that is made after it, which raises it at every wait. Other
 // Futures do not raise it, unless that one is dropped. A call that blocks, such as a read, cannot
