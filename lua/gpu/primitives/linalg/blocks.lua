@@ -1,0 +1,106 @@
+-- What the factorizations of large matrices share. Every view here is a batch of rank 3.
+--
+-- They halve a matrix's columns until one kernel can take them, and join the halves by matrix
+-- products, which so do nearly all the arithmetic (Gustavson, "Recursion leads to automatic variable
+-- blocking for dense linear-algebra algorithms", 1997).
+local kernels = require "gpu.primitives.linalg.kernels"
+local matmul = require "gpu.primitives.matmul"
+
+local blocks = {}
+
+local TRANSPOSED = { 0, 2, 1 }
+
+---@param x gpu.Buffer
+---@return gpu.Buffer
+function blocks.transpose(x)
+  return x:transpose(TRANSPOSED)
+end
+
+---New matrices whose rows are adjacent in memory, so that invocations can take a row each.
+---@param plan gpu.linalg.Plan
+---@param matrices integer
+---@param rows integer
+---@param columns integer
+---@return gpu.Buffer
+function blocks.byColumns(plan, matrices, rows, columns)
+  return blocks.transpose(plan.context:empty(plan.type, { matrices, columns, rows }))
+end
+
+---The rows from `top` up to `bottom` of the columns from `left` up to `right`.
+---@param x gpu.Buffer
+---@param top integer
+---@param bottom integer
+---@param left integer
+---@param right integer
+---@return gpu.Buffer
+function blocks.part(x, top, bottom, left, right)
+  return x:subview({ 0, top, left }, { #x, bottom - top, right - left })
+end
+
+---Stores ones on the diagonal, and zeros elsewhere.
+---@param x gpu.Buffer
+---@return gpu.Buffer x
+function blocks.fillIdentity(x)
+  local _, rows, columns = blocks.sizes(x)
+  return x:assign(x.context:eye(x.type, columns, rows):transpose())
+end
+
+---@param x gpu.Buffer
+---@return integer matrices
+---@return integer rows
+---@return integer columns
+function blocks.sizes(x)
+  local shape = x.shape
+  return shape[1], shape[2], shape[3]
+end
+
+---Goes through the lines from 0 up to `count`, in order.
+---@param count integer
+---@param block integer the most lines of a leaf
+---@param widest number the most lines of a first half
+---@param leaf fun(first: integer, last: integer)
+---@param join fun(first: integer, middle: integer, last: integer) runs between two halves
+function blocks.recurse(count, block, widest, leaf, join)
+  local function visit(first, last)
+    while last - first > block do
+      local middle = first + math.min(widest, math.ceil((last - first) / block / 2) * block)
+      visit(first, middle)
+      join(first, middle, last)
+      first = middle
+    end
+    leaf(first, last)
+  end
+  visit(0, count)
+end
+
+---Solves `triangle x = b` in place of `b`. The rest of the triangle's square is ignored.
+---@param plan gpu.linalg.Plan
+---@param triangle gpu.Buffer
+---@param b gpu.Buffer
+---@param side "lower"|"upper"
+---@param diagonal "unit"? if it is ones, whatever is stored there
+function blocks.substitute(plan, triangle, b, side, diagonal)
+  local matrices, order, columns = blocks.sizes(b)
+  local kernel, groups =
+    kernels.get(plan, "triangle").triangle, matrices * math.ceil(columns / plan.threads)
+  local triangleSteps, steps, isUpper = triangle:strides(), b:strides(), side == "upper"
+  -- An upper triangle is solved from its end.
+  local function span(first, last)
+    return isUpper and order - last or first, isUpper and order - first or last
+  end
+  blocks.recurse(order, plan.block, math.huge, function(first, last)
+    local top, bottom = span(first, last)
+    -- stylua: ignore
+    kernel:dispatch(groups, blocks.part(triangle, top, bottom, top, bottom),
+      blocks.part(b, top, bottom, 0, columns), triangleSteps, steps, matrices, bottom - top, columns,
+      isUpper and 1 or 0, diagonal and 1 or 0)
+  end, function(first, middle, last)
+    local left, right = span(first, middle)
+    local top, bottom = span(middle, last)
+    local known, rest =
+      blocks.part(b, left, right, 0, columns), blocks.part(b, top, bottom, 0, columns)
+    matmul.subtract(plan.context, rest, blocks.part(triangle, top, bottom, left, right), known)
+  end)
+end
+
+return blocks

@@ -1,0 +1,106 @@
+-- Fits the shaders of shaders/primitives/linalg to a type and a device.
+local cache = require "gpu.op.cache"
+local check = require "gpu.check"
+local core = require "gpu.core"
+local prelude = require "gpu.op.prelude"
+local tuning = require "gpu.op.tuning"
+
+local kernels = {}
+
+-- The SPIR-V capability of `subgroupMax`.
+local SUBGROUP_ARITHMETIC = 63
+
+---A tuning's field `linalg` replaces some of them.
+---@class gpu.linalg.Sizes
+---@field block integer the rows of the largest matrix that one workgroup factors
+---@field reflections integer the columns of a panel of QR
+---@field threads integer of a workgroup, but for a panel of LU
+---@field panelThreads integer
+---@field panelWords integer the 32-bit registers in which each of those holds elements
+---@field widest integer the most columns that are eliminated from the rest together
+---@field partRows integer the most rows of each invocation before a panel of QR takes more workgroups
+---@field mostParts integer
+
+local GPU = {
+  block = 32,
+  reflections = 16,
+  threads = 64,
+  panelThreads = 512,
+  panelWords = 64,
+  widest = 128,
+  partRows = 2,
+  mostParts = 512,
+  pad = 4,
+}
+-- A CPU takes seconds to compile a large block.
+local CPU = check.copy(GPU)
+CPU.block, CPU.reflections, CPU.panelThreads, CPU.panelWords, CPU.partRows = 8, 8, 128, 8, 8
+
+---@class gpu.linalg.Plan: gpu.op.Plan, gpu.linalg.Sizes
+---@field context gpu.Context
+---@field type gpu.Type
+
+---@type fun(ctx: gpu.Context, t: gpu.Type): gpu.linalg.Plan
+kernels.plan = cache.tuned(function(ctx, t)
+  local device = tuning.of(ctx)
+  local plan = check.copy(device.family == "cpu" and CPU or GPU)
+  for name, value in pairs(device.linalg or {}) do
+    plan[name] = value
+  end
+  plan.context, plan.type, plan.kernels = ctx, t, {}
+  return plan
+end)
+
+---How a workgroup takes matrices that fit a block.
+---@param plan gpu.linalg.Plan
+---@param order integer
+---@return integer lanes the invocations of each matrix. Every number of them is a kernel.
+---@return integer slots the matrices
+function kernels.slots(plan, order)
+  local lanes = 4 * math.ceil(order / 4)
+  local bytes = lanes * ((lanes + plan.pad) * plan.type.size + 4)
+  return lanes,
+    math.floor(math.min(plan.threads / lanes, tuning.of(plan.context).sharedBytes / bytes))
+end
+
+---@param plan gpu.linalg.Plan
+---@param macros table
+---@param height integer a power of two
+local function fitPanel(plan, macros, height)
+  local ctx = plan.context
+  macros.THREADS =
+    math.min(plan.panelThreads, tuning.of(ctx).threads, math.max(height, plan.threads))
+  macros.ROWS = math.ceil(height / macros.THREADS)
+  local columns = plan.panelWords * 4 / plan.type.size / macros.ROWS
+  macros.STRIP = math.max(1, math.min(plan.block, columns))
+  macros.REDUCES_SUBGROUPS = core.traits(ctx).capabilities[SUBGROUP_ARITHMETIC]
+      and tuning.of(ctx).warps ~= false
+    or false
+end
+
+---@param plan gpu.linalg.Plan
+---@param name string a shader's, and for some the rows that it must hold, such as "small16"
+---@return gpu.kernel.LibraryShader
+local function describe(_, plan, name)
+  local file, rows = name:match "(%a+)(%d*)"
+  local macros = { BLOCK = plan.block, WIDTH = plan.reflections, THREADS = plan.threads }
+  if file == "panel" then
+    fitPanel(plan, macros, tonumber(rows) --[[@as integer]])
+  elseif rows ~= "" then
+    macros.ORDER, macros.SLOTS = kernels.slots(plan, tonumber(rows) --[[@as integer]])
+  end
+  macros.PITCH, macros.GPU_DOUBLE =
+    (macros.ORDER or plan.block) + plan.pad, plan.type.size == 8 or nil
+  local text = prelude.new({ Value = plan.type }, macros)
+  return { file = ("primitives/linalg/%s.comp"):format(file), prelude = text, strided = "all" }
+end
+
+---The plan's kernels by name, with these among them. Those that it lacked compile side by side.
+---@param plan gpu.linalg.Plan
+---@param ... string|false
+---@return table<string, gpu.Kernel>
+function kernels.get(plan, ...)
+  return cache.shaders(plan.context, plan, describe, ...)
+end
+
+return kernels

@@ -1,0 +1,31 @@
+// The product of each matrix's pivots, which is its determinant. The exponents are added apart, so
+// it overflows or underflows only if the whole product does.
+#version 460
+#include "common.glsl"
+
+layout(local_size_x = THREADS) in;
+
+layout(push_constant, scalar) uniform Arguments {
+  ValueIn pivots;
+  ValueOut result;
+  uint matrices, order;
+};
+
+void main() {
+  uint matrix = groupNumber() * THREADS + gl_LocalInvocationID.x;
+  if (matrix >= matrices) return;
+  // Zeros, infinities and NaN have no significand, so they have a product of their own.
+  Value significand = Value(1), special = Value(1);
+  int exponent = 0;
+  bool isNegative = false;
+  for (uint step = 0u; step < order; step++) {
+    Value pivot = loadValue(pivots, uint64_t(matrix) * order + step);
+    int own, carried;
+    significand = gpu_split(significand * gpu_split(pivot, own), carried);
+    exponent += own + carried;
+    isNegative = isNegative != gpu_hasSign(pivot);
+    if (pivot == 0.0 || !gpu_isFinite(pivot)) special *= abs(pivot);
+  }
+  Value magnitude = gpu_toBits(special) == gpu_toBits(Value(1)) ? gpu_scale(significand, exponent) : special;
+  storeValue(result, matrix, gpu_negateIf(isNegative && !gpu_isZero(special), magnitude));
+}
