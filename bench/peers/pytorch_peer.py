@@ -2,7 +2,11 @@
 
 from functools import partial
 
+<<<<<<< Updated upstream
 import pytorch_models
+=======
+import pytorch_linalg
+>>>>>>> Stashed changes
 import pytorch_programs
 import pytorch_rows
 import pytorch_searching
@@ -137,6 +141,7 @@ if __name__ == "__main__":
             **pytorch_programs.works(),
             **pytorch_rows.works(),
             **pytorch_searching.WORKS,
+            **pytorch_linalg.WORKS,
         },
         torch.cuda.synchronize,
     )

@@ -27,7 +27,8 @@ local exports = {}
 ---@field [1] string the parameters
 ---@field [2] string? the options, if it takes any
 ---@field counted boolean? whether it honours counted views, which are refused otherwise
----@field reduces boolean? whether it gives one value for a Lua table, unless axes are left
+---@field reduces boolean|"matrices"|nil whether it gives one value for a Lua table, unless axes are
+---left, as those before the last two are by "matrices"
 ---@field tables table<string, string>|false|nil by parameter, the type of a Lua table, if not the
 ---default; false if it takes none
 
@@ -79,6 +80,14 @@ exports.OPERATIONS = {
   },
   ["gpu.primitives.matmul"] = {
     matmul = { "complex scalar buffer a, alike complex scalar buffer b", "type, out" },
+  },
+  ["gpu.primitives.linalg"] = {
+    solve = { "scalar buffer a, alike scalar buffer b", "out" },
+    lstsq = { "scalar buffer a, alike scalar buffer b", "out" },
+    inv = { "scalar buffer a", "out" },
+    det = { "scalar buffer a", "out", reduces = "matrices" },
+    cholesky = { "scalar buffer a", "out" },
+    qr = { "scalar buffer a", "out, outR" },
   },
   ["gpu.array.elementwise"] = {
     astype = { "alike operand x, type", "out", counted = true },

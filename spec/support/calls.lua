@@ -47,6 +47,9 @@ local MAKERS = {
   reals = function(w)
     return w.ctx:buffer("f32", DATA)
   end,
+  square = function(w)
+    return w.ctx:buffer("f32", { { 4, 1 }, { 1, 6 } })
+  end,
   order = function(w)
     return w.ctx:buffer("u32", { 5, 0, 4, 1, 3, 2 })
   end,
@@ -241,12 +244,13 @@ local BY_NAME = {
 calls.BY_NAME = BY_NAME
 
 for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
+  local buffer = module == "gpu.primitives.linalg" and "@square" or "@list"
   for _, name in ipairs(check.sortedKeys(exports.OPERATIONS[module])) do
     local row, given, options = exports.OPERATIONS[module][name], {}, {}
     for place, parameter in ipairs(frame.parse(row[1])) do
       local value = BY_NAME[parameter.name]
       local isBuffer = parameter.isBuffer or parameter.operand and place == 1
-      given[place] = isBuffer and type(value) ~= "string" and "@list"
+      given[place] = isBuffer and type(value) ~= "string" and buffer
         or assert(value, ("BY_NAME lacks '%s' of %s"):format(parameter.name, name))
     end
     for _, option in ipairs(frame.parse(row[2])) do

@@ -311,6 +311,7 @@ local function runOnTables(signature, ctx, arguments, given)
   local results = { run(signature, options, unpack(arguments, 1, 4)) }
   -- A list that is no buffer, such as the `q` of `quantile`, adds an axis.
   keepsAxes = keepsAxes or signature.count > 1 and type(arguments[2]) == "table"
+  keepsAxes = keepsAxes or row.reduces == "matrices" and rank > 2
   if row.reduces and not keepsAxes then
     return results[1]:item()
   end
