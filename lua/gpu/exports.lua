@@ -38,6 +38,7 @@ local REDUCING = { "scalar buffer x", ALONG, counted = true, reduces = true }
 local SUMMING = { "complex scalar buffer x", ALONG, counted = true, reduces = true }
 local VARYING =
   { "complex scalar buffer x", "number correction, " .. ALONG, counted = true, reduces = true }
+local FOURIER = "axes axis, size, string norm, out"
 local LIKE = { "buffer x", "type, out", counted = true }
 
 -- stylua: ignore
@@ -161,6 +162,14 @@ exports.OPERATIONS = {
     pad = { "buffer x, widths", "string edge, value, out" },
     tril = { "buffer x, k?", "out" },
     triu = { "buffer x, k?", "out" },
+  },
+  ["gpu.array.fourier"] = {
+    fft = { "complex scalar buffer x", FOURIER .. "=x" },
+    ifft = { "complex scalar buffer x", FOURIER .. "=x" },
+    rfft = { "scalar buffer x", FOURIER },
+    irfft = { "complex scalar buffer x", FOURIER },
+    fftShift = { "buffer x", "axes axis, out" },
+    ifftShift = { "buffer x", "axes axis, out" },
   },
   ["gpu.array.stacking"] = {
     stack = { "list", "axis, out" },
