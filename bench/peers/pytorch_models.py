@@ -131,7 +131,8 @@ def run(make, work, width, layers, vocabulary, length):
     prompt = hashes(length) % vocabulary
     read_prompt, read_token = partial(forward, prompt, 0), partial(forward, prompt[-1:], length - 1)
     expect((read_prompt() - read_token()).abs().max() < 0.3)
-    call = replayed(read_token) if work == "graph" else read_token if work == "token" else read_prompt
+    call = read_prompt if work == "prompt" else read_token
+    call = replayed(call) if work == "graph" else call
     return {"call": call, **{f"logit{n}": x for n, x in enumerate(call()[:SAMPLED].tolist())}}
 
 

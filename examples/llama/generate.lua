@@ -1,5 +1,5 @@
 -- Continues a text: the model reads the prompt, and then each token that is drawn from its logits.
-local gpu = require "gpu"
+local draw = require "llama.draw"
 
 -- A prompt is read this many tokens at a time, since attention's memory grows with that number.
 local CHUNK = 512
@@ -17,21 +17,6 @@ local SPAN_STEP = 256
 ---@return integer
 local function spanOf(length)
   return math.ceil(length / SPAN_STEP) * SPAN_STEP
-end
-
----@param logits gpu.Buffer
----@param settings llama.Settings
----@param chance gpu.Buffer one random number, at least 0 and less than 1
----@return integer token
-local function draw(logits, settings, chance)
-  if settings.temperature == 0 then
-    return logits:argmax():item()
-  end
-  local best, tokens = logits:topk(math.min(settings.topK, logits.count))
-  local totals = (best / settings.temperature):softmax():cumsum()
-  -- The last token that top-p keeps is the first at which the total reaches p.
-  local kept = gpu.where(totals:ge(settings.topP), totals, math.huge):min():minimum(totals:max())
-  return tokens:take(totals:searchsorted(chance * kept)):item()
 end
 
 ---Gives a function that adds one token to the text. A token takes a few hundred small launches,

@@ -4,6 +4,8 @@ local rex = require "rex_pcre2"
 
 -- What a ByteLevel step cuts by, unless it says not to. This is GPT-2's pattern.
 local WORDS = [['s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+]]
+-- PCRE2's own spaces include U+180E, which Unicode's no longer do.
+local SPACES = { s = [[\p{White_Space}]], S = [[\P{White_Space}]] }
 local IS_CHECKED = rex.flags().NO_UTF_CHECK
 
 -- The file spells each byte as a visible character: itself if it is one in Latin-1, and else the
@@ -48,6 +50,7 @@ end
 ---@param tokens table<string, integer>?
 ---@return llama.Stage
 local function newStage(pattern, tokens)
+  pattern = pattern:gsub("\\(.)", SPACES)
   return { pattern = rex.new("(*UTF)(*UCP)" .. pattern), tokens = tokens or {} }
 end
 

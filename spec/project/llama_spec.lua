@@ -5,10 +5,9 @@ local numpy = require "spec.support.numpy"
 package.path = "examples/?.lua;" .. package.path
 local Model = require "llama.model"
 local Tokenizer = require "llama.tokenizer"
+local draw = require "llama.draw"
 local folder = require "llama.folder"
 local generate = require "llama.generate"
-
-local GREEDY = { count = 4, temperature = 0, seed = 1 }
 
 local function isThorough()
   return os.getenv "GPU_TEST_THOROUGH" or helper.context():info().kind ~= "cpu"
@@ -25,24 +24,18 @@ local function open(path)
   return Model.new(folder.readConfig(path), folder.loadWeights(helper.context(), path))
 end
 
-local function tokensOf(model, prompt, settings)
-  local tokens = {}
-  for token in generate(model, prompt, settings) do
-    tokens[#tokens + 1] = token
+local function greedily(path, prompt, count)
+  local tokens, logits, settings = {}, {}, { count = count, temperature = 0, seed = 1 }
+  for token, own in generate(open(path), prompt, settings) do
+    tokens[#tokens + 1], logits[#tokens + 1] = token, own:toTable()
   end
-  return tokens
+  return tokens, logits
 end
 
 local function agrees(path, answers, tolerance)
-  local made = 0
-  for token, logits in
-    generate(open(path), answers.prompt, { count = #answers.tokens, temperature = 0, seed = 1 })
-  do
-    made = made + 1
-    helper.near(answers.logits[made], logits:toTable(), tolerance, "the logits of token " .. made)
-    assert.equal(answers.tokens[made], token)
-  end
-  assert.equal(#answers.tokens, made)
+  local tokens, logits = greedily(path, answers.prompt, #answers.tokens)
+  helper.near(answers.logits, logits, tolerance, "the logits")
+  assert.same(answers.tokens, tokens)
 end
 
 local function edit(path, changes)
@@ -122,57 +115,51 @@ describe("the Llama example's model #shaders", function()
   end)
 
   it("draws from the top k, and of those from the top p, in proportion", function()
-    local ctx, shares = helper.context(), { 0.05, 0.4, 0.1, 0.25, 0.2 }
-    local logits = ctx:buffer("f32", shares):log()
-    local model = { context = ctx, config = { positions = 9000, stops = {} } }
-    function model.newCache()
-      return { positions = ctx:zeros("i32", 1) }
-    end
-    function model.forward()
-      return logits:clone()
-    end
-    local function draws(wanted, settings)
-      settings.count, settings.seed = 1000, 5
+    local ctx = helper.context()
+    local logits = ctx:buffer("f32", { 0.05, 0.4, 0.1, 0.25, 0.2 }):log()
+    local function counts(settings)
       local found = { 0, 0, 0, 0, 0 }
-      for token in generate(model, { 0 }, settings) do
-        found[token + 1] = found[token + 1] + 1 / settings.count
+      for chance = 0.5, 20 do
+        local token = draw(logits, settings, ctx:buffer("f32", { chance / 20 }))
+        found[token + 1] = found[token + 1] + 1
       end
-      helper.near(wanted, found, 0.045)
-      for token, share in ipairs(wanted) do
-        assert.equal(share == 0, found[token] == 0)
-      end
+      return found
     end
-    draws(shares, { temperature = 1, topK = 50, topP = 1 })
-    draws({ 0, 0.47, 0, 0.29, 0.24 }, { temperature = 1, topK = 3, topP = 1 })
-    draws({ 0, 0.62, 0, 0.38, 0 }, { temperature = 1, topK = 50, topP = 0.6 })
-    draws({ 0, 0.61, 0, 0.24, 0.15 }, { temperature = 0.5, topK = 4, topP = 0.9 })
+    assert.same({ 1, 8, 2, 5, 4 }, counts { temperature = 1, topK = 50, topP = 2 })
+    assert.same({ 0, 9, 0, 6, 5 }, counts { temperature = 1, topK = 3, topP = 1 })
+    assert.same({ 0, 12, 0, 8, 0 }, counts { temperature = 1, topK = 50, topP = 0.6 })
+    assert.same({ 0, 12, 0, 5, 3 }, counts { temperature = 0.5, topK = 50, topP = 0.9 })
   end)
 
-  it("continues a prompt from the command line, up to a token that ends a text", function()
+  it("stops where its settings say, and refuses those that it would misread", function()
     local path, answers = make "make_model('.', 'float32', 'new', False, 1, 254, 4)"
+    local tokens, config = answers.tokens, path .. "/config.json"
+    edit(config, { eos_token_id = { 1, tokens[2] } })
+    assert.same({ tokens[1] }, (greedily(path, answers.prompt, 9)))
+    helper.writeFile(path .. "/generation_config.json", '{"eos_token_id": 1}')
+    edit(config, { max_position_embeddings = 256 })
+    assert.same({ tokens[1], tokens[2] }, (greedily(path, answers.prompt, 9)))
+    edit(config, { max_position_embeddings = 253 })
+    refuses("the prompt has 254 tokens", greedily, path, answers.prompt, 9)
+    edit(config, { num_key_value_heads = 3 })
+    refuses("lacks model.layers.0.self_attn.k_proj.weight of the shape { 48 48 }", open, path)
+    edit(config, { rope_parameters = { rope_type = "yarn" } })
+    refuses("yarn is not supported", open, path)
+    edit(config, { attention_bias = true })
+    refuses("attention_bias = true is not supported", open, path)
+  end)
+
+  it("continues a prompt from the command line", function()
+    local path, answers = make "make_model('.', 'float32', 'new', False, 1, 254, 1)"
     local function run(words)
-      local command = "%s examples/llama.lua %s %s %s"
+      local folderAndPrompt = helper.quote(path) .. " " .. helper.quote(answers.text)
       return helper.shell(
-        command:format(helper.lua, helper.quote(path), helper.quote(answers.text), words)
+        ("%s examples/llama.lua %s %s"):format(helper.lua, folderAndPrompt, words)
       )
     end
-    local tokenizer, tokens =
-      Tokenizer.new(folder.readJson(path .. "/tokenizer.json")), answers.tokens
-    edit(path .. "/config.json", { eos_token_id = { 1, tokens[3] } })
-    local wanted = answers.text .. tokenizer:decode(tokens[1]) .. tokenizer:decode(tokens[2])
-    assert.same({ wanted .. "\n", 0 }, { run "temperature=0" })
+    assert.same({ answers.continued .. "\n", 0 }, { run "temperature=0 count=1" })
     for _, words in ipairs { "topk=3", "topK=0", "count=1.5", "topP" } do
       helper.contains(run(words), "usage:")
     end
-    edit(path .. "/config.json", { max_position_embeddings = 255 })
-    assert.same({ tokens[1] }, tokensOf(open(path), answers.prompt, GREEDY))
-    edit(path .. "/config.json", { max_position_embeddings = 253 })
-    refuses("the prompt has 254 tokens", tokensOf, open(path), answers.prompt, GREEDY)
-    edit(path .. "/config.json", { num_key_value_heads = 3 })
-    refuses("lacks model.layers.0.self_attn.k_proj.weight of the shape { 48 48 }", open, path)
-    edit(path .. "/config.json", { rope_parameters = { rope_type = "yarn" } })
-    refuses("yarn is not supported", open, path)
-    edit(path .. "/config.json", { attention_bias = true })
-    refuses("attention_bias = true is not supported", open, path)
   end)
 end)

@@ -16,9 +16,10 @@ LLAMA_WORDS = (
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 FRAGMENTS = [
-    *"the The cat thecat aaaa aaa it's I'LL we've 7 42 12345 3.14 ½ ٣٤ naïve ß Ωμέγα 日本語 🙂".split(),
+    *"the The cat thecat aaaa aaa it's I'LL we've naïve ß Ωμέγα 日本語 🙂".split(),
+    *"7 42 12345 3.14 ½ ٣٤".split(),
     *"<|begin|> <|end|> <|end <|end|>! ... -- ( ) \\ \" e\u0301 \x00 \x7f \xad".split(" "),
-    *[" ", " ", " ", "   ", "\n", "\r\n", "\n\n ", "\t", "\xa0", "\u2003", "\u3000", "\x85"],
+    *[" ", " ", " ", "   ", "\r\n", "\n\n ", *"\n\t\xa0\x85\u180e\u2003\u3000"],
 ]
 # The wavelengths of a head's pairs lie below, within and above the range that is blended.
 STRETCH = {
@@ -56,7 +57,7 @@ def texts(count, seed):
 
 
 def make_tokenizer(folder, manner, count):
-    """The manner is that of "llama" 3, or of "smol" (SmolLM), whose merges are in the older form."""
+    """The manner is that of "llama" 3, or of "smol" (SmolLM), with merges in the old form."""
     is_llama = manner == "llama"
     tokenizer = Tokenizer(models.BPE(ignore_merges=is_llama))
     first = pre_tokenizers.Split(Regex(LLAMA_WORDS), "isolated")
@@ -87,8 +88,9 @@ def make_tokenizer(folder, manner, count):
 
 
 def random_weights(is_tied):
-    random, width, inner = np.random.default_rng(3), CONFIG["hidden_size"], CONFIG["intermediate_size"]
-    queries, keys = (CONFIG[f"num_{n}_heads"] * CONFIG["head_dim"] for n in ("attention", "key_value"))
+    random, head = np.random.default_rng(3), CONFIG["head_dim"]
+    width, inner = CONFIG["hidden_size"], CONFIG["intermediate_size"]
+    queries, keys = CONFIG["num_attention_heads"] * head, CONFIG["num_key_value_heads"] * head
     shapes = {"model.embed_tokens": (CONFIG["vocab_size"], width), "model.norm": (width,)}
     if not is_tied:
         shapes["lm_head"] = shapes["model.embed_tokens"]
@@ -174,7 +176,7 @@ def make_model(folder, dtype, rope, is_tied, files, length, count):
         logits.append(logits_of(weights, prompt + tokens, rope != "plain").tolist())
         tokens.append(int(np.argmax(logits[-1])))
     answers = {"text": text, "prompt": prompt, "tokens": tokens, "logits": logits}
-    write(folder, "answers.json", answers)
+    write(folder, "answers.json", {**answers, "continued": tokenizer.decode(prompt + tokens)})
 
 
 def make_with_transformers(folder, length, count):
