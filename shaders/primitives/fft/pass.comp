@@ -43,5 +43,6 @@ void takeLine(bool across) {
 
 void main() {
   if (groupNumber() > (lines - 1u) / LINES) return;
+  takeLine(SOURCE_ACROSS != 0);
   STAGES
 }

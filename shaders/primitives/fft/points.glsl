@@ -1,5 +1,5 @@
 // The arguments of a step of a Fourier transform, and how it reads and writes the points of a row.
-// lua/gpu/primitives/fft/launches.lua defines the macros.
+// lua/gpu/primitives/fft/kernels.lua defines the macros.
 //
 // Each row is cut into `parts` lines, and a launch numbers all its lines so that neighbours lie close
 // together in memory. Every step computes a forward transform: an inverse one is the same between
@@ -33,10 +33,14 @@ void findLine(uint line) {
   uint stretch = line / neighbours, block = stretch / parts;
   part = stretch - block * parts;
   line -= (stretch - block) * neighbours;
+#else
+  part = 0u;
 #endif
   findRow(rowOffsets, line);
 }
 
+#define SOURCE_STRIDE (SOURCE_IS_DENSE != 0 ? uint64_t(INPUT_BYTES) : strides[OUTER_RANK])
+#define TARGET_STRIDE (TARGET_IS_DENSE != 0 ? uint64_t(OUTPUT_BYTES) : strides[2 * OUTER_RANK + 1])
 #define SOURCE_AT(index) (uint64_t(source) + rowOffsets[0] + (index) * SOURCE_STRIDE)
 #define TARGET_AT(index) (uint64_t(target) + rowOffsets[1] + (index) * TARGET_STRIDE)
 

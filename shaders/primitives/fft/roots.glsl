@@ -1,5 +1,11 @@
 // Complex arithmetic and roots of unity, in the precision of the type Complex, whose parts are Real.
 
+#if COMPLEX_BYTES == 16
+#define Real double
+#else
+#define Real float
+#endif
+
 #define TIMES(a, b) ((a).x * (b) + (a).y * Complex(-(b).y, (b).x))
 #define CONJUGATE(a) Complex((a).x, -(a).y)
 

@@ -13,8 +13,7 @@ local MOST_BYTES, MOST_TABLES = 64 * 2 ^ 20, 32
 local THREADS = 128
 
 local kernelOf = cache.shader(function(_, t)
-  local macros = { THREADS = THREADS, Real = t.size == 16 and "double" or "float" }
-  local text = prelude.new({ Complex = t }, macros)
+  local text = prelude.new({ Complex = t }, { THREADS = THREADS })
   return { file = "primitives/fft/chirp.comp", name = "fft chirp", prelude = text }
 end)
 

@@ -79,15 +79,16 @@ end
 ---@param padding gpu.fft.Padding
 ---@param stores gpu.fft.Access[]
 ---@param loads gpu.fft.Access[]
----@param across boolean whether threads run across the lines from the loads on
+---@param isLast boolean whether no exchange follows, so that the threads must now suit the target
 ---@return string[] values one for each load
-function exchanges.write(writer, padding, stores, loads, across)
+function exchanges.write(writer, padding, stores, loads, isLast)
   local code, tile, values = writer.code, writer.tile, {}
-  local pitch = pitchOf(tile, padding, writer.across or across)
+  local turns = isLast and tile.targetAcross ~= tile.sourceAcross
+  local pitch = pitchOf(tile, padding, tile.sourceAcross or turns)
   local targets = slotsOf(code, stores, padding, pitch)
-  if across ~= writer.across then
-    code:add("takeLine(%s);", tostring(across))
-    writer.across, code.names = across, {}
+  if turns then
+    code:add "takeLine(TARGET_ACROSS != 0);"
+    code.names = {}
   end
   local sources = slotsOf(code, loads, padding, pitch)
   for _, member in ipairs(tile.byParts and { ".x", ".y" } or { "" }) do

@@ -31,8 +31,9 @@ function fft.run(ctx, request, x, result)
   for _, launch in ipairs(made.launches) do
     local step = launch.step
     local factors = tables[step.chirp]
+    local source, target = buffers[launch.source.holder], buffers[launch.target.holder]
     -- stylua: ignore
-    launch.kernel:dispatch(launch.groups, buffers[launch.source], buffers[launch.target],
+    launch.kernel:dispatch(launch.groups, source, target,
       step.sourceFactors and factors:at(0, step.sourceFactors),
       step.targetFactors and factors:at(0, step.targetFactors), unpack(launch.arguments))
   end

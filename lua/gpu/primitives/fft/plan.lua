@@ -1,6 +1,7 @@
 -- Plans a Fourier transform along several axes: its steps, and the buffers between them.
 local check = require "gpu.check"
 local core = require "gpu.core"
+local kernels = require "gpu.primitives.fft.kernels"
 local launches = require "gpu.primitives.fft.launches"
 local steps = require "gpu.primitives.fft.steps"
 
@@ -108,7 +109,7 @@ function plan.new(ctx, request, x, result, isInPlace)
     end
     made.launches[place], target = launches.of(ctx, step, source, target, t), source
   end
-  launches.compile(ctx, made.launches)
+  kernels.compile(ctx, made.launches, t)
   return made
 end
 

@@ -14,7 +14,6 @@ local UNPADDED = exchanges.UNPADDED
 ---@class gpu.fft.Writer
 ---@field tile gpu.fft.Tile
 ---@field code gpu.fft.Code
----@field across boolean whether threads run across the lines, at this point of the code
 ---@field slots integer the most shared memory that an exchange has needed so far
 
 ---One of the jobs that a line's threads share, such as the butterflies of a stage.
@@ -119,16 +118,15 @@ end
 ---@param writer gpu.fft.Writer
 ---@param values string[] at the `pointsOf` the first radix
 ---@param radices integer[]
----@param across boolean whether threads run across the lines in the last stage
+---@param delivers boolean whether the results go straight to the target
 ---@return (gpu.fft.Access|{ least: integer })[] results the `pointsOf` the last radix, with values
-local function transform(writer, values, radices, across)
+local function transform(writer, values, radices, delivers)
   local before, last = 1, #radices
   for order = 1, last - 1 do
     local radix, following = radices[order], radices[order + 1]
     local padding = exchanges.padding(writer.tile, before, radix, following)
     local stores, loads = stage(writer, values, radix, before), pointsOf(writer, following, padding)
-    local turns = order == last - 1 and across ~= writer.across
-    values = exchanges.write(writer, padding, stores, loads, writer.across ~= turns)
+    values = exchanges.write(writer, padding, stores, loads, delivers and order == last - 1)
     before = before * radix
   end
   local results = pointsOf(writer, radices[last], UNPADDED)
@@ -147,7 +145,7 @@ end
 ---@return integer[] radices reversed, so that the way back starts from the points that a thread has
 local function convolve(writer, values)
   local code, tile, products, reversed = writer.code, writer.tile, {}, {}
-  for order, point in ipairs(transform(writer, values, tile.radices, writer.across)) do
+  for order, point in ipairs(transform(writer, values, tile.radices, false)) do
     local factor =
       code:complex("sourceFactors.at[%s + %du]", point.place, tile.points + point.offset)
     products[order] = code:times(code:complex("CONJUGATE(%s)", point.value), factor)
@@ -194,7 +192,7 @@ local function fetchSpectrum(writer)
     untangle(writer, job, stores[2 * order - 1].value, stores[2 * order].value)
   end
   local loads = pointsOf(writer, writer.tile.radices[1], UNPADDED)
-  return exchanges.write(writer, UNPADDED, stores, loads, writer.across)
+  return exchanges.write(writer, UNPADDED, stores, loads, false)
 end
 
 ---@param writer gpu.fft.Writer
@@ -206,7 +204,7 @@ local function deliverSpectrum(writer, results)
     loads[#loads + 1] = { place = job.number, offset = 0 }
     loads[#loads + 1] = { place = job.mirror .. wraps, offset = 0 }
   end
-  local values = exchanges.write(writer, UNPADDED, results, loads, tile.targetAcross)
+  local values = exchanges.write(writer, UNPADDED, results, loads, true)
   code:add "if (!isLive) return;"
   for order, job in ipairs(mirrorJobs(writer)) do
     local low, high = values[2 * order - 1], values[2 * order]
@@ -227,10 +225,9 @@ end
 ---@return integer slots of shared memory
 function stages.write(tile)
   local code, radices, values = butterflies.new(tile.isDouble), tile.radices, {}
-  local writer = { tile = tile, code = code, across = tile.sourceAcross, slots = 0 }
+  local writer = { tile = tile, code = code, slots = 0 }
   -- Bluestein's method pads a row to at least twice its length, less one.
   local used = tile.convolves and (tile.points + 1) / 2 or tile.points
-  code:add("takeLine(%s);", tostring(tile.sourceAcross))
   if tile.untangles == "source" then
     values = fetchSpectrum(writer)
   else
@@ -242,7 +239,7 @@ function stages.write(tile)
   if tile.convolves then
     values, radices = convolve(writer, values)
   end
-  local results = transform(writer, values, radices, tile.targetAcross)
+  local results = transform(writer, values, radices, tile.untangles ~= "target")
   if tile.untangles == "target" then
     deliverSpectrum(writer, results)
   else
