@@ -8,19 +8,22 @@ usage, from the repository's root:
   luajit bench/run.lua --markdown FILE                           print a run's tables
   luajit bench/run.lua --build-peers ARCHITECTURE                compile for a GPU, such as sm_90
 
-<<<<<<< Updated upstream
-A pattern is a suite (core, runtime, primitives, rows, array, searching, plain, models) or part of
-SUITE/CASE, where * is any text.
+A pattern is a suite (core, runtime, primitives, rows, array, searching, fft, linalg, plain, models)
+or part of SUITE/CASE, where * is any text.
 ]]
 
-local SUITES = { "core", "runtime", "primitives", "rows", "array", "searching", "plain", "models" }
-=======
-A pattern is a suite (core, runtime, primitives, rows, array, searching, linalg, plain) or part of
-SUITE/CASE, where * is any text.
-]]
-
-local SUITES = { "core", "runtime", "primitives", "rows", "array", "searching", "linalg", "plain" }
->>>>>>> Stashed changes
+local SUITES = {
+  "core",
+  "runtime",
+  "primitives",
+  "rows",
+  "array",
+  "searching",
+  "fft",
+  "linalg",
+  "plain",
+  "models",
+}
 local FULL, REDUCED = { full = true, large = 2 ^ 28 }, { full = false, large = 2 ^ 20 }
 local FULL_MEMORY = 15 * 2 ^ 30
 

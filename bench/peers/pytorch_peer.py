@@ -2,11 +2,9 @@
 
 from functools import partial
 
-<<<<<<< Updated upstream
+import pytorch_fft
 import pytorch_models
-=======
 import pytorch_linalg
->>>>>>> Stashed changes
 import pytorch_programs
 import pytorch_rows
 import pytorch_searching
@@ -137,6 +135,7 @@ if __name__ == "__main__":
             "scan": scan,
             "filter": filter_half,
             "run-lengths": run_lengths,
+            **pytorch_fft.WORKS,
             **pytorch_models.WORKS,
             **pytorch_programs.works(),
             **pytorch_rows.works(),
