@@ -255,6 +255,9 @@ describe("bf16 in a body", function()
         ctx:kernel("inout bf16 t[]", write)
       end, "body:", "bf16")
     end
+    helper.raises("compile", function()
+      ctx:kernel("inout bf16 t[]", "t(0)\n= 1.0;\nt(1) = vec2(1);")
+    end, "body:3", "wrong type")
   end)
 
   it("is a float within a struct too", function()

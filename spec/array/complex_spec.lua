@@ -4,6 +4,7 @@ local drivers = require "spec.support.drivers"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
+local primitives = require "spec.support.primitives"
 
 local function z(re, im)
   return { re = re, im = im }
@@ -20,13 +21,14 @@ def grid(t, sizes):
     return result.ravel()
 def wrong(got, wanted, units, signs, a):
     wanted = asarray(wanted).astype(got.dtype).reshape(got.shape)
+    if got.dtype.kind not in "fc": got, wanted = got.astype(float), wanted.astype(float)
     info = finfo(got.dtype)
     finite = [where(isfinite(part), abs(part), 0) for part in (wanted.real, wanted.imag)]
     bound, bad = units * (info.eps * maximum(*finite) + info.tiny), zeros(got.shape, bool)
     for ours, theirs in (got.real, wanted.real), (got.imag, wanted.imag):
         bad |= ~((abs(ours - theirs) <= bound) | (ours == theirs) | isnan(ours) & isnan(theirs))
         bad |= bool(signs) & (ours == theirs) & (signbit(ours) != signbit(theirs))
-    inputs = broadcast_to(a, got.shape)[bad] if a.size == got.size else got[bad]
+    inputs = a.reshape(got.shape)[bad] if a.size == got.size else got[bad]
     return frombuffer(" ".join(map(str, zip(inputs[:4], got[bad], wanted[bad]))).encode(), uint8)
 def wide(x): return x.astype(clongdouble)
 ]]
@@ -99,6 +101,10 @@ describe("complex numbers", function()
     local ffi = helper.needFfi()
     assert.equal(28, ffi.sizeof(Wave.ctype))
     assert.equal(-4, x:read(ffi.new "complex float[3]")[2].im)
+    assert.equal(x.type, gpu.type(x.type.ctype))
+    helper.raises("argument", function()
+      x:write(ffi.cast("complex float *", 0), 0, 1)
+    end, "null")
     assert.same(z(1, 2), ctx:buffer("c64", ffi.new("float[2]", 1, 2)):item())
     helper.raises("argument", function()
       x:read(ffi.new "double[3]")
@@ -106,8 +112,8 @@ describe("complex numbers", function()
   end)
 
   it("are vectors in a body, as elements, values, constants and whole buffers", function()
-    local parameters, options =
-      "c64 a, in c64 x, inout c64 t[]", { constants = { ["c64 I"] = z(0, 1) } }
+    local parameters = "c64 a, in c64 x, inout c64 t[]"
+    local options = { constants = { ["c64 J"] = { im = 1 } }, header = "const vec2 I = J;" }
     local target = ctx:zeros("c64", 3)
     ctx:kernel(parameters, "t(2u - i) += x.yx + a + I;", options)(z(10, 20), x, target)
     assert.same({ z(6, 21), z(10, 24), z(12, 22) }, target:toTable())
@@ -196,8 +202,8 @@ for name, t in ("c64", "c8"), ("c128", "c16"):
     assert.is_nil(x.type.max)
   end)
 
-  it("have the same bits fused as step by step, and run in a graph", function()
-    local a, b = noise("c64", { 5, 24 }, 1), noise("c64", { 24, 5 }, 2):transpose()
+  it("have the same bits fused as step by step, and run in a graph #shaders", function()
+    local a, b = noise("c64", { 5, 24 }, 1), noise("c64", { 5, 24 }, 2)
     local function settle(value)
       return value:clone()
     end
@@ -234,66 +240,125 @@ for name, t in ("c64", "c8"), ("c128", "c16"):
   end)
 end)
 
+-- Each of `list` beside each of `other`, as two dense buffers, so that all cases share a kernel.
+local function everyPair(list, other)
+  local shape = { list.count, other.count }
+  return list:reshape({ list.count, 1 }):broadcast(shape):clone(), other:broadcast(shape):clone()
+end
+
 for _, t in ipairs { "c64", "c128" } do
   describe(t .. " beside NumPy #shaders", function()
     local isWide = t == "c128"
-    local function grid(sizes)
-      local case = { ("grid(%q, [%s])"):format(isWide and "c16" or "c8", sizes) }
-      return numpy.answers({ case }, DEFINITIONS)[1]
+    local EXTREMES = isWide and "3e-300, 4e-170, 709.9, 800, 3e170, 1.7e308"
+      or "3e-37, 4e-25, 88.9, 120, 3e20, 3.3e38"
+    local function grids(...)
+      local cases = {}
+      for place, sizes in ipairs { ... } do
+        cases[place] = { ("grid(%q, [%s])"):format(isWide and "c16" or "c8", sizes) }
+      end
+      return helper.unpack(numpy.answers(cases, DEFINITIONS))
     end
-    before_each(function()
+    -- Skips the running test if the device cannot run it, or if it `isSlow` to compile on a CPU.
+    local function begin(isSlow)
       if isWide then
         helper.needFeature "f64"
       end
-    end)
+      if isSlow and not primitives.thorough() then
+        helper.skip "it compiles slowly on a CPU; set GPU_TEST_THOROUGH"
+      end
+    end
 
-    it("has its branch cuts and special values, and overflows only where it must", function()
-      local extremes = isWide and "3e-300, 4e-170, 709.9, 800, 3e170, 1.7e308"
-        or "3e-37, 4e-25, 88.9, 120, 3e20, 3.3e38"
-      local a = grid("0, 1e-4, 0.6, 0.8, 1, 2.5, inf, nan, " .. extremes)
-      local finite = grid("0.75, 3, " .. extremes)
-      local top = finite:reshape({ finite.count, 1 }):broadcast({ finite.count, finite.count })
-      local special = grid "0, 2, inf, nan"
-      local left = special:reshape({ special.count, 1 }):broadcast { special.count, special.count }
-      local bases, powers = grid "0, 0.5, 3", grid "0, 0.5, 1, 2, 3"
-      bases = bases:reshape({ bases.count, 1 }):broadcast { bases.count, powers.count }
-      local huge = helper.context():buffer(t, { z(1e10, 1e10), z(1e-10, -3e-10) })
-      compare {
-        { "sqrt(a)", a:sqrt(), 2, a = a, signs = 1 },
-        { "log(a)", a:log(), 2, a = a, signs = 1 },
-        { "log(wide(a)).real", a:log():real(), 4, a = a },
-        { "exp(a)", a:exp(), 3, a = a },
-        { "abs(a)", a:abs(), 2, a = a },
-        { "angle(a)", a:angle(), 2, a = a, signs = 1 },
-        { "-conj(a)", -a:conj(), 0, a = a, signs = 1 },
-        { "wide(a) / b", top / finite, 3, a = top, b = finite },
-        { "a / b", left / special, 1, a = left, b = special },
-        { "a * b", left * special, 1, a = left, b = special },
-        { "wide(a) ** b", bases ^ powers, 24, a = bases, b = powers },
-        { "wide(a[0]) ** -37", (huge ^ huge:fullLike(-37)):slice(0, 0, 1), 8, a = huge },
-      }
-    end)
-
-    it("is accurate on random numbers, and exact on small whole ones", function()
+    it("multiplies, divides and takes a modulus with no overflow on the way", function()
+      begin()
+      local finite, special = grids("0.75, 3, " .. EXTREMES, "0, 2, inf, nan")
+      local top, bottom = everyPair(finite, finite)
+      local left, right = everyPair(special, special)
       local a, b = noise(t, 2000, 3), noise(t, 2000, 4)
-      local whole = helper.context():buffer(t, { z(1, 2), z(0, 1), z(49, 0) })
+      local sides = helper.context():buffer(t, { z(3e20, 4e20), z(3e-25, 4e-25) })
       compare {
         { "wide(a) * b", a * b, 2, a = a, b = b },
+        { "a * b", left * right, 0, a = left, b = right, signs = 1 },
         { "wide(a) / b", a / b, 3, a = a, b = b },
-        { "wide(a) ** b", a ^ b, 24, a = a, b = b },
-        { "sqrt(wide(a))", a:sqrt(), 2, a = a },
-        { "exp(wide(a))", a:exp(), 3, a = a },
-        { "log(wide(a))", a:log(), 3, a = a },
-        { "[-11 - 2j, -1j, 49 ** 3]", whole ^ whole:fullLike(3), 0, a = whole },
+        { "wide(a) / b", top / bottom, 3, a = top, b = bottom },
+        { "a / b", left / right, 1, a = left, b = right, signs = 1 },
+        { "[5e20, 5e-25]", sides:abs(), 2, a = sides },
+        { "abs(a)", finite:abs(), 2, a = finite },
+        { "abs(a)", special:abs(), 2, a = special },
       }
     end)
 
-    it("sums along any axes, of views and of counted ones", function()
-      local a, b = noise(t, { 37, 301 }, 5), noise(t, { 301, 37 }, 6):transpose()
-      local line, real = a:reshape { a.count }, b:real()
-      local part, out = comparison.counted(line, 1000), a:emptyLike()
+    it("has the branch cuts and special values of its functions", function()
+      begin(isWide)
+      local a, b = grids("0, 1e-4, 0.6, 0.8, 1, 2.5, inf, nan, " .. EXTREMES), noise(t, 2000, 3)
+      compare {
+        { "sqrt(a)", a:sqrt(), 2, a = a, signs = 1 },
+        { "sqrt(wide(a))", b:sqrt(), 2, a = b },
+        { "log(a)", a:log(), 2, a = a, signs = 1 },
+        { "log(wide(a)).real", a:log():real(), 4, a = a },
+        { "log(wide(a))", b:log(), 3, a = b },
+        { "exp(a)", a:exp(), 3, a = a, signs = 1 },
+        { "exp(wide(a))", b:exp(), 3, a = b },
+        { "angle(a)", a:angle(), 2, a = a, signs = 1 },
+        { "conj(a)", a:conj(), 0, a = a, signs = 1 },
+      }
+    end)
+
+    it("has powers, which are exact on small whole numbers", function()
+      begin(true)
+      local bases, powers = everyPair(grids("0, 0.5, 3", "0, 0.5, 1, 2, 3"))
+      local a, b, ctx = noise(t, 2000, 3), noise(t, 2000, 4), helper.context()
+      local whole, far = ctx:buffer(t, { z(1, 2), z(0, 1), 49 }), ctx:buffer(t, { z(1e10, 1e10) })
+      compare {
+        { "wide(a) ** b", bases ^ powers, 24, a = bases, b = powers },
+        { "wide(a) ** b", a ^ b, 24, a = a, b = b },
+        { "wide(a) ** -37", far ^ -37, 8, a = far },
+        { "[-11 - 2j, -1j, 49 ** 3]", whole ^ 3, 0, a = whole },
+        { "wide(a) ** 2", a ^ 2, 2, a = a },
+        { "1 / wide(a)", a:reciprocal(), 3, a = a },
+      }
+    end)
+
+    it("is tested and compared by both of its parts", function()
+      begin(true)
+      local special = grids "0, 2, 2.000001, inf, nan"
+      local a, b = everyPair(special, special)
+      compare {
+        { "-a", -a, 0, a = a, signs = 1 },
+        { "a - b", a - b, 0, a = a, b = b, signs = 1 },
+        { "isnan(a)", a:isnan(), 0, a = a },
+        { "isinf(a)", a:isinf(), 0, a = a },
+        { "isfinite(a)", a:isfinite(), 0, a = a },
+        { "a == b", a:eq(b), 0, a = a, b = b },
+        { "a != b", a:ne(b), 0, a = a, b = b },
+        { "isclose(a, b, equal_nan=True)", a:isclose(b, { equalNan = true }), 0, a = a, b = b },
+        { "isclose(a, 2 - 2j)", a:isclose(z(2, -2)), 0, a = a },
+        { "a.any(1)", a:any(1), 0, a = a },
+        { "a.all(1)", a:all(1), 0, a = a },
+        { "count_nonzero(a)", a:countNonzero(), 0, a = a },
+        { "flatnonzero(a)", a:nonzero(), 0, a = a },
+      }
+    end)
+
+    it("is summed and scanned over a ragged length", function()
+      begin()
+      local a = noise(t, primitives.thorough() and 300001 or 1001, 5)
       compare {
         { "wide(a).sum()", a:sum(), 16, a = a },
+        { "wide(a).cumsum() + 1000", a:cumsum() + 1000, 16, a = a },
+      }
+    end)
+
+    it("is reduced and scanned along any axes, of views and of counted ones", function()
+      begin(true)
+      local a, b = noise(t, { 37, 301 }, 5), noise(t, { 301, 37 }, 6):transpose()
+      local line, real = a:reshape { a.count }, b:real()
+      local part, out = comparison.counted(line:slice(0, 1), 1000), a:emptyLike()
+      local turns = (a:imag() * z(0, 1)):exp()
+      local infinite = helper.context():buffer(t, { 1 / 0, z(0, 1) })
+      local places = comparison.indices(helper.random(7), "u32", 37, 5)
+      local sums = "array([wide(a)[b == row].sum(0) for row in range(5)]) + 1"
+      local ones = helper.context():ones(t, { 5, 301 })
+      compare {
         { "wide(a).mean(0)", a:mean(0), 64, a = a },
         { "wide(a).sum()", part:sum(), 16, a = part },
         { "wide(a).dot(a)", line:dot(line), 64, a = line },
@@ -301,6 +366,15 @@ for _, t in ipairs { "c64", "c128" } do
         { "vecdot(b, wide(a))", real:vecdot(a), 64, a = a, b = real },
         { "wide(a).cumsum(0)", b:cumsum { axis = 0, out = out }, 256, a = b },
         { "wide(a).cumsum()", part:cumsum(), 256, a = part },
+        { "wide(a).prod(1)", turns:prod(1), 64, a = turns },
+        { "wide(a).cumprod(1)", turns:cumprod(1), 64, a = turns },
+        { "wide(a).cumprod()", turns:cumprod(), 512, a = turns },
+        { "a.cumprod()", infinite:cumprod(), 0, a = infinite },
+        { "wide(a).var(1, ddof=1)", b:var { axis = 1, correction = 1 }, 8, a = b },
+        { "wide(a).std()", a:std(), 8, a = a },
+        { "linalg.norm(wide(a), axis=0)", a:norm(0), 8, a = a },
+        { "diff(a)", b:diff(), 0, a = b },
+        { sums, ones:put(places, b, { op = "sum", axis = 0 }), 256, a = b, b = places },
       }
     end)
   end)

@@ -192,7 +192,8 @@ function indexing.put(ctx, x, indices, values, options)
     check.refuse("values", "a buffer or an element", values)
   end
   indices, values = apart(checkIndices(ctx, indices), x), checkValues(ctx, x, values)
-  local shape, isSingle = listShape("put", x, indices, axis), values.count == 1 or indices.count == 1
+  local shape, isSingle =
+    listShape("put", x, indices, axis), values.count == 1 or indices.count == 1
   if core.counting(values) then
     frame.checkShape(values, "a counted view as values", shape)
     if (axis or 0) > 0 then

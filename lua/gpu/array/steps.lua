@@ -66,10 +66,14 @@ function RULES.choice(kinds, ctx)
 end
 
 function RULES.parts(kinds, ctx)
-  if promotion.isComplex(kinds[1]) or promotion.isComplex(kinds[2]) then
-    check.fail("argument", "'re' and 'im' of complex must be real; use real or imag")
-  end
   local t = promotion.common({ kinds[1], kinds[2], "complex" }, ctx)
+  if promotion.isComplex(kinds[1]) or promotion.isComplex(kinds[2]) then
+    check.fail(
+      "argument",
+      "'re' and 'im' of complex must be real, got %s; use real or imag",
+      t.name
+    )
+  end
   return t, promotion.part(t)
 end
 

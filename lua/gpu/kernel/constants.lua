@@ -30,6 +30,10 @@ local function literal(t, value, name)
       items[place] = literal(element, item, name)
     end
     return ("%s(%s)"):format(info.seen, table.concat(items, ", "))
+  elseif info.part then
+    local parts = type(value) == "table" and value or { re = value }
+    local re, im = literal(info.part, parts.re or 0, name), literal(info.part, parts.im or 0, name)
+    return ("%s(%s, %s)"):format(info.seen, re, im)
   elseif info.class == "bool" then
     -- To `#if`, the word `true` is only a macro that is not defined.
     return core.encode(t, value, name) == "\1" and "0 == 0" or "0 == 1"

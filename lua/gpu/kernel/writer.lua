@@ -117,6 +117,9 @@ function writer.explain(description, message)
     )
   elseif message:find "^[^\n]*'gpu_index'" then
     return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
+  elseif message:find "^[^\n]*'gpu_write%d+'" then
+    return message:match "^(.-)'gpu_write"
+      .. "the value or an index of this assignment has a wrong type"
   elseif description.rewrites and (message:find "l%-value" or message:find "'atomic%a+' :") then
     return message
       .. "\nbf16 in a whole buffer can only be written with = += -= *= or /=, and not in a macro "

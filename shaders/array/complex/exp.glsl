@@ -23,7 +23,8 @@ gpu_Complex gpu_exp(gpu_Complex a) {
   gpu_Complex result = gpu_scaleAny(size * unit, k);
   if (isnan(a.x) || !gpu_isFinite(a.y)) result = gpu_Complex(GPU_NAN);
   if (isinf(a.x) && !gpu_isFinite(a.y)) {
-    result = a.x > 0.0 ? gpu_Complex(a.x, GPU_NAN) : gpu_Complex(0.0);
+    gpu_Real zero = gpu_fromBits(gpu_toBits(a.y) & GPU_SIGN_BIT);
+    result = a.x > 0.0 ? gpu_Complex(a.x, GPU_NAN) : gpu_Complex(0.0, zero);
   }
   return gpu_Complex(result.x, gpu_isZero(a.y) ? a.y : result.y);
 }
