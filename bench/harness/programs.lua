@@ -150,6 +150,19 @@ programs["add-f16"] = function(ctx, _, count)
   return repeating(add, halves(1), halves(2))
 end
 
+programs["add-bf16"] = function(ctx, _, count)
+  return repeating(
+    add,
+    reals(ctx, count, 1):astype("bf16"):clone(),
+    reals(ctx, count, 2):astype("bf16"):clone()
+  )
+end
+
+programs["multiply-c64"] = function(ctx, _, count)
+  local a, b = reals(ctx, count, 1), reals(ctx, count, 2)
+  return repeating(a.multiply, a:complex(b):clone(), b:complex(b):clone())
+end
+
 function programs.take(ctx, _, count, rows, columns)
   local x = reals(ctx, { rows, columns }, 1)
   local indices = data.generate(ctx, "u32", count, ("hashAt(i, 2u) %% %du"):format(rows))

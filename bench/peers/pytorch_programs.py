@@ -108,6 +108,15 @@ def add_f16(count):
     return (partial(torch.add, reals(count).half(), reals(count, salt=2).half()),)
 
 
+def add_bf16(count):
+    return (partial(torch.add, reals(count).bfloat16(), reals(count, salt=2).bfloat16()),)
+
+
+def multiply_c64(count):
+    a, b = reals(count), reals(count, salt=2)
+    return (partial(torch.mul, torch.complex(a, b), torch.complex(b, b)),)
+
+
 def take(count, rows, columns):
     return (partial(torch.index_select, reals(rows, columns), 0, hashes(count, 2) % rows),)
 
@@ -135,6 +144,8 @@ PROGRAMS = {
     "power": lambda count: (partial(torch.pow, reals(count).abs(), 2.2),),
     "add-u8": add_u8,
     "add-f16": add_f16,
+    "add-bf16": add_bf16,
+    "multiply-c64": multiply_c64,
     "take": take,
     "sum-rows": lambda rows, columns: (partial(reals(rows, columns).sum, 1),),
     "scan": lambda count: (partial(reals(count).cumsum, 0),),
@@ -164,7 +175,7 @@ def run(program, wrap, *sizes):
     }
     flat = values[0].reshape(-1)
     for sample in range(1, SAMPLES + 1):
-        figures[f"sample{sample}"] = flat[hash_at(sample, 9) % len(flat)].item()
+        figures[f"sample{sample}"] = flat[hash_at(sample, 9) % len(flat)].item().real
     return figures
 
 

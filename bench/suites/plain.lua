@@ -90,7 +90,8 @@ local function check(result, wanted, spec)
   local flat, got, greatest = result:reshape { result.count }, {}, 0
   for sample = 1, SAMPLES do
     local name = "sample" .. sample
-    got[name] = flat:item(data.hashAt(sample, 9) % result.count)
+    local element = flat:item(data.hashAt(sample, 9) % result.count)
+    got[name] = type(element) == "table" and element.re or element
     wanted[name] = wanted[name] or got[name]
     greatest = math.max(greatest, math.abs(wanted[name]))
   end
@@ -343,6 +344,8 @@ return function(scale)
     case("call", { "power", { 50000017 }, scoped = 0.7 }),
     case("call", { "add-u8", { 200000033 }, scoped = 0.9 }),
     case("call", { "add-f16", { 100000007 }, scoped = 0.9, slack = 2 ^ -6 }),
+    case("call", { "add-bf16", { 100000007 }, scoped = 0.9, slack = 2 ^ -6 }),
+    case("call", { "multiply-c64", { 25000009 }, scoped = 0.9 }),
     case("call", { "take", { 200003, 100003, 257 }, scoped = 0.9 }),
     case("call", { "sum-rows", { 500009, 101 } }),
     case("call", { "scan", { 50000017 } }),
