@@ -4,6 +4,7 @@ local drivers = require "spec.support.drivers"
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local numpy = require "spec.support.numpy"
+local primitives = require "spec.support.primitives"
 
 -- A `bf16` buffer travels as its bits, which `bf` and `bits` take and give. `nearest` rounds an
 -- exact number once, which ml_dtypes does not promise of anything wider than a float.
@@ -29,7 +30,7 @@ def nearTies(t, exponents, signs):
 ]]
 
 local function bitsOf(x)
-  return x.context:buffer("u16", x:toBytes()):reshape(x.shape)
+  return x:reinterpret "u16"
 end
 
 -- NumPy's answer as `bf16` if ours is.
@@ -126,7 +127,7 @@ describe("bf16", function()
     local FEW = " add divide exp nextafter maximum lt round "
     for _, operation in ipairs(arrays.OPERATIONS) do
       local name = operation.name
-      if FEW:find(" " .. name .. " ") or os.getenv "GPU_TEST_THOROUGH" and name ~= "complex" then
+      if FEW:find(" " .. name .. " ") or primitives.thorough() and name ~= "complex" then
         local ok, result = pcall(operation.run, helper.unpack({ a, b, b }, 1, operation.count))
         assert(ok or name:find "^b" or name:find "shift$", result)
         if ok then
@@ -156,11 +157,11 @@ describe("bf16", function()
   end)
 
   it("is reduced, ordered, searched and counted as its values are #shaders", function()
-    local random = helper.random(2)
+    local random, more = helper.random(2), primitives.thorough() or nil
     -- Read as f16, the largest of these would be NaN.
     local wide = ctx:buffer(
       "bf16",
-      helper.sequence(3001, function()
+      helper.sequence(more and 300001 or 3001, function()
         return random(-40, 40) * 2 ^ helper.pick(random, { -100, 0, 0, 122 })
       end)
     )
@@ -173,30 +174,29 @@ describe("bf16", function()
       )
       :reshape { 30, 100 }
     wide:slice(0, 7, 1):fill(-1 / 0)
-    local sorted = wide:sort()
+    local sorted, wideBits, smallBits = wide:sort(), bitsOf(wide), bitsOf(small)
     local cases, results = {}, {}
     for python, run in pairs {
       ["bits(np.sort(w))"] = sorted,
-      ["np.argsort(s, kind='stable').astype('u4')"] = small:argsort(),
-      ["bits(-np.sort(-w)[:9])"] = wide:topk(9),
+      ["np.argsort(s, kind='stable').astype('u4')"] = more and small:argsort(),
+      ["bits(-np.sort(-w)[:9])"] = more and wide:topk(9),
       ["bits(w.max())"] = wide:max(),
-      ["np.uint32(w.argmin())"] = wide:argmin(),
-      ["bits(np.unique(w))"] = wide:unique(),
+      ["np.uint32(w.argmin())"] = more and wide:argmin(),
+      ["bits(np.unique(w))"] = more and wide:unique(),
       ["bits(w[w > 1e37])"] = wide:filter(">", 1e37),
-      ["np.searchsorted(np.sort(w), w).astype('u4')"] = sorted:searchsorted(wide),
+      ["np.searchsorted(np.sort(w), w).astype('u4')"] = more and sorted:searchsorted(wide),
       ["bits(s.sum(0))"] = small:sum(0),
       ["bits(s.cumsum())"] = small:cumsum(),
-      ["bits(s.cumsum(0))"] = small:cumsum(0),
-      ["bits(np.vecdot(s, s))"] = small:vecdot(small),
-      ["bits(np.median(s, 1))"] = small:median(1),
+      ["bits(s.cumsum(0))"] = more and small:cumsum(0),
+      ["bits(np.vecdot(s, s))"] = more and small:vecdot(small),
+      ["bits(np.median(s, 1))"] = more and small:median(1),
       ["np.histogram(s, 8, (-8, 8))[0].astype('u4')"] = small:histogram(8, { min = -8, max = 8 }),
-      ["bits(s.sum(0)[None])"] = ctx
-        :zeros("bf16", { 1, 100 })
-        :put(ctx:zeros("u32", 30), small, { op = "sum", axis = 0 }),
+      ["bits(s.sum(0)[None])"] = more
+        and ctx:zeros("bf16", { 1, 100 }):put(ctx:zeros("u32", 30), small, { op = "sum", axis = 0 }),
       ["bits(np.arange(600))"] = ctx:arange("bf16", 600),
     } do
       local text = "(lambda w, s: " .. python .. ")(bf(x).astype('f8'), bf(y).astype('f8'))"
-      cases[#cases + 1], results[#cases + 1] = { text, x = bitsOf(wide), y = bitsOf(small) }, run
+      cases[#cases + 1], results[#cases + 1] = { text, x = wideBits, y = smallBits }, run
     end
     for place, answer in ipairs(answersLike(cases, results)) do
       numpy.same(answer, results[place], cases[place][1])

@@ -23,7 +23,7 @@ local NO_DATA = setOf "argminByKey permutation"
 -- Their values depend on the type's precision, or are unspecified.
 local ONLY_TYPE = setOf "nextafter random emptyLike"
 -- Each call compiles a shader or several, so a CPU device takes only these.
-local FEW = setOf "take roll concat where isclose argmax"
+local FEW = setOf "take roll concat where"
 
 local rows = {}
 for _, module in pairs(exports.OPERATIONS) do
