@@ -71,10 +71,9 @@ int findPivot(int step) {
     if (places[row] >= step && offer > bid) bid = offer, place = places[row];
   }
 #if REDUCES_SUBGROUPS
-  if (subgroupMax(bid) == bid) atomicMax(bids[step], bid);
-#else
-  atomicMax(bids[step], bid);
+  bid = subgroupMax(bid) == bid ? bid : 0u;
 #endif
+  if (bid != 0u) atomicMax(bids[step], bid);
   barrier();
   return bids[step] == bid ? place : -2;
 }

@@ -41,8 +41,10 @@ end
 ---@param x gpu.Buffer
 ---@return gpu.Buffer x
 function blocks.fillIdentity(x)
-  local _, rows, columns = blocks.sizes(x)
-  return x:assign(x.context:eye(x.type, columns, rows):transpose())
+  local matrices, rows, columns = blocks.sizes(x)
+  local shape, steps = { matrices, math.min(rows, columns) }, x:strides()
+  x:fill(0):view(x:layout():asStrided(shape, { steps[1], steps[2] + steps[3] }, 0)):fill(1)
+  return x
 end
 
 ---@param x gpu.Buffer

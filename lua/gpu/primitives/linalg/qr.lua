@@ -127,7 +127,7 @@ local function checkRank(plan, factors)
   local matrices, rows, order = blocks.sizes(factors.vectors)
   local r, inverse = factors.r, blocks.fillIdentity(blocks.byColumns(plan, matrices, order, order))
   blocks.substitute(plan, r, inverse, "upper")
-  local tolerance = 4 * plan.type.epsilon * math.sqrt(math.min(rows, operands.MAX_TERMS))
+  local tolerance = 4 * plan.type.epsilon * (2 + math.sqrt(math.min(rows, operands.MAX_TERMS)))
   -- stylua: ignore
   kernels.get(plan, "rank").rank:dispatch(math.ceil(matrices * order / plan.threads), r, inverse,
     r:strides(), inverse:strides(), matrices, order, tolerance)
