@@ -93,7 +93,7 @@ describe("the solvers", function()
 
   it("take panels of many strips and many workgroups #shaders", function()
     local sizes =
-      { panelThreads = plan.threads, panelWords = 8, widest = 2 * plan.block, partRows = 1 }
+      { panelThreads = plan.threads, panelWords = 4, widest = 2 * plan.block, partRows = 1 }
     tuning.with(ctx, { linalg = sizes, warps = false }, function()
       local a, tall = matrices { 2, 139, 139 }, matrices { 2, 70 * plan.threads + 1, SMALL }
       solvers.check {

@@ -80,8 +80,8 @@ function solvers.check(cases)
   end
 end
 
--- Matrices of numbers from -1 to 1. Of the kind "definite" the diagonal is larger, so that the lower
--- triangle is that of a positive definite matrix. The upper one does not mirror it.
+-- Matrices of numbers from -1 to 1. Of the kind "definite" the diagonal is larger, so that the
+-- lower triangle is that of a positive definite matrix. The upper one does not mirror it.
 function solvers.matrices(random, typeName, shape, kind)
   local count, order = 1, shape[#shape]
   for _, length in ipairs(shape) do

@@ -25,6 +25,25 @@ Value readValue(ValueOut base, uint64_t index) {
   return loadValue(ValueIn(uint64_t(base)), index);
 }
 
+// A line of a matrix lies in shared memory as vectors, since drivers move an array of scalars one
+// at a time. ITEM is one element of such a line, and the others copy it from or to an array.
+#if VALUE_BYTES == 8
+#define Quad dvec4
+#else
+#define Quad vec4
+#endif
+#define ITEM(line, place) line[(place) / 4u][(place) % 4u]
+#define READ_LINE(line, values) \
+  [[unroll]] for (uint item = 0u; item < values.length(); item += 4u) { \
+    Quad quad = line[item / 4u]; \
+    values[item] = quad.x, values[item + 1u] = quad.y; \
+    values[item + 2u] = quad.z, values[item + 3u] = quad.w; \
+  }
+#define WRITE_LINE(line, values) \
+  [[unroll]] for (uint item = 0u; item < values.length(); item += 4u) { \
+    line[item / 4u] = Quad(values[item], values[item + 1u], values[item + 2u], values[item + 3u]); \
+  }
+
 // A number that divides many others. A power of two first brings it near 1, where it is sure to
 // have a reciprocal. Dividing by zero gives NaN.
 struct Divisor {

@@ -26,10 +26,10 @@ layout(push_constant, scalar) uniform Arguments {
 
 shared uint bids[BLOCK];
 // Steps take turns with two copies, so that one may be written while the other is still read.
-shared Value pivotRows[2][STRIP];
+shared Quad pivotRows[2][STRIP / 4];
 shared int pivotPlace;
 
-Value own[ROWS][STRIP];
+Value own[ROWS][STRIP], pivotRow[STRIP];
 int places[ROWS]; // -1 past the last row
 uint turn = 0u;
 
@@ -47,18 +47,27 @@ void loadColumn(uint column, out Value values[ROWS]) {
   EACH_ROW values[row] = places[row] >= 0 ? start.at[row * THREADS] : Value(0);
 }
 
+// One invocation has the row at this place. The first test lets most subgroups pass by quickly.
 void sharePivotRow(int place) {
   turn ^= 1u;
-  EACH_ROW if (places[row] == place) EACH_COLUMN pivotRows[turn][column] = own[row][column];
+  bool hasRow = false;
+  EACH_ROW hasRow = hasRow || places[row] == place;
+  if (hasRow) {
+    EACH_ROW if (places[row] == place) WRITE_LINE(pivotRows[turn], own[row])
+  }
   barrier();
+  READ_LINE(pivotRows[turn], pivotRow)
 }
 
-void repeatStep(int step) {
-  Value factors[ROWS];
-  loadColumn(step, factors);
-  sharePivotRow(step);
-  EACH_ROW if (places[row] > step) {
-    EACH_COLUMN own[row][column] = fma(-factors[row], pivotRows[turn][column], own[row][column]);
+// Each step loads the factors of the next, to hide that wait.
+void repeatSteps(int count) {
+  Value factors[ROWS], next[ROWS];
+  loadColumn(0u, next);
+  [[dont_unroll]] for (int step = 0; step < count; step++) {
+    EACH_ROW factors[row] = places[row] > step ? next[row] : Value(0);
+    loadColumn(step + 1, next);
+    sharePivotRow(step);
+    EACH_ROW EACH_COLUMN own[row][column] = fma(-factors[row], pivotRow[column], own[row][column]);
   }
 }
 
@@ -85,7 +94,7 @@ void takeStep(int step) {
   if (found >= 0) pivotPlace = found;
   sharePivotRow(found);
   int place = pivotPlace;
-  Value pivot = pivotRows[turn][0];
+  Value pivot = pivotRow[0];
   Divisor divisor = divisorOfPivot(pivot);
   ValueOut start = columnAt(step);
   EACH_ROW {
@@ -93,12 +102,13 @@ void takeStep(int step) {
     Value factor = places[row] > step ? divide(own[row][0], divisor) : Value(0);
     if (places[row] >= 0) start.at[row * THREADS] = places[row] > step ? factor : own[row][0];
     [[unroll]] for (uint column = 1u; column < STRIP; column++) {
-      own[row][column - 1u] = fma(-factor, pivotRows[turn][column], own[row][column]);
+      own[row][column - 1u] = fma(-factor, pivotRow[column], own[row][column]);
     }
   }
   if (found < 0) return;
   if (uint64_t(pivots) != 0ul) {
-    storeValue(pivots, indexOf(pivotsSteps, groupNumber(), step, 0u), place == step ? pivot : -pivot);
+    pivot = place == step ? pivot : -pivot;
+    storeValue(pivots, indexOf(pivotsSteps, groupNumber(), step, 0u), pivot);
   } else if (pivot == 0.0) {
     reportMatrix(gpu_record, FAULT_OF_PIVOT, groupNumber(), matrices);
   }
@@ -115,7 +125,7 @@ void main() {
       loadColumn(min(first + column, width - 1u), values);
       EACH_ROW own[row][column] = values[row];
     }
-    [[dont_unroll]] for (int step = 0; step < first; step++) repeatStep(step);
+    if (first > 0) repeatSteps(first);
     [[dont_unroll]] for (int step = first; step < min(first + STRIP, width); step++) takeStep(step);
   }
   Moves list = movesOf(moves, groupNumber());

@@ -21,7 +21,8 @@ layout(push_constant, scalar) uniform Arguments {
   uint matrices, order, columns, wanted;
 };
 
-shared Value tiles[SLOTS][ORDER][PITCH];
+// The spare vector spreads a column over the banks.
+shared Quad tiles[SLOTS][ORDER][ORDER / 4 + 1];
 shared uint bids[SLOTS][ORDER];
 
 #define SLOT (gl_LocalInvocationID.x / ORDER)
@@ -34,14 +35,14 @@ uint pivotRow(uint step) {
 
 // Neighbours load neighbouring columns, so the rows reach their invocations through the tile.
 void factor(uint matrix) {
-  Value own[ORDER];
+  Value own[ORDER], line[ORDER];
   [[unroll]] for (uint row = 0u; row < ORDER; row++) {
     own[row] = loadValue(a, indexOf(aSteps, matrix, min(row, order - 1u), min(LANE, order - 1u)));
   }
-  [[unroll]] for (uint row = 0u; row < ORDER; row++) TILE[row][LANE] = own[row];
+  [[unroll]] for (uint row = 0u; row < ORDER; row++) ITEM(TILE[row], LANE) = own[row];
   bids[SLOT][LANE] = 0u;
   barrier();
-  [[unroll]] for (uint column = 0u; column < ORDER; column++) own[column] = TILE[LANE][column];
+  READ_LINE(TILE[LANE], own)
 
   bool mayBid = LANE < order;
   [[unroll]] for (uint step = 0u; step < ORDER; step++) {
@@ -50,33 +51,36 @@ void factor(uint matrix) {
       barrier();
       if (pivotRow(step) == LANE) {
         mayBid = false;
-        [[unroll]] for (uint column = 0u; column < ORDER; column++) TILE[step][column] = own[column];
+        WRITE_LINE(TILE[step], own)
       }
       barrier();
-      own[step] = divide(own[step], divisorOfPivot(TILE[step][step]));
+      READ_LINE(TILE[step], line)
+      own[step] = divide(own[step], divisorOfPivot(line[step]));
       [[unroll]] for (uint column = step + 1u; column < ORDER; column++) {
-        own[column] = fma(-own[step], TILE[step][column], own[column]);
+        own[column] = fma(-own[step], line[column], own[column]);
       }
     }
   }
 }
 
 void substitute(uint matrix, uint column) {
-  Value x[ORDER];
+  Value x[ORDER], line[ORDER];
   [[unroll]] for (uint row = 0u; row < ORDER; row++) {
     uint source = pivotRow(min(row, order - 1u));
     x[row] = source == column ? Value(1) : Value(0);
     if (wanted == SOLUTION) x[row] = loadValue(b, indexOf(bSteps, matrix, source, column));
   }
   [[unroll]] for (uint row = 1u; row < ORDER; row++) {
-    [[unroll]] for (uint term = 0u; term < row; term++) x[row] = fma(-TILE[row][term], x[term], x[row]);
+    READ_LINE(TILE[row], line)
+    [[unroll]] for (uint term = 0u; term < row; term++) x[row] = fma(-line[term], x[term], x[row]);
   }
   [[unroll]] for (int row = ORDER - 1; row >= 0; row--) {
     if (row < order) {
+      READ_LINE(TILE[row], line)
       [[unroll]] for (int term = ORDER - 1; term > row; term--) {
-        x[row] = fma(-TILE[row][term], x[term], x[row]);
+        x[row] = fma(-line[term], x[term], x[row]);
       }
-      x[row] = divide(x[row], divisorOf(TILE[row][row]));
+      x[row] = divide(x[row], divisorOf(line[row]));
       storeValue(result, indexOf(resultSteps, matrix, row, column), x[row]);
     } else {
       x[row] = Value(0);
@@ -90,10 +94,12 @@ void main() {
   factor(min(matrix, matrices - 1u));
   if (matrix >= matrices) return;
   if (LANE < order) {
-    Value pivot = TILE[LANE][LANE];
+    Value pivot = ITEM(TILE[LANE], LANE);
     if (wanted == PIVOTS) {
       // Each pair of rows that were taken out of order turns the determinant's sign.
-      for (uint step = 0u; step < LANE; step++) pivot = pivotRow(step) > pivotRow(LANE) ? -pivot : pivot;
+      for (uint step = 0u; step < LANE; step++) {
+        pivot = pivotRow(step) > pivotRow(LANE) ? -pivot : pivot;
+      }
       storeValue(result, indexOf(resultSteps, matrix, LANE, 0u), pivot);
     } else if (pivot == 0.0) {
       reportMatrix(gpu_record, FAULT_OF_PIVOT, matrix, matrices);

@@ -1,6 +1,9 @@
-// Solves `triangle x = b` in place of `b`, for triangles of up to BLOCK rows. An invocation holds
-// one column of `b` in registers. An upper triangle is a lower one whose rows and columns are both
-// counted from the end. A unit triangle has ones on its diagonal, whatever is stored there.
+// Solves `triangle x = b` in place of `b`, for triangles of up to BLOCK rows. An upper triangle is a
+// lower one whose rows and columns are both counted from the end. A unit triangle has ones on its
+// diagonal, whatever is stored there.
+//
+// An invocation holds one column of `b` in registers. Each step finishes the first of them and
+// moves the others down by one, so that every step is the same code.
 #version 460
 #include "common.glsl"
 
@@ -13,9 +16,8 @@ layout(push_constant, scalar) uniform Arguments {
   uint matrices, order, columns, isUpper, isUnit;
 };
 
-// By column, and then by row.
-shared Value tile[BLOCK][PITCH];
-shared Divisor divisors[BLOCK];
+// The triangle's columns, each from the diagonal down. The spare vector spreads a row over the banks.
+shared Quad lines[BLOCK][BLOCK / 4 + 1];
 
 // Past the edge, the last line is read again, for results that are never stored.
 uint placeOf(uint line) {
@@ -23,31 +25,39 @@ uint placeOf(uint line) {
   return isUpper != 0u ? order - 1u - line : line;
 }
 
-void main() {
-  uint thread = gl_LocalInvocationID.x, parts = divideUp(columns, THREADS);
-  uint matrix = groupNumber() / parts, column = groupNumber() % parts * THREADS + thread;
-  if (matrix >= matrices) return;
-  Value x[BLOCK];
-  [[unroll]] for (uint row = 0u; row < BLOCK; row++) {
-    x[row] = readValue(b, indexOf(bSteps, matrix, placeOf(row), min(column, columns - 1u)));
+// Neighbours load what lies nearest in memory. All loads come first, so that they overlap.
+void shareTriangle(uint matrix) {
+  const uint APART = THREADS / BLOCK, LOADS = BLOCK / APART;
+  uint near = gl_LocalInvocationID.x % BLOCK, far = gl_LocalInvocationID.x / BLOCK;
+  bool isByColumns = triangleSteps.y < triangleSteps.z;
+  uvec3 steps = isByColumns ? triangleSteps : triangleSteps.xzy;
+  Value loaded[LOADS];
+  [[unroll]] for (uint load = 0u; load < LOADS; load++) {
+    loaded[load] = loadValue(triangle, indexOf(steps, matrix, placeOf(near), placeOf(far + load * APART)));
   }
-  [[unroll]] for (uint first = 0u; first < BLOCK * BLOCK; first += THREADS) {
-    // Neighbours load what lies nearest in memory.
-    uvec2 at = uvec2(thread % BLOCK, (first + thread) / BLOCK);
-    at = triangleSteps.y < triangleSteps.z ? at : at.yx;
-    tile[at.y][at.x] = loadValue(triangle, indexOf(triangleSteps, matrix, placeOf(at.x), placeOf(at.y)));
+  [[unroll]] for (uint load = 0u; load < LOADS; load++) {
+    uvec2 at = isByColumns ? uvec2(near, far + load * APART) : uvec2(far + load * APART, near);
+    ITEM(lines[at.y], (at.x - at.y) % BLOCK) = loaded[load];
   }
   barrier();
-  if (thread < BLOCK) divisors[thread] = divisorOf(tile[thread][thread]);
-  barrier();
+}
 
-  [[unroll]] for (uint step = 0u; step < BLOCK; step++) {
-    x[step] = isUnit != 0u ? x[step] : divide(x[step], divisors[step]);
-    [[unroll]] for (uint row = step + 1u; row < BLOCK; row++) {
-      x[row] = fma(-tile[step][row], x[step], x[row]);
-    }
-  }
+void main() {
+  uint parts = divideUp(columns, THREADS), matrix = groupNumber() / parts;
+  uint column = groupNumber() % parts * THREADS + gl_LocalInvocationID.x;
+  if (matrix >= matrices) return;
+  uint64_t start = indexOf(bSteps, matrix, 0u, min(column, columns - 1u));
+  Value x[BLOCK], line[BLOCK];
   [[unroll]] for (uint row = 0u; row < BLOCK; row++) {
-    if (row < order && column < columns) storeValue(b, indexOf(bSteps, matrix, placeOf(row), column), x[row]);
+    x[row] = readValue(b, start + uint64_t(placeOf(row)) * bSteps.y);
+  }
+  shareTriangle(matrix);
+  if (column >= columns) return;
+  [[dont_unroll]] for (uint step = 0u; step < order; step++) {
+    READ_LINE(lines[step], line)
+    Value known = x[0];
+    if (isUnit == 0u) known = divide(known, divisorOf(line[0]));
+    storeValue(b, start + uint64_t(placeOf(step)) * bSteps.y, known);
+    [[unroll]] for (uint row = 1u; row < BLOCK; row++) x[row - 1u] = fma(-line[row], known, x[row]);
   }
 }

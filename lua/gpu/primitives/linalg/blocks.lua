@@ -1,8 +1,8 @@
 -- What the factorizations of large matrices share. Every view here is a batch of rank 3.
 --
 -- They halve a matrix's columns until one kernel can take them, and join the halves by matrix
--- products, which so do nearly all the arithmetic (Gustavson, "Recursion leads to automatic variable
--- blocking for dense linear-algebra algorithms", 1997).
+-- products, which so do nearly all the arithmetic (Gustavson, "Recursion leads to automatic
+-- variable blocking for dense linear-algebra algorithms", 1997).
 local kernels = require "gpu.primitives.linalg.kernels"
 local matmul = require "gpu.primitives.matmul"
 
@@ -83,25 +83,27 @@ end
 ---@param diagonal "unit"? if it is ones, whatever is stored there
 function blocks.substitute(plan, triangle, b, side, diagonal)
   local matrices, order, columns = blocks.sizes(b)
-  local kernel, groups =
-    kernels.get(plan, "triangle").triangle, matrices * math.ceil(columns / plan.threads)
+  local kernel = kernels.get(plan, "triangle").triangle
+  local groups = matrices * math.ceil(columns / plan.threads)
   local triangleSteps, steps, isUpper = triangle:strides(), b:strides(), side == "upper"
   -- An upper triangle is solved from its end.
   local function span(first, last)
     return isUpper and order - last or first, isUpper and order - first or last
   end
+  local function rowsOf(top, bottom)
+    return b:slice(1, top, bottom - top)
+  end
   blocks.recurse(order, plan.block, math.huge, function(first, last)
     local top, bottom = span(first, last)
+    local corner, rows = blocks.part(triangle, top, bottom, top, bottom), rowsOf(top, bottom)
     -- stylua: ignore
-    kernel:dispatch(groups, blocks.part(triangle, top, bottom, top, bottom),
-      blocks.part(b, top, bottom, 0, columns), triangleSteps, steps, matrices, bottom - top, columns,
+    kernel:dispatch(groups, corner, rows, triangleSteps, steps, matrices, bottom - top, columns,
       isUpper and 1 or 0, diagonal and 1 or 0)
   end, function(first, middle, last)
     local left, right = span(first, middle)
     local top, bottom = span(middle, last)
-    local known, rest =
-      blocks.part(b, left, right, 0, columns), blocks.part(b, top, bottom, 0, columns)
-    matmul.subtract(plan.context, rest, blocks.part(triangle, top, bottom, left, right), known)
+    local block = blocks.part(triangle, top, bottom, left, right)
+    matmul.subtract(plan.context, rowsOf(top, bottom), block, rowsOf(left, right))
   end)
 end
 

@@ -16,7 +16,7 @@ return function(plan, a, result)
   if order <= plan.block then
     return kernel:dispatch(groups, a, result, a:strides(), result:strides(), matrices, order)
   end
-  local work = plan.byRows and a:clone() or blocks.byColumns(plan, matrices, order, order):write(a)
+  local work = blocks.byColumns(plan, matrices, order, order):write(a)
   local steps = work:strides()
   blocks.recurse(order, plan.block, math.huge, function(first, last)
     local corner = part(work, first, last, first, last)

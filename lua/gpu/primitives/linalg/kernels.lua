@@ -18,7 +18,7 @@ local SUBGROUP_ARITHMETIC = 63
 ---@field panelThreads integer
 ---@field panelWords integer the 32-bit registers in which each of those holds elements
 ---@field widest integer the most columns that are eliminated from the rest together
----@field partRows integer the most rows of each invocation before a panel of QR takes more workgroups
+---@field partRows integer of each invocation in a panel of QR, until it has `mostParts` workgroups
 ---@field mostParts integer
 
 local GPU = {
@@ -30,7 +30,6 @@ local GPU = {
   widest = 128,
   partRows = 2,
   mostParts = 512,
-  pad = 4,
 }
 -- A CPU takes seconds to compile a large block.
 local CPU = check.copy(GPU)
@@ -58,24 +57,23 @@ end)
 ---@return integer slots the matrices
 function kernels.slots(plan, order)
   local lanes = 4 * math.ceil(order / 4)
-  local bytes = lanes * ((lanes + plan.pad) * plan.type.size + 4)
-  return lanes,
-    math.floor(math.min(plan.threads / lanes, tuning.of(plan.context).sharedBytes / bytes))
+  local bytes = lanes * ((lanes + 4) * plan.type.size + 4)
+  local fitting = tuning.of(plan.context).sharedBytes / bytes
+  return lanes, math.floor(math.min(plan.threads / lanes, fitting))
 end
 
+---The fewer rows an invocation has in panel.comp, the more of their columns its registers hold.
 ---@param plan gpu.linalg.Plan
 ---@param macros table
 ---@param height integer a power of two
 local function fitPanel(plan, macros, height)
-  local ctx = plan.context
-  macros.THREADS =
-    math.min(plan.panelThreads, tuning.of(ctx).threads, math.max(height, plan.threads))
+  local device = tuning.of(plan.context)
+  macros.THREADS = math.min(plan.panelThreads, device.threads, math.max(height, plan.threads))
   macros.ROWS = math.ceil(height / macros.THREADS)
   local columns = plan.panelWords * 4 / plan.type.size / macros.ROWS
-  macros.STRIP = math.max(1, math.min(plan.block, columns))
-  macros.REDUCES_SUBGROUPS = core.traits(ctx).capabilities[SUBGROUP_ARITHMETIC]
-      and tuning.of(ctx).warps ~= false
-    or false
+  macros.STRIP = math.max(4, math.min(plan.block, columns))
+  local reduces = core.traits(plan.context).capabilities[SUBGROUP_ARITHMETIC]
+  macros.REDUCES_SUBGROUPS = reduces and device.warps ~= false or 0
 end
 
 ---@param plan gpu.linalg.Plan
@@ -89,8 +87,7 @@ local function describe(_, plan, name)
   elseif rows ~= "" then
     macros.ORDER, macros.SLOTS = kernels.slots(plan, tonumber(rows) --[[@as integer]])
   end
-  macros.PITCH, macros.GPU_DOUBLE =
-    (macros.ORDER or plan.block) + plan.pad, plan.type.size == 8 or nil
+  macros.GPU_DOUBLE = plan.type.size == 8 or nil
   local text = prelude.new({ Value = plan.type }, macros)
   return { file = ("primitives/linalg/%s.comp"):format(file), prelude = text, strided = "all" }
 end

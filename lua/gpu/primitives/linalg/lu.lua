@@ -1,4 +1,4 @@
--- Solutions, inverses and determinants, by LU with partial pivoting. Every view is a batch of rank 3.
+-- Solutions, inverses and determinants, by LU with partial pivoting. Views are batches of rank 3.
 local blocks = require "gpu.primitives.linalg.blocks"
 local kernels = require "gpu.primitives.linalg.kernels"
 local matmul = require "gpu.primitives.matmul"
@@ -6,7 +6,7 @@ local tuning = require "gpu.op.tuning"
 
 local lu = {}
 
-local part = blocks.part
+local part, unpack = blocks.part, rawget(table, "unpack") or rawget(_G, "unpack")
 
 -- What small.comp is asked for.
 local SOLUTION, INVERSE, PIVOTS = 0, 1, 2
@@ -25,7 +25,20 @@ local function runSmall(plan, wanted, a, b, result)
     result:strides(), matrices, order, columns, wanted)
 end
 
----Leaves U in the upper triangle. Further columns go through the same steps, so that right sides
+---The names of the kernels for a matrix's panels, by the bits of their heights. A lower panel runs
+---faster in a kernel of its own, until the invocations have a row each.
+---@param plan gpu.linalg.Plan
+---@param order integer
+---@return string[]
+local function panelNames(plan, order)
+  local names, most = {}, tuning.bitsFor(order)
+  for bits = 1, most do
+    names[bits] = ("panel%.0f"):format(math.min(2 ^ most, math.max(2 ^ bits, plan.panelThreads)))
+  end
+  return names
+end
+
+---Leaves L and U in the square. Further columns go through the same steps, so that right sides
 ---which stand there need only U.
 ---@param plan gpu.linalg.Plan
 ---@param work gpu.Buffer from `blocks.byColumns`
@@ -33,10 +46,12 @@ end
 local function eliminate(plan, work, pivots)
   local ctx, steps = plan.context, work:strides()
   local matrices, order, columns = blocks.sizes(work)
-  local name = ("panel%.0f"):format(2 ^ tuning.bitsFor(order))
-  local made = kernels.get(plan, name, "swap", "triangle")
+  local names = panelNames(plan, order)
+  local made = kernels.get(plan, "swap", "triangle", unpack(names))
   local moves = ctx:empty("u32", { matrices, 2, plan.block })
+  local swapGroups = matrices * math.ceil(columns * plan.block / plan.threads)
   local function update(first, middle, last)
+    last = last == order and columns or last
     local upper = part(work, first, middle, middle, last)
     blocks.substitute(plan, part(work, first, middle, first, middle), upper, "lower", "unit")
     if middle < order then
@@ -44,25 +59,18 @@ local function eliminate(plan, work, pivots)
       matmul.subtract(ctx, part(work, middle, order, middle, last), lower, upper)
     end
   end
-  for start = 0, order - 1, plan.widest do
-    local width = math.min(plan.widest, order - start)
-    blocks.recurse(width, plan.block, math.huge, function(first, last)
-      first, last = start + first, start + last
-      -- stylua: ignore
-      made[name]:dispatch(matrices, part(work, first, order, first, last),
-        pivots and part(pivots, first, last, 0, 1), moves, steps, (pivots or work):strides(),
-        matrices, order - first, last - first)
-      -- The columns before `start` are never read again below the diagonal.
-      local groups = matrices * math.ceil((columns - start) * plan.block / plan.threads)
-      local rows = part(work, first, order, start, columns)
-      made.swap:dispatch(groups, rows, moves, steps, matrices, columns - start, last - first)
-    end, function(first, middle, last)
-      update(start + first, start + middle, start + last)
-    end)
-    if start + width < columns then
-      update(start, start + width, columns)
+  blocks.recurse(order, plan.block, plan.widest, function(first, last)
+    local height, width = order - first, last - first
+    -- stylua: ignore
+    made[names[math.max(1, tuning.bitsFor(height))]]:dispatch(matrices,
+      part(work, first, order, first, last), pivots and part(pivots, first, last, 0, 1), moves,
+      steps, (pivots or work):strides(), matrices, height, width)
+    local rows = work:slice(1, first, height)
+    made.swap:dispatch(swapGroups, rows, moves, steps, matrices, columns, width)
+    if last == order and columns > order then
+      update(first, last, last)
     end
-  end
+  end, update)
 end
 
 ---@param plan gpu.linalg.Plan

@@ -23,7 +23,8 @@ end)
 ---@field scales gpu.Buffer a row, which is the diagonal of S
 
 ---Applies some reflections at once, as I - V T V'. The inverse of T is the triangle of V' V with
----ones on its diagonal (Joffrain et al., "Accumulating Householder transformations, revisited", 2006).
+---ones on its diagonal (Joffrain et al., "Accumulating Householder transformations,
+---revisited", 2006).
 ---@param plan gpu.linalg.Plan
 ---@param vectors gpu.Buffer
 ---@param first integer
