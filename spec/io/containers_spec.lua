@@ -233,7 +233,9 @@ np.savez("struct.npz", x=x, y=np.zeros(1, "i4, f4"))
       graph:replay()
       expect(recorded)
     ]]
-    drivers.run({ changes = "separate-memory" }, source:format(path))
+    -- A GPU has memory of its own already.
+    local changes = ctx:info().kind == "cpu" and "separate-memory" or nil
+    drivers.run({ changes = changes }, source:format(path))
   end)
 
   it("loads f64 as a narrower float on a device that lacks it, as NumPy rounds", function()

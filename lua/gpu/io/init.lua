@@ -54,9 +54,10 @@ end
 ---@return gpu.Buffer|table<string, gpu.Buffer>
 local function loadFile(ctx, file, t, wanted)
   local container = recognize(file)
-  if not container and wanted then
-    check.fail("argument", "load takes no names for '%s', which is one .npy array", file.path)
-  elseif not container then
+  if not container then
+    if wanted then
+      check.fail("argument", "load takes no names for '%s', which is one .npy array", file.path)
+    end
     local array = npy.describeFile(file)
     elements.checkConversion(ctx, array.type, t, "the array")
     return elements.read(ctx, array, t)

@@ -74,7 +74,7 @@ end
 local function checkRanges(file, header, bytes)
   local ranges = {}
   for place, name in ipairs(check.sortedKeys(header)) do
-    local offsets = isObject(header[name]) and header[name].data_offsets
+    local offsets = isObject(header[name]) and header[name].data_offsets or {}
     if not isListOfSizes(offsets) or #offsets ~= 2 or offsets[1] > offsets[2] then
       binary.failIn(file, name) "its data_offsets are not a start and an end"
     elseif offsets[2] > bytes then
@@ -148,7 +148,7 @@ local function entryOf(name, buffer)
   local shape, bytes = elements.measure(buffer)
   local t, info = buffer.type, types.info(buffer.type)
   while info.kind == "array" and not info.reflected do
-    shape[#shape + 1], t, info = info.count, info.element, types.info(info.element)
+    shape[#shape + 1], t, info = info.count, assert(info.element), types.info(info.element)
   end
   if name == METADATA then
     check.fail("argument", "a .safetensors file keeps the name %s for itself", METADATA)

@@ -31,6 +31,7 @@ local END64 = { signature = "PK\6\6", widths = "822448888" }
 -- A disk, the offset of END64, and the number of disks.
 local LOCATOR = { signature = "PK\6\7", widths = "484" }
 
+local ZERO = ("0"):byte()
 local END_BYTES, LOCATOR_BYTES, MOST_COMMENT_BYTES = 22, 20, 65535
 -- A short field with this value stands for one of 64 bits, in the extra field with the tag.
 local SEE_ZIP64, ZIP64_TAG = 2 ^ 32 - 1, 1
@@ -63,7 +64,7 @@ end
 local function readRecord(file, take, record)
   local ends = { [0] = #record.signature }
   for place = 1, #record.widths do
-    ends[place] = ends[place - 1] + tonumber(record.widths:sub(place, place))
+    ends[place] = ends[place - 1] + record.widths:byte(place) - ZERO
   end
   local bytes, fields = take(ends[#ends]), {}
   expect(file, bytes:sub(1, ends[0]) == record.signature)
@@ -155,10 +156,9 @@ end
 ---@param ... number
 ---@return string
 local function pack(record, ...)
-  local fields = { ... }
-  for place, value in ipairs(fields) do
-    fields[place] =
-      binary.encode(value, tonumber(record.widths:sub(place, place)) --[[@as integer]])
+  local fields = {}
+  for place, value in ipairs { ... } do
+    fields[place] = binary.encode(value, record.widths:byte(place) - ZERO)
   end
   return record.signature .. table.concat(fields)
 end
