@@ -4,6 +4,7 @@ The one by hand joins its matrices as ours does, and uses PyTorch's fused norm a
 """
 
 import tempfile
+from copy import copy
 from functools import cache, partial
 
 from harness import expect
@@ -100,14 +101,18 @@ def by_transformers(width, layers, vocabulary, length):
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
     weights = make_weights(width, layers, vocabulary)
     model.load_state_dict({**weights, "lm_head.weight": weights["model.embed_tokens.weight"]})
-    past = None
+    whole = None
 
     def forward(tokens, first):
-        nonlocal past
+        nonlocal whole
+        past = None
         if first:
+            # A cache grows with each call, so this takes a shallow copy of the prompt's.
+            past = copy(whole)
+            past.layers = [copy(layer) for layer in whole.layers]
             past.crop(-len(tokens))
-        result = model(tokens[None], past_key_values=past if first else None, logits_to_keep=1)
-        past = result.past_key_values
+        result = model(tokens[None], past_key_values=past, logits_to_keep=1)
+        whole = whole if first else result.past_key_values
         return result.logits[0, -1]
 
     return forward
@@ -153,6 +158,7 @@ def load_weights(*sizes):
 WORKS = {
     "transformers-prompt": partial(run, by_transformers, "prompt"),
     "transformers-token": partial(run, by_transformers, "token"),
+    "transformers-graph": partial(run, by_transformers, "graph"),
     "llama-prompt": partial(run, by_hand, "prompt"),
     "llama-token": partial(run, by_hand, "token"),
     "llama-graph": partial(run, by_hand, "graph"),

@@ -161,7 +161,8 @@ return function(scale)
     modelCase(prompt .. "/by-hand", "prompt", "llama", false, sizes),
     modelCase("token/transformers", "token", "transformers", 2, sizes),
     modelCase("token/by-hand", "token", "llama", false, sizes),
-    modelCase("token-in-graph/by-hand", "graph", "llama", 1, sizes),
+    modelCase("token-in-graph/transformers", "graph", "transformers", 1, sizes),
+    modelCase("token-in-graph/by-hand", "graph", "llama", false, sizes),
     {
       name = "load",
       job = { "load-weights", unpack(sizes, 1, 3) },
