@@ -167,7 +167,7 @@ local operations = {
     f32 = "vec2($a, $b)", f64 = "dvec2($a, $b)" },
   conj = { "a", "numeric", "The complex conjugate.",
     complex = "gpu_conjugate($a)", complexFile = "complex/multiply", any = "$a" },
-  angle = { "a", "float", "The angle of a complex number, from -pi to pi.", isReal = true,
+  angle = { "a", "angle", "The angle of a complex number, from -pi to pi.", isReal = true,
     float = "gpu_atan2(0.0, $a)", complex = "gpu_atan2($a.y, $a.x)", file = "math/atan2" },
 
   band = { "a b", "common", "And, of bits or of `bool`.", numpy = "bitwise_and",

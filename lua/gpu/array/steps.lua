@@ -65,6 +65,11 @@ function RULES.choice(kinds, ctx)
   return t, BOOL, t
 end
 
+-- As in NumPy, the imaginary part of a real number takes part as the integer 0.
+function RULES.angle(kinds, ctx)
+  return promotion.float({ kinds[1], "natural" }, ctx)
+end
+
 function RULES.parts(kinds, ctx)
   local t = promotion.common({ kinds[1], kinds[2], "complex" }, ctx)
   if promotion.isComplex(kinds[1]) or promotion.isComplex(kinds[2]) then
