@@ -3,6 +3,7 @@ local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local matmul = require "gpu.primitives.matmul"
 local matrices = require "spec.support.matrices"
+local sizes = require "gpu.primitives.matmul.sizes"
 local tuning = require "gpu.op.tuning"
 
 local sample, transposed, inset = matrices.sample, matrices.transposed, matrices.inset
@@ -48,8 +49,8 @@ end)
 
 describe("a product of a few vectors by a matrix #shaders", function()
   it("reads the matrix either way round, on either side, in one launch", function()
-    for _, t in ipairs(thorough and { "f16", "bf16", "f32", "i8", "i64" } or { "bf16" }) do
-      for _, inner in ipairs(thorough and { 40, 72, 264, 1544 } or { 264 }) do
+    for _, t in ipairs(thorough and { "bf16", "f32", "i8", "i64" } or { "bf16" }) do
+      for _, inner in ipairs(thorough and { 40, 264 } or { 264 }) do
         local byRows, byColumns = sample({ inner, 72 }, t), transposed({ inner, 37 }, t)
         for _, rows in ipairs { 1, 3 } do
           check(sample({ rows, inner }, t), byRows)
@@ -59,6 +60,29 @@ describe("a product of a few vectors by a matrix #shaders", function()
         assert.equal(1, #launches(gpu.matmul, sample({ 1, inner }, t), byColumns))
       end
     end
+  end)
+
+  it("is right in each walk of a GPU, with whole runs and with single elements", function()
+    if not thorough then
+      pending "these kernels are slow to compile on a CPU; set GPU_TEST_THOROUGH"
+    end
+    local gpuSizes = sizes.of { family = "gpu" }
+    for way, make in pairs { along = transposed, across = sample } do
+      local whole, ragged = make({ 1096, 40 }, "f16"), make({ 1093, 37 }, "f32")
+      for _, walk in ipairs(gpuSizes[way]) do
+        local forced = { vectors = 8, inner = 1, outer = 1, leastLoad = 0, mostLoad = math.huge }
+        local only = { [way] = { setmetatable(forced, { __index = walk }) } }
+        tuning.with(ctx, { matmulSizes = only }, function()
+          check(sample({ walk.vectors == 1 and 1 or walk.vectors - 1, 1096 }, "f16"), whole)
+          check(sample({ 1, 1093 }, "f32"), ragged)
+        end)
+      end
+    end
+  end)
+
+  it("takes a matrix whose rows are not aligned", function()
+    check(inset({ 3, 37 }, "f16", 1), inset({ 37, 19 }, "f16", 1))
+    check(transposed({ 3, 37 }, "f16"), inset({ 19, 37 }, "f16", 1):transpose())
   end)
 
   it("takes mixed types, and reads nothing beside a view", function()
@@ -77,7 +101,7 @@ describe("a product of a few vectors by a matrix #shaders", function()
   end)
 
   it("cuts a long inner axis, and adds the parts in one more launch", function()
-    local a, b = sample({ 2, 3, 2120 }, "bf16"), sample({ 2, 2120, 88 }, "bf16")
+    local a, b = sample({ 2, 3, 8200 }, "bf16"), sample({ 2, 8200, 24 }, "bf16")
     check(a, b)
     assert.equal(2, #launches(gpu.matmul, a, b))
     tuning.with(ctx, { launchTerms = 2e6 }, check, a, b)
@@ -93,11 +117,12 @@ describe("a product of a few vectors by a matrix #shaders", function()
 end)
 
 describe("the tiles of a GPU #shaders", function()
-  it("are right for 32 rows of f32 and for f64", function()
+  it("are right for 16 and 32 rows of f32, and for f64", function()
     helper.needFeature "f64"
     check(transposed({ 33, 19 }, "f64"), transposed({ 19, 35 }, "f64"))
     tuning.with(ctx, { family = "nvidia", processors = 1 }, function()
       for _, make in ipairs(thorough and { sample, transposed } or {}) do
+        check(make({ 12, 36 }, "f32"), make({ 36, 252 }, "f32"))
         check(make({ 28, 36 }, "f32"), make({ 36, 252 }, "f32"))
         check(make({ 252, 20 }, "f64"), make({ 20, 124 }, "f64"))
       end

@@ -6,6 +6,13 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) writeonly buffer Q
   Quad value;
 };
 
+// The library's shaders fuse a product with a sum only where they say so.
+#if RESULT_IS_FLOAT
+#define multiplyAdd fma
+#else
+#define multiplyAdd(a, b, c) ((a) * (b) + (c))
+#endif
+
 Sum loadOne(uint side, uint64_t address) {
 #ifdef LEFT_IS_ONES
   if (side == LEFT) return Sum(1);

@@ -131,12 +131,8 @@ void multiplyFactors(uint position) {
   [[unroll]] for (uint row = 0u; row < OWN_ROWS; row++) {
     Sum factor = factors[position % 2u][LEFT][row / 4u][row % 4u];
     [[unroll]] for (uint quad = 0u; quad < OWN_QUADS.y; quad++) {
-      // The library's shaders fuse a product with a sum only where they say so.
-#if RESULT_IS_FLOAT
-      sums[row][quad] = fma(Quad(factor), factors[position % 2u][RIGHT][quad], sums[row][quad]);
-#else
-      sums[row][quad] += factor * factors[position % 2u][RIGHT][quad];
-#endif
+      Quad others = factors[position % 2u][RIGHT][quad];
+      sums[row][quad] = multiplyAdd(Quad(factor), others, sums[row][quad]);
     }
   }
 }

@@ -3,78 +3,89 @@
 //
 // The matrix is read in runs of WIDTH adjacent elements, which lie along its inner axis with
 // ALONG_INNER and else across it. An invocation makes OWN_COLUMNS results for each vector, and
-// 2^LEVELS invocations share them and add their sums in a fixed order. Each loads UNROLL steps of
-// the inner axis before it uses any.
+// LANES invocations share them and add their sums in a fixed order. Each loads UNROLL steps of the
+// inner axis before it uses any, since only many loads in flight keep the memory busy.
 #version 460
 #include "operands.glsl"
 
 layout(local_size_x = THREADS) in;
-const uint LANES = 1u << LEVELS, SLOTS = THREADS / LANES, SUMS = ROWS * OWN_COLUMNS;
+const uint SLOTS = THREADS / LANES, COLUMNS = SLOTS * OWN_COLUMNS, RESULTS = ROWS * COLUMNS;
 // The terms in one step of an invocation, and the runs of the matrix that hold them.
 const uint DEPTH = ALONG_INNER != 0 ? WIDTH : 1u, RUNS = ALONG_INNER != 0 ? OWN_COLUMNS : 1u;
+const uint STEP = LANES * DEPTH;
 
-Sum sums[SUMS];
+// A line of results for each lane. The odd length spreads the lanes over the banks.
+shared Sum partial[LANES][RESULTS | 1u];
+
+Sum sums[ROWS][OWN_COLUMNS];
 uint64_t vectors[ROWS], runs[RUNS];
 
-void addTerm(uint place, Sum factor, Sum other) {
-#if RESULT_IS_FLOAT
-  sums[place] = fma(factor, other, sums[place]);
+// A step past the end loads the last one again, so that no branch stands between the loads. Both
+// sides then become zero, since either may hold an infinity.
+void multiplyRound(uint first, uint terms) {
+  uvec4 words[UNROLL][RUNS], factors[UNROLL][ROWS];
+  [[unroll]] for (uint step = 0u; step < UNROLL; step++) {
+    uint position = min(first + step * STEP, terms - DEPTH);
+    uint kept = first + step * STEP < terms ? ~0u : 0u;
+    uint64_t offset = position * (DEPTH > 1u ? RIGHT_BYTES : innerBytes(RIGHT));
+    [[unroll]] for (uint run = 0u; run < RUNS; run++) {
+      words[step][run] = loadUnit(runs[run] + offset, WIDTH * RIGHT_BYTES) & kept;
+    }
+    offset = position * (DEPTH > 1u ? LEFT_BYTES : innerBytes(LEFT));
+    [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+      factors[step][row] = loadUnit(vectors[row] + offset, DEPTH * LEFT_BYTES) & kept;
+    }
+  }
+  [[unroll]] for (uint term = 0u; term < UNROLL * DEPTH; term++) {
+    uint step = term / DEPTH, item = term % DEPTH;
+    [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+#ifdef LEFT_IS_ONES
+      Sum factor = Sum(1);
 #else
-  sums[place] += factor * other;
+      Sum factor = Sum(unpackLeft(factors[step][row], item));
 #endif
-}
-
-// A step past the end loads the last one again, and gives zeros on both sides.
-void multiplyStep(uvec4 words[RUNS], uint position, bool inside) {
-  [[unroll]] for (uint run = 0u; run < RUNS; run++) words[run] = inside ? words[run] : uvec4(0u);
-  [[unroll]] for (uint row = 0u; row < ROWS; row++) {
-#if ALONG_INNER
-    const uint UNIT = min(WIDTH * LEFT_BYTES, 16u), ITEMS = UNIT / LEFT_BYTES;
-    uvec4 factors;
-    [[unroll]] for (uint item = 0u; item < WIDTH; item++) {
-      if (item % ITEMS == 0u) {
-        factors = loadUnit(vectors[row] + (position + item) * LEFT_BYTES, UNIT);
-        factors = inside ? factors : uvec4(0u);
-      }
-      Sum factor = Sum(unpackLeft(factors, item % ITEMS));
       [[unroll]] for (uint own = 0u; own < OWN_COLUMNS; own++) {
-        addTerm(row * OWN_COLUMNS + own, factor, Sum(unpackRight(words[own], item)));
+        Sum other = Sum(unpackRight(words[step][own % RUNS], ALONG_INNER != 0 ? item : own));
+        sums[row][own] = multiplyAdd(factor, other, sums[row][own]);
       }
     }
-#else
-    Sum factor = loadOne(LEFT, vectors[row] + position * innerBytes(LEFT));
-    factor = inside ? factor : Sum(0);
-    [[unroll]] for (uint own = 0u; own < OWN_COLUMNS; own++) {
-      addTerm(row * OWN_COLUMNS + own, factor, Sum(unpackRight(words[0], own)));
-    }
-#endif
   }
 }
 
-#if LEVELS
-shared Sum partial[SUMS][THREADS];
+Sum addLanes(uint place, uint first, uint count) {
+  Sum sum = partial[first][place];
+  [[unroll]] for (uint lane = 1u; lane < count; lane++) sum += partial[first + lane][place];
+  return sum;
+}
 
-void addLanes(uint thread, uint lane) {
-  for (uint reach = LANES / 2u; reach > 0u; reach /= 2u) {
-    if (lane >= reach && lane < 2u * reach) {
-      [[unroll]] for (uint own = 0u; own < SUMS; own++) partial[own][thread] = sums[own];
-    }
+// Where there are more invocations than results, several first add a share of the lanes each.
+void storeSums(uint matrix, uvec2 corner) {
+  const uint SHARES = max(min(THREADS / RESULTS, LANES / 8u), 1u), SHARE = LANES / SHARES;
+  uint thread = gl_LocalInvocationID.x;
+  if (SHARES > 1u) {
+    uint place = thread % RESULTS, share = thread / RESULTS;
+    Sum sum = addLanes(place, share % SHARES * SHARE, SHARE);
     barrier();
-    uint other = thread + reach * (ALONG_INNER != 0 ? 1u : SLOTS);
-    if (lane < reach) {
-      [[unroll]] for (uint own = 0u; own < SUMS; own++) sums[own] += partial[own][other];
+    if (share < SHARES) partial[share][place] = sum;
+    barrier();
+  }
+  [[dont_unroll]] for (uint place = thread; place < RESULTS; place += THREADS) {
+    uvec2 within = uvec2(place / COLUMNS, place % COLUMNS), at = corner + within;
+    uint index = SWAPPED != 0 ? at.y * rows + at.x : at.x * columns + at.y;
+    if (all(lessThan(within, uvec2(rows, columns) - corner))) {
+      Sum sum = addLanes(place, 0u, SHARES > 1u ? SHARES : LANES);
+      storeOne(uint64_t(matrix) * rows * columns + index, sum);
     }
   }
 }
-#endif
 
 void main() {
   uint thread = gl_LocalInvocationID.x;
   uint lane = ALONG_INNER != 0 ? thread % LANES : thread / SLOTS;
   uint slot = ALONG_INNER != 0 ? thread / LANES : thread % SLOTS;
-  uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, SLOTS * OWN_COLUMNS));
-  uint group = productGroup(), matrix = group / tiles.x / tiles.y;
-  uvec2 corner = uvec2(group % tiles.x * ROWS, group / tiles.x % tiles.y * SLOTS * OWN_COLUMNS);
+  uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, COLUMNS));
+  uint group = productGroup(), matrix = group / (tiles.x * tiles.y);
+  uvec2 corner = uvec2(group % tiles.x * ROWS, group / tiles.x % tiles.y * COLUMNS);
   uvec2 room = uvec2(rows, columns) - corner;
   uint64_t starts[2];
   uint terms = locate(matrix, starts);
@@ -83,36 +94,22 @@ void main() {
   // Past the edge, the tile's first line is read again, for results that are never stored.
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {
     vectors[row] = starts[LEFT] + (corner.x + (row < room.x ? row : 0u)) * outerBytes(LEFT);
+    [[unroll]] for (uint own = 0u; own < OWN_COLUMNS; own++) sums[row][own] = Sum(0);
   }
   [[unroll]] for (uint run = 0u; run < RUNS; run++) {
     uint column = slot * OWN_COLUMNS + run;
     runs[run] = starts[RIGHT] + (corner.y + (column < room.y ? column : 0u)) * outerBytes(RIGHT);
   }
-  [[unroll]] for (uint own = 0u; own < SUMS; own++) sums[own] = Sum(0);
 
-  const uint STEP = LANES * DEPTH;
-  uint64_t termBytes = ALONG_INNER != 0 ? RIGHT_BYTES : innerBytes(RIGHT);
   [[dont_unroll]] for (uint first = lane * DEPTH; first < terms; first += UNROLL * STEP) {
-    uvec4 words[UNROLL][RUNS];
-    [[unroll]] for (uint load = 0u; load < UNROLL * RUNS; load++) {
-      uint step = load / RUNS, position = min(first + step * STEP, terms - DEPTH);
-      words[step][load % RUNS] =
-          loadUnit(runs[load % RUNS] + position * termBytes, WIDTH * RIGHT_BYTES);
-    }
-    [[unroll]] for (uint step = 0u; step < UNROLL; step++) {
-      uint position = first + step * STEP;
-      multiplyStep(words[step], min(position, terms - DEPTH), position < terms);
-    }
+    multiplyRound(first, terms);
   }
-#if LEVELS
-  addLanes(thread, lane);
-#endif
 
-  if (lane > 0u) return;
-  [[unroll]] for (uint own = 0u; own < SUMS; own++) {
-    uvec2 within = uvec2(own / OWN_COLUMNS, slot * OWN_COLUMNS + own % OWN_COLUMNS);
-    uvec2 at = corner + within;
-    uint index = SWAPPED != 0 ? at.y * rows + at.x : at.x * columns + at.y;
-    if (all(lessThan(within, room))) storeOne(uint64_t(matrix) * rows * columns + index, sums[own]);
+  [[unroll]] for (uint row = 0u; row < ROWS; row++) {
+    [[unroll]] for (uint own = 0u; own < OWN_COLUMNS; own++) {
+      partial[lane][row * COLUMNS + slot * OWN_COLUMNS + own] = sums[row][own];
+    }
   }
+  barrier();
+  storeSums(matrix, corner);
 }

@@ -130,60 +130,78 @@ function plain.dots(ctx, product)
   }, span, math.ceil(count * parts * lanes / DOT_THREADS))
 end
 
----@param device gpu.op.Tuning
+---How many elements of the matrix load at once: at most 8, and 16 bytes.
 ---@param product gpu.matmul.Product whose left side has the vectors
 ---@param alongInner boolean
----@param width integer
----@return gpu.matmul.Walk? walk unless another kernel serves better
-local function chooseWalk(device, product, alongInner, width)
-  local size, right = sizes.of(device), product.right
-  local fillsDots = product.left.outer == 1
-    and right.type.size >= 4
-    and product.count >= size.fullDots * device.processors
-  if not loadsRuns(product, "right", alongInner, width) then
-    return nil
-  elseif alongInner and (fillsDots or not loadsRuns(product, "left", true, width)) then
-    return nil
+---@return integer
+local function runWidth(product, alongInner)
+  local bytes = math.max(2, product.right.type.size, alongInner and product.left.type.size or 0)
+  local width = 16 / bytes
+  local loads = loadsRuns(product, "right", alongInner, width)
+    and (not alongInner or loadsRuns(product, "left", true, width))
+  return loads and width or 1
+end
+
+---Fits a walk to a product and a device.
+---@param device gpu.op.Tuning
+---@param product gpu.matmul.Product
+---@param walk gpu.matmul.Walk
+---@return table<string, any> macros as vectors.comp explains them
+---@return number tiles
+local function fit(device, product, walk)
+  local vectors, alongInner = product.left.outer, runsAlongInner(product.right)
+  local threads, lanes, unroll = walk.threads, walk.lanes, walk.unroll
+  local width = runWidth(product, alongInner)
+  local rows, own =
+    walk.rows or vectors == 1 and 1 or vectors <= 4 and 4 or 8, walk.columns or width
+  if width == 1 then
+    -- With single elements, it takes more loads to keep the memory busy, and to fill its lines.
+    unroll, lanes = 4 * unroll, alongInner and lanes or math.ceil(lanes / 4)
   end
-  for _, walk in ipairs(alongInner and size.along or size.across) do
-    if product.inner >= walk.inner and right.outer >= walk.outer then
-      return walk
-    end
+  local threadBytes = (rows * own + 1) * operands.sumType(product.type).size
+  while threads > device.threads or threads * threadBytes > device.sharedBytes do
+    threads, lanes = threads / 2, math.ceil(lanes / 2)
   end
+  local tiles = math.ceil(vectors / rows) * math.ceil(product.right.outer * lanes / threads / own)
+  return {
+    THREADS = threads,
+    LANES = lanes,
+    UNROLL = unroll,
+    ROWS = rows,
+    OWN_COLUMNS = own,
+    WIDTH = width,
+    ALONG_INNER = alongInner,
+    SWAPPED = product.swapped or false,
+  },
+    tiles * operands.matrices(product)
 end
 
 ---@param ctx gpu.Context
 ---@param product gpu.matmul.Product one of whose sides is a few vectors
----@return gpu.matmul.Grid? grid unless the other side is small, or cannot be loaded in wide runs
+---@return gpu.matmul.Grid? grid unless another kernel serves better
 function plain.vectors(ctx, product)
   product = product.right.outer < product.left.outer and operands.swap(product) or product
-  local device, left, right = tuning.of(ctx), product.left, product.right
-  local alongInner, width = runsAlongInner(right), math.min(8, 16 / right.type.size)
-  local walk = chooseWalk(device, product, alongInner, width)
-  if not walk then
-    return nil
+  local device, alongInner = tuning.of(ctx), runsAlongInner(product.right)
+  local size = sizes.of(device)
+  for _, walk in ipairs(alongInner and size.along or size.across) do
+    local macros, tiles = fit(device, product, walk)
+    local lanes, load = macros.LANES, tiles * macros.THREADS / device.processors
+    local suits = product.left.outer <= walk.vectors
+      and product.inner >= walk.inner
+      and product.right.outer >= walk.outer
+    if suits and load >= (walk.leastLoad or 0) and load <= (walk.mostLoad or math.huge) then
+      local least = size.vectorSteps * lanes * (alongInner and macros.WIDTH or 1)
+      local most = MAX_TERMS * math.min(lanes, MOST_LANES)
+      local span, parts = operands.cut(
+        product,
+        size.busyVectors / load,
+        math.max(least, size.tileTerms),
+        most,
+        macros.WIDTH
+      )
+      return newGrid(ctx, product, "vectors.comp", macros, span, tiles * parts)
+    end
   end
-  local size, threads, lanes = sizes.of(device), walk.threads, walk.lanes
-  local rows, columns = left.outer == 1 and 1 or 4, walk.columns or width
-  local threadBytes = rows * columns * operands.sumType(product.type).size
-  while threads > device.threads or lanes > 1 and threads * threadBytes > device.sharedBytes do
-    threads, lanes = threads / 2, math.max(1, lanes / 2)
-  end
-  local tiles = math.ceil(left.outer / rows) * math.ceil(right.outer * lanes / threads / columns)
-  tiles = tiles * operands.matrices(product)
-  local wanted = device.processors * size.busyVectors / (threads * tiles)
-  local most = MAX_TERMS * math.min(lanes, MOST_LANES)
-  local span, parts = operands.cut(product, wanted, size.vectorTerms, most, width)
-  return newGrid(ctx, product, "vectors.comp", {
-    THREADS = threads,
-    LEVELS = tuning.bitsFor(lanes),
-    UNROLL = walk.unroll,
-    ROWS = rows,
-    OWN_COLUMNS = columns,
-    WIDTH = width,
-    ALONG_INNER = alongInner,
-    SWAPPED = product.swapped or false,
-  }, span, tiles * parts)
 end
 
 return plain
