@@ -78,6 +78,7 @@ local function callOf(name, row, t, shape)
     elseif parameter.isBuffer or parameter.operand or own == "values" then
       local x = digits(t, own == "mask" and shape[1] or shape, place)
       x = (own == "condition" or own == "mask") and x:gt(3) or x
+      x = name == "cholesky" and shape[2] and x + ctx:eye(t, shape[1], shape[2]) * 120 or x
       buffers[own] = own == "sorted" and x:sort() or x
     end
   end
