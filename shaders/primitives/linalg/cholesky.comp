@@ -2,8 +2,8 @@
 // 4.2). A workgroup has SLOTS of them, and an invocation holds a row in registers. The result may
 // be the very elements of `a`, of which only the lower triangle counts.
 //
-// Each step finishes a column, shares it from the diagonal down, and moves the other columns down by
-// one register, so that every step is the same code. The roots are taken at the end and side by
+// Each step finishes a column, shares it from the diagonal down, and moves the other columns down
+// by one register, so that every step is the same code. The roots are taken at the end and side by
 // side, since every step waits for the one before.
 #version 460
 #include "array/math/sqrt.glsl"

@@ -2,9 +2,9 @@
 // down. Every column needs the largest element of all rows, so one workgroup takes the panel.
 //
 // An invocation has ROWS rows, and holds a strip of STRIP columns of them in registers. A new strip
-// first goes through the steps of the earlier ones, which is the "left-looking" order (Dongarra,
-// Gustavson and Karp, 1984). No row moves here: each keeps the place that it would have, and
-// swap.comp then moves them. So an invocation reads no memory that another has written.
+// first goes through the steps of the earlier ones, which is the "left-looking" order of LU. No row
+// moves here: each keeps note of the place that it would have, and swap.comp then moves them. So an
+// invocation reads no device memory that another has written.
 #version 460
 #if REDUCES_SUBGROUPS
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -39,7 +39,8 @@ uint turn = 0u;
 
 // Where this invocation's first row meets a column.
 ValueOut columnAt(uint column) {
-  return ValueOut(uint64_t(panel) + (indexOf(panelSteps, groupNumber(), 0u, column) + THREAD) * VALUE_BYTES);
+  uint64_t index = indexOf(panelSteps, groupNumber(), 0u, column) + THREAD;
+  return ValueOut(uint64_t(panel) + index * VALUE_BYTES);
 }
 
 void loadColumn(uint column, out Value values[ROWS]) {

@@ -26,6 +26,7 @@ void main() {
     isNegative = isNegative != gpu_hasSign(pivot);
     if (pivot == 0.0 || !gpu_isFinite(pivot)) special *= abs(pivot);
   }
-  Value magnitude = gpu_toBits(special) == gpu_toBits(Value(1)) ? gpu_scale(significand, exponent) : special;
+  bool isOrdinary = gpu_isFinite(special) && !gpu_isZero(special);
+  Value magnitude = isOrdinary ? gpu_scale(significand, exponent) : special;
   storeValue(result, matrix, gpu_negateIf(isNegative && !gpu_isZero(special), magnitude));
 }

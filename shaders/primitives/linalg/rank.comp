@@ -27,5 +27,7 @@ void main() {
     ofRow = fma(beside, beside, ofRow);
   }
   Value nearness = ofColumn * ofRow;
-  if (nearness >= 1.0 || !gpu_isFinite(nearness)) reportMatrix(gpu_record, FAULT_OF_RANK, matrix, matrices);
+  if (nearness >= 1.0 || !gpu_isFinite(nearness)) {
+    reportMatrix(gpu_record, FAULT_OF_RANK, matrix, matrices);
+  }
 }

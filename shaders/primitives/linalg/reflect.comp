@@ -4,8 +4,8 @@
 //
 // A reflection needs the products of its column with the others, below the diagonal. So round k
 // applies reflection k - 1, and on the way adds up those for reflection k. If one workgroup has all
-// the rows, it runs every round. Otherwise each of `parts` workgroups has some, a round is a launch,
-// and the partial sums pass through memory. An invocation alone reads and writes its own rows.
+// the rows, it runs every round. Otherwise each of `parts` workgroups has some, a round is a
+// launch, and the partial sums pass through memory. Only one invocation reads and writes a row.
 //
 // The host has scaled each column to a largest element near 1, so no square overflows.
 #version 460
@@ -61,12 +61,14 @@ void readEarlierRound() {
   for (uint other = THREAD; other < parts; other += THREADS) {
     EACH_COLUMN sums[column] += loadValue(earlier, postOf(other, column));
   }
-  if (THREAD < WIDTH) diagonalRows[(firstRound - 1u) % 2u][THREAD] = loadValue(earlier, postOf(parts, THREAD));
+  if (THREAD < WIDTH) {
+    diagonalRows[(firstRound - 1u) % 2u][THREAD] = loadValue(earlier, postOf(parts, THREAD));
+  }
   addSums();
 }
 
-// The reflection takes the column x to `diagonal` e, and its v is (x - diagonal e) `scale`. The sign
-// is LAPACK's, with which nothing cancels. `products` are those of v with each column.
+// The reflection takes the column x to `diagonal` e, and its v is (x - diagonal e) `scale`. The
+// sign is LAPACK's, with which nothing cancels. `products` are those of v with each column.
 Value diagonal, scale, products[WIDTH];
 
 void findReflection(uint step) {
@@ -107,7 +109,8 @@ void main() {
   matrix = groupNumber() / parts, part = groupNumber() % parts;
   if (matrix >= matrices) return;
   if (firstRound > 0u) readEarlierRound();
-  uint first = part * THREADS + THREAD, count = divideUp(height - min(first, height), parts * THREADS);
+  uint first = part * THREADS + THREAD;
+  uint count = divideUp(height - min(first, height), parts * THREADS);
   for (uint round = firstRound; round <= lastRound; round++) {
     if (round > 0u) findReflection(round - 1u);
     EACH_COLUMN sums[column] = Value(0);

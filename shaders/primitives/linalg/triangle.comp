@@ -1,5 +1,5 @@
-// Solves `triangle x = b` in place of `b`, for triangles of up to BLOCK rows. An upper triangle is a
-// lower one whose rows and columns are both counted from the end. A unit triangle has ones on its
+// Solves `triangle x = b` in place of `b`, for triangles of up to BLOCK rows. An upper triangle is
+// a lower one whose rows and columns are both counted from the end. A unit triangle has ones on its
 // diagonal, whatever is stored there.
 //
 // An invocation holds one column of `b` in registers. Each step finishes the first of them and
@@ -16,7 +16,7 @@ layout(push_constant, scalar) uniform Arguments {
   uint matrices, order, columns, isUpper, isUnit;
 };
 
-// The triangle's columns, each from the diagonal down. The spare vector spreads a row over the banks.
+// The triangle's columns, each from the diagonal down. A spare vector spreads a row over the banks.
 shared Quad lines[BLOCK][BLOCK / 4 + 1];
 
 // Past the edge, the last line is read again, for results that are never stored.
@@ -33,7 +33,8 @@ void shareTriangle(uint matrix) {
   uvec3 steps = isByColumns ? triangleSteps : triangleSteps.xzy;
   Value loaded[LOADS];
   [[unroll]] for (uint load = 0u; load < LOADS; load++) {
-    loaded[load] = loadValue(triangle, indexOf(steps, matrix, placeOf(near), placeOf(far + load * APART)));
+    uint64_t index = indexOf(steps, matrix, placeOf(near), placeOf(far + load * APART));
+    loaded[load] = loadValue(triangle, index);
   }
   [[unroll]] for (uint load = 0u; load < LOADS; load++) {
     uvec2 at = isByColumns ? uvec2(near, far + load * APART) : uvec2(far + load * APART, near);
