@@ -126,7 +126,7 @@ local MAKERS = {
   archive = function(w)
     return w.folder .. "/written.npz"
   end,
-  named = function(w)
+  saving = function(w)
     return { x = w.ctx:buffer("u32", DATA) }
   end,
 }
@@ -160,7 +160,7 @@ add(gpu, "struct", "Misused", "f32 a")
 add(gpu, "opaque", 3)
 add(gpu, "errorCode", "text")
 add(gpu, "requirements")
-add(gpu, "save", "@archive", "@named")
+add(gpu, "save", "@archive", "@saving")
 add(gpu.layout, "new", { 2, 3 }, { 3, 1 }, 0)
 add("@layout", "asStrided", { 2 }, { 2 }, 1)
 add("@layout", "offset extent")
