@@ -121,23 +121,17 @@ function glsl.convert(value, from, to)
   return glsl.round(fill("$T($x)", value, { T = target.seen }), to)
 end
 
----A Lua value as a scalar. It is written as its bits, which are exact for every value and in every
----locale. It raises `argument` unless the type can hold the value.
+---A Lua value as a real scalar. It is written as its bits, which are exact for every value and in
+---every locale. It raises `argument` unless the type can hold the value.
 ---@param value any
 ---@param t gpu.Type
 ---@param name string? for that error
 ---@return string
 function glsl.literal(value, t, name)
-  local bytes, info = core.encode(t, value, name or "a constant"), types.info(t)
-  local part, parts = info.part or t, {}
-  for first = 1, t.size, part.size do
-    local digits = bytes:sub(first, first + part.size - 1):reverse():gsub(".", function(byte)
-      return ("%02x"):format(byte:byte())
-    end)
-    parts[#parts + 1] =
-      glsl.fromBits(("0x%s%s"):format(digits, part.size == 8 and "ul" or "u"), part)
-  end
-  return info.part and ("%s(%s, %s)"):format(info.seen, parts[1], parts[2]) or parts[1]
+  local digits = core.encode(t, value, name or "a constant"):reverse():gsub(".", function(byte)
+    return ("%02x"):format(byte:byte())
+  end)
+  return glsl.fromBits(("0x%s%s"):format(digits, t.size == 8 and "ul" or "u"), t)
 end
 
 return glsl
