@@ -107,7 +107,8 @@ static const uint32_t *pointer_type(const Module *module, uint32_t id) {
 
 static void note_write(Module *module, const uint32_t *words) {
   SpvOp opcode = instruction_opcode(words);
-  if (opcode == SpvOpStore || opcode == SpvOpCopyMemory || opcode == SpvOpAtomicStore) {
+  if (opcode == SpvOpStore || opcode == SpvOpCopyMemory || opcode == SpvOpAtomicStore ||
+      opcode == OP_FRAGMENT_STORE) {
     module->definitions[module_origin_of(module, words[1])].written = true;
   } else if ((opcode >= SpvOpAtomicExchange && opcode <= SpvOpAtomicXor) ||
              opcode == SpvOpAtomicFAddEXT || opcode == SpvOpAtomicFMinEXT ||
@@ -154,6 +155,11 @@ static Status note_uses(Module *module, const spv_parsed_instruction_t *instruct
     operand->first_use = operand->first_use ? operand->first_use : words;
   }
   note_write(module, words);
+  if (instruction->opcode == OP_FRAGMENT_LOAD) {
+    note_access(module, words, 3, 6);
+  } else if (instruction->opcode == OP_FRAGMENT_STORE) {
+    note_access(module, words, 1, 5);
+  }
   switch (instruction->opcode) {
   case SpvOpAccessChain:
   case SpvOpInBoundsAccessChain:

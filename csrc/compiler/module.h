@@ -8,6 +8,12 @@
 
 enum { HEADER_WORDS = 5 };
 
+// Opcodes of SPV_KHR_cooperative_matrix, which SPIRV-Cross's header may be too old to have.
+#define OP_TYPE_FRAGMENT ((SpvOp)4456)
+#define OP_FRAGMENT_LOAD ((SpvOp)4457)
+#define OP_FRAGMENT_STORE ((SpvOp)4458)
+#define OP_FRAGMENT_PRODUCT ((SpvOp)4459)
+
 typedef struct Definition {
   const uint32_t *words; // its instruction
   const char *name;

@@ -114,6 +114,9 @@ static void describe_type(const Reflector *reflector, const uint32_t *words) {
   case SpvOpTypeFloat:
     begin_node(reflector, opcode == SpvOpTypeFloat ? "float" : words[3] ? "int" : "uint", id);
     put(reflector, "bits", words[2]);
+    if (opcode == SpvOpTypeFloat && instruction_length(words) > 3) {
+      put(reflector, "encoding", words[3]);
+    }
     break;
   case SpvOpTypeVector:
   case SpvOpTypeMatrix:
@@ -145,6 +148,16 @@ static void describe_type(const Reflector *reflector, const uint32_t *words) {
   default:
     begin_node(reflector, "opaque", id);
     break;
+  }
+}
+
+// A cooperative matrix's operands are the constants of its scope, rows, columns and use.
+static void describe_fragment(const Reflector *reflector, const uint32_t *words) {
+  begin_node(reflector, "fragment", words[1]);
+  put(reflector, "element", words[2]);
+  put_operands(reflector, words, 3);
+  for (uint32_t i = 3; i < instruction_length(words); i++) {
+    describe_constant(reflector, words[i]);
   }
 }
 
@@ -181,6 +194,8 @@ static void describe_declaration(const Reflector *reflector, const uint32_t *wor
     }
   } else if (opcode >= SpvOpTypeVoid && opcode <= SpvOpTypePointer) {
     describe_type(reflector, words);
+  } else if (opcode == OP_TYPE_FRAGMENT) {
+    describe_fragment(reflector, words);
   } else if (opcode >= SpvOpConstantTrue && opcode <= SpvOpSpecConstantOp &&
              (opcode >= SpvOpSpecConstantTrue ||
               spvc_compiler_has_decoration(reflector->cross, words[2], SpvDecorationBuiltIn))) {
@@ -228,9 +243,23 @@ static void describe_atomics(const Reflector *reflector) {
   }
 }
 
+static void describe_products(const Reflector *reflector) {
+  const Module *module = &reflector->module;
+  FOR_INSTRUCTIONS (at, module->functions, module->end) {
+    if (instruction_opcode(at) == OP_FRAGMENT_PRODUCT) {
+      begin(reflector, "product");
+      put(reflector, "result", at[1]);
+      put(reflector, "left", module->definitions[at[3]].type);
+      put(reflector, "right", module->definitions[at[4]].type);
+      put(reflector, "addend", module->definitions[at[5]].type);
+    }
+  }
+}
+
 // SPIRV-Cross is never asked for a constant's value, so it gets other constants in place of two
 // that it cannot read. In an array's length it takes a shuffle's components for ids, and aborts.
 // And it refuses the null value of an array whose length is a specialization constant.
+// It also gets a vector in place of a cooperative matrix, which an older one does not know.
 static uint32_t *copy_for_cross(const Module *module) {
   uint32_t *copy = malloc(module->count * sizeof *copy);
   if (!copy) {
@@ -244,6 +273,9 @@ static uint32_t *copy_for_cross(const Module *module) {
     } else if (instruction_opcode(at) == SpvOpConstantNull &&
                instruction_opcode(module_words_of(module, at[1])) == SpvOpTypeArray) {
       at[0] -= SpvOpConstantNull - SpvOpUndef;
+    } else if (instruction_opcode(at) == OP_TYPE_FRAGMENT) {
+      at[0] -= OP_TYPE_FRAGMENT - SpvOpTypeVector;
+      at[3] = 2;
     }
   }
   return copy;
@@ -277,6 +309,7 @@ static Status describe_module(Reflector *reflector) {
     describe_declaration(reflector, at);
   }
   describe_atomics(reflector);
+  describe_products(reflector);
   return bytes_status(reflector->text);
 }
 

@@ -9,11 +9,12 @@ local LETTERS = { float = "f", int = "i", uint = "u" }
 -- The C core measures an element in 32 bits.
 local MAX_BYTES = 2 ^ 31 - 1
 
----A shader's `bool` takes 32 bits, and a buffer reference is an address.
+---A shader's `bool` takes 32 bits, and a buffer reference is an address. Of the floats that name
+---an encoding, only `bf16` is ever enabled.
 ---@param node gpu.shader.Node
 ---@return gpu.Type
 function blocks.scalar(node)
-  local letter = LETTERS[node.kind]
+  local letter = node.encoding and "bf" or LETTERS[node.kind]
   return types.get(letter and letter .. node.bits or node.kind == "bool" and "u32" or "u64")
 end
 

@@ -4,6 +4,7 @@ local check = require "gpu.check"
 local core = require "gpu.core"
 local device = require "gpu.shader.device"
 local disk = require "gpu.shader.disk"
+local matrices = require "gpu.shader.matrices"
 local pending = require "gpu.shader.pending"
 local reflection = require "gpu.shader.reflection"
 local sources = require "gpu.shader.sources"
@@ -86,6 +87,10 @@ local function refuse(code, message, options)
   message = message:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
   message = message:gsub(" for header name: [^\n]*", "")
   message = options.explain and options.explain(message) or message
+  local tooOld = matrices.explain(message)
+  if tooOld then
+    code, message = "unsupported", message .. "\n" .. tooOld
+  end
   local prefix = message:sub(1, #name + 1) == name .. ":" and "" or name .. ": "
   check.fail(code, "%s", prefix .. message)
 end
@@ -156,11 +161,14 @@ local function fetchModule(ctx, subject, options, newJob)
   local started, name = core.now(), sources.label(options.name or "")
   return pending.map(fetch(ctx, subject, options, newJob), function(entry)
     local list, bytes = specialization.choose(entry.named, options.constants, name)
+    local final = newView(entry.final, bytes, name)
+    local threads = device.check(ctx, final)
     return {
       spirv = entry.spirv,
       entrypoint = entry.final.lists.entry[1].name or "",
       constants = list,
-      threads = device.check(ctx, newView(entry.final, bytes, name)),
+      threads = threads,
+      subgroupSize = matrices.check(ctx, final, threads),
       view = newView(entry.named, bytes, name),
       facts = entry.final.lists.body[1],
       seconds = core.now() - started,
