@@ -99,6 +99,25 @@ $(BUILD)/gpu/glsl.lua: tools/embed.lua $(SHADERS) $(CONFIG)/shaders.list $(CONFI
 	$(call say,write)
 	$(Q)$(LUA) $< $(SHADERS) >$(DRAFT) && $(PUBLISH)
 
+# The SPIR-V for tensor cores is committed, since many systems' shaderc cannot compile it. `spirv`
+# writes it again with a glslc that can, and `check-spirv` fails if that would change it.
+TENSOR = shaders/primitives/matmul/tensor
+TENSOR_SPIRV = $(patsubst %,$(BUILD)/spirv/%.spv,f16 bf16 i8 u8)
+
+.PHONY: spirv check-spirv
+
+$(TENSOR_SPIRV): $(BUILD)/spirv/%.spv: FORCE
+	$(call say,compile)
+	$(Q)sh tools/tensor_spirv.sh $(TENSOR)/main.comp $* $(DRAFT) && $(PUBLISH)
+
+spirv: $(TENSOR_SPIRV)
+	$(Q)cp $^ $(TENSOR)
+
+check-spirv: $(TENSOR_SPIRV)
+	$(Q)for file in $^; do \
+	  cmp $$file $(TENSOR)/$${file##*/} || { echo "run make spirv, and commit it"; exit 1; }; \
+	done
+
 # The disk cache's keys include a hash of these files. They are all the sources that decide what a
 # shader compiles to, and no others, so that an unrelated change keeps the cache.
 IDENTITY_SOURCES := $(call files,csrc/compiler,*) $(call files,lua/gpu/shader,*)

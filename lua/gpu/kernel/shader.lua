@@ -81,6 +81,8 @@ end
 ---@field file string its path in gpu.glsl
 ---@field prelude string? GLSL that follows its `#version`
 ---@field draft string? further GLSL that makes it quick to compile, though slower to run
+---@field spirv string? the path of a committed module, which runs in place of `file`. That then
+---only declares its interface, and nothing checks the module against the device.
 ---@field constants table? specialization constants
 ---@field subgroupSize integer?
 ---@field plans boolean? whether it writes the grids of later launches
@@ -113,12 +115,13 @@ end
 ---@param spec gpu.kernel.LibraryShader
 ---@return gpu.shader.Pending kernel
 local function startLibrary(ctx, spec)
-  local file = spec.file
+  local file, embedded = spec.file, core.require "gpu.glsl"
   local prelude = '#line 1 "prelude"\n' .. (spec.prelude or "")
-  local source = sources.afterVersion(assert(core.require("gpu.glsl")[file], file), prelude, file)
+  local source = sources.afterVersion(assert(embedded[file], file), prelude, file)
   local options = { name = file, embedded = file, form = "optimized", constants = spec.constants }
   return pending.map(compile.glsl(ctx, source, options), function(module)
     module.subgroupSize = spec.subgroupSize
+    module.spirv = spec.spirv and assert(embedded[spec.spirv], spec.spirv) or module.spirv
     local description = describe(ctx, module, spec.name or file:match "([^/.]*)[^/]*$", true)
     description.plans = spec.plans
     description.parameters = joinViews(description.parameters, spec)

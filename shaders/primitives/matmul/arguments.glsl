@@ -28,6 +28,10 @@ layout(push_constant, scalar) uniform Arguments {
 
 const uint SPAN_BITS = 21u;
 
+uint partSpan() {
+  return spanAndLaunch % (1u << SPAN_BITS);
+}
+
 // A huge product is several launches of one grid, each going on where the one before ended.
 uint productGroup() {
   return (spanAndLaunch >> SPAN_BITS) * gl_NumWorkGroups.x * gl_NumWorkGroups.y + groupNumber();
@@ -54,11 +58,10 @@ uint locate(uint matrix, out uint64_t starts[2]) {
       matrix /= dimension;
     }
   }
-  uint span = spanAndLaunch % (1u << SPAN_BITS);
-  uint64_t first = uint64_t(matrix) * span;
+  uint64_t first = uint64_t(matrix) * partSpan();
   starts[LEFT] += first * innerBytes(LEFT);
   starts[RIGHT] += first * innerBytes(RIGHT);
-  return first < inner ? min(span, inner - uint(first)) : 0u;
+  return first < inner ? min(partSpan(), inner - uint(first)) : 0u;
 }
 
 // Tiles go down bands of rows, so that those which run together share lines in the cache.

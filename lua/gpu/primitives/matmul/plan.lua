@@ -2,6 +2,7 @@
 local operands = require "gpu.primitives.matmul.operands"
 local plain = require "gpu.primitives.matmul.plain"
 local sizes = require "gpu.primitives.matmul.sizes"
+local tensor = require "gpu.primitives.matmul.tensor"
 local tuning = require "gpu.op.tuning"
 
 local products = {}
@@ -47,7 +48,8 @@ end
 local function chooseGrid(ctx, product)
   local size, rows, columns = sizes.of(tuning.of(ctx)), product.left.outer, product.right.outer
   local fewer = math.min(rows, columns)
-  local grid = fewer <= size.mostVectors and not product.target and plain.vectors(ctx, product)
+  local grid = tensor.grid(ctx, product)
+    or fewer <= size.mostVectors and not product.target and plain.vectors(ctx, product)
   -- Such shapes would leave most of a tile empty.
   local isThin = fewer <= 2 or rows * columns <= 100
   return grid or (isThin and plain.dots or plain.tiles)(ctx, product)
@@ -111,7 +113,8 @@ function products.queue(ctx, plan, a, b, result)
   end
   if addition then
     sums = ctx:empty(addition.product.right.type, addition.product.inner * result.count)
-  elseif packing then
+  end
+  if packing then
     local fragments = ctx:empty("u32", packing.bytes / 4)
     launch(plan, packing.kernel, packing.groups, 0, a, b, fragments)
     a, b = fragments, fragments

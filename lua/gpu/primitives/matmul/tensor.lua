@@ -1,0 +1,243 @@
+-- Plans for products on tensor cores. shaders/primitives/matmul/tensor has the kernels.
+local SIZES = require "gpu.primitives.matmul.tensor_sizes"
+local cache = require "gpu.op.cache"
+local core = require "gpu.core"
+local operands = require "gpu.primitives.matmul.operands"
+local prelude = require "gpu.op.prelude"
+local tuning = require "gpu.op.tuning"
+local types = require "gpu.types"
+
+local tensor = {}
+
+local FOLDER = "primitives/matmul/tensor/"
+
+-- As in the shaders.
+local SLABS, PACK, PACKED = 0, 1, 2
+local RUN, PADDING_BYTES, SUM_BYTES = 8, 16, 4
+
+---@type fun(ctx: gpu.Context, t: gpu.Type, key: string, constants: table): gpu.Kernel
+local kernelOf = cache.shader(function(_, t, _, constants)
+  return {
+    file = FOLDER .. "main.comp",
+    spirv = FOLDER .. t.name .. ".spv",
+    constants = constants,
+    subgroupSize = constants.LANES,
+    name = constants.KERNEL == PACK and "matmul pack" or "matmul tensor",
+    strided = "all",
+  }
+end, 2)
+
+---The device's fragments for a product, if their sums can be its results with no loss.
+---@param ctx gpu.Context
+---@param product gpu.matmul.Product
+---@return gpu.core.MatrixProduct?
+local function findFragment(ctx, product)
+  local t, result = product.left.type, product.type
+  local isFloat = types.info(t).class == "float"
+  local holdsSums = result.size <= SUM_BYTES and isFloat == (types.info(result).class == "float")
+  if holdsSums and product.right.type == t and not product.target then
+    for _, listed in ipairs(core.traits(ctx).matrixProducts) do
+      if listed.servesMatmul and listed.left == t.name then
+        return listed
+      end
+    end
+  end
+end
+
+---How one tile would cover a product. Sizes are in elements.
+---@class gpu.matmul.Tiling
+---@field product gpu.matmul.Product
+---@field fragment gpu.core.MatrixProduct
+---@field tile gpu.matmul.TensorTile
+---@field lanes integer in a subgroup
+---@field threads integer
+---@field rows integer of a tile
+---@field columns integer
+---@field depth integer of a slab
+---@field down integer tiles
+---@field across integer
+---@field span integer
+---@field matrices integer one for each part of each of the product's
+
+---@param device gpu.op.Tuning
+---@param sizes gpu.matmul.TensorSizes
+---@param product gpu.matmul.Product
+---@param fragment gpu.core.MatrixProduct
+---@param tile gpu.matmul.TensorTile
+---@return gpu.matmul.Tiling
+local function cover(device, sizes, product, fragment, tile)
+  local rows, columns = tile[1] * tile[3] * fragment.rows, tile[2] * tile[4] * fragment.columns
+  local depth, threads = tile.steps * fragment.depth, tile[1] * tile[2] * device.subgroupSize
+  local down, across =
+    math.ceil(product.left.outer / rows), math.ceil(product.right.outer / columns)
+  local matrices = operands.matrices(product)
+  local wanted = device.processors * sizes.busy / (threads * down * across * matrices)
+  local span, parts =
+    operands.cut(product, wanted, sizes.terms, operands.MAX_TERMS, depth * (tile.ahead or 1))
+  return {
+    product = product,
+    fragment = fragment,
+    tile = tile,
+    lanes = device.subgroupSize,
+    threads = threads,
+    rows = rows,
+    columns = columns,
+    depth = depth,
+    down = down,
+    across = across,
+    span = span,
+    matrices = matrices * parts,
+  }
+end
+
+---@param tiling gpu.matmul.Tiling
+---@param kernel integer
+---@return integer
+local function sharedBytes(tiling, kernel)
+  local function slab(side, outer)
+    local lines = operands.runsAlongInner(side) and outer or tiling.depth
+    return outer * tiling.depth * side.type.size + lines * PADDING_BYTES
+  end
+  local product, tile, fragment = tiling.product, tiling.tile, tiling.fragment
+  local left, right = slab(product.left, tiling.rows), slab(product.right, tiling.columns)
+  if kernel == PACK then
+    return math.max(left, right)
+  end
+  local line = tile[4] * fragment.columns * SUM_BYTES + PADDING_BYTES
+  return math.max(tile[1] * tile[2] * fragment.rows * line, kernel == SLABS and left + right or 0)
+end
+
+---The packed operands, and the step that is read past their end.
+---@param tiling gpu.matmul.Tiling
+---@return number
+local function packedElements(tiling)
+  local outer = tiling.down * tiling.rows + tiling.across * tiling.columns
+  return tiling.matrices * outer * tiling.span + tiling.columns * tiling.fragment.depth
+end
+
+---@param device gpu.op.Tuning
+---@param sizes gpu.matmul.TensorSizes
+---@param tiling gpu.matmul.Tiling
+---@return boolean
+local function fits(device, sizes, tiling)
+  local longestLine = math.max(tiling.rows, tiling.columns, tiling.depth)
+  if tiling.threads > device.threads or tiling.threads * RUN < longestLine then
+    return false
+  elseif not tiling.tile.packs then
+    return sharedBytes(tiling, SLABS) <= device.sharedBytes
+  end
+  local fragment, size = tiling.fragment, tiling.product.left.type.size
+  local shareBytes = fragment.rows * fragment.depth * size / tiling.lanes
+  return fragment.rows == fragment.columns
+    and (shareBytes == 4 or shareBytes == 8 or shareBytes == 16)
+    and packedElements(tiling) * size <= sizes.mostPackedBytes
+    and math.max(sharedBytes(tiling, PACK), sharedBytes(tiling, PACKED)) <= device.sharedBytes
+end
+
+---@param product gpu.matmul.Product
+---@param name "left"|"right"
+---@return boolean
+local function loadsRuns(product, name)
+  return operands.loadsRuns(product, name, operands.runsAlongInner(product[name]), RUN)
+end
+
+---@param device gpu.op.Tuning
+---@param sizes gpu.matmul.TensorSizes
+---@param tiling gpu.matmul.Tiling
+---@return number cost the time of the busiest processor
+local function weigh(device, sizes, tiling)
+  local function pass(elements)
+    return sizes.launch + elements * sizes.element / device.processors
+  end
+  local product, tile = tiling.product, tiling.tile
+  local rounds = math.ceil(tiling.down * tiling.across * tiling.matrices / device.processors)
+  local cost = rounds * tiling.rows * tiling.columns * tiling.span / tile.speed
+  if tile.packs then
+    cost = cost + pass(packedElements(tiling))
+  elseif not (loadsRuns(product, "left") and loadsRuns(product, "right")) then
+    cost = cost / sizes.ragged
+  end
+  local sums = tiling.matrices * product.left.outer * product.right.outer
+  return cost + (tiling.span < product.inner and pass(sums) or 0)
+end
+
+---A kernel gets only the constants that it reads, so that more products share it.
+---@param ctx gpu.Context
+---@param tiling gpu.matmul.Tiling
+---@param kernel integer
+---@return gpu.Kernel
+local function specialize(ctx, tiling, kernel)
+  local product, tile, fragment = tiling.product, tiling.tile, tiling.fragment
+  local constants = {
+    KERNEL = kernel,
+    THREADS = tiling.threads,
+    LANES = tiling.lanes,
+    FRAGMENT_ROWS = fragment.rows,
+    FRAGMENT_COLUMNS = fragment.columns,
+    FRAGMENT_DEPTH = fragment.depth,
+    TILE_ROWS = tile[1] * tile[3],
+    TILE_COLUMNS = tile[2] * tile[4],
+    OWN_ROWS = tile[3],
+    OWN_COLUMNS = tile[4],
+    STEPS = tile.steps,
+    SHARED_RUNS = sharedBytes(tiling, kernel) / (RUN * product.left.type.size),
+    AHEAD = tile.ahead,
+  }
+  if kernel ~= PACKED then
+    constants.LEFT_ALONG_INNER = operands.runsAlongInner(product.left)
+    constants.RIGHT_ALONG_INNER = operands.runsAlongInner(product.right)
+    constants.LEFT_RUNS = loadsRuns(product, "left")
+    constants.RIGHT_RUNS = loadsRuns(product, "right")
+  end
+  if kernel ~= PACK then
+    constants.RESULT_RUNS = product.right.outer % RUN == 0
+    constants.RESULT_BYTES = operands.storedType(product, tiling.span).size
+  end
+  return kernelOf(ctx, product.left.type, prelude.defines(constants), constants)
+end
+
+---@param ctx gpu.Context
+---@param tiling gpu.matmul.Tiling
+---@return gpu.matmul.Grid
+local function newGrid(ctx, tiling)
+  local packs, slabs = tiling.tile.packs, tiling.matrices * tiling.span / tiling.depth
+  return {
+    product = tiling.product,
+    kernel = specialize(ctx, tiling, packs and PACKED or SLABS),
+    groups = tiling.down * tiling.across * tiling.matrices,
+    span = tiling.span,
+    packing = packs and {
+      kernel = specialize(ctx, tiling, PACK),
+      groups = (tiling.down + tiling.across) * slabs,
+      bytes = packedElements(tiling) * tiling.product.left.type.size,
+    },
+  }
+end
+
+---A tuning's field `tensorSizes` replaces its family's. With no tiles, it turns tensor cores off.
+---@param ctx gpu.Context
+---@param product gpu.matmul.Product
+---@return gpu.matmul.Grid? grid unless the device or the product is not suited to tensor cores
+function tensor.grid(ctx, product)
+  local device, fragment = tuning.of(ctx), findFragment(ctx, product)
+  local sizes = device.tensorSizes or SIZES[device.family]
+  local rows, columns = product.left.outer, product.right.outer
+  if
+    not (fragment and device.subgroupSize)
+    or math.min(rows, columns) <= sizes.mostVectors
+    or rows * columns * product.inner < fragment.rows * fragment.columns * fragment.depth
+  then
+    return nil
+  end
+  local best, least = nil, math.huge
+  for _, tile in ipairs(sizes.tiles) do
+    local tiling = cover(device, sizes, product, fragment, tile)
+    local cost = fits(device, sizes, tiling) and weigh(device, sizes, tiling) or math.huge
+    if cost < least then
+      best, least = tiling, cost
+    end
+  end
+  return best and newGrid(ctx, best)
+end
+
+return tensor
