@@ -111,8 +111,8 @@ local UNKNOWN = {
 function matrices.explain(message)
   for _, pattern in ipairs(UNKNOWN) do
     if message:find(pattern) then
-      return "This build's shaderc and SPIRV-Tools are too old for cooperative matrices or bfloat16."
-        .. " Build gpu against newer ones."
+      return "This build's shaderc and SPIRV-Tools are too old for cooperative matrices or "
+        .. "bfloat16. Build gpu against newer ones."
     end
   end
 end

@@ -85,7 +85,7 @@ end
 ---@field isComplex boolean
 ---@field plan gpu.matmul.Plan?
 
----@type fun(ctx: gpu.Context, layouts: string, asked: gpu.Type?, ...: gpu.Buffer): gpu.matmul.Multiplication
+---@type fun(ctx: gpu.Context, layouts: string, asked: gpu.Type?, ...): gpu.matmul.Multiplication
 local analyse = cache.tuned(function(ctx, _, asked, a, b)
   local left, inner, leftIsVector = sideOf(a, true)
   local right, rightInner, rightIsVector = sideOf(b, false)

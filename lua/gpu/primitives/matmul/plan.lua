@@ -64,7 +64,8 @@ local function additionOf(product, parts)
   local ones = { type = sum, alignment = 16, outer = 1, outerStride = 0, innerStride = 0 }
   local rows = { type = sum, alignment = 16, outer = count, innerStride = count }
   ones.isOnes, rows.outerStride = true, count > 1 and 1 or 0
-  return { left = ones, right = rows, inner = parts, batch = {}, type = product.type, count = count }
+  local t = product.type
+  return { left = ones, right = rows, inner = parts, batch = {}, type = t, count = count }
 end
 
 ---The launches of one kernel, and what follows them.
