@@ -19,6 +19,7 @@ local SUITES = {
   "rows",
   "array",
   "searching",
+  "matmul",
   "fft",
   "linalg",
   "plain",

@@ -5,6 +5,7 @@ from functools import partial
 import pytorch_fft
 import pytorch_models
 import pytorch_linalg
+import pytorch_matmul
 import pytorch_programs
 import pytorch_rows
 import pytorch_searching
@@ -137,6 +138,7 @@ if __name__ == "__main__":
             "run-lengths": run_lengths,
             **pytorch_fft.WORKS,
             **pytorch_models.WORKS,
+            **pytorch_matmul.WORKS,
             **pytorch_programs.works(),
             **pytorch_rows.works(),
             **pytorch_searching.WORKS,
