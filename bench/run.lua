@@ -8,8 +8,8 @@ usage, from the repository's root:
   luajit bench/run.lua --markdown FILE                           print a run's tables
   luajit bench/run.lua --build-peers ARCHITECTURE                compile for a GPU, such as sm_90
 
-A pattern is a suite (core, runtime, primitives, rows, array, searching, fft, linalg, plain, models)
-or part of SUITE/CASE, where * is any text.
+A pattern is a suite (core, runtime, primitives, rows, array, searching, fft, convolve, linalg,
+plain, models) or part of SUITE/CASE, where * is any text.
 ]]
 
 local SUITES = {
@@ -21,6 +21,7 @@ local SUITES = {
   "searching",
   "matmul",
   "fft",
+  "convolve",
   "linalg",
   "plain",
   "models",

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import pytorch_convolve
 import pytorch_fft
 import pytorch_models
 import pytorch_linalg
@@ -136,6 +137,7 @@ if __name__ == "__main__":
             "scan": scan,
             "filter": filter_half,
             "run-lengths": run_lengths,
+            **pytorch_convolve.WORKS,
             **pytorch_fft.WORKS,
             **pytorch_models.WORKS,
             **pytorch_matmul.WORKS,

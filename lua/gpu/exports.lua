@@ -90,6 +90,10 @@ exports.OPERATIONS = {
     cholesky = { "scalar buffer a", "out" },
     qr = { "scalar buffer a", "out, outR" },
   },
+  ["gpu.primitives.convolve"] = {
+    convolve = { "complex scalar buffer x, alike complex scalar buffer kernel",
+      "string mode, string edge, out" },
+  },
   ["gpu.array.elementwise"] = {
     astype = { "alike operand x, type", "out", counted = true },
   },
