@@ -460,7 +460,9 @@ Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const Hos
   adapter->most_allocations = all.base.properties.limits.maxMemoryAllocationCount;
   adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
   describe(adapter, host, &all, info);
-  if (adapter->features.matrices.cooperativeMatrix) {
+  // lavapipe can be set to subgroups of 16. It then still lists its matrices, but crashes on them.
+  bool crashes = all.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && info->subgroup_size > 8;
+  if (adapter->features.matrices.cooperativeMatrix && !crashes) {
     matrices_list(vk, physical, info);
     choose_tensor_cores(&adapter->features, &all, info);
   }

@@ -71,7 +71,8 @@ local function checkListed(ctx, view, node, matches)
     offers[("%s of %s * %s + %s"):format(sizes, listed.left, listed.right, listed.addend)] = true
   end
   local message = "%s uses cooperative matrices that this device lacks; for a subgroup it has %s"
-  check.fail("unsupported", message, view.name, table.concat(check.sortedKeys(offers), ", "))
+  local list = next(offers) and table.concat(check.sortedKeys(offers), ", ") or "none"
+  check.fail("unsupported", message, view.name, list)
 end
 
 ---Vulkan runs cooperative matrices only in full subgroups.
