@@ -166,7 +166,7 @@ describe("the solvers", function()
     solvers.check(cases)
   end)
 
-  it("neither overflow nor underflow on the way #shaders", function()
+  it("take huge, tiny and zero columns #shaders", function()
     local cases = {}
     for _, scale in ipairs { 1e-25, 1e30 } do
       for _, case in ipairs(addCases({}, "f32", {}, SMALL, 1)) do
@@ -176,6 +176,7 @@ describe("the solvers", function()
     end
     local graded = matrices { 7, 3 } * ctx:buffer("f32", { 1e-25, 1, 1e30 })
     cases[#cases + 1] = { "qr", graded }
+    cases[#cases + 1] = { "qr", graded * ctx:buffer("f32", { 1, 0, 1 }) }
     solvers.check(cases)
     local function det(diagonal)
       return (ctx:eye("f32", #diagonal) * ctx:buffer("f32", diagonal)):det():item()
