@@ -34,10 +34,11 @@ void facts_describe(const Module *module, bool indexes, Bytes *text) {
     }
     orders_memory |= opcode == SpvOpControlBarrier || (in_users && opcode == SpvOpMemoryBarrier);
     loops |= in_users && opcode == SpvOpLoopMerge;
-    sees_invocation |=
-        is_users_global(module, at) || (in_users && reads_built_in(module, at)) ||
+    bool asks_subgroup =
         (opcode >= SpvOpGroupNonUniformElect && opcode <= SpvOpGroupNonUniformQuadSwap) ||
         (opcode >= SpvOpSubgroupBallotKHR && opcode <= SpvOpSubgroupReadInvocationKHR);
+    sees_invocation |=
+        is_users_global(module, at) || (in_users && (asks_subgroup || reads_built_in(module, at)));
   }
   bytes_print(text, "\nbody cooperates=%d ordersMemory=%d loops=%d seesInvocation=%d indexes=%d",
               cooperates, orders_memory, loops, sees_invocation, indexes);

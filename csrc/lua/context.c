@@ -5,6 +5,9 @@
 #include "lua/method.h"
 #include "lua/open.h"
 #include "lua/settle.h"
+#include "lua/types.h"
+#include "lua/values.h"
+#include "runtime/draw.h"
 #include "runtime/graph.h"
 #include "runtime/stream.h"
 
@@ -90,6 +93,27 @@ static int graph_detail(lua_State *L) {
 static int core_is_recording(lua_State *L) {
   lua_pushboolean(L, check_context(L, 1)->recording != NULL);
   return 1;
+}
+
+static int method_seed(lua_State *L) {
+  check_context(L, 1);
+  lua_settop(L, 2);
+  uint64_t seed;
+  encode_value(L, 2, named_type(L, "u64"), &seed, "the seed");
+  Context *context = check_context(L, 1);
+  if (context->recording) {
+    raise_status(L, fail(ERROR_STATE, "seed cannot be recorded; call it before a replay"));
+  }
+  draw_seed(context, seed);
+  return 0;
+}
+
+// Takes a sequence of random numbers for a launch that is not recorded, as its two words.
+static int core_take_sequence(lua_State *L) {
+  uint64_t sequence = check_context(L, 1)->sequence++;
+  push_count(L, sequence & UINT32_MAX);
+  push_count(L, sequence >> 32);
+  return 2;
 }
 
 // Queued work writes its cost records when it ends. They belong in the file that was set when it
@@ -186,6 +210,7 @@ void open_contexts(lua_State *L) {
   static const Method methods[] = {{"inFlight", method_in_flight, 1},
                                    {"waitForCapacity", method_wait_for_capacity, 2},
                                    {"costs", method_costs, 2},
+                                   {"seed", method_seed, 2},
                                    {"memory", method_memory, 1},
                                    {"setMemoryLimit", method_set_memory_limit, 2},
                                    {"setCacheLimit", method_set_cache_limit, 2},
@@ -196,8 +221,10 @@ void open_contexts(lua_State *L) {
                                    {0}};
   static const Method of_graphs[] = {{"replay", method_replay, 1}, {0}};
   static const luaL_Reg graph_metamethods[] = {{"__detail", graph_detail}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"newStream", core_new_stream}, {"isRecording", core_is_recording}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"newStream", core_new_stream},
+                                       {"isRecording", core_is_recording},
+                                       {"takeSequence", core_take_sequence},
+                                       {NULL, NULL}};
   const State *state = state_of(L);
   register_methods(L, KIND_CONTEXT, of_queues);
   register_methods(L, KIND_STREAM, of_queues);

@@ -67,6 +67,8 @@ static Parameter read_parameter(lua_State *L) {
                      .reads = get_flag(L, "reads"),
                      .writes = get_flag(L, "writes"),
                      .names_shape = get_flag(L, "namesShape"),
+                     .has_edge = get_flag(L, "hasEdge"),
+                     .appends = get_flag(L, "appends"),
                      .strided = get_flag(L, "strided"),
                      .is_length = get_flag(L, "isLength"),
                      .stride_offset = get_word(L, "strideOffset"),
@@ -99,6 +101,7 @@ static void read_signature(lua_State *L, Signature *signature) {
   signature->library = get_flag(L, "library");
   signature->plans = get_flag(L, "plans");
   signature->waits = get_flag(L, "waits");
+  signature->draws = get_flag(L, "draws");
   read_facts(L, signature);
   signature->names_coordinates = get_flag(L, "namesCoordinates");
   signature->push_bytes = get_word(L, "pushBytes");

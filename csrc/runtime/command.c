@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "runtime/draw.h"
 #include "runtime/fault.h"
 #include "runtime/graph.h"
 #include "runtime/recipe.h"
@@ -195,9 +196,13 @@ Status command_queue(Context *context, Command *command) {
       TRY(fault_record_prepare(context, &batch->fault_record));
     }
   } while (batch != context->lanes[lanes_current(context)].open);
+  if (command->draws) {
+    draw_set(command, context->sequence, batch->fault_record, false);
+  }
   TRY(trace_is_on(&context->trace)
           ? encode_traced(context, command, batch)
           : command_encode(context, command, batch->recorder, &batch->fault_record));
+  context->sequence += command->draws;
   accesses_note(context, command->accesses, command->access_count);
   uint64_t size;
   Timing *timing = command_timing(context, command, &size);

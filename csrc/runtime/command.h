@@ -13,6 +13,7 @@ typedef struct Command {
   Pipeline *pipeline; // null for a copy by the copy engine, whose first access is its target
   Dispatch dispatch;
   uint8_t *push; // the same as the dispatch's; a fault record's address is written into it
+  bool draws;    // random numbers, so that its push constants hold a Draw
   Copy copy;
   Access *accesses;
   uint32_t access_count;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "os/process.h"
+#include "runtime/draw.h"
 #include "runtime/fault.h"
 #include "runtime/provider.h"
 
@@ -59,6 +60,7 @@ void context_init(Context *context, const DeviceInfo *info) {
   context->object.context = context;
   context->info = info;
   context->generation = process_generation();
+  draw_seed(context, clock_now() ^ (uint64_t)(uintptr_t)context << 16);
   list_init(&context->objects);
   list_init(&context->recipes.pending);
   list_init(&context->recipes.unused);

@@ -76,6 +76,8 @@ struct Context {
   Hazard exposed;
   uint32_t exposed_count, synchronous_exposed; // its blocks, and the synchronous ones among them
 
+  uint64_t sequence; // of random numbers, for the next launch that draws some; see draw.h
+
   Link pipelines;
   uint32_t pipeline_serial;
   Pipeline *builtins[BUILTIN_COUNT];

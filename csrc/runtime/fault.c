@@ -186,9 +186,13 @@ static Status explain(const Fault *fault) {
     return explain_matrix(record, "that lstsq was given lacks full rank, or is not finite");
   }
   bool named = label && record->parameter < label->parameter_count;
+  const char *name = named ? label->parameters[record->parameter] : "?";
+  if (record->rank == 0) {
+    return fail(ERROR_BOUNDS, "kernel '%s' appended to '%s' past its capacity of %" PRIu32, kernel,
+                name, shape.dims[0]);
+  }
   return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s", kernel,
-              axes_text(&index).text, named ? label->parameters[record->parameter] : "?",
-              shape_text(&shape).text);
+              axes_text(&index).text, name, shape_text(&shape).text);
 }
 
 // Some submitted work, and all the work of other lanes that it waits for, directly or not.

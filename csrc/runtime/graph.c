@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/copy.h"
+#include "runtime/draw.h"
 #include "runtime/fault.h"
 #include "runtime/recipe.h"
 #include "runtime/stream.h"
@@ -31,7 +33,9 @@ struct Tape {
   uint64_t step;
   Recorder *recorder;
   Block *fault_record;
-  Timing timing; // of the saved command buffer, whose size is 1
+  uint32_t draws; // how many commands draw random numbers
+  Block *base;    // of their sequences, which is among `blocks`
+  Timing timing;  // of the saved command buffer, whose size is 1
   bool was_too_long;
 };
 
@@ -108,12 +112,22 @@ static void *append_bytes(char **end, const void *source, size_t bytes) {
   return copy;
 }
 
+static Status prepare_base(Context *context, Tape *tape) {
+  if (!tape->base) {
+    TRY(block_take(context, POOL_DEVICE, sizeof context->sequence, &tape->base));
+    place_of(tape, tape->base);
+    block_release(tape->base);
+  }
+  return OK;
+}
+
 Status tape_append(Context *context, const Command *command) {
   Tape *tape = context->recording;
   const Dispatch *dispatch = &command->dispatch;
   size_t access_bytes = command->access_count * sizeof(Access);
   size_t descriptor_bytes = dispatch->descriptor_count * sizeof(Descriptor);
-  TRY(reserve_blocks(tape, command->access_count));
+  TRY(reserve_blocks(tape, command->access_count + command->draws));
+  TRY(command->draws ? prepare_base(context, tape) : OK);
   Saved *saved = malloc(sizeof *saved + access_bytes + descriptor_bytes + dispatch->push_bytes);
   if (!saved) {
     return out_of_host_memory();
@@ -124,6 +138,9 @@ Status tape_append(Context *context, const Command *command) {
   copy->accesses = append_bytes(&end, command->accesses, access_bytes);
   copy->dispatch.descriptors = append_bytes(&end, dispatch->descriptors, descriptor_bytes);
   copy->dispatch.push = copy->push = append_bytes(&end, command->push, dispatch->push_bytes);
+  if (command->draws) {
+    draw_set(copy, tape->draws++, tape->base, true);
+  }
   if (command->pipeline) {
     command->pipeline->references++;
     tape->has_user_kernel |= !command->pipeline->library;
@@ -295,7 +312,18 @@ static bool may_use_saved(Context *context, Tape *tape) {
          !fault_record_is_taken(context, tape) && fits_one_submission(context, tape);
 }
 
-static Status replay_saved(Context *context, Tape *tape, const Steps *needed) {
+static Status set_base(Context *context, const Tape *tape, Steps *needed) {
+  static const Type WORD = {.size = sizeof context->sequence};
+  View base = {.block = tape->base, .type = &WORD};
+  layout_dense(&(Shape){1, {1}}, &base.layout);
+  TRY(copy_fill(context, &base, &context->sequence));
+  context->sequence += tape->draws;
+  block_conflicts(context, tape->base, false, needed);
+  return OK;
+}
+
+static Status replay_saved(Context *context, Tape *tape, Steps *needed) {
+  TRY(tape->draws > 0 ? set_base(context, tape, needed) : OK);
   Batch *batch;
   TRY(lanes_order(context, needed, &batch));
   batch->replayed = tape->recorder;

@@ -21,7 +21,7 @@ typedef enum Role {
 // lua/gpu/meta/core.lua explains the fields.
 typedef struct Parameter {
   Role role;
-  bool reads, writes, names_shape, strided, is_length;
+  bool reads, writes, names_shape, has_edge, appends, strided, is_length;
   char letter;
   int rank;
   const char *name;
@@ -39,7 +39,7 @@ typedef struct Uniform {
 typedef struct Signature {
   KernelKind kind;
   bool plans; // whether it is one of ours that writes the grids of later launches
-  bool library, blind, cooperates, names_coordinates, checked, waits;
+  bool library, blind, cooperates, names_coordinates, checked, waits, draws;
   uint32_t threads[3];
   uint32_t push_bytes, parameter_count, uniform_count;
   Parameter *parameters;

@@ -45,6 +45,10 @@
 ---@field letter string? the capital that stands for its type
 ---@field rank integer? of a "whole" buffer
 ---@field namesShape boolean? whether the body reads a "whole" buffer's shape, which is an `int[]`
+---@field edge "clamp"|"wrap"|"mirror"|"zero"|nil what a read past the edge of a "whole" buffer gives
+---@field samples boolean? whether the body interpolates in it
+---@field hasEdge boolean? whether it has `edge` or `samples`
+---@field appends boolean? whether the body appends to it
 ---@field block integer? where a "value", "address" or "block" lies: 0 is the push constants, k the kth of `uniforms`
 ---@field offset integer? of a "value" or "address" in its block
 ---@field set integer? of a "storage" block
@@ -74,6 +78,7 @@
 ---@field blind boolean? a body that cannot tell how many elements an invocation runs
 ---@field cooperates boolean? a body that calls `barrier()`
 ---@field namesCoordinates boolean? a body that reads `coord` or `range`
+---@field draws boolean? a body that draws random numbers, which must also be `checked`
 ---@field waits boolean? a shader of ours whose push constants start with the address of the alarm
 ---@field checked boolean? a body that can report a bad index
 ---@field spirv string? what `kernel:spirv()` gives
@@ -229,6 +234,12 @@ function core.traits(context) end
 ---@param context gpu.Context
 ---@return boolean
 function core.isRecording(context) end
+
+---Takes the next sequence of random numbers, outside a recording; see csrc/runtime/draw.h.
+---@param context gpu.Context
+---@return integer low the words of its number
+---@return integer high
+function core.takeSequence(context) end
 
 ---A kernel with no pipeline yet.
 ---@param context gpu.Context
