@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "runtime/draw.h"
 #include "runtime/launch.h"
 #include "runtime/measure.h"
 
@@ -34,8 +35,9 @@ static Status read_operand(const Parameter *parameter, const Argument *argument,
   operand->type = argument->type;
   operand->value = argument->bytes;
   operand->view = buffer ? &buffer->view : NULL;
-  operand->counted =
-      parameter->role == ROLE_WHOLE && !parameter->writes && buffer && buffer_is_counted(buffer);
+  operand->counted = parameter->role == ROLE_WHOLE && buffer &&
+                     ((!parameter->writes && buffer_is_counted(buffer)) ||
+                      (parameter->has_edge && buffer->view.layout.count == 0));
   operand->length_address = 0;
   if (!buffer) {
     return OK;
@@ -55,10 +57,12 @@ static Status read_operand(const Parameter *parameter, const Argument *argument,
     return fail(ERROR_ARGUMENT, "'%s' must be a buffer of %s with rank %d, got the shape %s",
                 parameter->name, operand->type->name, parameter->rank, shape_text(shape).text);
   }
-  for (int axis = 0; parameter->names_shape && axis < operand->rank; axis++) {
+  bool is_limited = parameter->names_shape || parameter->has_edge || parameter->appends;
+  for (int axis = 0; is_limited && axis < operand->rank; axis++) {
     if (shape->dims[axis] > INT32_MAX) {
-      return fail(ERROR_ARGUMENT, "%s_shape limits an axis to 2^31 - 1, got the shape %s",
-                  parameter->name, shape_text(shape).text);
+      const char *use = parameter->appends ? "_append" : "'s edge rule";
+      return fail(ERROR_ARGUMENT, "%s%s limits an axis to 2^31 - 1, got the shape %s",
+                  parameter->name, parameter->names_shape ? "_shape" : use, shape_text(shape).text);
     }
   }
   return OK;
@@ -177,6 +181,44 @@ static Status make_output(Launch *launch, const Walker *walker, Counting *counti
   return OK;
 }
 
+static Buffer *counter_of(const Buffer *buffer) {
+  return buffer_is_counted(buffer) ? CONTAINER(buffer->counter.owner, Buffer, object) : NULL;
+}
+
+// The counter changes while the kernel runs, so no argument may reach it in another way. A counted
+// argument may share it, since that one's length is taken before.
+static Status check_counter_alone(const Launch *launch, uint32_t place, const Buffer *counter) {
+  const Signature *signature = &launch->kernel->signature;
+  for (uint32_t other = 0; other < signature->parameter_count; other++) {
+    const Buffer *buffer = launch->arguments[other].buffer;
+    bool appends = other != place && signature->parameters[other].appends;
+    const Buffer *second = appends ? counter_of(buffer) : NULL;
+    if ((buffer && buffer_overlap(counter, buffer) != OVERLAP_NONE) ||
+        (second && buffer_overlap(counter, second) != OVERLAP_NONE)) {
+      return fail(ERROR_OVERLAP, "the counter of '%s' is written, and is shared with '%s'",
+                  signature->parameters[place].name, signature->parameters[other].name);
+    }
+  }
+  return OK;
+}
+
+static Status reach_counter(Launch *launch, uint32_t place, Operand *operand) {
+  const char *name = launch->kernel->signature.parameters[place].name;
+  const Buffer *buffer = launch->arguments[place].buffer;
+  const Buffer *counter = counter_of(buffer);
+  if (!counter || buffer->skip != 0 || buffer->step != 1) {
+    return fail(ERROR_ARGUMENT,
+                "%s_append needs a counted view, such as buffer:counted(counter), got %s", name,
+                counter ? "a slice of one" : "a plain buffer");
+  }
+  TRY(buffer_check_writable(counter, "the counter"));
+  TRY(block_check_contents(launch->work.context, counter->view.block));
+  TRY(check_counter_alone(launch, place, counter));
+  work_use(&launch->work, counter->view.block, true);
+  operand->counter_address = view_address(&counter->view);
+  return OK;
+}
+
 static Status reach_buffers(Launch *launch, Walker *walker, Counting *counting) {
   for (uint32_t place = 0; place < walker->signature->parameter_count; place++) {
     const Parameter *parameter = &walker->signature->parameters[place];
@@ -190,6 +232,7 @@ static Status reach_buffers(Launch *launch, Walker *walker, Counting *counting) 
     if (!view) {
       continue;
     }
+    TRY(parameter->appends ? reach_counter(launch, place, operand) : OK);
     work_use(&launch->work, view->block, parameter->writes);
     launch->work.command.bytes += view_bytes(view);
     // A vector's components must lie side by side.
@@ -211,6 +254,10 @@ static Status measure_whole(Work *work, const Buffer *buffer, Operand *operand) 
   return measure_lengths(work->context, &measure, plan, 0);
 }
 
+static size_t header_bytes(const Signature *signature) {
+  return HEADER_BYTES + (signature->draws ? sizeof(Draw) : 0);
+}
+
 // The arguments were packed once to find their size, but without the addresses of any lengths.
 static Status pack(Launch *launch, Walker *walker, uint32_t count, size_t size) {
   Work *work = &launch->work;
@@ -222,7 +269,7 @@ static Status pack(Launch *launch, Walker *walker, uint32_t count, size_t size) 
       has_lengths = true;
     }
   }
-  uint8_t *rest = work->push + HEADER_BYTES;
+  uint8_t *rest = work->push + header_bytes(walker->signature);
   Header header = {.pipeline = work->command.pipeline->id, .count = count};
   memcpy(work->push, &header, sizeof header);
   if (variant->spills) {
@@ -265,16 +312,17 @@ Status launch_body(Launch *launch) {
   variant_choose(&walker, grouped, counting.length_count > 0, variant);
   uint64_t groups = grouped ? 0 : variant_groups(&walker, variant);
   variant->folded = variant->counted || groups > work->context->info->limits.groups[0];
-  size_t room = signature->push_bytes - HEADER_BYTES;
-  size_t size = variant_pack(&walker, variant, work->push + HEADER_BYTES, room);
+  size_t header = header_bytes(signature);
+  size_t room = signature->push_bytes - header;
+  size_t size = variant_pack(&walker, variant, work->push + header, room);
   variant->spills = size > room || variant_must_spill(&walker);
   Pipeline *pipeline = kernel_pipeline(launch->kernel, variant, variant_key_bytes(signature));
   if (!pipeline || launch->probes) {
     launch->missed = !pipeline;
     return OK;
   }
-  work_set_pipeline(work, pipeline, NULL,
-                    HEADER_BYTES + (variant->spills ? sizeof(uint64_t) : size));
+  work_set_pipeline(work, pipeline, NULL, header + (variant->spills ? sizeof(uint64_t) : size));
+  work->command.draws = signature->draws;
 
   if (grouped) {
     TRY(launch_set_groups(launch, &launch->size, signature->threads[0]));

@@ -217,6 +217,9 @@ size_t variant_pack(const Walker *walker, const Variant *variant, uint8_t *bytes
     if (operand->counted) {
       put_long(&packer, operand->length_address);
     }
+    if (walker->signature->parameters[place].appends) {
+      put_long(&packer, operand->counter_address);
+    }
     int strides = variant->parameters[place].mode != MODE_STRIDED ? 0
                   : whole                                         ? operand->rank
                                                                   : variant->rank;

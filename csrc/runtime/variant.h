@@ -2,14 +2,14 @@
 //
 // lua/gpu/kernel/arguments.lua declares the same members in the same order. The push constants
 // start with the address of a fault record (u64), the pipeline's id and the count (u32 each), which
-// if `counted` is that of one row. The rest follows at byte 16, or if it `spills`, lies at an
-// address that does:
+// if `counted` is that of one row. A body that draws random numbers has a Draw next. The rest
+// follows, or if it `spills`, lies at an address that does:
 //
 //   - if `counted`, the address of the length
 //   - the `rank` lengths of the walked axes
 //   - for each parameter, its value or its address; then a whole buffer's shape, and the address
-//     of its length if it is counted; then, if it is strided, a stride in bytes for each axis, as
-//     u64 if `wide`
+//     of its length if it is counted, and that of its counter if the body appends to it; then, if
+//     it is strided, a stride in bytes for each axis, as u64 if `wide`
 //
 // Each member is aligned to its own scalars, and to at least 4. Values narrower than 32 bits are
 // widened, except in a struct, which always spills.
@@ -58,8 +58,10 @@ typedef struct Operand {
   const View *view;
   int rank;
   bool dense;
-  bool counted; // a whole buffer that is only read, and whose length is on the device
-  uint64_t length_address;
+  // A whole buffer whose length is read on the device: a counted view that is not written, or an
+  // empty one with an edge rule, since only such a variant allows for having no element.
+  bool counted;
+  uint64_t length_address, counter_address;
   uint64_t strides[MAX_RANK];
 } Operand;
 

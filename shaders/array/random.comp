@@ -7,8 +7,8 @@
 // would favour some values are rejected (Lemire, "Fast random integer generation in an interval",
 // 2019), and the next try takes the same word of the block {k, try, 0, 0}.
 //
-// A graph cannot change the seed that it recorded. With VARIES, the last two words of the counter
-// therefore come from `replays`, which the graph raises each time that it runs.
+// A graph cannot change the seed that it recorded. With VARIES, it therefore comes from `stored`,
+// which the graph writes each time that it runs.
 #version 460
 #include "philox.glsl"
 #if NORMAL
@@ -30,12 +30,12 @@ const uint PER_BLOCK = 2u;
 const uint PER_BLOCK = 4u;
 #endif
 
-layout(buffer_reference, buffer_reference_align = 8) readonly buffer Replays { uvec2 words; };
+layout(buffer_reference, buffer_reference_align = 8) readonly buffer Stored { uvec2 words; };
 
 layout(push_constant, scalar) uniform Arguments {
   ValueOut values;
-  Replays replays;
-  uint64_t seed;
+  Stored stored;
+  uvec2 seed;
 #if RANGED && VALUE_IS_FLOAT
   Value low, high;
 #elif RANGED
@@ -117,11 +117,11 @@ void main() {
   uint number = groupNumber() * THREADS + gl_LocalInvocationID.x;
   if (number >= divideUp(count, PER_BLOCK)) return;
 #if VARIES
-  uvec2 replay = replays.words;
+  uvec2 key = stored.words;
 #else
-  uvec2 replay = uvec2(0u);
+  uvec2 key = seed;
 #endif
-  uvec4 block = philox(uvec4(number, 0u, replay), unpackUint2x32(seed));
+  uvec4 block = philox(uvec4(number, 0u, 0u, 0u), key);
   Value made[PER_BLOCK];
 #if NORMAL
   [[unroll]] for (uint place = 0u; place < PER_BLOCK; place += 2u) {
@@ -141,7 +141,7 @@ void main() {
       }
     }
     if (unfair == 0u || tries == MOST_TRIES) break;
-    block = philox(uvec4(number, tries, replay), unpackUint2x32(seed));
+    block = philox(uvec4(number, tries, 0u, 0u), key);
   }
 #else
   [[unroll]] for (uint place = 0u; place < PER_BLOCK; place++) {

@@ -86,6 +86,24 @@ describe("the text of a body", function()
     assert.equal(7, kernel({ filter = 2, input = input }):item())
   end)
 
+  it("may name parameters as GLSL names its functions and qualifiers", function()
+    gpu.struct("Reading", "f32 sample; i32 active[2]")
+    local values = ctx:kernel(
+      "f32 length, in f32 step, f32 buffer, out vec2 shared",
+      "shared = vec2(length(vec2(3, 4)) + AREA + shared.length(), step(step, 7.0) * buffer);",
+      { header = "#define AREA (length * length)" }
+    )
+    assert.same({ { 16, 9 } }, values(3, ctx:buffer("f32", { 2 }), 9):toTable())
+    local wholes = ctx:kernel(
+      "inout i32 length[], in i32 defined[], in Reading sample[]",
+      [[#if !defined(NOTHING)
+      length(ivec2(0).length()) = length(0) + defined(1) + sample(0).active.length();
+      #endif]]
+    )
+    local x, y = ctx:buffer("i32", { 10, 0, 0 }), ctx:buffer("i32", { 0, 100 })
+    assert.same({ 10, 0, 112 }, wholes:launch(1, x, y, ctx:zeros("Reading", 1)):toTable())
+  end)
+
   it("lets a constant take the name of a built-in, but not of a parameter or type", function()
     local kernel = ctx:kernel("out i32 y", "y = range + i;", { constants = { range = 3, i = 4 } })
     assert.equal(7, kernel:launch(1):item())
@@ -113,7 +131,7 @@ describe("the text of a body", function()
       { "y = 0.0;\ny = 1.0\n", "body:2:" },
       { "y = 0.0;\nif (true) {", "body:2:" },
       { "", "header:2:", header = "float one() {\nreturn 1.0;" },
-      { "", "GLSL keeps the name", more = ", f32 buffer" },
+      { "", "GLSL keeps the name", more = ", f32 while" },
     } do
       raises("compile", function()
         ctx:kernel("in f32 t[], out f32 y" .. (case.more or ""), case[1], { header = case.header })

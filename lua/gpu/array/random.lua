@@ -13,35 +13,33 @@ local U64 = types.get "u64"
 local THREADS = 128
 local MIN, MAX = "option 'min' of random", "option 'max' of random"
 
----A seed that no other call, Lua state or process is likely to have, found without touching
----`math.random`, whose sequence is the user's. Any two keys give unrelated numbers, so each call
----takes the one after the last.
----@param ctx gpu.Context
----@return integer
-local function freshSeed(ctx)
-  local kept = core.cache(ctx)
-  if not kept.seed then
-    local circumstances = ("%.9f %.0f %s"):format(core.now(), os.time(), tostring(kept))
-    local digits = core.hash(circumstances)
-    kept.seed = tonumber(digits:sub(1, 6), 16) * 2 ^ 28 + tonumber(digits:sub(7, 13), 16)
-  end
-  kept.seed = kept.seed + 1
-  return kept.seed
-end
-
----With `varies`, each replay of a graph gives new numbers.
+---With `varies`, the seed is read from a buffer.
 ---@type fun(ctx: gpu.Context, t: gpu.Type, normal: any, ranged: any, varies: any): gpu.Kernel
 local randomKernel = cache.shader(function(_, t, normal, ranged, varies)
   local macros = { THREADS = THREADS, NORMAL = normal or false, RANGED = ranged, VARIES = varies }
   return { file = "array/random.comp", prelude = prelude.new({ Value = t }, macros) }
 end)
 
----Raises a `u64` by 1 at every replay of the graph being recorded. It starts at whatever its memory
----held: a command that cleared it would be replayed too, and only the change matters.
+---Stores the number of its own random sequence, which is new at each replay of a graph.
 ---@type fun(ctx: gpu.Context): gpu.Kernel
-local replayKernel = cache.body(function()
-  return "inout u64 replays", "replays++;", { name = "count replays" }
+local seedKernel = cache.body(function()
+  return "out u64 seed", "seed = gpu_sequence();", { name = "take a seed", draws = true }
 end)
+
+---A call with no seed takes the number of the context's next sequence for one.
+---@param ctx gpu.Context
+---@param given any
+---@return integer[] seed as two words
+---@return gpu.Buffer? stored which holds it instead, in a graph
+local function chooseSeed(ctx, given)
+  if given ~= nil then
+    core.encode(U64, given, "option 'seed'")
+    return whole.words(whole.of(given, "option 'seed'", U64))
+  elseif core.isRecording(ctx) then
+    return { 0, 0 }, (seedKernel(ctx):launch(1))
+  end
+  return { core.takeSequence(ctx) }
+end
 
 ---@param options gpu.RandomOptions
 ---@param t gpu.Type
@@ -92,9 +90,6 @@ end
 function random.random(ctx, t, shape, options)
   t = making.scalarType(t, "random")
   local class, ranged = types.info(t).class, options.min ~= nil or options.max ~= nil
-  if options.seed ~= nil then
-    core.encode(U64, options.seed, "option 'seed'")
-  end
   if options.normal and class ~= "float" then
     check.fail("argument", "option 'normal' of random needs a float type, got %s", t.name)
   elseif ranged and (options.normal or class == "bool") then
@@ -103,15 +98,13 @@ function random.random(ctx, t, shape, options)
   end
   local bounds = ranged and { (class == "float" and floatRange or integerRange)(t, options) } or {}
   local result = making.output(ctx, t, shape, options.out)
-  local count, seed = result.count, options.seed or freshSeed(ctx)
+  local count, seed, stored = result.count, chooseSeed(ctx, options.seed)
   local groups = math.ceil(count / (THREADS * (t.size == 8 and 2 or 4)))
-  local varies = not options.seed and core.isRecording(ctx)
-  local kernel = randomKernel(ctx, t, options.normal, ranged, varies)
-  local replays = varies and replayKernel(ctx)(ctx:empty(U64, 1)) or nil
+  local kernel = randomKernel(ctx, t, options.normal, ranged, stored ~= nil)
   if ranged then
-    kernel:dispatch(groups, result, replays, seed, bounds[1], bounds[2], count)
+    kernel:dispatch(groups, result, stored, seed, bounds[1], bounds[2], count)
   else
-    kernel:dispatch(groups, result, replays, seed, count)
+    kernel:dispatch(groups, result, stored, seed, count)
   end
   return result
 end

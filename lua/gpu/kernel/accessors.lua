@@ -3,8 +3,10 @@
 -- A bad index is only noted in private variables, and is reported once, when the invocation ends.
 -- Its address is that of a sink or of zeros. An `in` buffer's function gives the value, so nothing
 -- can be stored through it. A writable one's gives the address. If its type is `encoded` it has
--- both, and assignments.lua says where each is used.
+-- both, and assignments.lua says where each is used. An edge rule holds only for reads.
 local arguments = require "gpu.kernel.arguments"
+local edges = require "gpu.kernel.edges"
+local spelling = require "gpu.kernel.spelling"
 local types = require "gpu.types"
 
 local accessors = {}
@@ -74,7 +76,7 @@ end
 -- set, and there it still loads from an address that is the same for all. So an address is chosen
 -- without a branch, and falls back on the fault record's.
 local LOCATE = [[
-uint64_t gpu_locate%d(%s, bool gpu_writes) {
+uint64_t %s(%s, bool gpu_writes) {
   bool gpu_good = %s;
   uint64_t gpu_address = %s, gpu_record = uint64_t(gpu_push.gpu_record), gpu_away = 0ul;
   if (!gpu_good) {
@@ -88,57 +90,168 @@ uint64_t gpu_locate%d(%s, bool gpu_writes) {
 ]]
 
 local READ = [[
-%s gpu_read%d(%s) {
-  uint64_t gpu_address = gpu_locate%d(%s, false);
+%s %s(%s) {
+  uint64_t gpu_address = %s;
   return %s;
 }
 ]]
 
+---How a macro reaches an element.
+---@class gpu.kernel.Route
+---@field type string of what it gives, which is the element or its address
+---@field call string on the indices `gpu_i0`, `gpu_i1` and so on
+
+---@class gpu.kernel.Routes
+---@field read gpu.kernel.Route gives the element as a body sees it
+---@field source gpu.kernel.Route gives the address to read
+---@field target gpu.kernel.Route gives the address to write
+
 ---@param operand gpu.kernel.Operand
 ---@param elements gpu.kernel.Elements
----@param checked boolean
----@return string functions
----@return string macros
-local function declareOne(operand, elements, checked)
-  local place, t, name = operand.place, operand.type, operand.parameter.name
-  local formals, inside, functions = eachAxis(operand, "int64_t gpu_i#", ", "), "true", ""
-  if checked then
+---@param functions string[] gains those that the routes call
+---@return gpu.kernel.Routes
+local function declarePlain(operand, elements, functions)
+  local place, t, writes = operand.place, operand.type, operand.parameter.writes
+  local formals, actuals =
+    eachAxis(operand, "int64_t gpu_i#", ", "), eachAxis(operand, "gpu_i#", ", ")
+  local locate, read, inside = "gpu_locate" .. place, "gpu_read" .. place, "true"
+  if operand.parameter.isChecked then
     local good = eachAxis(operand, "uint64_t(gpu_i#) < uint64_t(@)", " && ")
     local note = eachAxis(operand, "gpu_badIndex[#] = gpu_i#;", " ")
-    functions = CHECK:format(place, formals, good, place + 1, note)
-    inside = ("gpu_inside%d(%s)"):format(place, eachAxis(operand, "gpu_i#", ", "))
+    table.insert(functions, CHECK:format(place, formals, good, place + 1, note))
+    inside = ("gpu_inside%d(%s)"):format(place, actuals)
   end
+  local clear = writes and clearSink(operand, elements) or ""
+  table.insert(
+    functions,
+    LOCATE:format(locate, formals, inside, addressOf(operand), ZEROS_OFFSET, clear)
+  )
+  local seen, indices = elements:seen(t), eachAxis(operand, "gpu_index(gpu_i#)", ", ")
+  if not writes or types.info(t).encoded then
+    local address, load =
+      ("%s(%s, false)"):format(locate, actuals), elements:load(t, "gpu_address", nil, writes)
+    table.insert(functions, READ:format(seen, read, formals, address, load))
+  end
+  return {
+    read = { type = seen, call = ("%s(%s)"):format(read, indices) },
+    source = { type = "uint64_t", call = ("%s(%s, false)"):format(locate, indices) },
+    target = { type = "uint64_t", call = ("%s(%s, true)"):format(locate, indices) },
+  }
+end
 
-  local shape = "#define %s_shape (int[%d](%s))\n"
-  shape = shape:format(name, #operand.dims, eachAxis(operand, "int(@)", ", "))
-  local macro = "#define %s(" .. eachAxis(operand, "gpu_i#", ", ") .. ") %s\n"
-  local indices = eachAxis(operand, "gpu_index(gpu_i#)", ", ")
-  local macros = operand.parameter.namesShape and shape or ""
-  local clear = operand.parameter.writes and clearSink(operand, elements) or ""
-  functions = functions
-    .. LOCATE:format(place, formals, inside, addressOf(operand), ZEROS_OFFSET, clear)
-  local writes = operand.parameter.writes
-  local function define(prefix, text)
-    macros = macros .. macro:format(prefix .. name, text)
+-- The zeros that LOCATE points to are in the host's memory, so a plain value is chosen instead.
+local READ_OR_ZERO = [[
+$T $read($formals) {
+  bool gpu_good = $inside;
+  uint64_t gpu_element = $address, gpu_address = gpu_good ? gpu_element : $first;
+  $T gpu_own = $load;
+  return gpu_good ? gpu_own : $T(0);
+}
+]]
+
+---The functions here take positions that an edge rule has given.
+---@param operand gpu.kernel.Operand
+---@param elements gpu.kernel.Elements
+---@param functions string[]
+---@param plain gpu.kernel.Routes
+---@return gpu.kernel.Routes
+local function declareRuled(operand, elements, functions, plain)
+  local parameter, t = operand.parameter, operand.type
+  local formals, actuals = eachAxis(operand, "uint gpu_i#", ", "), eachAxis(operand, "gpu_i#", ", ")
+  local locate, read = "gpu_locateByRule" .. operand.place, "gpu_readByRule" .. operand.place
+  local inside, address = eachAxis(operand, "gpu_i# < @", " && "), addressOf(operand)
+  local seen, load = elements:seen(t), elements:load(t, "gpu_address", nil, parameter.writes)
+  if parameter.edge == "zero" then
+    table.insert(functions, LOCATE:format(locate, formals, inside, address, ZEROS_OFFSET, ""))
+  else
+    -- Only an empty buffer has no element for these rules to name, and that is a fault.
+    local found = operand.mayBeEmpty and plain.source.call or address
+    local text = "uint64_t %s(%s, bool gpu_writes) { return %s; }\n"
+    table.insert(functions, text:format(locate, formals, found))
   end
-  local function locate(isWrite)
-    return ("gpu_locate%d(%s, %s)"):format(place, indices, tostring(isWrite))
+  if parameter.edge == "zero" and types.info(t).seen and not operand.mayBeEmpty then
+    local words = { T = seen, read = read, formals = formals, inside = inside, load = load }
+    words.address, words.first = address, operand.address
+    table.insert(functions, (READ_OR_ZERO:gsub("%$(%a+)", words)))
+  else
+    local found = ("%s(%s, false)"):format(locate, actuals)
+    table.insert(functions, READ:format(seen, read, formals, found, load))
   end
-  if writes and not types.info(t).encoded then
-    define("", elements:at(t, locate(true), true))
-    define("gpu_get_", elements:at(t, locate(false), true))
-    return functions, macros
+  if parameter.samples then
+    table.insert(functions, edges.sampler(operand, seen, read))
   end
-  local actuals, read = eachAxis(operand, "gpu_i#", ", "), ("gpu_read%d(%s)"):format(place, indices)
-  local load = elements:load(t, "gpu_address", nil, writes)
-  functions = functions .. READ:format(elements:seen(t), place, formals, place, actuals, load)
-  define("", read)
-  if writes then
-    define("gpu_get_", read)
-    define("gpu_address_", locate(true))
-    define("gpu_stored_", elements:at(t, locate(true), true))
+  local positions = eachAxis(operand, edges.rule(parameter) .. "(gpu_i#, @)", ", ")
+  return {
+    read = { type = seen, call = ("%s(%s)"):format(read, positions) },
+    source = { type = "uint64_t", call = ("%s(%s, false)"):format(locate, positions) },
+    target = plain.target,
+  }
+end
+
+---Declares a function for each kind of integer vector, so that the vector is evaluated once.
+---@param route gpu.kernel.Route
+---@param rank integer
+---@param functions string[]
+---@param name string for them
+---@return string call on the vector `gpu_i0`
+local function takeVector(route, rank, functions, name)
+  local call = route.call:gsub("gpu_i(%d)", "gpu_at[%1]")
+  for _, vector in ipairs { "ivec", "uvec", "i64vec", "u64vec" } do
+    local text = "%s %s(%s%d gpu_at) { return %s; }\n"
+    table.insert(functions, text:format(route.type, name, vector, rank, call))
   end
-  return functions, macros
+  return name .. "(gpu_i0)"
+end
+
+---The accessor's macros by their prefixes, each with its route and whether it is a variable.
+---@param operand gpu.kernel.Operand
+---@param routes gpu.kernel.Routes
+---@return { [1]: string, [2]: gpu.kernel.Route, [3]: boolean }[]
+local function listMacros(operand, routes)
+  if not operand.parameter.writes then
+    return { { "", routes.read, false } }
+  elseif not types.info(operand.type).encoded then
+    return { { "", routes.target, true }, { "gpu_get_", routes.source, true } }
+  end
+  return {
+    { "", routes.read, false },
+    { "gpu_get_", routes.read, false },
+    { "gpu_address_", routes.target, false },
+    { "gpu_stored_", routes.target, true },
+  }
+end
+
+---@param operand gpu.kernel.Operand
+---@param elements gpu.kernel.Elements
+---@param functions string[]
+---@param macros string[]
+local function declareOne(operand, elements, functions, macros)
+  local parameter, rank = operand.parameter, #operand.dims
+  local plain = declarePlain(operand, elements, functions)
+  local ruled = parameter.hasEdge and declareRuled(operand, elements, functions, plain)
+  if parameter.namesShape then
+    local lengths = eachAxis(operand, "int(@)", ", ")
+    table.insert(macros, ("#define %s_shape (int[%d](%s))\n"):format(parameter.name, rank, lengths))
+  end
+  for _, macro in ipairs(listMacros(operand, parameter.edge and ruled or plain)) do
+    local prefix, route, isVariable = macro[1], macro[2], macro[3]
+    local function define(name, formals, call)
+      local text = isVariable and elements:at(operand.type, call, true) or call
+      table.insert(
+        macros,
+        ("#define %s(%s) %s\n"):format(elements:free(prefix .. name), formals, text)
+      )
+    end
+    define(spelling.accessor(parameter.name), eachAxis(operand, "gpu_i#", ", "), route.call)
+    if parameter.takesVectors then
+      local name = ("gpu_byVector%d_%s"):format(#macros, parameter.name)
+      define(
+        spelling.vectorAccessor(parameter.name),
+        "gpu_i0",
+        takeVector(route, rank, functions, name)
+      )
+    end
+  end
 end
 
 local REPORT = [[
@@ -152,23 +265,27 @@ void gpu_reportIndex(gpu_FaultRecord gpu_record, uint gpu_kernel) {
 
 ---@param operands gpu.kernel.Operand[]
 ---@param elements gpu.kernel.Elements
----@param checked boolean
----@return string functions with `gpu_reportIndex`, if it is checked
+---@return string functions with `gpu_reportIndex`, if any is checked
 ---@return string macros
-function accessors.declare(operands, elements, checked)
-  local functions, macros, cases, rank = {}, {}, {}, 0
+function accessors.declare(operands, elements)
+  local functions, macros, cases, rank, hasEdge = {}, {}, {}, 0, false
   for _, operand in ipairs(operands) do
+    hasEdge = hasEdge or operand.parameter.hasEdge
     if operand.parameter.role == "whole" then
-      local place = #functions + 1
-      functions[place], macros[place] = declareOne(operand, elements, checked)
+      declareOne(operand, elements, functions, macros)
+    end
+    if operand.parameter.isChecked then
       local fill = "gpu_record.gpu_index[#] = gpu_badIndex[#]; gpu_record.gpu_shape[#] = @;"
       local case = "  if (gpu_faulty == %du) { gpu_rank = %du; %s }"
-      cases[place] = case:format(operand.place + 1, #operand.dims, eachAxis(operand, fill, " "))
+      cases[#cases + 1] =
+        case:format(operand.place + 1, #operand.dims, eachAxis(operand, fill, " "))
       rank = math.max(rank, #operand.dims)
     end
   end
-  local shared = checked and STATE:format(rank) .. REPORT:format(table.concat(cases, "\n")) or ""
-  return (rank > 0 and INDEX or "") .. shared .. table.concat(functions), table.concat(macros)
+  local shared = (#functions > 0 and INDEX or "")
+    .. (hasEdge and "#include <body/edges.glsl>\n" or "")
+    .. (rank > 0 and STATE:format(rank) .. REPORT:format(table.concat(cases, "\n")) or "")
+  return shared .. table.concat(functions), table.concat(macros)
 end
 
 return accessors

@@ -5,17 +5,19 @@ local types = require "gpu.types"
 
 local arguments = {}
 
-local HEADER_BYTES = 16
+local HEADER_BYTES, DRAW_BYTES = 16, 16
 
 ---A parameter, as one variant has it. The strings are GLSL.
 ---@class gpu.kernel.Operand
----@field parameter gpu.core.Parameter
+---@field parameter gpu.kernel.Parameter
 ---@field place integer from 0
 ---@field type gpu.Type
 ---@field mode "value"|"dense"|"single"|"strided"
 ---@field value string? as the body sees it
 ---@field address string?
 ---@field dims string[] of a whole buffer
+---@field mayBeEmpty boolean? whether only the device knows that a buffer with an edge is not
+---@field counter string? the address of its length, if the body appends to it
 ---@field strides string[] in bytes, if it is strided
 
 ---@class gpu.kernel.Arguments
@@ -68,7 +70,7 @@ local PUSH = [[
 layout(push_constant, scalar) uniform gpu_Push {
   gpu_FaultRecord gpu_record;
   uint gpu_pipeline, gpu_count;
-%s
+%s%s
 } gpu_push;]]
 
 local SPILLED = [[
@@ -77,12 +79,14 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer gp
 };
 ]]
 
----@param parameters gpu.core.Parameter[]
+---@param description gpu.kernel.Body
 ---@param variant gpu.core.Variant
 ---@param elements gpu.kernel.Elements
 ---@return gpu.kernel.Arguments
-function arguments.declare(parameters, variant, elements)
-  local members, offset = {}, variant.spills and 0 or HEADER_BYTES
+function arguments.declare(description, variant, elements)
+  local draw = description.draws and "  uint64_t gpu_sequence, gpu_base;\n" or ""
+  local header = HEADER_BYTES + (description.draws and DRAW_BYTES or 0)
+  local members, offset = {}, variant.spills and 0 or header
   local function add(glsl, size, alignment)
     offset = offset + -offset % (alignment or size)
     members[#members + 1] = ("  layout(offset = %d) %s gpu_m%d;"):format(offset, glsl, offset)
@@ -96,7 +100,7 @@ function arguments.declare(parameters, variant, elements)
   local result = { count = count, operands = {} }
   result.dims = addNumbers(add, variant.rank)
   result.dims[1] = result.dims[1] and (length or result.dims[1])
-  for place, parameter in ipairs(parameters) do
+  for place, parameter in ipairs(description.parameters) do
     local mode, t = variant.modes[place], variant.types[place]
     local operand = { parameter = parameter, place = place - 1, type = t, mode = mode }
     if mode == "value" then
@@ -106,8 +110,9 @@ function arguments.declare(parameters, variant, elements)
       operand.address = add("uint64_t", 8)
       operand.dims = addNumbers(add, parameter.role == "whole" and rank or 0)
       if variant.countedWholes[place] then
-        operand.dims[1] = addLength(add, elements)
+        operand.dims[1], operand.mayBeEmpty = addLength(add, elements), true
       end
+      operand.counter = parameter.appends and add("uint64_t", 8) or nil
       operand.strides = addNumbers(add, mode == "strided" and rank or 0, variant.wide)
     end
     result.operands[place] = operand
@@ -115,8 +120,8 @@ function arguments.declare(parameters, variant, elements)
 
   local list = table.concat(members, "\n")
   result.declaration = variant.spills
-      and SPILLED:format(list) .. PUSH:format "  gpu_Spilled gpu_rest;"
-    or PUSH:format(list)
+      and SPILLED:format(list) .. PUSH:format(draw, "  gpu_Spilled gpu_rest;")
+    or PUSH:format(draw, list)
   return result
 end
 

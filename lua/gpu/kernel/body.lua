@@ -1,4 +1,5 @@
 -- Kernels from a body. The core asks for the pipeline of a variant when a launch first needs it.
+local builtins = require "gpu.kernel.builtins"
 local check = require "gpu.check"
 local compile = require "gpu.shader.compile"
 local constants = require "gpu.kernel.constants"
@@ -8,6 +9,7 @@ local parameters = require "gpu.shader.parameters"
 local pending = require "gpu.shader.pending"
 local signature = require "gpu.kernel.signature"
 local sources = require "gpu.shader.sources"
+local spelling = require "gpu.kernel.spelling"
 local survey = require "gpu.kernel.survey"
 local writer = require "gpu.kernel.writer"
 
@@ -24,7 +26,13 @@ local OPTIONS = {
   checked = "boolean",
 }
 
+---@class gpu.kernel.Parameter: gpu.core.Parameter
+---@field isChecked boolean? whether the indices of this whole buffer are
+---@field takesVectors boolean? whether the body indexes it with one
+---@field alias string? its name in the GLSL, if its own cannot be
+
 ---@class gpu.kernel.Body: gpu.core.Description
+---@field parameters gpu.kernel.Parameter[]
 ---@field text string
 ---@field header string
 ---@field macros string of the constants
@@ -43,6 +51,10 @@ local OPTIONS = {
 ---@field checksBuffers boolean?
 ---@field checksArrays boolean? GLSL's own, and its vectors and matrices
 ---@field checksLoops boolean?
+---@field needsRecord boolean? whether it uses the fault record even with no checks
+---@field randomMacros string?
+---@field appends boolean?
+---@field appendsTogether boolean? whether a subgroup shares one atomic for that
 ---@field pollers table<string, fun(wait: boolean): gpu.Kernel?> of unfinished variants, by key
 
 ---Takes in what compiling one variant has shown of the body. A description starts by assuming
@@ -64,7 +76,8 @@ local function learn(description, facts)
   raise("checksArrays", facts.indexes == 1 and description.wantsChecks)
   raise("checksLoops", facts.loops == 1 and description.mayCutLoops)
   description.blind = not description.runsAlone
-  description.checked = description.checksBuffers
+  description.checked = description.needsRecord
+    or description.checksBuffers
     or description.checksArrays
     or description.checksLoops
   return changed
@@ -149,10 +162,10 @@ local function trialVariant(description)
   return variant
 end
 
----The words of the body, the header and all that they include. This reads the includes for good.
+---The body, the header and all that they include. This reads the includes for good.
 ---@param description gpu.kernel.Body
----@return table<string, true>
-local function findWords(description)
+---@return string
+local function gatherText(description)
   local texts = { description.header .. "\n" .. description.text }
   if not description.library then
     local options = { include = description.include, form = "body", files = description.files }
@@ -160,7 +173,19 @@ local function findWords(description)
       texts[place] = source.text
     end
   end
-  return survey.words(table.concat(texts, "\n"))
+  return table.concat(texts, "\n")
+end
+
+---@param description gpu.kernel.Body
+---@param rewrite fun(text: string, isBody: boolean): string
+local function rewriteAll(description, rewrite)
+  description.text = rewrite(description.text, true)
+  description.header = rewrite(description.header, false)
+  for _, file in pairs(description.files) do
+    if file and file.text then
+      file.text = rewrite(file.text, false)
+    end
+  end
 end
 
 ---Those of the parameters, letters and constants. Each would hide another of the same name.
@@ -186,31 +211,58 @@ local function takenNames(description)
   return names
 end
 
+---@param description gpu.kernel.Body
+---@param writers table<string, true>|boolean
+local function markReads(description, writers)
+  local writable = {}
+  for _, parameter in ipairs(description.parameters) do
+    for _, name in ipairs(parameter.isChecked and spelling.accessors(parameter) or {}) do
+      writable[name] = parameter.writes or nil
+    end
+  end
+  if next(writable) then
+    rewriteAll(description, function(text)
+      return survey.markReads(text, writable, writers)
+    end)
+  end
+end
+
 ---Decides what is declared for the body. That must be known before it can be compiled at all, and
 ---so follows from the words in its text.
+---@param ctx gpu.Context
 ---@param description gpu.kernel.Body
 ---@param options table
-local function declare(description, options)
-  local words, names = findWords(description), takenNames(description)
+local function declare(ctx, description, options)
+  local text, names, writers = gatherText(description), takenNames(description), true
+  local words = survey.words(text)
   local coord, range = words.coord and not names.coord, words.range and not names.range
   description.implicit = { i = not names.i, coord = coord, range = range }
   description.namesCoordinates = coord or range
+  if not description.library then
+    local found = survey.names(text)
+    builtins.find(ctx, description, function(name)
+      return found.called[name] and not (found.defined[name] or names[name]) or false
+    end)
+    spelling.chooseAliases(description)
+    rewriteAll(description, function(own, isBody)
+      return spelling.rewrite(description, own, isBody)
+    end)
+    writers = found.writers
+  end
 
-  local writable = {}
+  description.needsRecord = description.draws or description.appends
   for _, parameter in ipairs(description.parameters) do
     if parameter.role == "whole" then
       local shape = parameter.name .. "_shape"
       parameter.namesShape = words[shape] and not names[shape]
-      description.checksBuffers = options.checked ~= false
-      writable[parameter.name] = parameter.writes or nil
+      -- A read that is taken for a write misses the edge rule, and must not then go unnoticed.
+      parameter.isChecked = options.checked ~= false or parameter.writes and parameter.edge ~= nil
+      description.checksBuffers = description.checksBuffers or parameter.isChecked
+      description.needsRecord = description.needsRecord or parameter.edge == "zero"
     end
   end
-  description.checked = description.checksBuffers
-  if description.checksBuffers and next(writable) then
-    local callsWrite = words.out or words.inout or words.define or false
-    description.text = survey.markReads(description.text, writable, callsWrite)
-    description.header = survey.markReads(description.header, writable, callsWrite)
-  end
+  description.checked = description.needsRecord or description.checksBuffers
+  markReads(description, writers)
 end
 
 ---@param ctx gpu.Context
@@ -237,6 +289,7 @@ local function describe(ctx, list, text, options, library)
     library = library,
     moves = options.moves,
     rounds = options.rounds,
+    draws = options.draws,
     blind = true,
     promisesBlind = options.blind,
     wantsChecks = not library and options.checked ~= false,
@@ -256,7 +309,7 @@ local function describe(ctx, list, text, options, library)
     description.listing[place] = parameters.listed(parameter, parameter.type)
     description.elementTypes[parameter.name] = parameter.type
   end
-  declare(description, options)
+  declare(ctx, description, options)
   return description
 end
 
@@ -283,7 +336,8 @@ end
 
 ---One of our own. It is compiled only when it runs, and `scope` spares it. The option `blind`
 ---promises that it cannot tell how many elements an invocation runs, `moves` that it only moves
----elements, and `rounds` that it rounds each result to its type.
+---elements, and `rounds` that it rounds each result to its type. With `draws` it has the functions
+---of shaders/body/random.glsl.
 ---@param ctx gpu.Context
 ---@param list string
 ---@param text string

@@ -27,10 +27,11 @@ local SPARE = " active asm attribute cast centroid class common enum extern exte
 
 ---Lets a parameter or a member have such a name.
 ---@param name string
----@return string name
+---@return string name to which it then expands
 function Elements:free(name)
   if SPARE:find(" " .. name .. " ", 1, true) then
     self.lines[#self.lines + 1] = ("#define %s gpu_%s_"):format(name, name)
+    return ("gpu_%s_"):format(name)
   end
   return name
 end

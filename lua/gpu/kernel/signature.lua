@@ -1,5 +1,6 @@
--- A body's list of parameters, such as "f32 a, in f32 x, inout u32 g[][]".
+-- A body's list of parameters, such as "f32 a, in f32 x, inout u32 g[][] wrap".
 local check = require "gpu.check"
+local edges = require "gpu.kernel.edges"
 local types = require "gpu.types"
 
 local signature = {}
@@ -32,9 +33,13 @@ local function parseOne(text)
   for word in head:gmatch "%S+" do
     words[#words + 1] = word
   end
+  local edge = brackets:match "%]%s*(%a+)%s*$"
   local rest, rank = brackets:gsub("%s+", ""):gsub("%[%]", "")
   local direction = #words == 3 and DIRECTIONS[words[1]] or nil
-  if rest ~= "" or not (direction or #words == 2 and rank == 0 and not DIRECTIONS[words[1]]) then
+  if
+    rest ~= (edge or "")
+    or not (direction or #words == 2 and rank == 0 and not DIRECTIONS[words[1]])
+  then
     local wanted = 'like "f32 a", "in f32 x", "out f32 y" or "inout f32 g[][]"'
     check.refuse("each parameter", wanted, (text:gsub("%s+", " "):gsub("^ ", "")))
   end
@@ -42,6 +47,9 @@ local function parseOne(text)
   signature.checkName(name, "a parameter's name")
   if rank > MAX_RANK then
     check.fail("argument", "the parameter '%s' has rank %d, past the limit of 8", name, rank)
+  end
+  if edge and not edges.isRule(edge) then
+    check.refuse(("the edge rule of '%s'"):format(name), "clamp, wrap, mirror or zero", edge)
   end
   local letter = typeName:match "^[A-Z]$"
   return {
@@ -52,6 +60,7 @@ local function parseOne(text)
     letter = letter,
     type = not letter and types.get(typeName) or nil,
     rank = rank,
+    edge = edge,
   }
 end
 

@@ -44,6 +44,87 @@ function survey.words(text)
   return words
 end
 
+-- The words that may stand just before an expression.
+local LEADING = { ["return"] = true, ["else"] = true, ["do"] = true, case = true }
+
+---A name in the code or in a macro's definition, unless it is a member's.
+---@class gpu.kernel.Use
+---@field name string
+---@field first integer
+---@field inMacro boolean
+---@field isCall boolean whether a parenthesis follows it
+---@field commas integer between those parentheses
+---@field followsType boolean as where it is declared
+---@field callee gpu.kernel.Use? whose parentheses it stands in
+
+---@param text string
+---@return gpu.kernel.Use[]
+---@return table<string, true> macros that it defines
+function survey.uses(text)
+  local code, uses, macros = survey.code(text), {}, {}
+  local withMacros = survey
+    .withoutComments(text)
+    :gsub("\\\n", "  ")
+    :gsub("#[^\n]*\n?", function(line)
+      local name, after = line:match "^#%s*define%s+([%w_]+)()"
+      if not name then
+        return blank(line)
+      end
+      macros[name] = true
+      return (" "):rep(after - 2) .. ";" .. line:sub(after):gsub("\n", ";")
+    end)
+  local open, previous = {}, ""
+  for first, word, mark in withMacros:gmatch "()([%w_]*)%s*([^%w_%s]?)" do
+    local use = false
+    if word ~= "" and previous ~= "." then
+      use = { name = word, first = first, isCall = mark == "(", commas = 0 }
+      use.inMacro, use.callee = code:sub(first, first) == " ", open[#open] or nil
+      use.followsType = previous:find "^[]%a_]" ~= nil and not LEADING[previous]
+      uses[#uses + 1] = use
+    end
+    if mark == "(" or mark == "[" then
+      open[#open + 1] = mark == "(" and use
+    elseif mark == ")" or mark == "]" then
+      table.remove(open)
+    elseif mark == "," and open[#open] then
+      open[#open].commas = open[#open].commas + 1
+    end
+    previous = mark ~= "" and mark or word ~= "" and word or previous
+  end
+  return uses, macros
+end
+
+---@class gpu.kernel.Names
+---@field called table<string, true> or named by a macro, which may be called in their place
+---@field defined table<string, true> the user's own functions and macros
+---@field writers table<string, true>|true those that may write to an argument, or any may
+
+---@param text string
+---@return gpu.kernel.Names
+function survey.names(text)
+  local uses, macros = survey.uses(text)
+  local called, defined, writers, hidesWriters = {}, {}, {}, false
+  for name in pairs(macros) do
+    defined[name], writers[name] = true, true
+  end
+  for _, use in ipairs(uses) do
+    if use.isCall and use.followsType then
+      defined[use.name] = true
+    elseif use.isCall or use.inMacro then
+      called[use.name] = true
+    end
+    if use.name == "out" or use.name == "inout" then
+      local callee = not use.inMacro and use.callee
+      if callee and not macros[callee.name] then
+        writers[callee.name] = true
+      else
+        hidesWriters = true
+      end
+    end
+  end
+  return { called = called, defined = defined, writers = hidesWriters or writers }
+end
+
 -- GLSL's own functions with `out` parameters.
 local WRITING = {
   modf = true,
@@ -55,26 +136,38 @@ local WRITING = {
 }
 
 ---@class gpu.kernel.Bracket
----@field callee string? the name before it
+---@field callee string? the name before it, or ")" if a macro might give one
 ---@field first integer? where that starts, if it is an accessor
+---@field before string the mark before it and its callee
+---@field isStepped boolean whether that ends `++` or `--`
 ---@field outer gpu.kernel.Bracket?
 
----Whether what follows an accessor and its members could make it a target. Brackets within
----brackets are not followed.
+---Whether what surrounds an accessor and its members could make it a target. Square brackets within
+---square brackets are not followed, nor more than a few needless parentheses.
 ---@param code string
 ---@param after integer
----@param outer gpu.kernel.Bracket?
----@param callsWrite boolean
+---@param bracket gpu.kernel.Bracket
+---@param writers table<string, true>|boolean
+---@param depth integer of those parentheses
 ---@return boolean
-local function mayBeWritten(code, after, outer, callsWrite)
+local function mayBeWritten(code, after, bracket, writers, depth)
   repeat
     local further = code:match("^%s*%.%s*[%w_]+()", after) or code:match("^%s*%[[^][]*%]()", after)
     after = further or after
   until not further
-  local next = code:match("^%s*(..?.?)", after) or ""
-  if next:find "^[,)]" and outer then
+  local next, outer = code:match("^%s*(..?.?)", after) or "", bracket.outer
+  if bracket.isStepped or depth > 8 then
+    return true
+  elseif next:find "^[,)]" and outer then
     local callee = outer.callee
-    return callsWrite or not callee or WRITING[callee] or callee:find "^atomic" ~= nil
+    if not bracket.before:find "^[(,]" then
+      return false
+    elseif not callee then
+      local closed = code:match("^%s*%)()", after)
+      return closed ~= nil and mayBeWritten(code, closed, outer, writers, depth + 1)
+    end
+    local isOwn = writers == true or writers and writers[callee]
+    return isOwn or callee == ")" or WRITING[callee] or callee:find "^atomic" ~= nil
   end
   return next:find "^[-+*/%%&|^]?=[^=]" ~= nil
     or next:find "^[<>][<>]=" ~= nil
@@ -82,29 +175,32 @@ local function mayBeWritten(code, after, outer, callsWrite)
     or next:find "^%[" ~= nil
 end
 
----Renames each use of a writable buffer that can only be a read, from `name` to `gpu_get_name`. A
----bad read then gives zero even while other invocations' bad writes fill the sink.
+---Renames each use of a writable buffer that can only be a read, from `name` to `gpu_get_name`. It
+---then follows the edge rule, and a bad one gives zero even while others' bad writes fill the sink.
 ---@param text string
 ---@param writable table<string, true>
----@param callsWrite boolean whether a function or macro of the user's may write to its arguments
+---@param writers table<string, true>|boolean the user's functions and macros that may write to an
+---argument, or whether all may
 ---@return string
-function survey.markReads(text, writable, callsWrite)
+function survey.markReads(text, writable, writers)
   local code, reads, open = survey.code(text), {}, nil
-  local name, named, stepped, nameStepped = nil, nil, false, false
+  local name, named, before, isStepped = nil, nil, "", false
   for first, word, mark, after in code:gmatch "()([%w_]*)%s*([^%w_%s]?)()" do
     if word ~= "" then
-      name, named, nameStepped, stepped = word, first, stepped, false
+      name, named = not LEADING[word] and word or nil, first
     end
     if mark == "(" then
-      open = { callee = name, first = writable[name] and not nameStepped and named, outer = open }
+      open =
+        { first = writable[name] and named, before = before, isStepped = isStepped, outer = open }
+      open.callee = name or before == ")" and before or nil
     elseif mark == ")" and open then
-      if open.first and not mayBeWritten(code, after, open.outer, callsWrite) then
+      if open.first and not mayBeWritten(code, after, open, writers, 0) then
         reads[#reads + 1] = open.first
       end
       open = open.outer
     end
     if mark ~= "" then
-      name, stepped = nil, code:sub(after - 2, after - 1):find "^[-+][-+]$" ~= nil
+      name, before, isStepped = nil, mark, code:sub(after - 2, after - 1):find "^[-+][-+]$" ~= nil
     end
   end
   table.sort(reads)

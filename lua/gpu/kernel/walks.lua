@@ -13,6 +13,7 @@ local TILE = 32
 ---@field elements gpu.kernel.Elements
 ---@field variant gpu.core.Variant
 ---@field threads integer
+---@field draws boolean? random numbers
 ---@field implicit { i: boolean, coord: boolean, range: boolean } which of these the body gets
 
 ---One element of an invocation. The strings are GLSL.
@@ -43,7 +44,7 @@ function walks.heading(walker)
       formals[#formals + 1] = ("%s %s %s"):format(
         access,
         seen,
-        walker.elements:free(parameter.name)
+        parameter.alias or walker.elements:free(parameter.name)
       )
     end
   end
@@ -64,7 +65,8 @@ local function callBody(walker, item, variable)
       values[#values + 1] = operand.value or variable(operand)
     end
   end
-  return ("gpu_body(%s);"):format(table.concat(values, ", "))
+  local start = walker.draws and ("gpu_startRandom(%s); "):format(item.position) or ""
+  return ("%sgpu_body(%s);"):format(start, table.concat(values, ", "))
 end
 
 ---@class gpu.kernel.Phases

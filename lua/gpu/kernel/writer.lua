@@ -3,6 +3,8 @@ local Elements = require "gpu.kernel.elements"
 local accessors = require "gpu.kernel.accessors"
 local arguments = require "gpu.kernel.arguments"
 local assignments = require "gpu.kernel.assignments"
+local builtins = require "gpu.kernel.builtins"
+local spelling = require "gpu.kernel.spelling"
 local types = require "gpu.types"
 local walks = require "gpu.kernel.walks"
 
@@ -48,6 +50,7 @@ local REPORTS = {
   { "checksLoops", "#include <runtime/loops.glsl>\n", "gpu_reportLoops" },
   { "checksArrays", "#include <runtime/within.glsl>\n", "gpu_reportStray" },
   { "checksBuffers", "", "gpu_reportIndex" },
+  { "appends", "", "gpu_reportFull" },
 }
 
 ---@param description gpu.kernel.Body
@@ -57,11 +60,13 @@ local REPORTS = {
 function writer.write(description, variant)
   local elements = Elements.new(variant.aligned, description.coherent)
   elements.moves, elements.isRounded = description.moves, description.moves or description.rounds
-  local walker = arguments.declare(description.parameters, variant, elements)
+  local walker = arguments.declare(description, variant, elements)
   ---@cast walker gpu.kernel.Walker
-  walker.elements, walker.variant = elements, variant
+  walker.elements, walker.variant, walker.draws = elements, variant, description.draws
   walker.threads, walker.implicit = description.threads[1], description.implicit
-  local functions, macros = accessors.declare(walker.operands, elements, description.checksBuffers)
+  local functions, macros = accessors.declare(walker.operands, elements)
+  local ownFunctions, ownMacros = builtins.declare(description, walker.operands, elements)
+  functions, macros = functions .. ownFunctions, macros .. ownMacros
   local reports, names, letters = "", " ", {}
   local header, text = description.header, description.text
   for _, report in ipairs(REPORTS) do
@@ -79,8 +84,10 @@ function writer.write(description, variant)
     if parameter.role ~= "whole" then
       names = names .. ("%s gpu_%s_ "):format(parameter.name, parameter.name)
     elseif parameter.writes and types.info(t).encoded then
-      header = assignments.rewrite(header, parameter.name, t, elements)
-      text = assignments.rewrite(text, parameter.name, t, elements)
+      for _, name in ipairs(spelling.accessors(parameter)) do
+        header = assignments.rewrite(header, name, t, elements)
+        text = assignments.rewrite(text, name, t, elements)
+      end
       description.rewrites = true
     end
   end
@@ -115,8 +122,17 @@ function writer.explain(description, message)
       message,
       description.parameters[place].name
     )
-  elseif message:find "^[^\n]*'gpu_index'" then
-    return message:match "^(.-)'gpu_index'" .. "an index must be an integer"
+  elseif message:find "^[^\n]*'gpu_index%a*'" then
+    return message:match "^(.-)'gpu_index" .. "an index must be an integer"
+  elseif message:find "^[^\n]*'gpu_byVector" then
+    local where, name = message:match "^(.-)'gpu_byVector%d+_([%w_]+)"
+    local rank = description.parameters[description.names[name]].rank
+    return ("%s'%s' takes %d indices, or one vector of %d integers"):format(where, name, rank, rank)
+  elseif message:find "^[^\n]*'gpu_sample%d+'" then
+    return message:match "^(.-)'gpu_sample"
+      .. "a sample's position is a float, vec2 or vec3, with a number for each axis"
+  elseif message:find "^[^\n]*'gpu_append%d+'" then
+    return message:match "^(.-)'gpu_append" .. "the value to append is not of the buffer's type"
   elseif message:find "^[^\n]*'gpu_write%d+'" then
     return message:match "^(.-)'gpu_write"
       .. "the value or an index of this assignment has a wrong type"
