@@ -113,6 +113,87 @@ local function sharedTile(count)
   end
 end
 
+local STENCIL = [[
+int r = coord[0], c = coord[1];
+y = t(r - 1, c) + t(r + 1, c) + t(r, c - 1) + t(r, c + 1) + t_sample(vec2(r, c) + flow);
+if (random() < 1.0 / 64.0) picked_append(i);
+]]
+
+local STENCIL_BY_HAND = [[
+int r = coord[0], c = coord[1];
+ivec2 last = ivec2(t_shape[0], t_shape[1]) - 1;
+vec2 at = clamp(vec2(r, c) + flow, vec2(0.0), vec2(last)), part = fract(at);
+ivec2 low = ivec2(at), high = min(low + 1, last);
+y = t(max(r - 1, 0), c) + t(min(r + 1, last.x), c) + t(r, max(c - 1, 0)) + t(r, min(c + 1, last.y))
+  + mix(mix(t(low.x, low.y), t(low.x, high.y), part.y),
+        mix(t(high.x, low.y), t(high.x, high.y), part.y), part.x);
+uint word = philox(uvec4(i, 0u, sequence), uvec2(0x243f6a88u, 0x85a308d3u)).x;
+if (float(word >> 8) * (1.0 / 16777216.0) >= 1.0 / 64.0) return;
+uint slot = 0u;
+#if TOGETHER
+uvec4 callers = subgroupBallot(true);
+if (subgroupElect()) slot = atomicAdd(count(0), subgroupBallotBitCount(callers));
+slot = subgroupBroadcastFirst(slot) + subgroupBallotExclusiveBitCount(callers);
+#else
+slot = atomicAdd(count(0), 1u);
+#endif
+if (slot < picked_shape[0]) picked(slot) = i;
+]]
+
+---The same in GLSL for element `i`, with the flow {0.5, -1}.
+---@param side integer
+---@return string condition on `y`
+local function stencilHolds(side)
+  local terms = {}
+  for _, term in ipairs { { -1, 0, 1 }, { 1, 0, 1 }, { 0, -1, 1.5 }, { 0, 1, 1 }, { 1, -1, 0.5 } } do
+    local row = ("clamp(int(i) / SIDE + %d, 0, SIDE - 1)"):format(term[1])
+    local column = ("clamp(int(i) %% SIDE + %d, 0, SIDE - 1)"):format(term[2])
+    terms[#terms + 1] = ("%.1f * realAt(%s * SIDE + %s, 1u)"):format(term[3], row, column)
+  end
+  return (("abs(y(i) - (%s)) < 1e-4"):format(table.concat(terms, " + ")):gsub("SIDE", side))
+end
+
+---A body's built-in functions, beside the faster of two ways to write them by hand.
+---@param side integer
+---@return function
+local function stencil(side)
+  return function(ctx, calls)
+    local count, flow, checksum = side * side, { 0.5, -1 }, nil
+    local t, room = data.reals(ctx, { side, side }, 1), ctx:empty("u32", count / 32)
+    local length = ctx:zeros("u32", 1)
+    local function time(kernel, ...)
+      local y, rest = data.poisoned(ctx, "f32", { side, side }), { ... }
+      local function call()
+        length:fill(0)
+        kernel(flow, t, y, rest[1], rest[2], rest[3])
+      end
+      -- This seed starts at the sequence 0, so that all three must pick the same elements.
+      ctx:seed(0)
+      room:fill(0)
+      call()
+      verify.all(ctx, count, stencilHolds(side), { y = y:reshape { count } })
+      verify.near("the length", length:item(), count / 64, math.sqrt(count))
+      local sum = verify.checksum(ctx, room.count, "hashAt(picked(i), 3u)", { picked = room })
+      checksum = checksum or sum
+      verify.near("the checksum of those picked", sum, checksum)
+      local seconds = measure.time(ctx, calls, call)
+      y:close()
+      return seconds
+    end
+    local function byHand(together)
+      local list =
+        "vec2 flow, in f32 t[][], out f32 y, out u32 picked[], inout u32 count[], uvec2 sequence"
+      local options = { header = "#include <array/philox.glsl>", checked = false }
+      options.constants = { TOGETHER = together }
+      return time(ctx:kernel(list, STENCIL_BY_HAND, options), room, length, { 0, 0 })
+    end
+    local list = "vec2 flow, in f32 t[][] clamp, out f32 y, inout u32 picked[]"
+    local own = time(ctx:kernel(list, STENCIL), room:counted(length))
+    local best = math.min(byHand(true), byHand(false))
+    return { { value = own, peer = "by hand", peerValue = best, atLeast = 0.95 } }
+  end
+end
+
 ---@param side integer
 ---@return function
 local function transpose(side)
@@ -214,6 +295,11 @@ return function(scale)
     {
       name = "shared-tile/" .. report.size(large / 64),
       measure = sharedTile(large / 64),
+      calls = largeCalls,
+    },
+    {
+      name = ("stencil/%dx%d"):format(side / 4, side / 4),
+      measure = stencil(side / 4),
       calls = largeCalls,
     },
     {
