@@ -35,6 +35,9 @@ GPU_UNSIGNED_RULE(gpu_indexZero)
 #undef GPU_EDGE_RULES
 #undef GPU_UNSIGNED_RULE
 
+// Clamps an index that is not negative.
+uint gpu_indexBelow(int gpu_at, uint gpu_length) { return min(uint(gpu_at), gpu_length - 1u); }
+
 // Brings a position between elements to where an `int` can hold it. Unlike `clamp`, it keeps NaN.
 float gpu_confine(float gpu_at, float gpu_first, float gpu_last) {
   return gpu_at < gpu_first ? gpu_first : gpu_at > gpu_last ? gpu_last : gpu_at;

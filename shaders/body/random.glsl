@@ -7,20 +7,21 @@
 
 layout(buffer_reference, buffer_reference_align = 8) readonly buffer gpu_Base { uint64_t gpu_first; };
 
-uint64_t gpu_sequence() {
-  uint64_t gpu_number = gpu_push.gpu_sequence;
-  if ((uint(gpu_push.gpu_base) & 1u) != 0u) gpu_number += gpu_Base(gpu_push.gpu_base & ~1ul).gpu_first;
+uint64_t gpu_findSequence() {
+  uint64_t gpu_number = gpu_push.gpu_sequence, gpu_address = gpu_push.gpu_base & ~1ul;
+  if (gpu_address != gpu_push.gpu_base) gpu_number += gpu_Base(gpu_address).gpu_first;
   return gpu_number;
 }
 
+uint64_t gpu_sequence = gpu_findSequence();
 uvec4 gpu_counter, gpu_block;
-uint gpu_unused; // how many words of the block are
+uint gpu_unused; // words of the block
 float gpu_spareNormal;
 bool gpu_hasSpare;
 
 // Comes before each run of the body.
 void gpu_startRandom(uint gpu_position) {
-  gpu_counter = uvec4(gpu_position, 0u, unpackUint2x32(gpu_sequence()));
+  gpu_counter = uvec4(gpu_position, 0u, unpackUint2x32(gpu_sequence));
   gpu_unused = 0u, gpu_hasSpare = false;
 }
 

@@ -23,7 +23,7 @@ end)
 ---Stores the number of its own random sequence, which is new at each replay of a graph.
 ---@type fun(ctx: gpu.Context): gpu.Kernel
 local seedKernel = cache.body(function()
-  return "out u64 seed", "seed = gpu_sequence();", { name = "take a seed", draws = true }
+  return "out u64 seed", "seed = gpu_sequence;", { name = "take a seed", draws = true }
 end)
 
 ---A call with no seed takes the number of the context's next sequence for one.

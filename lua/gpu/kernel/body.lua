@@ -233,13 +233,13 @@ end
 ---@param description gpu.kernel.Body
 ---@param options table
 local function declare(ctx, description, options)
-  local text, names, writers = gatherText(description), takenNames(description), true
+  local text, names = gatherText(description), takenNames(description)
   local words = survey.words(text)
   local coord, range = words.coord and not names.coord, words.range and not names.range
   description.implicit = { i = not names.i, coord = coord, range = range }
   description.namesCoordinates = coord or range
-  if not description.library then
-    local found = survey.names(text)
+  local found = not description.library and survey.names(text)
+  if found then
     builtins.find(ctx, description, function(name)
       return found.called[name] and not (found.defined[name] or names[name]) or false
     end)
@@ -247,7 +247,6 @@ local function declare(ctx, description, options)
     rewriteAll(description, function(own, isBody)
       return spelling.rewrite(description, own, isBody)
     end)
-    writers = found.writers
   end
 
   description.needsRecord = description.draws or description.appends
@@ -262,7 +261,7 @@ local function declare(ctx, description, options)
     end
   end
   description.checked = description.needsRecord or description.checksBuffers
-  markReads(description, writers)
+  markReads(description, not found or found.writers)
 end
 
 ---@param ctx gpu.Context

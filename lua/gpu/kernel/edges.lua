@@ -4,13 +4,13 @@ local check = require "gpu.check"
 
 local edges = {}
 
--- For each rule, its function, and the bounds to which a sample's position can be brought without
--- changing the result. @ is the axis's length.
+-- For each rule, its function. A sample's position can be brought within the `bounds` without
+-- changing the result, and a cheaper function may then do for its `corner`. @ is the axis's length.
 local RULES = {
-  clamp = { "gpu_indexClamp", ", 0.0, float(int(@) - 1)" },
-  wrap = { "gpu_indexWrap", "" },
-  mirror = { "gpu_indexMirror", "" },
-  zero = { "gpu_indexZero", ", -1.0, float(@)" },
+  clamp = { "gpu_indexClamp", bounds = ", 0.0, float(int(@) - 1)", corner = "gpu_indexBelow" },
+  wrap = { "gpu_indexWrap" },
+  mirror = { "gpu_indexMirror" },
+  zero = { "gpu_indexZero", bounds = ", -1.0, float(@)" },
 }
 
 ---@param word string?
@@ -60,7 +60,8 @@ function edges.sampler(operand, seen, fetch)
   local lines = {}
   for axis, dim in ipairs(operand.dims) do
     local position = rank == 1 and "gpu_at" or "gpu_at[#]"
-    local text = AXIS:gsub("%$(%a+)", { position = position, bounds = rule[2], rule = rule[1] })
+    local words = { position = position, bounds = rule.bounds or "", rule = rule.corner or rule[1] }
+    local text = AXIS:gsub("%$(%a+)", words)
     lines[axis] = text:gsub("[#@]", { ["#"] = tostring(axis - 1), ["@"] = dim })
   end
   local function between(axis, corner)

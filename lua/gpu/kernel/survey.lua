@@ -75,7 +75,8 @@ function survey.uses(text)
     end)
   local open, previous = {}, ""
   for first, word, mark in withMacros:gmatch "()([%w_]*)%s*([^%w_%s]?)" do
-    local use = false
+    ---@cast first integer
+    local use
     if word ~= "" and previous ~= "." then
       use = { name = word, first = first, isCall = mark == "(", commas = 0 }
       use.inMacro, use.callee = code:sub(first, first) == " ", open[#open] or nil
@@ -83,7 +84,7 @@ function survey.uses(text)
       uses[#uses + 1] = use
     end
     if mark == "(" or mark == "[" then
-      open[#open + 1] = mark == "(" and use
+      open[#open + 1] = mark == "(" and use or false
     elseif mark == ")" or mark == "]" then
       table.remove(open)
     elseif mark == "," and open[#open] then
