@@ -119,6 +119,18 @@ y = t(r - 1, c) + t(r + 1, c) + t(r, c - 1) + t(r, c + 1) + t_sample(vec2(r, c) 
 if (random() < 1.0 / 64.0) picked_append(i);
 ]]
 
+-- With no loop, so that an invocation may still run several elements.
+local PHILOX = [[
+uvec4 turn(uvec4 state, uint k) {
+  uvec2 key = uvec2(0x243f6a88u, 0x85a308d3u) + k * uvec2(0x9e3779b9u, 0xbb67ae85u), high, low;
+  umulExtended(state.xz, uvec2(0xd2511f53u, 0xcd9e8d57u), high, low);
+  return uvec4(high.y ^ state.y ^ key.x, low.y, high.x ^ state.w ^ key.y, low.x);
+}
+uvec4 fiveTurns(uvec4 state, uint k) {
+  return turn(turn(turn(turn(turn(state, k), k + 1u), k + 2u), k + 3u), k + 4u);
+}
+]]
+
 local STENCIL_BY_HAND = [[
 int r = coord[0], c = coord[1];
 ivec2 last = ivec2(t_shape[0], t_shape[1]) - 1;
@@ -127,7 +139,7 @@ ivec2 low = ivec2(at), high = min(low + 1, last);
 y = t(max(r - 1, 0), c) + t(min(r + 1, last.x), c) + t(r, max(c - 1, 0)) + t(r, min(c + 1, last.y))
   + mix(mix(t(low.x, low.y), t(low.x, high.y), part.y),
         mix(t(high.x, low.y), t(high.x, high.y), part.y), part.x);
-uint word = philox(uvec4(i, 0u, sequence), uvec2(0x243f6a88u, 0x85a308d3u)).x;
+uint word = fiveTurns(fiveTurns(uvec4(i, 0u, sequence), 0u), 5u).x;
 if (float(word >> 8) * (1.0 / 16777216.0) >= 1.0 / 64.0) return;
 uint slot = 0u;
 #if TOGETHER
@@ -140,7 +152,7 @@ slot = atomicAdd(count(0), 1u);
 if (slot < picked_shape[0]) picked(slot) = i;
 ]]
 
----The same in GLSL for element `i`, with the flow {0.5, -1}.
+---What the stencil gives for element `i` with the flow {0.5, -1}, as weighted neighbours.
 ---@param side integer
 ---@return string condition on `y`
 local function stencilHolds(side)
@@ -181,10 +193,9 @@ local function stencil(side)
       return seconds
     end
     local function byHand(together)
-      local list =
-        "vec2 flow, in f32 t[][], out f32 y, out u32 picked[], inout u32 count[], uvec2 sequence"
-      local options = { header = "#include <array/philox.glsl>", checked = false }
-      options.constants = { TOGETHER = together }
+      local list = "vec2 flow, in f32 t[][], out f32 y, out u32 picked[], inout u32 count[], "
+        .. "uvec2 sequence"
+      local options = { header = PHILOX, checked = false, constants = { TOGETHER = together } }
       return time(ctx:kernel(list, STENCIL_BY_HAND, options), room, length, { 0, 0 })
     end
     local list = "vec2 flow, in f32 t[][] clamp, out f32 y, inout u32 picked[]"

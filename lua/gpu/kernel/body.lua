@@ -243,7 +243,7 @@ local function declare(ctx, description, options)
     builtins.find(ctx, description, function(name)
       return found.called[name] and not (found.defined[name] or names[name]) or false
     end)
-    spelling.chooseAliases(description)
+    spelling.chooseAliases(description, found.calledByMacros)
     rewriteAll(description, function(own, isBody)
       return spelling.rewrite(description, own, isBody)
     end)

@@ -48,14 +48,16 @@ end
 ---Sets each parameter's `alias` if it cannot go by its name in the body: a keyword, or a variable
 ---that would hide a function which the body calls, as `length` would in `length(v) > length`.
 ---@param description gpu.kernel.Body
-function spelling.chooseAliases(description)
+---@param calledByMacros table<string, boolean>
+function spelling.chooseAliases(description, calledByMacros)
   local called = {}
   for _, use in ipairs((survey.uses(description.text))) do
     called[use.name] = called[use.name] or use.isCall
   end
   for _, parameter in ipairs(description.parameters) do
     local name = parameter.name
-    if parameter.role ~= "whole" and (called[name] or OUTER:find(" " .. name .. " ", 1, true)) then
+    local clashes = called[name] or calledByMacros[name] or OUTER:find(" " .. name .. " ", 1, true)
+    if clashes and parameter.role ~= "whole" then
       parameter.alias = ("gpu_%s_"):format(name)
     end
   end

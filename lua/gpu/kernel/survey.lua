@@ -54,7 +54,7 @@ local LEADING = { ["return"] = true, ["else"] = true, ["do"] = true, case = true
 ---@field inMacro boolean
 ---@field isCall boolean whether a parenthesis follows it
 ---@field commas integer between those parentheses
----@field followsType boolean as where it is declared
+---@field type string? the word or "]" before it, where it is declared
 ---@field callee gpu.kernel.Use? whose parentheses it stands in
 
 ---@param text string
@@ -77,10 +77,10 @@ function survey.uses(text)
   for first, word, mark in withMacros:gmatch "()([%w_]*)%s*([^%w_%s]?)" do
     ---@cast first integer
     local use
-    if word ~= "" and previous ~= "." then
+    if word ~= "" and previous ~= "." and not LEADING[word] then
       use = { name = word, first = first, isCall = mark == "(", commas = 0 }
       use.inMacro, use.callee = code:sub(first, first) == " ", open[#open] or nil
-      use.followsType = previous:find "^[]%a_]" ~= nil and not LEADING[previous]
+      use.type = previous:find "^[]%a_]" and not LEADING[previous] and previous or nil
       uses[#uses + 1] = use
     end
     if mark == "(" or mark == "[" then
@@ -96,34 +96,40 @@ function survey.uses(text)
 end
 
 ---@class gpu.kernel.Names
----@field called table<string, true> or named by a macro, which may be called in their place
----@field defined table<string, true> the user's own functions and macros
----@field writers table<string, true>|true those that may write to an argument, or any may
+---@field called table<string, boolean> or named by a macro, which may be called in their place
+---@field calledByMacros table<string, boolean>
+---@field defined table<string, true> the user's own functions, structs and macros
+---@field writers table<string, true>|true those that may write to an argument, or true for any
 
 ---@param text string
 ---@return gpu.kernel.Names
 function survey.names(text)
   local uses, macros = survey.uses(text)
-  local called, defined, writers, hidesWriters = {}, {}, {}, false
+  local names = { called = {}, calledByMacros = {}, defined = {} }
+  local variables, writers, hidesWriters = {}, {}, false
   for name in pairs(macros) do
-    defined[name], writers[name] = true, true
+    names.defined[name], writers[name] = true, true
   end
   for _, use in ipairs(uses) do
-    if use.isCall and use.followsType then
-      defined[use.name] = true
-    elseif use.isCall or use.inMacro then
-      called[use.name] = true
+    local name, callee = use.name, not use.inMacro and use.callee
+    if use.type == "struct" or use.type and use.isCall then
+      names.defined[name] = true
+    elseif use.type then
+      variables[name] = true
+    elseif use.isCall then
+      names.called[name], names.calledByMacros[name] =
+        true, names.calledByMacros[name] or use.inMacro
     end
-    if use.name == "out" or use.name == "inout" then
-      local callee = not use.inMacro and use.callee
-      if callee and not macros[callee.name] then
-        writers[callee.name] = true
-      else
-        hidesWriters = true
-      end
+    if name == "out" or name == "inout" then
+      hidesWriters = hidesWriters or not callee or macros[callee.name]
+      writers[callee and callee.name or name] = true
     end
   end
-  return { called = called, defined = defined, writers = hidesWriters or writers }
+  for _, use in ipairs(uses) do
+    names.called[use.name] = names.called[use.name] or use.inMacro and not variables[use.name]
+  end
+  names.writers = hidesWriters or writers
+  return names
 end
 
 -- GLSL's own functions with `out` parameters.
