@@ -189,6 +189,16 @@ describe("an edge rule #shaders", function()
   end)
 end)
 
+describe("an included file", function()
+  it("reads by the edge rule, with a vector as the index", function()
+    local ctx, folder = helper.context(), helper.folder()
+    helper.writeFile(folder .. "/a.length.glsl", "int left(ivec2 p) { return g(p - ivec2(0, 1)); }")
+    local options = { header = '#include "a.length.glsl"', include = { folder } }
+    local kernel = ctx:kernel("inout i32 g[][] wrap", "g(0, 0) = left(ivec2(0));", options)
+    assert.same({ { 3, 2, 3 } }, kernel:launch(1, ctx:buffer("i32", { { 1, 2, 3 } })):toTable())
+  end)
+end)
+
 describe("a vector as an index", function()
   it("is evaluated once, may be of any integers, and is checked", function()
     local ctx = helper.context()

@@ -151,10 +151,13 @@ describe("a built-in name", function()
     )
     local x = ctx:buffer("i32", { 4000 })
     assert.equal(4325, own:launch(1, x, ctx:zeros("i32", 1), 5, x):item())
-    local function hasGenerator(body)
-      return ctx:kernel("out f32 y", body):spirv():find("philox", 1, true) ~= nil
+    local function hasGenerator(body, header)
+      return ctx:kernel("out f32 y", body, { header = header }):spirv():find("philox", 1, true)
+        ~= nil
     end
     assert.is_false(hasGenerator "float random = 2.0; y = random; // random()")
+    assert.is_false(hasGenerator("float random = 2.0; y = OWN;", "#define OWN random"))
+    assert.is_true(hasGenerator("y = rand();", "#define rand random"))
     assert.is_true(hasGenerator "float random = random(); y = random;")
   end)
 end)

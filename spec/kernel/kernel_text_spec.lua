@@ -104,6 +104,16 @@ describe("the text of a body", function()
     assert.same({ 10, 0, 112 }, wholes:launch(1, x, y, ctx:zeros("Reading", 1)):toTable())
   end)
 
+  it("may name a member `length`", function()
+    gpu.struct("Spring", "bf16 length; f32 ends[2]")
+    local kernel = ctx:kernel(
+      "inout Spring s[], f32 default",
+      "s(0).length += Rod(default).length + s(0).ends.length();",
+      { header = "struct Rod { float length; };" }
+    )
+    assert.equal(15, kernel:launch(1, ctx:buffer("Spring", { { length = 3 } }), 10):item().length)
+  end)
+
   it("lets a constant take the name of a built-in, but not of a parameter or type", function()
     local kernel = ctx:kernel("out i32 y", "y = range + i;", { constants = { range = 3, i = 4 } })
     assert.equal(7, kernel:launch(1):item())

@@ -3,6 +3,7 @@
 -- rewritten as a call of a function that is written for it. `t(j)` itself is a function's result,
 -- so the compiler refuses any write that this misses.
 local glsl = require "gpu.types.glsl"
+local spelling = require "gpu.kernel.spelling"
 local survey = require "gpu.kernel.survey"
 local types = require "gpu.types"
 
@@ -28,7 +29,7 @@ local COMPONENTS = "xrsygtzbpwaq"
 local function memberType(t, name)
   local info = types.info(t)
   for _, field in ipairs(info.fields or {}) do
-    if field.name == name then
+    if spelling.member(field.name) == name then
       return field.type
     end
   end

@@ -1,5 +1,6 @@
 -- Element types in GLSL: their declarations, and loads and stores of them by address.
 local glsl = require "gpu.types.glsl"
+local spelling = require "gpu.kernel.spelling"
 local types = require "gpu.types"
 
 ---The declarations that one variant needs, in order.
@@ -75,7 +76,7 @@ end
 function Elements:members(t, isSeen)
   local members = {}
   for place, field in ipairs(types.info(t).fields) do
-    local label, item, length = self:free(field.name), itemsOf(field)
+    local label, item, length = self:free(spelling.member(field.name)), itemsOf(field)
     local name = isSeen and types.info(item).encoded and self:seen(item) or self:stored(item)
     members[place] = ("%s %s%s;"):format(name, label, length and ("[%d]"):format(length) or "")
   end
@@ -123,7 +124,7 @@ function Elements:declareSeen(t)
     local item, length = itemsOf(field)
     local each = length and ("for (int gpu_k = 0; gpu_k < %d; gpu_k++) "):format(length) or ""
     local path, isEncoded =
-      "." .. field.name .. (length and "[gpu_k]" or ""), types.info(item).encoded
+      "." .. spelling.member(field.name) .. (length and "[gpu_k]" or ""), types.info(item).encoded
     local own, stored = "gpu_own" .. path, whole .. path
     loads[place] = ("%s%s = %s;"):format(each, own, isEncoded and glsl.load(stored, item) or stored)
     stores[place] = ("%s%s = %s;"):format(each, stored, isEncoded and glsl.store(own, item) or own)

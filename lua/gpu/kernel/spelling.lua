@@ -1,4 +1,4 @@
--- Renames the uses of a parameter that GLSL would misread. Every line keeps its number, and
+-- Renames the parameters and members that GLSL would misread. Every line keeps its number, and
 -- `writer.explain` turns a name of the form `gpu_NAME_` back.
 local survey = require "gpu.kernel.survey"
 
@@ -9,11 +9,12 @@ local OUTER = " buffer coherent discard layout noinline noperspective precision 
   .. "sampler shared sizeof subroutine superp typedef uniform volatile writeonly "
 
 ---@param text string
+---@param uses gpu.kernel.Use[]
 ---@param rename fun(use: gpu.kernel.Use): string? gives a new name, or none to keep it
 ---@return string
-local function renameUses(text, rename)
+local function renameUses(text, uses, rename)
   local pieces, from = {}, 1
-  for _, use in ipairs((survey.uses(text))) do
+  for _, use in ipairs(uses) do
     local name = rename(use)
     if name then
       pieces[#pieces + 1], from = text:sub(from, use.first - 1) .. name, use.first + #use.name
@@ -22,13 +23,37 @@ local function renameUses(text, rename)
   return table.concat(pieces) .. text:sub(from)
 end
 
----A whole buffer's accessor is a macro. One named `length` would take `.length()` too, and GLSL
----keeps some names of macros for itself.
+---A whole buffer's accessor is a macro. One named `length` would take `.length()` too, and none
+---can be named `defined`.
 ---@param name string
 ---@return string macro
 function spelling.accessor(name)
-  local clashes = name == "length" or name == "defined" or name:find "^GL_"
-  return clashes and ("gpu_%s_"):format(name) or name
+  return (name == "length" or name == "defined") and ("gpu_%s_"):format(name) or name
+end
+
+---GLSL takes `.length` for the method, even on a struct.
+---@param name string of a struct's member
+---@return string
+function spelling.member(name)
+  return name == "length" and "gpu_length_" or name
+end
+
+---@param text string
+---@return gpu.kernel.Use[] of members named `length`, in order: where they are declared or chosen
+local function findLengths(text)
+  local code, uses = survey.withoutComments(text), {}
+  for first in code:gmatch "%.%s*()length%f[^%w_]%s*[^%s(]" do
+    uses[#uses + 1] = { name = "length", first = first }
+  end
+  for start, members in code:gmatch "%f[%w_]struct%f[^%w_]%s*[%w_]*%s*(){([^{}]*)" do
+    for first in members:gmatch "()%f[%w_]length%s*[[,;]" do
+      uses[#uses + 1] = { name = "length", first = start + first }
+    end
+  end
+  table.sort(uses, function(a, b)
+    return a.first < b.first
+  end)
+  return uses
 end
 
 ---A macro has a fixed number of arguments, so a vector index needs one of its own.
@@ -57,6 +82,7 @@ function spelling.chooseAliases(description, calledByMacros)
   for _, parameter in ipairs(description.parameters) do
     local name = parameter.name
     local clashes = called[name] or calledByMacros[name] or OUTER:find(" " .. name .. " ", 1, true)
+    clashes = clashes or name == "default" and not called.switch
     if clashes and parameter.role ~= "whole" then
       parameter.alias = ("gpu_%s_"):format(name)
     end
@@ -69,7 +95,10 @@ end
 ---@param isBody boolean elsewhere, only a macro can name a parameter that is not a whole buffer
 ---@return string
 function spelling.rewrite(description, text, isBody)
-  return renameUses(text, function(use)
+  text = renameUses(text, findLengths(text .. ";"), function(use)
+    return spelling.member(use.name)
+  end)
+  return renameUses(text, survey.uses(text), function(use)
     local parameter = description.parameters[description.names[use.name]]
     if not parameter or use.isCall ~= (parameter.role == "whole") then
       return nil

@@ -10,19 +10,34 @@ local function blank(text)
   end))
 end
 
----The text with its comments blanked, so that positions stay.
+---@param text string
+---@param from integer within a string
+---@return integer? last of that string, or of its line if it is not closed
+local function endOfString(text, from)
+  local at = text:find('["\\\n]', from)
+  while at and text:sub(at, at) == "\\" do
+    at = text:find('["\\\n]', at + 2)
+  end
+  return at
+end
+
+---The text with its comments and strings blanked, so that positions stay.
 ---@param text string
 ---@return string
 function survey.withoutComments(text)
-  local pieces, from = {}, 1
-  while true do
-    local first, _, mark = text:find("/([/*])", from)
-    if not first then
-      break
+  local pieces, from, first = {}, 1, text:find '["/]'
+  while first do
+    local mark, last = text:match('^"', first) or text:match("^/[/*]", first), first
+    if mark == '"' then
+      last = endOfString(text, first + 1) or #text
+    elseif mark then
+      last = select(2, text:find(mark == "/*" and "*/" or "\n", first + 2, true)) or #text
     end
-    local _, last = text:find(mark == "*" and "*/" or "\n", first + 2, true)
-    pieces[#pieces + 1] = text:sub(from, first - 1) .. blank(text:sub(first, last))
-    from = (last or #text) + 1
+    if mark then
+      pieces[#pieces + 1], from =
+        text:sub(from, first - 1) .. blank(text:sub(first, last)), last + 1
+    end
+    first = text:find('["/]', last + 1)
   end
   return table.concat(pieces) .. text:sub(from)
 end
