@@ -145,6 +145,22 @@ static void describe_type(const Reflector *reflector, const uint32_t *words) {
     begin_node(reflector, "pointer", id);
     put(reflector, "target", words[3]);
     break;
+  case SpvOpTypeImage:
+    begin_node(reflector, "image", id);
+    put(reflector, "element", words[2]);
+    put(reflector, "dim", words[3]);
+    put(reflector, "arrayed", words[5]);
+    put(reflector, "multisampled", words[6]);
+    put(reflector, "sampled", words[7]);
+    put(reflector, "format", words[8]);
+    break;
+  case SpvOpTypeSampler:
+    begin_node(reflector, "sampler", id);
+    break;
+  case SpvOpTypeSampledImage:
+    begin_node(reflector, "combined", id);
+    put(reflector, "image", words[2]);
+    break;
   default:
     begin_node(reflector, "opaque", id);
     break;
@@ -256,6 +272,41 @@ static void describe_products(const Reflector *reflector) {
   }
 }
 
+// The variable that a texture or a sampler was loaded from, or 0 if it came another way, such as
+// through a function's parameter.
+static uint32_t variable_of(const Module *module, uint32_t id) {
+  const uint32_t *load = module_words_of(module, id);
+  if (instruction_opcode(load) != SpvOpLoad) {
+    return 0;
+  }
+  const uint32_t *origin = module_words_of(module, module_origin_of(module, load[3]));
+  bool is_global =
+      instruction_opcode(origin) == SpvOpVariable && origin[3] == SpvStorageClassUniformConstant;
+  return is_global ? origin[2] : 0;
+}
+
+static bool compares_depth(SpvOp opcode) {
+  return opcode == SpvOpImageSampleDrefExplicitLod || opcode == SpvOpImageDrefGather ||
+         opcode == SpvOpImageSampleProjDrefExplicitLod;
+}
+
+static void describe_sampling(const Reflector *reflector) {
+  const Module *module = &reflector->module;
+  bool reachable = false;
+  FOR_INSTRUCTIONS (at, module->functions, module->end) {
+    SpvOp opcode = instruction_opcode(at);
+    if (opcode == SpvOpFunction) {
+      reachable = module->definitions[at[2]].used;
+    } else if (reachable && opcode == SpvOpSampledImage) {
+      begin(reflector, "pair");
+      put(reflector, "texture", variable_of(module, at[3]));
+      put(reflector, "sampler", variable_of(module, at[4]));
+    } else if (reachable && compares_depth(opcode)) {
+      begin(reflector, "comparison");
+    }
+  }
+}
+
 // SPIRV-Cross is never asked for a constant's value, so it gets other constants in place of two
 // that it cannot read. In an array's length it takes a shuffle's components for ids, and aborts.
 // And it refuses the null value of an array whose length is a specialization constant.
@@ -310,6 +361,7 @@ static Status describe_module(Reflector *reflector) {
   }
   describe_atomics(reflector);
   describe_products(reflector);
+  describe_sampling(reflector);
   return bytes_status(reflector->text);
 }
 

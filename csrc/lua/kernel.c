@@ -60,9 +60,20 @@ static uint32_t push_list(lua_State *L, const char *key, uint32_t most) {
   return (uint32_t)length;
 }
 
+static void read_image(lua_State *L, Parameter *parameter) {
+  static const char *const kinds[] = {"image",         "texture",       "combined", "sampler",
+                                      "storageTexels", "uniformTexels", NULL};
+  static const char *const scalars[] = {"int", "uint", "float", NULL};
+  parameter->slot.kind = (SlotKind)(SLOT_IMAGE + get_choice(L, "descriptor", kinds));
+  parameter->seen_as = (TypeKind)(TYPE_SIGNED + get_choice(L, "seenAs", scalars));
+  parameter->format = get_word(L, "format");
+  parameter->samplers = get_word(L, "samplers");
+  luaL_argcheck(L, parameter->format < TEXEL_FORMAT_COUNT, 2, "no such format");
+}
+
 static Parameter read_parameter(lua_State *L) {
-  static const char *const roles[] = {"value",   "element", "whole", "storage",
-                                      "address", "block",   NULL};
+  static const char *const roles[] = {"value", "element", "whole",   "storage", "address",
+                                      "block", "image",   "sampler", NULL};
   return (Parameter){.role = (Role)get_choice(L, "role", roles),
                      .reads = get_flag(L, "reads"),
                      .writes = get_flag(L, "writes"),
@@ -117,15 +128,18 @@ static void read_signature(lua_State *L, Signature *signature) {
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
     lua_rawgeti(L, -1, (int)place + 1);
     signature->parameters[place] = read_parameter(L);
+    if (parameter_is_opaque(&signature->parameters[place])) {
+      read_image(L, &signature->parameters[place]);
+    }
     lua_pop(L, 1);
   }
   lua_pop(L, 1);
   signature->uniform_count = push_list(L, "uniforms", MAX_UNIFORMS);
   for (uint32_t place = 0; place < signature->uniform_count; place++) {
     lua_rawgeti(L, -1, (int)place + 1);
-    signature->uniforms[place] =
-        (Uniform){{.set = get_word(L, "set"), .binding = get_word(L, "binding"), .uniform = true},
-                  get_word(L, "bytes")};
+    signature->uniforms[place] = (Uniform){
+        {.set = get_word(L, "set"), .binding = get_word(L, "binding"), .kind = SLOT_UNIFORM},
+        get_word(L, "bytes")};
     lua_pop(L, 1);
   }
   lua_pop(L, 1);

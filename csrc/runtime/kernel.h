@@ -15,7 +15,9 @@ typedef enum Role {
   ROLE_WHOLE,
   ROLE_STORAGE,
   ROLE_ADDRESS,
-  ROLE_BLOCK
+  ROLE_BLOCK,
+  ROLE_IMAGE,
+  ROLE_SAMPLER
 } Role;
 
 // lua/gpu/meta/core.lua explains the fields.
@@ -29,7 +31,14 @@ typedef struct Parameter {
   uint32_t block, offset, stride, alignment, stride_offset, stride_bytes;
   uint64_t minimum_bytes;
   Slot slot;
+  TypeKind seen_as;
+  uint32_t format, samplers;
 } Parameter;
+
+// Whether it is an image or a sampler.
+static inline bool parameter_is_opaque(const Parameter *parameter) {
+  return parameter->role == ROLE_IMAGE || parameter->role == ROLE_SAMPLER;
+}
 
 typedef struct Uniform {
   Slot slot;

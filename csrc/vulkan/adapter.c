@@ -96,6 +96,11 @@ static const struct Feature {
     WANTED(base.features, shaderInt16, 22),
     WANTED(base.features, shaderUniformBufferArrayDynamicIndexing, 28),
     WANTED(base.features, shaderStorageBufferArrayDynamicIndexing, 30),
+    WANTED(base.features, shaderSampledImageArrayDynamicIndexing, 29),
+    WANTED(base.features, shaderStorageImageArrayDynamicIndexing, 31),
+    WANTED(base.features, shaderImageGatherExtended, 25),
+    WANTED(base.features, shaderStorageImageReadWithoutFormat, 55),
+    WANTED(base.features, shaderStorageImageWriteWithoutFormat, 56),
     WANTED(v11, uniformAndStorageBuffer16BitAccess, 4434),
     WANTED(v11, storagePushConstant16, 4435),
     WANTED(v11, variablePointersStorageBuffer, 4441),
@@ -113,6 +118,7 @@ static const struct Feature {
     WANTED(v12, vulkanMemoryModel, 5345),
     WANTED(v12, vulkanMemoryModelDeviceScope, 5346),
     WANTED(robustness, robustBufferAccess2, 0),
+    WANTED(robustness, robustImageAccess2, 0),
     WANTED(atomics, shaderBufferFloat32Atomics, 0),
     WANTED(atomics, shaderBufferFloat32AtomicAdd, 6033),
     WANTED(atomics, shaderBufferFloat64Atomics, 0),
@@ -121,6 +127,8 @@ static const struct Feature {
     WANTED(atomics, shaderSharedFloat32AtomicAdd, 6033),
     WANTED(atomics, shaderSharedFloat64Atomics, 0),
     WANTED(atomics, shaderSharedFloat64AtomicAdd, 6034),
+    WANTED(atomics, shaderImageFloat32Atomics, 0),
+    WANTED(atomics, shaderImageFloat32AtomicAdd, 6033),
     WANTED(more_atomics, shaderBufferFloat16Atomics, 0),
     WANTED(more_atomics, shaderBufferFloat16AtomicAdd, 6095),
     WANTED(more_atomics, shaderBufferFloat16AtomicMinMax, 5616),
@@ -142,6 +150,8 @@ static const struct Feature {
     WANTED(bfloat, shaderBFloat16DotProduct, 5117),
     WANTED(bfloat, shaderBFloat16CooperativeMatrix, 5118),
 };
+
+_Static_assert(LENGTH(FEATURES) < MAX_FEATURES, "a list of features ends with a null");
 
 // Vulkan 1.2 takes these on every device.
 static const char *const CORE_SHADER_EXTENSIONS[] = {"SPV_KHR_storage_buffer_storage_class",
@@ -368,6 +378,12 @@ static void describe_shaders(const Adapter *adapter, const HostDevice *host, con
   allow(info, 1, true);    // Shader
   allow(info, 4437, true); // DeviceGroup
   allow(info, 5301, true); // ShaderNonUniform
+  allow(info, 43, true);   // Sampled1D
+  allow(info, 44, true);   // Image1D
+  allow(info, 46, true);   // SampledBuffer
+  allow(info, 47, true);   // ImageBuffer
+  allow(info, 49, true);   // StorageImageExtendedFormats
+  allow(info, 50, true);   // ImageQuery
   allow(info, 4464, v12->shaderDenormPreserveFloat32);
   allow(info, 4465, v12->shaderDenormFlushToZeroFloat32);
   allow(info, 4466, info->keeps_nan[0] || info->keeps_nan[1] || info->keeps_nan[2]);
@@ -441,6 +457,16 @@ static void choose_tensor_cores(const Features *features, const Properties *all,
   }
 }
 
+static void keep_limits(const VkPhysicalDeviceLimits *given, Adapter *adapter) {
+  adapter->most_allocations = given->maxMemoryAllocationCount;
+  adapter->most_texels = given->maxTexelBufferElements;
+  adapter->most_images = given->maxPerStageDescriptorStorageImages;
+  adapter->most_textures = given->maxPerStageDescriptorSampledImages;
+  adapter->most_samplers = given->maxPerStageDescriptorSamplers;
+  adapter->image_page_bytes = given->bufferImageGranularity;
+  adapter->timestamp_period = given->timestampPeriod;
+}
+
 Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const HostDevice *host,
                        Adapter *adapter, DeviceInfo *info) {
   *adapter = (Adapter){.physical = physical};
@@ -457,8 +483,7 @@ Status adapter_inspect(const Functions *vk, VkPhysicalDevice physical, const Hos
   find_properties(vk, adapter, &all);
   vk->GetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
   adapter->tells_budget = has(adapter, BUDGET);
-  adapter->most_allocations = all.base.properties.limits.maxMemoryAllocationCount;
-  adapter->timestamp_period = all.base.properties.limits.timestampPeriod;
+  keep_limits(&all.base.properties.limits, adapter);
   describe(adapter, host, &all, info);
   // lavapipe can be set to subgroups of 16. It then still lists its matrices, but crashes on them.
   bool crashes = all.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && info->subgroup_size > 8;

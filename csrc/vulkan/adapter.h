@@ -30,6 +30,9 @@ typedef struct Adapter {
   uint32_t queue_family, queue_count, timestamp_bits;
   uint32_t copy_family, copy_queue_count; // of queues that can only copy
   uint32_t most_allocations;
+  uint32_t most_texels;                               // in a texel buffer
+  uint32_t most_images, most_textures, most_samplers; // in a shader
+  uint64_t image_page_bytes;
   bool tells_budget;
   float timestamp_period;
 } Adapter;

@@ -355,6 +355,9 @@ void device_close(Device *device) {
   for (QueueKind kind = 0; kind < QUEUE_KINDS && device->command_pools[kind]; kind++) {
     device->vk.DestroyCommandPool(device->handle, device->command_pools[kind], NULL);
   }
+  for (size_t place = 0; device->handle && place < SAMPLER_COUNT; place++) {
+    device->vk.DestroySampler(device->handle, device->samplers[place], NULL);
+  }
   if (device->handle && !device->borrowed) {
     device->vk.DestroyDevice(device->handle, NULL);
   }

@@ -14,6 +14,8 @@
   X(GetPhysicalDeviceMemoryProperties) \
   X(GetPhysicalDeviceMemoryProperties2) \
   X(GetPhysicalDeviceQueueFamilyProperties) \
+  X(GetPhysicalDeviceFormatProperties) \
+  X(GetPhysicalDeviceImageFormatProperties) \
   X(CreateDevice) \
   X(GetDeviceProcAddr)
 
@@ -35,6 +37,16 @@
   X(FreeMemory) \
   X(BindBufferMemory) \
   X(MapMemory) \
+  X(CreateBufferView) \
+  X(DestroyBufferView) \
+  X(CreateImage) \
+  X(DestroyImage) \
+  X(GetImageMemoryRequirements) \
+  X(BindImageMemory) \
+  X(CreateImageView) \
+  X(DestroyImageView) \
+  X(CreateSampler) \
+  X(DestroySampler) \
   X(CreateShaderModule) \
   X(DestroyShaderModule) \
   X(CreateDescriptorSetLayout) \
@@ -67,6 +79,8 @@
   X(CmdDispatch) \
   X(CmdDispatchIndirect) \
   X(CmdCopyBuffer) \
+  X(CmdCopyBufferToImage) \
+  X(CmdCopyImageToBuffer) \
   X(CmdResetQueryPool) \
   X(CmdWriteTimestamp)
 

@@ -8,6 +8,13 @@
 #include "vulkan/program.h"
 #include "vulkan/recorder.h"
 
+enum { MEASURED_IMAGES = 64, SAMPLER_COUNT = 4 * EDGE_COUNT };
+
+typedef struct MeasuredImage {
+  ImageForm form;
+  uint64_t bytes;
+} MeasuredImage;
+
 struct Device {
   Functions vk;
   VkInstance instance;
@@ -19,6 +26,9 @@ struct Device {
   bool sees_nvidia;  // among the instance's devices
   Link timelines, memories;
   uint32_t allocations;
+  MeasuredImage measured[MEASURED_IMAGES];
+  uint32_t measurements;
+  VkSampler samplers[SAMPLER_COUNT]; // each made at first need
   Adapter adapter;
   DeviceInfo info;
 };
@@ -26,6 +36,7 @@ struct Device {
 struct Memory {
   VkDeviceMemory allocation; // null if it came from memory_window, and so shares another's
   VkBuffer buffer;
+  uint32_t type; // of the allocation
   bool imported;
   bool adopted; // the buffer is a host's
   Link link;
@@ -38,11 +49,27 @@ struct Program {
   uint32_t set_count;
 };
 
+// It has either an image and its view, or a texel buffer and its view.
+struct Image {
+  ImageForm form;
+  VkImage handle;
+  VkImageView view;
+  VkBuffer buffer;
+  VkBufferView buffer_view;
+};
+
+extern const VkDescriptorType DESCRIPTOR_TYPES[SLOT_KINDS];
+
 // Turns a result into a status; `action` completes "cannot ...".
 Status device_check(Device *device, VkResult result, const char *action);
 // Waits until every timeline has reached what was submitted to it.
 VkResult timelines_wait(Device *device);
 VkCommandBuffer recorder_commands(const Recorder *recorder);
+
+// These come just before and just after a dispatch, and have the barriers between it and them.
+void images_fill(const Functions *vk, VkCommandBuffer commands, const Dispatch *dispatch);
+void images_copy_back(const Functions *vk, VkCommandBuffer commands, const Dispatch *dispatch);
+Status sampler_find(Device *device, Sampling sampling, VkSampler *found);
 
 // Marks this thread as one that has called a driver (see os/thread.h). A Lua state can move between
 // threads, so `device_check` calls this after every call of a driver.

@@ -129,6 +129,7 @@ static Status back_buffer(Device *device, const Order *order, Region *region) {
   TRY(device_check(device, vk->AllocateMemory(device->handle, &request, NULL, &allocation),
                    "allocate"));
   memory->allocation = allocation;
+  memory->type = (uint32_t)type;
   device->allocations++;
   TRY(device_check(device, vk->BindBufferMemory(device->handle, memory->buffer, allocation, 0),
                    "allocate"));

@@ -6,6 +6,39 @@
 
 #define ACTION "build a kernel"
 
+const VkDescriptorType DESCRIPTOR_TYPES[SLOT_KINDS] = {
+    [SLOT_STORAGE] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    [SLOT_UNIFORM] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+    [SLOT_IMAGE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+    [SLOT_TEXTURE] = VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE,
+    [SLOT_COMBINED] = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+    [SLOT_SAMPLER] = VK_DESCRIPTOR_TYPE_SAMPLER,
+    [SLOT_STORAGE_TEXELS] = VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER,
+    [SLOT_UNIFORM_TEXELS] = VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
+};
+
+static Status check_count(uint32_t count, uint32_t most, const char *plural) {
+  if (count > most) {
+    return fail(ERROR_UNSUPPORTED,
+                "the shader needs %" PRIu32 " %s, but this device allows %" PRIu32, count, plural,
+                most);
+  }
+  return OK;
+}
+
+static Status check_images(const Adapter *adapter, const ProgramSource *source) {
+  uint32_t counts[SLOT_KINDS] = {0};
+  for (uint32_t place = 0; place < source->slot_count; place++) {
+    counts[source->slots[place].kind]++;
+  }
+  TRY(check_count(counts[SLOT_IMAGE] + counts[SLOT_STORAGE_TEXELS], adapter->most_images,
+                  "storage images"));
+  TRY(check_count(counts[SLOT_TEXTURE] + counts[SLOT_COMBINED] + counts[SLOT_UNIFORM_TEXELS],
+                  adapter->most_textures, "textures"));
+  return check_count(counts[SLOT_SAMPLER] + counts[SLOT_COMBINED], adapter->most_samplers,
+                     "samplers");
+}
+
 static Status create_set(Device *device, const ProgramSource *source, Program *program) {
   VkDescriptorSetLayoutBinding bindings[MAX_DESCRIPTORS];
   uint32_t count = 0;
@@ -18,11 +51,10 @@ static Status create_set(Device *device, const ProgramSource *source, Program *p
       place++;
     }
     if (place == count) {
-      bindings[count++] = (VkDescriptorSetLayoutBinding){
-          .binding = slot->binding,
-          .descriptorType =
-              slot->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-          .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+      bindings[count++] =
+          (VkDescriptorSetLayoutBinding){.binding = slot->binding,
+                                         .descriptorType = DESCRIPTOR_TYPES[slot->kind],
+                                         .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
     }
     bindings[place].descriptorCount =
         (uint32_t)greatest(bindings[place].descriptorCount, slot->index + 1);
@@ -118,6 +150,7 @@ static void read_cache(Device *device, VkPipelineCache cache, DriverCache *produ
 
 static Status build(Device *device, const ProgramSource *source, Program *program,
                     DriverCache *produced) {
+  TRY(check_images(&device->adapter, source));
   TRY(create_layout(device, source, program));
   VkPipelineCache cache = VK_NULL_HANDLE;
   if (produced || source->driver_cache_bytes) {

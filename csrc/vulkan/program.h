@@ -6,11 +6,27 @@
 
 enum { MAX_SETS = 32, MAX_DESCRIPTORS = 64, MAX_CONSTANTS = 256 };
 
+typedef enum SlotKind {
+  SLOT_STORAGE,
+  SLOT_UNIFORM,
+  SLOT_IMAGE,    // that a shader loads from and stores to
+  SLOT_TEXTURE,  // that it reads through a separate sampler
+  SLOT_COMBINED, // a texture with a sampler of its own
+  SLOT_SAMPLER,
+  SLOT_STORAGE_TEXELS,
+  SLOT_UNIFORM_TEXELS,
+  SLOT_KINDS
+} SlotKind;
+
 // One descriptor's place in a shader.
 typedef struct Slot {
   uint32_t set, binding, index;
-  bool uniform;
+  SlotKind kind;
 } Slot;
+
+static inline bool slot_has_sampler(const Slot *slot) {
+  return slot->kind == SLOT_COMBINED || slot->kind == SLOT_SAMPLER;
+}
 
 typedef struct Constant {
   uint32_t id, size;

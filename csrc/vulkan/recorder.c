@@ -158,11 +158,13 @@ static Status advance_pool(Recorder *recorder) {
     TRY(device_check(device, device->vk.ResetDescriptorPool(device->handle, (*next)->handle, 0),
                      ACTION));
   } else {
-    VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, POOL_DESCRIPTORS},
-                                    {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, POOL_DESCRIPTORS}};
+    VkDescriptorPoolSize sizes[SLOT_KINDS];
+    for (SlotKind kind = 0; kind < SLOT_KINDS; kind++) {
+      sizes[kind] = (VkDescriptorPoolSize){DESCRIPTOR_TYPES[kind], POOL_DESCRIPTORS};
+    }
     VkDescriptorPoolCreateInfo request = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                           .maxSets = POOL_SETS,
-                                          .poolSizeCount = 2,
+                                          .poolSizeCount = SLOT_KINDS,
                                           .pPoolSizes = sizes};
     VkDescriptorPool handle;
     TRY(device_check(
@@ -178,6 +180,33 @@ static Status advance_pool(Recorder *recorder) {
   recorder->sets_left = POOL_SETS;
   recorder->descriptors_left = POOL_DESCRIPTORS;
   return OK;
+}
+
+typedef union Target {
+  VkDescriptorBufferInfo range;
+  VkDescriptorImageInfo image;
+} Target;
+
+// Points a write at what the descriptor names, for which `target` is the room.
+static Status aim(Device *device, const Descriptor *descriptor, Target *target,
+                  VkWriteDescriptorSet *write) {
+  const Slot *slot = &descriptor->slot;
+  const Image *image = descriptor->image;
+  if (slot->kind == SLOT_STORAGE || slot->kind == SLOT_UNIFORM) {
+    target->range =
+        (VkDescriptorBufferInfo){descriptor->memory->buffer, descriptor->offset, descriptor->bytes};
+    write->pBufferInfo = &target->range;
+    return OK;
+  }
+  if (image && image->buffer) {
+    write->pTexelBufferView = &image->buffer_view;
+    return OK;
+  }
+  target->image = (VkDescriptorImageInfo){.imageView = image ? image->view : VK_NULL_HANDLE,
+                                          .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
+  write->pImageInfo = &target->image;
+  return slot_has_sampler(slot) ? sampler_find(device, descriptor->sampling, &target->image.sampler)
+                                : OK;
 }
 
 static Status bind_descriptors(Recorder *recorder, const Dispatch *dispatch, bool *has_uniform) {
@@ -196,28 +225,29 @@ static Status bind_descriptors(Recorder *recorder, const Dispatch *dispatch, boo
                                          .pSetLayouts = program->sets};
   TRY(device_check(device, device->vk.AllocateDescriptorSets(device->handle, &request, sets),
                    ACTION));
-  VkDescriptorBufferInfo ranges[MAX_DESCRIPTORS];
+  Target targets[MAX_DESCRIPTORS];
   VkWriteDescriptorSet writes[MAX_DESCRIPTORS];
   for (uint32_t place = 0; place < dispatch->descriptor_count; place++) {
     const Descriptor *descriptor = &dispatch->descriptors[place];
     const Slot *slot = &descriptor->slot;
-    *has_uniform |= slot->uniform;
-    ranges[place] =
-        (VkDescriptorBufferInfo){descriptor->memory->buffer, descriptor->offset, descriptor->bytes};
-    writes[place] =
-        (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                               .dstSet = sets[slot->set],
-                               .dstBinding = slot->binding,
-                               .dstArrayElement = slot->index,
-                               .descriptorCount = 1,
-                               .descriptorType = slot->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                               : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                               .pBufferInfo = &ranges[place]};
+    *has_uniform |= slot->kind == SLOT_UNIFORM;
+    writes[place] = (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                           .dstSet = sets[slot->set],
+                                           .dstBinding = slot->binding,
+                                           .dstArrayElement = slot->index,
+                                           .descriptorCount = 1,
+                                           .descriptorType = DESCRIPTOR_TYPES[slot->kind]};
+    TRY(aim(device, descriptor, &targets[place], &writes[place]));
   }
   device->vk.UpdateDescriptorSets(device->handle, dispatch->descriptor_count, writes, 0, NULL);
   device->vk.CmdBindDescriptorSets(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                                    program->layout, 0, program->set_count, sets, 0, NULL);
   return OK;
+}
+
+static void begin_copies(Recorder *recorder) {
+  settle_barrier(recorder, true);
+  recorder->has_copy = recorder->has_any_copy = true;
 }
 
 Status recorder_dispatch(Recorder *recorder, const Dispatch *dispatch) {
@@ -226,6 +256,10 @@ Status recorder_dispatch(Recorder *recorder, const Dispatch *dispatch) {
   bool special = dispatch->indirect && recorder->has_plan;
   if (dispatch->descriptor_count > 0) {
     TRY(bind_descriptors(recorder, dispatch, &special));
+  }
+  if (dispatch->has_images) {
+    begin_copies(recorder);
+    images_fill(vk, recorder->commands, dispatch);
   }
   settle_barrier(recorder, special);
   recorder->has_plan |= dispatch->plans;
@@ -244,12 +278,14 @@ Status recorder_dispatch(Recorder *recorder, const Dispatch *dispatch) {
     vk->CmdDispatch(recorder->commands, dispatch->groups[0], dispatch->groups[1],
                     dispatch->groups[2]);
   }
+  if (dispatch->has_images) {
+    images_copy_back(vk, recorder->commands, dispatch);
+  }
   return OK;
 }
 
 void recorder_copy(Recorder *recorder, const Copy *copy) {
-  settle_barrier(recorder, true);
-  recorder->has_copy = recorder->has_any_copy = true;
+  begin_copies(recorder);
   VkBufferCopy range = {copy->from_offset, copy->to_offset, copy->bytes};
   recorder->device->vk.CmdCopyBuffer(recorder->commands, copy->from->buffer, copy->to->buffer, 1,
                                      &range);

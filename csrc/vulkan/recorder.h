@@ -2,8 +2,7 @@
 #ifndef GPU_VULKAN_RECORDER_H
 #define GPU_VULKAN_RECORDER_H
 
-#include "vulkan/memory.h"
-#include "vulkan/program.h"
+#include "vulkan/image.h"
 
 enum { MAX_STAMPS = 2048 };
 
@@ -11,6 +10,9 @@ typedef struct Descriptor {
   Slot slot;
   Memory *memory;
   uint64_t offset, bytes;
+  const Image *image; // if set, the shader gets this, filled from those bytes
+  bool written;       // whether the image is copied back to them
+  Sampling sampling;
 } Descriptor;
 
 typedef struct Dispatch {
@@ -23,6 +25,7 @@ typedef struct Dispatch {
   bool plans; // whether it writes the grid of a later indirect dispatch
   const Descriptor *descriptors;
   uint32_t descriptor_count;
+  bool has_images;
 } Dispatch;
 
 typedef struct Copy {

@@ -102,11 +102,14 @@ static bool should_fail(const char *name) {
 
 // clang-format off
 CREATOR(Semaphore) CREATOR(QueryPool) CREATOR(DescriptorPool)
+CREATOR(Image) CREATOR(ImageView) CREATOR(BufferView) CREATOR(Sampler)
 CREATOR(ShaderModule) CREATOR(PipelineCache) CREATOR(PipelineLayout) CREATOR(DescriptorSetLayout)
 FALLIBLE(vkResetDescriptorPool, (VkDevice device, VkDescriptorPool pool, VkFlags flags),
   (device, pool, flags))
 FALLIBLE(vkBindBufferMemory, (VkDevice device, VkBuffer buffer, VkDeviceMemory memory,
   VkDeviceSize offset), (device, buffer, memory, offset))
+FALLIBLE(vkBindImageMemory, (VkDevice device, VkImage image, VkDeviceMemory memory,
+  VkDeviceSize offset), (device, image, memory, offset))
 FALLIBLE(vkAllocateCommandBuffers, (VkDevice device, const VkCommandBufferAllocateInfo *info,
   VkCommandBuffer *made), (device, info, made))
 FALLIBLE(vkAllocateDescriptorSets, (VkDevice device, const VkDescriptorSetAllocateInfo *info,

@@ -12,6 +12,7 @@
 //   thread-ends            NVIDIA's driver, under which threads must end with care: thread_ends.h
 //   nvidia                 NVIDIA's vendor id, and the UUID of a device of cuda.c
 //   small-limits           the least limits that Vulkan allows
+//   few-formats            r32f has no linear filter, and rg8 no use at all
 //   budget                 the process may use 512 MiB of the device, and after `loader_crowd` 64
 //   two-devices            no more than two devices can be open at once
 //   rising-kinds           the devices list as CPU, integrated and discrete
@@ -26,6 +27,7 @@
 // thread-ends is for several threads.
 #include "copy_queues.h"
 #include "failures.h"
+#include "image_offers.h"
 #include "offers.h"
 #include "slow_dispatches.h"
 #include "thread_ends.h"
@@ -168,7 +170,8 @@ static VkResult changed_vkCreateBuffer(VkDevice device, const VkBufferCreateInfo
                                        const VkAllocationCallbacks *allocator, VkBuffer *made) {
   MAY_FAIL(vkCreateBuffer)
   VkBufferCreateInfo real_info = *info;
-  if (wants("copy-queues")) {
+  // Only the compute queues use a texel buffer, which is the one kind that has no address.
+  if (wants("copy-queues") && info->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) {
     if (info->sharingMode != VK_SHARING_MODE_CONCURRENT) {
       report("misuse:", "a buffer is not shared between the families");
     }
@@ -281,6 +284,9 @@ static PFN_vkVoidFunction interpose(const char *name, PFN_vkVoidFunction real) {
     CHANGED(DestroyInstance), CHANGED(GetDeviceQueue),
     CHANGED(GetPipelineCacheData), CHANGED(GetQueryPoolResults), CHANGED(GetSemaphoreCounterValue),
     CHANGED(MapMemory), CHANGED(QueueSubmit), CHANGED(ResetDescriptorPool), CHANGED(WaitSemaphores),
+    CHANGED(BindImageMemory), CHANGED(CreateBufferView), CHANGED(CreateImage),
+    CHANGED(CreateImageView), CHANGED(CreateSampler), CHANGED(GetImageMemoryRequirements),
+    CHANGED(GetPhysicalDeviceFormatProperties), CHANGED(GetPhysicalDeviceImageFormatProperties),
   };
   // clang-format on
   for (size_t index = 0; real && index < COUNT(FUNCTIONS); index++) {
