@@ -6,6 +6,7 @@
 #include "lua/kernel.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/sampling.h"
 #include "lua/settle.h"
 #include "lua/types.h"
 #include "lua/values.h"
@@ -154,7 +155,8 @@ static void check_absent(lua_State *L, Call *call) {
     // The library's shaders take 0 for an address that they do not use. Argument blocks start as
     // zeros, so nothing needs to be encoded for it.
     bool may_be_null = signature_is_our_shader(call->signature) && parameter->role == ROLE_ADDRESS;
-    if (!((call->absent & ~excused) >> place & 1) || may_be_null) {
+    if (!((call->absent & ~excused) >> place & 1) || may_be_null ||
+        parameter->role == ROLE_SAMPLER) {
       continue;
     }
     if (parameter->role != ROLE_ELEMENT || parameter->reads || place < call->given) {
@@ -179,6 +181,9 @@ static void read_arguments(lua_State *L, Call *call) {
     int index = call->first + (int)place;
     bool only_bytes =
         parameter->role == ROLE_VALUE || (parameter->role == ROLE_BLOCK && parameter->block == 0);
+    if (parameter_is_opaque(parameter)) {
+      call->launch.samplings[place] = take_sampling(L, index, parameter);
+    }
     given[place] = lua_type(L, index);
     Handle *handle = call->buffers[place] =
         only_bytes || given[place] != LUA_TUSERDATA ? NULL : to_handle(L, index, KIND_BUFFER);

@@ -27,6 +27,7 @@ typedef enum Pool {
 enum { BLOCK_ALIGNMENT = 256, CLASS_COUNT = 8 * 39 };
 
 typedef struct Input Input;
+typedef struct Overlay Overlay;
 typedef struct Slab Slab;
 typedef struct Window Window;
 
@@ -60,6 +61,7 @@ struct Block {
   Link in_class; // when cached or vacant
   Link by_age;   // when cached, or a whole vacant slab
   Window *window;
+  Overlay *overlays;
   Block *before, *after; // its neighbours in the slab
 };
 

@@ -36,6 +36,7 @@ typedef struct Launch {
   Axes size; // the range or the groups
   Buffer *indirect;
   Argument arguments[MAX_PARAMETERS];
+  Sampling samplings[MAX_PARAMETERS]; // of those that are images or samplers
 
   bool probes; // whether a body is only to find its variant, and to run and make nothing
   // If a body has no pipeline for its arguments, nothing runs, and this says which is needed.

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/overlay.h"
+
 // A VkBuffer over one block. Where robust access only keeps a shader within the buffer, and not
 // within a descriptor's range, this keeps it out of the block's neighbours.
 struct Window {
@@ -90,6 +92,7 @@ static void absorb(Block *block, Block *neighbour) {
 }
 
 void block_merge(Block *block) {
+  block_drop_images(block);
   if (block->window) {
     block->window->retired = (Retired){.steps = block->hazard.used, .destroy = destroy_window};
     lanes_retire(block->slab->context, &block->window->retired);

@@ -67,8 +67,9 @@ static void build_program(Runnable *runnable) {
 static uint32_t list_slots(const Signature *signature, Slot *slots) {
   uint32_t count = 0;
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
-    if (signature->parameters[place].role == ROLE_STORAGE) {
-      slots[count++] = signature->parameters[place].slot;
+    const Parameter *parameter = &signature->parameters[place];
+    if (parameter->role == ROLE_STORAGE || parameter_is_opaque(parameter)) {
+      slots[count++] = parameter->slot;
     }
   }
   for (uint32_t place = 0; place < signature->uniform_count; place++) {

@@ -72,10 +72,9 @@ Status work_take(Work *work, Pool pool, uint64_t bytes, Block **taken) {
 
 Status work_describe(Work *work, Slot slot, Block *block, uint64_t offset, uint64_t bytes) {
   Descriptor *descriptor = &work->descriptors[work->command.dispatch.descriptor_count];
+  *descriptor = (Descriptor){.slot = slot, .bytes = bytes};
   TRY(block_window(block, &descriptor->memory, &descriptor->offset));
-  descriptor->slot = slot;
   descriptor->offset += offset;
-  descriptor->bytes = bytes;
   work->command.dispatch.descriptor_count++;
   return OK;
 }

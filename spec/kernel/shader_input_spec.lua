@@ -208,9 +208,6 @@ describe("a shader past a limit", function()
       local body = declarations:find " s%[" and "y[0] = s[i];" or ""
       refuses("unsupported", { glsl = shaders.glsl(OUT .. declarations, body) }, cause)
     end
-    local image = "layout(binding = 1, r32ui) uniform uimage2D picture;"
-    local load = "y[0] = imageLoad(picture, ivec2(0)).x;"
-    refuses("unsupported", { glsl = shaders.glsl(OUT .. image, load) }, "picture", "images")
     local many = "layout(binding = 1) buffer Many { uint s[]; } many[32];"
     refuses("argument", { glsl = shaders.glsl(OUT .. many, "") }, "32 parameters")
   end)

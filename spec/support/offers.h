@@ -126,6 +126,10 @@ static void shrink(VkPhysicalDeviceLimits *limits) {
   limits->maxPerStageDescriptorUniformBuffers = 12;
   limits->minStorageBufferOffsetAlignment = limits->minUniformBufferOffsetAlignment = 256;
   limits->nonCoherentAtomSize = 256;
+  limits->maxPerStageDescriptorStorageImages = 4;
+  limits->maxPerStageDescriptorSampledImages = limits->maxPerStageDescriptorSamplers = 16;
+  limits->maxTexelBufferElements = 65536;
+  limits->bufferImageGranularity = 131072;
   for (size_t axis = 0; axis < 3; axis++) {
     limits->maxComputeWorkGroupCount[axis] = 65535;
     limits->maxComputeWorkGroupSize[axis] = axis < 2 ? 128 : 64;

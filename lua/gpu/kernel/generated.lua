@@ -154,6 +154,8 @@ local function placeOf(view, slot, request)
   local count = slot.set == READ_SET and request.reads or slot.set == WRITE_SET and request.writes
   if slot.kind == "push" then
     check.fail("argument", "%s has push constants, which a generated kernel cannot", view.name)
+  elseif slot.kind == "handle" then
+    check.fail("unsupported", "%s has images or samplers, which only ctx:shader takes", view.name)
   elseif slot.kind ~= "storage" or slot.count or slot.binding >= (count or 0) then
     local message = "%s has a %s block at set %d, binding %d, which is not one of its %d read "
       .. "slots, %d write slots and one uniform block"

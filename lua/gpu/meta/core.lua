@@ -36,14 +36,14 @@
 ---One parameter. `role` says which other fields apply.
 ---@class gpu.core.Parameter
 ---@field name string
----@field role "value"|"element"|"whole"|"storage"|"address"|"block"
+---@field role "value"|"element"|"whole"|"storage"|"address"|"block"|"image"|"sampler"
 ---In a body: a Lua value, one element an invocation, or a whole buffer.
 ---In a whole shader: a block's member, a storage block, a buffer reference, or a whole block as bytes.
 ---@field reads boolean?
 ---@field writes boolean?
 ---@field type gpu.Type? a value's type, and a body's element type unless it has a `letter`
 ---@field letter string? the capital that stands for its type
----@field rank integer? of a "whole" buffer
+---@field rank integer? of a "whole" buffer or an "image"
 ---@field namesShape boolean? whether the body reads a "whole" buffer's shape, which is an `int[]`
 ---@field edge "clamp"|"wrap"|"mirror"|"zero"|nil what a read past the edge of a "whole" buffer gives
 ---@field samples boolean? whether the body interpolates in it
@@ -51,7 +51,7 @@
 ---@field appends boolean? whether the body appends to it
 ---@field block integer? where a "value", "address" or "block" lies: 0 is the push constants, k the kth of `uniforms`
 ---@field offset integer? of a "value" or "address" in its block
----@field set integer? of a "storage" block
+---@field set integer? of a "storage" block, an "image" or a "sampler"
 ---@field binding integer?
 ---@field index integer? its place in an array of storage blocks
 ---@field stride integer? the array stride that a buffer's element size must equal; nil takes any
@@ -62,6 +62,10 @@
 ---@field strideOffset integer? where in its block such a view's stride along axis 0 goes, in elements
 ---@field strideBytes integer? the size of that member
 ---@field isLength boolean? an "address" that starts LENGTH_ARGUMENTS, all of which one view fills in
+---@field descriptor "image"|"texture"|"combined"|"sampler"|"storageTexels"|"uniformTexels"|nil of an "image" or a "sampler"
+---@field format integer? SPIR-V's number for an image's, which is 0 if the buffer decides it
+---@field seenAs string? whether the shader sees its texels as "float", "int" or "uint"
+---@field samplers number? a sampler's own bit, or the bits of those through which a texture is read
 
 ---@class gpu.core.Description
 ---@field kind "body"|"shader"|"generated"

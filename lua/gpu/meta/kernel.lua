@@ -11,8 +11,8 @@
 
 ---@class gpu.Parameter
 ---@field name string
----@field kind "value"|"buffer"|"block"
----@field type gpu.Type? nil for a letter
+---@field kind "value"|"buffer"|"block"|"sampler"
+---@field type gpu.Type? nil for a letter, an image or a sampler
 ---@field reads boolean?
 ---@field writes boolean?
 

@@ -4,6 +4,7 @@ local blocks = require "gpu.shader.blocks"
 local check = require "gpu.check"
 local core = require "gpu.core"
 local device = require "gpu.shader.device"
+local images = require "gpu.shader.images"
 local types = require "gpu.types"
 
 local parameters = {}
@@ -18,7 +19,7 @@ local FIXED, GLOBAL, INNER = 3, 2, 1
 
 ---The variables that share a descriptor, or the push constants.
 ---@class gpu.shader.Slot
----@field kind "storage"|"uniform"|"push"
+---@field kind "storage"|"uniform"|"push"|"handle" the last is an image or a sampler
 ---@field set integer
 ---@field binding integer
 ---@field count integer? of an array of blocks
@@ -28,6 +29,7 @@ local FIXED, GLOBAL, INNER = 3, 2, 1
 ---@field parameter gpu.core.Parameter
 ---@field claims { [1]: string, [2]: integer, [3]: gpu.Type }[] name, strength and type, best first
 ---@field members gpu.shader.Draft[]? of a "block"
+---@field variable integer? the id of an image's or a sampler's
 
 ---@param view gpu.shader.View
 ---@param variable gpu.shader.Node
@@ -39,12 +41,18 @@ local function addVariable(view, variable, slots)
   local slot = slots[key] or { kind = kind, set = set, binding = binding, variables = {} }
   local block, count = view.nodes[variable.type], nil
   if block.kind == "array" then
-    if kind ~= "storage" or not block.length then
+    if kind == "handle" and not block.length then
+      return "an array of images or samplers with no length"
+    elseif kind ~= "storage" and kind ~= "handle" or not block.length then
       return "an array of uniform blocks, or of blocks with no length"
     end
     block, count = view.nodes[block.element], view.length(block)
   end
-  if block.kind ~= "struct" then
+  if slots[key] and (kind == "handle" or slot.kind == "handle") then
+    return "both an image or a sampler and something else"
+  elseif kind == "handle" and images.problem(view, block) then
+    return images.problem(view, block)
+  elseif kind ~= "handle" and block.kind ~= "struct" then
     return "an array of arrays of blocks"
   elseif slot.kind ~= kind then
     return "both a storage block and a uniform block"
@@ -61,11 +69,12 @@ end
 function parameters.slots(view)
   local slots, list = {}, {}
   for used = 1, 0, -1 do
-    for _, kind in ipairs { "storage", "uniform", "push" } do
+    for _, kind in ipairs { "storage", "uniform", "push", "handle" } do
       for _, variable in ipairs(view.lists[kind]) do
         local problem = variable.used == used and addVariable(view, variable, slots)
         if problem and used == 1 then
           local place = ("%d:%d"):format(variable.set or 0, variable.binding or 0)
+          place = kind == "handle" and ("%s ('%s')"):format(place, variable.name or "") or place
           check.fail("unsupported", "%s: binding %s is %s", view.name, place, problem)
         end
       end
@@ -80,7 +89,7 @@ end
 ---@param draft gpu.shader.Draft
 ---@param name string?
 ---@param strength integer
----@param t gpu.Type
+---@param t gpu.Type?
 ---@param suffix string?
 local function claim(draft, name, strength, t, suffix)
   if name then
@@ -114,6 +123,20 @@ function parameters.storage(view, slot, index)
   local parameter = draft.parameter
   parameter.role, parameter.set, parameter.binding = "storage", slot.set, slot.binding
   parameter.index = index or 0
+  return draft
+end
+
+---@param view gpu.shader.View
+---@param slot gpu.shader.Slot
+---@param index integer?
+---@return gpu.shader.Draft
+local function handle(view, slot, index)
+  local variable, suffix = slot.variables[1].variable, index and ("[%d]"):format(index)
+  local parameter = images.parameter(view, slot.variables[1].block, variable)
+  parameter.set, parameter.binding, parameter.index = slot.set, slot.binding, index or 0
+  local draft = { parameter = parameter, claims = {}, variable = variable.id }
+  claim(draft, variable.name, GLOBAL, nil, suffix)
+  claim(draft, ("%d:%d"):format(slot.set, slot.binding), FIXED, nil, suffix)
   return draft
 end
 
@@ -238,6 +261,8 @@ function parameters.checkLimits(ctx, description)
   for _, parameter in ipairs(description.parameters) do
     if parameter.role == "storage" then
       descriptors[#descriptors + 1], storageBlocks = parameter, storageBlocks + 1
+    elseif parameter.descriptor then
+      descriptors[#descriptors + 1] = parameter
     end
   end
   for _, descriptor in ipairs(descriptors) do
@@ -260,9 +285,10 @@ function parameters.describe(ctx, view, description)
   for _, slot in ipairs(parameters.slots(view)) do
     if #drafts + (slot.count or 1) > MAX_BLOCKS then
       check.fail("argument", "%s has more blocks than the limit of 32 parameters", view.name)
-    elseif slot.kind == "storage" then
+    elseif slot.kind == "storage" or slot.kind == "handle" then
+      local make = slot.kind == "handle" and handle or parameters.storage
       for index = 0, (slot.count or 1) - 1 do
-        drafts[#drafts + 1] = parameters.storage(view, slot, slot.count and index)
+        drafts[#drafts + 1] = make(view, slot, slot.count and index)
       end
     elseif slot.kind == "push" then
       drafts[#drafts + 1], description.pushBytes = valueBlock(view, slot, 0)
@@ -279,6 +305,7 @@ function parameters.describe(ctx, view, description)
       uniforms[#uniforms + 1] = { set = slot.set, binding = slot.binding, bytes = bytes }
     end
   end
+  images.linkSamplers(view, drafts)
   assignNames(flatten(drafts, not description.library), description)
   parameters.checkLimits(ctx, description)
 end
