@@ -157,7 +157,8 @@ if (slot < picked_shape[0]) picked(slot) = i;
 ---@return string condition on `y`
 local function stencilHolds(side)
   local terms = {}
-  for _, term in ipairs { { -1, 0, 1 }, { 1, 0, 1 }, { 0, -1, 1.5 }, { 0, 1, 1 }, { 1, -1, 0.5 } } do
+  local neighbours = { { -1, 0, 1 }, { 1, 0, 1 }, { 0, -1, 1.5 }, { 0, 1, 1 }, { 1, -1, 0.5 } }
+  for _, term in ipairs(neighbours) do
     local row = ("clamp(int(i) / SIDE + %d, 0, SIDE - 1)"):format(term[1])
     local column = ("clamp(int(i) %% SIDE + %d, 0, SIDE - 1)"):format(term[2])
     terms[#terms + 1] = ("%.1f * realAt(%s * SIDE + %s, 1u)"):format(term[3], row, column)

@@ -182,7 +182,8 @@ static Status make_output(Launch *launch, const Walker *walker, Counting *counti
 }
 
 static Buffer *counter_of(const Buffer *buffer) {
-  return buffer_is_counted(buffer) ? CONTAINER(buffer->counter.owner, Buffer, object) : NULL;
+  return buffer && buffer_is_counted(buffer) ? CONTAINER(buffer->counter.owner, Buffer, object)
+                                             : NULL;
 }
 
 // The counter changes while the kernel runs, so no argument may reach it in another way. A counted

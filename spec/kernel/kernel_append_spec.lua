@@ -51,6 +51,22 @@ describe("appending #shaders", function()
     end
   end)
 
+  it("works in a loop of uneven length, by subgroup or one at a time", function()
+    local expected = {}
+    for x = 0, 300 do
+      for turn = 1, x % 7 do
+        expected[#expected + 1] = 10 * x + turn
+      end
+    end
+    for _, together in ipairs { true, false } do
+      local body = "for (uint turn = 1u; turn <= i % 7u; turn++) pool_append(10u * i + turn);"
+      local kernel = ctx:kernel("inout u32 pool[]", body)
+      local description = require("gpu.core").description(kernel)
+      description.appendsTogether = description.appendsTogether and together
+      assert.same(expected, sorted(kernel:launch(301, newPool(#expected))))
+    end
+  end)
+
   it("drops what passes the capacity, and leaves the counter there", function()
     local room = ctx:zeros("u32", 102)
     local pool = room:slice(0, 1, 100):counted(ctx:zeros("u32", 1))
