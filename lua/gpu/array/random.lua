@@ -33,8 +33,7 @@ end)
 ---@return gpu.Buffer? stored which holds it instead, in a graph
 local function chooseSeed(ctx, given)
   if given ~= nil then
-    core.encode(U64, given, "option 'seed'")
-    return whole.words(whole.of(given, "option 'seed'", U64))
+    return whole.words { core.encode(U64, given, "option 'seed'"):byte(1, 8) }
   elseif core.isRecording(ctx) then
     return { 0, 0 }, (seedKernel(ctx):launch(1))
   end
