@@ -23,10 +23,13 @@ static Status compile_text(Job *job, const Bytes *text, bool optimize) {
 }
 
 static Status compile_body(Job *job, Scratch *scratch) {
-  TRY(declarations_mark(&scratch->text, job->parameters, &scratch->marked));
-  Status status = compile_text(job, &scratch->marked, false);
+  Status status = declarations_mark(&scratch->text, job->parameters, &scratch->marked);
+  if (status == OK) {
+    status = compile_text(job, &scratch->marked, false);
+  }
   if (status != OK) {
-    // A mistake is told of the text that the user wrote.
+    // A mistake is told of the text that the user wrote. The compiler speaks first, since in text
+    // that is not GLSL any two names side by side look like a declaration.
     TRY(glsl_compile(job->source, false, &job->spirv));
     return status;
   }

@@ -48,8 +48,9 @@ Account describe(lua_State *L, int index) {
   return account;
 }
 
-// Pushes "file:line: " of the first Lua function on the stack that is not the library's.
-static void push_blame(lua_State *L) {
+// Pushes "file:line" and `suffix` for the first Lua function on the stack that is not the
+// library's, or else an empty string.
+static void push_blame(lua_State *L, const char *suffix) {
   size_t length = 0;
   push_reference(L, state_of(L)->library_source);
   const char *library = lua_tolstring(L, -1, &length);
@@ -61,7 +62,7 @@ static void push_blame(lua_State *L) {
   }
   lua_pop(L, 1);
   if (found) {
-    lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+    lua_pushfstring(L, "%s:%d%s", frame.short_src, frame.currentline, suffix);
   } else {
     lua_pushliteral(L, "");
   }
@@ -70,7 +71,7 @@ static void push_blame(lua_State *L) {
 // The explanation is on top of the stack.
 static _Noreturn void raise_top(lua_State *L, Status status) {
   State *state = state_of(L);
-  push_blame(L);
+  push_blame(L, ": ");
   lua_pushfstring(L, "gpu: %s: ", status_name(status));
   lua_pushvalue(L, -3);
   lua_concat(L, 3);
@@ -142,6 +143,11 @@ static int core_set_library_source(lua_State *L) {
   return 0;
 }
 
+static int core_caller(lua_State *L) {
+  push_blame(L, "");
+  return lua_rawlen(L, -1) > 0;
+}
+
 static int core_describe(lua_State *L) {
   Account account = describe(L, 1);
   lua_pushstring(L, account.text);
@@ -151,6 +157,7 @@ static int core_describe(lua_State *L) {
 void open_errors(lua_State *L) {
   static const luaL_Reg functions[] = {{"raise", core_raise},
                                        {"setLibrarySource", core_set_library_source},
+                                       {"caller", core_caller},
                                        {"describe", core_describe},
                                        {NULL, NULL}};
   static const Method public[] = {

@@ -39,6 +39,7 @@ local OPTIONS = {
 ---@field constants table<string, true> their names
 ---@field include string[]
 ---@field files table the includes, as they were when the kernel was made
+---@field written table<string, string> the body, header and includes by name, before any rewriting
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
 ---@field moves boolean?
 ---@field rounds boolean?
@@ -95,6 +96,7 @@ local function build(ctx, description, variant)
     parameters = not description.library and names or nil,
     include = description.include,
     files = description.files,
+    written = description.written,
     explain = function(message)
       return writer.explain(description, message)
     end,
@@ -167,10 +169,11 @@ end
 ---@return string
 local function gatherText(description)
   local texts = { description.header .. "\n" .. description.text }
+  description.written = { body = description.text, header = description.header }
   if not description.library then
     local options = { include = description.include, form = "body", files = description.files }
     for place, source in ipairs((sources.gather(texts[1], options))) do
-      texts[place] = source.text
+      texts[place], description.written[source.name] = source.text, source.text
     end
   end
   return table.concat(texts, "\n")
@@ -279,7 +282,7 @@ end
 ---@param library boolean
 ---@return gpu.kernel.Body
 local function describe(ctx, list, text, options, library)
-  local name = options.name or "kernel"
+  local name = options.name or not library and core.caller() or "kernel"
   local description = {
     kind = "body",
     name = name,

@@ -73,7 +73,11 @@ function shader.shader(ctx, options, ...)
     entrypoint = options.entrypoint,
     constants = options.constants,
   }))
-  local name = options.name or path and path:match "^.*[/\\](.*)" or path or "shader"
+  local name = options.name
+    or path and path:match "^.*[/\\](.*)"
+    or path
+    or core.caller()
+    or "shader"
   return compile.kernel(ctx, describe(ctx, module, name), module)
 end
 

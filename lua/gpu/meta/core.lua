@@ -135,6 +135,9 @@ function core.raise(code, message) end
 ---@param prefix string
 function core.setLibrarySource(prefix) end
 
+---@return string? place "file:line" of the user's call, as an error would give it
+function core.caller() end
+
 ---@return string? message
 ---@return gpu.ErrorCode? code
 function core.lastError() end

@@ -23,6 +23,8 @@ local compile = {}
 ---@field path string? the file that holds the source, beside which includes are looked for first
 ---@field embedded string? likewise, its path in gpu.glsl
 ---@field explain? fun(message: string): string adds to what the compiler says of a mistake
+---@field written table<string, string>? the user's own texts by name, if the source is made of them
+---@field failure gpu.shader.Failure? which `compile.glsl` sets
 
 ---A reflection, seen with one choice of constants.
 ---@class gpu.shader.View: gpu.shader.Reflection
@@ -86,13 +88,13 @@ local function refuse(code, message, options)
   local name = sources.label(options.name or "")
   message = message:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
   message = message:gsub(" for header name: [^\n]*", "")
-  message = options.explain and options.explain(message) or message
   local tooOld = matrices.explain(message)
+  message = core.require("gpu.shader.messages").annotate(message, options.failure, options.explain)
   if tooOld then
     code, message = "unsupported", message .. "\n" .. tooOld
   end
-  local prefix = message:sub(1, #name + 1) == name .. ":" and "" or name .. ": "
-  check.fail(code, "%s", prefix .. message)
+  local isNamed = message:sub(1, #name + 1) == name .. ":" or options.name == core.caller()
+  check.fail(code, "%s", isNamed and message or name .. ": " .. message)
 end
 
 ---@param ctx gpu.Context
@@ -201,7 +203,8 @@ function compile.glsl(ctx, source, options)
     source = startAt(source, options.entrypoint, name)
   end
   if options.form and device.fusesMultiplyAdd(ctx) then
-    source = sources.afterVersion(source, "#define GPU_FUSES_FMA", name)
+    -- A kernel's name must stay out of the text, or equal kernels would not share a cache entry.
+    source = sources.afterVersion(source, "#define GPU_FUSES_FMA", "prelude")
   end
   local list, includes = sources.gather(source, options)
   local widths, folds = 0, false
@@ -210,9 +213,12 @@ function compile.glsl(ctx, source, options)
   end
   local subject = ("%s %d %s %s\n"):format(form, widths, tostring(folds), options.parameters or "")
   subject = subject .. sources.fingerprint(list, includes)
-  return fetchModule(ctx, subject, options, function(compiler)
-    return compiler.glsl(list, includes, form, widths, folds, options.parameters)
-  end)
+  local function newJob(compiler, others)
+    return compiler.glsl(others or list, includes, form, widths, folds, options.parameters)
+  end
+  options = check.copy(options)
+  options.failure = { ctx = ctx, sources = list, written = options.written, newJob = newJob }
+  return fetchModule(ctx, subject, options, newJob)
 end
 
 local MAGIC = "\3\2\35\7"
