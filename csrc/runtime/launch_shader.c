@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "runtime/launch.h"
+#include "runtime/launch_image.h"
 
 // The push constants, then each uniform block.
 typedef struct Blocks {
@@ -69,12 +69,9 @@ enum { WIDEST_WORD = 8 };
 
 // Gives the buffer's own view, or a dense copy if it is strided, misaligned or empty.
 static Status reach(Launch *launch, const Parameter *parameter, const Buffer *buffer,
-                    const View **view) {
-  const Limits *limits = &launch->work.context->info->limits;
+                    uint64_t alignment, const View **view) {
   *view = &buffer->view;
   uint64_t start = view_offset(*view) + (*view)->block->region.offset;
-  uint64_t alignment =
-      parameter->role == ROLE_BLOCK ? limits->uniform_alignment : limits->storage_alignment;
   if (parameter->role == ROLE_ADDRESS) {
     start = view_address(*view);
     // A shader that takes a stride may move a small struct as one word, whatever its members are.
@@ -150,7 +147,10 @@ static Status pass_argument(Launch *launch, const Blocks *blocks, const Paramete
     return OK;
   }
   const View *view;
-  TRY(reach(launch, parameter, argument->buffer, &view));
+  const Limits *limits = &launch->work.context->info->limits;
+  uint64_t alignment =
+      parameter->role == ROLE_BLOCK ? limits->uniform_alignment : limits->storage_alignment;
+  TRY(reach(launch, parameter, argument->buffer, alignment, &view));
   if (parameter->role == ROLE_ADDRESS) {
     uint64_t address = view_address(view);
     store(blocks, parameter->block, parameter->offset, &address, sizeof address);
@@ -170,6 +170,14 @@ static Status pass_argument(Launch *launch, const Blocks *blocks, const Paramete
                        greatest(view_bytes(view), 1));
 }
 
+// A copy to or from an image starts at a multiple of its texel's size, and of 4.
+static Status pass_image(Launch *launch, uint32_t place, const ImageForm *form) {
+  const View *view;
+  TRY(reach(launch, &launch->kernel->signature.parameters[place], launch->arguments[place].buffer,
+            greatest(form->texel_bytes, 4), &view));
+  return launch_bind_image(launch, place, form, view);
+}
+
 Status launch_shader(Launch *launch) {
   const Signature *signature = &launch->kernel->signature;
   Pipeline *pipeline = kernel_pipeline(launch->kernel, "", 0);
@@ -178,8 +186,12 @@ Status launch_shader(Launch *launch) {
   }
   Axes groups;
   TRY(find_groups(launch, &groups));
+  ImageForm forms[MAX_PARAMETERS];
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
-    TRY(check_argument(launch, &signature->parameters[place], &launch->arguments[place]));
+    const Parameter *parameter = &signature->parameters[place];
+    TRY(parameter->role == ROLE_IMAGE
+            ? launch_check_image(launch, place, &forms[place])
+            : check_argument(launch, parameter, &launch->arguments[place]));
   }
   work_set_pipeline(&launch->work, pipeline, NULL, signature->push_bytes);
   TRY(launch_set_groups(launch, &groups, 0));
@@ -187,7 +199,14 @@ Status launch_shader(Launch *launch) {
   Blocks blocks;
   TRY(open_blocks(launch, &blocks));
   for (uint32_t place = 0; place < signature->parameter_count; place++) {
-    TRY(pass_argument(launch, &blocks, &signature->parameters[place], &launch->arguments[place]));
+    const Parameter *parameter = &signature->parameters[place];
+    if (parameter->role == ROLE_IMAGE) {
+      TRY(pass_image(launch, place, &forms[place]));
+    } else if (parameter->role == ROLE_SAMPLER) {
+      launch_bind_sampler(launch, place);
+    } else {
+      TRY(pass_argument(launch, &blocks, parameter, &launch->arguments[place]));
+    }
   }
   return OK;
 }

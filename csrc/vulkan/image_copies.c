@@ -70,11 +70,12 @@ void images_fill(const Functions *vk, VkCommandBuffer commands, const Dispatch *
 void images_copy_back(const Functions *vk, VkCommandBuffer commands, const Dispatch *dispatch) {
   uint32_t copied = 0;
   for (uint32_t place = 0; place < dispatch->descriptor_count; place++) {
-    if (dispatch->descriptors[place].written) {
+    const Descriptor *descriptor = &dispatch->descriptors[place];
+    if (descriptor->image && descriptor->written) {
       if (copied++ == 0) {
         change_layouts(vk, commands, dispatch, VK_IMAGE_LAYOUT_GENERAL, RETURNING);
       }
-      copy(vk, commands, &dispatch->descriptors[place], false);
+      copy(vk, commands, descriptor, false);
     }
   }
 }

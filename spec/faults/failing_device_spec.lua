@@ -73,6 +73,20 @@ local WORKS = {
       end)
     end
   ]],
+  images = [=[
+    local SAMPLE = [[
+      #version 450
+      layout(binding = 0) uniform usampler1D source;
+      layout(binding = 1, r32ui) uniform uimageBuffer target;
+      void main() { imageStore(target, 0, imageLoad(target, 0) + texture(source, 1.25)); }
+    ]]
+    function work(ctx)
+      local sample, target = ctx:shader { glsl = SAMPLE }, ctx:buffer("u32", { 1 })
+      local arguments = { source = { ctx:buffer("u32", { 5, 7 }), edge = "wrap" }, target = target }
+      ctx:record(function() sample:dispatch(1, arguments) end):replay()
+      helper.same({ 11 }, sample:dispatch(1, arguments):toTable())
+    end
+  ]=],
   primitives = [[
     local values, kept = helper.sequence(251, function(index) return index * 89 % 251 end), {}
     for index = 1, 200 do
@@ -142,6 +156,18 @@ describe("a failing device", function()
       helper.contains(output, "failed vkAllocateMemory", "failed vkMapMemory")
     end)
   end
+
+  it("runs out of memory or is lost at any call that makes an image #slow", function()
+    for changes, source in pairs { ["memory=0"] = OUT_OF_MEMORY, ["lost=0"] = LOST } do
+      helper.contains(
+        run("separate-memory," .. changes, WORKS.images .. source),
+        "failed vkBindImageMemory",
+        "failed vkCreateImageView",
+        "failed vkCreateBufferView",
+        "failed vkCreateSampler"
+      )
+    end
+  end)
 
   it("never runs a kernel twice when the copy back to a strided view fails #slow", function()
     run(

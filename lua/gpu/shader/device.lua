@@ -5,7 +5,9 @@ local core = require "gpu.core"
 local device = {}
 
 local LOCAL_SIZE, LOCAL_SIZE_ID, PRESERVE = 17, 38, 4461
-local WORKGROUP_SIZE, WORKGROUP_STORAGE = 25, 4
+local WORKGROUP_SIZE = 25
+-- By storage class.
+local ATOMIC_PLACES = { [4] = "Shared", [11] = "Image" }
 local ATOMIC_FEATURES = { [5614] = "AtomicMinMax", [5615] = "AtomicMinMax", [6035] = "AtomicAdd" }
 
 ---The device may have what is needed: the library enables only what it knows, and a host that lends
@@ -38,7 +40,7 @@ local function checkFeatures(lists, traits, name)
     refuse(name, "SPIR-V 1.%d", math.floor(version / 256) % 256)
   end
   for _, atomic in ipairs(lists.atomic) do
-    local place = atomic.storage == WORKGROUP_STORAGE and "Shared" or "Buffer"
+    local place = ATOMIC_PLACES[atomic.storage] or "Buffer"
     local operation = ATOMIC_FEATURES[atomic.opcode] or "Atomics"
     local feature = ("shader%sFloat%d%s"):format(place, atomic.bits, operation)
     if not traits.floatAtomics[feature] then
@@ -62,16 +64,22 @@ local function checkFeatures(lists, traits, name)
       refuse(name, "SignedZeroInfNanPreserve for %d bits", mode.operands[1])
     end
   end
-  for _, handle in ipairs(lists.handle) do
-    local message = "%s uses '%s' (%d:%d), but images and samplers are not supported"
-    check.fail(
-      "unsupported",
-      message,
-      name,
-      handle.name or "",
-      handle.set or 0,
-      handle.binding or 0
-    )
+  if lists.comparison[1] then
+    check.fail("unsupported", "%s uses a shadow sampler, which is not supported", name)
+  end
+end
+
+---A body's header could declare a descriptor, which nothing would be bound to.
+---@param lists table<string, gpu.shader.Node[]>
+---@param name string
+local function refuseDescriptors(lists, name)
+  for _, kind in ipairs { "storage", "uniform", "handle" } do
+    for _, variable in ipairs(lists[kind]) do
+      if variable.used == 1 then
+        local message = "%s uses a block, an image or a sampler, which only ctx:shader takes"
+        check.fail("unsupported", message, name)
+      end
+    end
   end
 end
 
@@ -139,6 +147,9 @@ end
 function device.check(ctx, view)
   local traits, limits, name = core.traits(ctx), ctx:info().limits, view.name
   checkFeatures(view.lists, traits, name)
+  if view.lists.body[1] then
+    refuseDescriptors(view.lists, name)
+  end
   for _, array in ipairs(view.lists.array) do
     if array.length then
       view.length(array)
