@@ -16,6 +16,13 @@ local SHADER = [[
   void main() { data[gl_WorkGroupID.x] *= factor; }
 ]]
 
+local IMAGE_SHADER = [[
+  #version 450
+  layout(binding = 0) uniform usampler2D source;
+  layout(binding = 1, r32ui) uniform uimageBuffer target;
+  void main() { imageStore(target, 1, texture(source, vec2(1.1))); }
+]]
+
 local function nothing() end
 
 -- What the calls on one context share. `folder` takes their files.
@@ -24,6 +31,7 @@ function calls.world(ctx, folder)
   world.scale = ctx:kernel("u32 a, in u32 x, out u32 y", "y = a * x;")
   world.mark = ctx:kernel("out u32 t[]", "if (i == 0u) { t(0) = 1u; }", { threads = 4 })
   world.shader = ctx:shader { glsl = SHADER }
+  world.imaging = ctx:shader { glsl = IMAGE_SHADER }
   world.fused = gpu.fuse(function(a, x)
     return (gpu.multiply(a, x) + 1):sum()
   end)
@@ -103,6 +111,12 @@ local MAKERS = {
   end,
   bound = function(w)
     return { data = w.ctx:buffer("u32", DATA):slice(0, 0, 3, 2), factor = 3 }
+  end,
+  pictures = function(w)
+    -- Or the images of an earlier call would be found in the cache, and none be made.
+    w.ctx:clearCache()
+    local source = w.ctx:buffer("u32", DATA):reshape({ 2, 3 }):transpose()
+    return { source = { source, edge = "wrap" }, target = w.ctx:buffer("u32", DATA) }
   end,
   both = function(w)
     return { w.ctx:buffer("u32", DATA), w.ctx:buffer("u32", DATA) }
@@ -226,6 +240,7 @@ add("@scale", "launch launchAndSynchronize", { 2, 3 }, 2, "@grid", "@grid")
 add("@scale", "parameters spirv")
 add("@mark", "dispatch", { 1, 1, 1 }, "@list")
 add("@shader", "dispatch", 3, "@bound")
+add("@imaging", "dispatch", 1, "@pictures")
 add("@shader", "typeOf", "data")
 add("@binding", "dispatchWords", { 1 })
 add("@binding", "dispatchPacked", ("\0"):rep(24), 24)
