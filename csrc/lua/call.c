@@ -23,6 +23,7 @@ typedef struct Call {
   int first;
   uint32_t given;           // by position, all before this are needed
   uint64_t absent, outputs; // a bit for each parameter; the outputs are those to be made
+  uint64_t defaulted;       // likewise, the optional ones that were left out
   bool counted;
   const Handle *indirect;
   Handle *buffers[MAX_PARAMETERS], *counters[MAX_PARAMETERS];
@@ -126,6 +127,15 @@ static void take_value(lua_State *L, Call *call, uint32_t place, int given) {
   argument->size = argument->type->size;
 }
 
+// The kernel's description keeps the string alive. An optional buffer has none.
+static void take_default(lua_State *L, Argument *argument, uint32_t place) {
+  push_anchor(L, 1, ANCHOR_DATA);
+  lua_getfield(L, -1, "defaults");
+  lua_rawgeti(L, -1, (int)place + 1);
+  argument->bytes = lua_tolstring(L, -1, &argument->size);
+  lua_pop(L, 3);
+}
+
 // A shader's block comes either whole, or as all of its members.
 static void check_blocks(lua_State *L, const Call *call, uint64_t *excused) {
   const Parameter *parameters = call->signature->parameters;
@@ -159,6 +169,10 @@ static void check_absent(lua_State *L, Call *call) {
         parameter->role == ROLE_SAMPLER) {
       continue;
     }
+    if (parameter->optional) {
+      call->defaulted |= (uint64_t)1 << place;
+      continue;
+    }
     if (parameter->role != ROLE_ELEMENT || parameter->reads || place < call->given) {
       raise_status(L, fail(ERROR_ARGUMENT, "kernel '%s' is missing its argument '%s'",
                            call->kernel->name, parameter->name));
@@ -175,7 +189,7 @@ static void read_arguments(lua_State *L, Call *call) {
   int given[MAX_PARAMETERS];
   uint32_t known = 0;
   uint32_t count = signature->parameter_count;
-  call->absent = call->outputs = call->value_bytes = call->counted = 0;
+  call->absent = call->outputs = call->defaulted = call->value_bytes = call->counted = 0;
   for (uint32_t place = 0; place < count; place++) {
     const Parameter *parameter = &signature->parameters[place];
     int index = call->first + (int)place;
@@ -208,6 +222,8 @@ static void read_arguments(lua_State *L, Call *call) {
         (Argument){.type = parameter->letter ? letters[parameter->letter - 'A'] : parameter->type};
     if (!call->buffers[place] && !(call->absent >> place & 1)) {
       take_value(L, call, place, given[place]);
+    } else if (call->defaulted >> place & 1) {
+      take_default(L, &call->launch.arguments[place], place);
     }
   }
 }

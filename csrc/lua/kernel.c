@@ -82,6 +82,7 @@ static Parameter read_parameter(lua_State *L) {
                      .appends = get_flag(L, "appends"),
                      .strided = get_flag(L, "strided"),
                      .is_length = get_flag(L, "isLength"),
+                     .optional = get_flag(L, "optional"),
                      .stride_offset = get_word(L, "strideOffset"),
                      .stride_bytes = get_word(L, "strideBytes"),
                      .letter = get_text(L, "letter")[0],

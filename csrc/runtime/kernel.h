@@ -24,6 +24,7 @@ typedef enum Role {
 typedef struct Parameter {
   Role role;
   bool reads, writes, names_shape, has_edge, appends, strided, is_length;
+  bool optional;
   char letter;
   int rank;
   const char *name;

@@ -213,14 +213,12 @@ describe("a shader past a limit", function()
   end)
 
   it("names a block that cannot be a parameter", function()
-    for cause, case in pairs {
-      ["an array of uniform blocks"] = { "uniform U { uint v; } u[2];", "u[1].v" },
-      ["both a storage block and a uniform block"] = { "uniform U { uint v; };", "v" },
-    } do
-      local declarations = OUT .. "layout(binding = 0) " .. case[1]
-      local glsl = shaders.glsl(declarations, ("y[0] = %s;"):format(case[2]))
-      refuses("unsupported", { glsl = glsl }, cause)
-    end
+    local array = OUT .. "layout(binding = 1) uniform U { uint v; } u[2];"
+    local glsl = shaders.glsl(array, "y[0] = u[1].v;")
+    refuses("unsupported", { glsl = glsl }, "an array of uniform blocks")
+    glsl = shaders.glsl(OUT .. "layout(binding = 7) uniform U { uint v; };", "y[0] = v;")
+    local spirv = shaders.rebind(helper.spirv(glsl), 7, 0)
+    refuses("unsupported", { spirv = spirv }, "both a storage block and a uniform block")
   end)
 
   it("is refused when its calls nest more than 128 deep", function()

@@ -52,6 +52,14 @@ function shaders.strip(spirv)
   return table.concat(kept)
 end
 
+-- Changes a binding, which in an OpDecorate follows the number 33.
+function shaders.rebind(spirv, from, to)
+  local decoration = "(\71%z\4%z....\33%z%z%z)"
+  local changed, count = spirv:gsub(decoration .. string.char(from), "%1" .. string.char(to))
+  assert.equal(1, count)
+  return changed
+end
+
 -- Makes a folder with the given files, by their relative paths.
 function shaders.project(files)
   local folder = helper.folder()

@@ -14,9 +14,10 @@
 ---A compile that has yet to run. `core.newTask` can hand it to another thread.
 ---@class gpu.compiler.Job
 
----A user's whole shader stays "plain", and all others keep NaN. One of ours is "optimized". A "body"
----has its variables zeroed and its indices guarded, and its reflection has gpu.shader.Facts.
----@alias gpu.compiler.Form "plain"|"optimized"|"body"
+---A user's whole shader stays "plain" or "hlsl", and all others keep NaN. One of ours is
+---"optimized". A "body" has its variables zeroed and its indices guarded, and its reflection has
+---gpu.shader.Facts.
+---@alias gpu.compiler.Form "plain"|"hlsl"|"optimized"|"body"
 
 local compiler = {}
 
@@ -27,8 +28,9 @@ local compiler = {}
 ---@param widths integer? with `folds`, the FloatRules of csrc/compiler/floats.h
 ---@param folds boolean?
 ---@param parameters string? the names that no local of a body may take, each between spaces
+---@param entrypoint string? of HLSL
 ---@return gpu.compiler.Job
-function compiler.glsl(sources, includes, form, widths, folds, parameters) end
+function compiler.glsl(sources, includes, form, widths, folds, parameters, entrypoint) end
 
 ---A job that only validates and reflects a module.
 ---@param spirv string

@@ -27,6 +27,7 @@
 ---@field processors integer? multiprocessors or compute units, where the driver tells
 ---@field matrixProducts gpu.core.MatrixProduct[]
 ---@field threadsByAxis integer[]
+---@field defaults table<integer, string>? the bytes of each optional "value", by its place
 ---@field pushBytes integer
 ---@field uniformBytes integer the largest uniform block
 ---@field sets integer descriptor sets in a pipeline
@@ -61,6 +62,7 @@
 ---@field strided boolean? an "address" of our own shader, which takes a view of any strides as it lies
 ---@field strideOffset integer? where in its block such a view's stride along axis 0 goes, in elements
 ---@field strideBytes integer? the size of that member
+---@field optional boolean? a call may leave it out: a "value" with a default, or a "storage" block that is never used
 ---@field isLength boolean? an "address" that starts LENGTH_ARGUMENTS, all of which one view fills in
 ---@field descriptor "image"|"texture"|"combined"|"sampler"|"storageTexels"|"uniformTexels"|nil of an "image" or a "sampler"
 ---@field format integer? SPIR-V's number for an image's, which is 0 if the buffer decides it
