@@ -27,7 +27,6 @@
 ---@field processors integer? multiprocessors or compute units, where the driver tells
 ---@field matrixProducts gpu.core.MatrixProduct[]
 ---@field threadsByAxis integer[]
----@field defaults table<integer, string>? the bytes of each optional "value", by its place
 ---@field pushBytes integer
 ---@field uniformBytes integer the largest uniform block
 ---@field sets integer descriptor sets in a pipeline
@@ -77,6 +76,7 @@
 ---@field library boolean? ours: `scope` spares it, a shader takes positional arguments unchecked for overlap and returns nothing, and `address()` does not order it
 ---@field parameters gpu.core.Parameter[] at most 64; a generated kernel's are its slots as "storage", reads first
 ---@field names table<string, integer>? every name that an argument may go by, to its place in `parameters`
+---@field defaults table<integer, string>? the bytes of each optional "value", by its place
 ---@field pushBytes integer? of a shader
 ---@field uniforms { set: integer, binding: integer, bytes: integer }[]? of a shader, or a generated kernel's one
 ---@field generate (fun(kernel: gpu.Kernel, variant: gpu.core.Variant, wait: boolean): boolean)? adds a body's missing pipeline or revises the kernel, or else gives false while workers are at it
