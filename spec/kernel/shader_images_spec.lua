@@ -285,10 +285,6 @@ describe("a whole shader's image", function()
       ["('x') is an arrayed"] = { "sampler2DArray x", "texture(x, vec3(1))" },
       ["('x') is a multisampled"] = { "sampler2DMS x", "texelFetch(x, ivec2(0), 0)" },
       shadow = { "sampler2DShadow x", "vec4(texture(x, vec3(1)))" },
-      ["something else"] = {
-        "sampler s; layout(binding = 0) uniform texture1D x",
-        "texture(sampler1D(x, s), 0.0)",
-      },
     } do
       helper.raises("unsupported", function()
         make(
@@ -297,6 +293,11 @@ describe("a whole shader's image", function()
         )
       end, cause)
     end
+    local apart = "layout(binding = 0) uniform sampler s; layout(binding = 7) uniform texture1D x;"
+    local glsl = shaders.glsl(RESULT .. apart, "y[0] = texture(sampler1D(x, s), 0.0);")
+    helper.raises("unsupported", function()
+      helper.context():shader { spirv = shaders.rebind(helper.spirv(glsl), 7, 0) }
+    end, "something else")
   end)
 
   it("is refused in a generated kernel, and in a body as a block is", function()
