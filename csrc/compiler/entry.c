@@ -71,11 +71,11 @@ static size_t place_field(lua_State *L, const char *key, size_t count) {
 }
 
 static int compiler_glsl(lua_State *L) {
-  static const char *const forms[] = {"plain", "optimized", "body", NULL};
+  static const char *const forms[] = {"plain", "hlsl", "optimized", "body", NULL};
   size_t source_count = count_items(L, 1);
   size_t include_count = count_items(L, 2);
   luaL_argcheck(L, source_count > 0, 1, "there is no source");
-  lua_settop(L, 6);
+  lua_settop(L, 7);
   Job *job = push_job(L, source_count * sizeof(Source) + include_count * sizeof(Include));
   Source *sources = (Source *)(job + 1);
   Include *includes = (Include *)(sources + source_count);
@@ -101,6 +101,7 @@ static int compiler_glsl(lua_State *L) {
   job->floats = (FloatRules){(uint32_t)lua_tointeger(L, 4), lua_toboolean(L, 5),
                              lua_type(L, 6) != LUA_TSTRING};
   job->parameters = lua_type(L, 6) == LUA_TSTRING ? lua_tostring(L, 6) : "";
+  job->entrypoint = lua_type(L, 7) == LUA_TSTRING ? lua_tostring(L, 7) : NULL;
   return 1;
 }
 

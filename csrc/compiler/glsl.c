@@ -131,8 +131,14 @@ static Status run_stage(Stage *stage, const Source *source, bool optimize, Bytes
   if (!options) {
     return out_of_host_memory();
   }
-  shaderc_compilation_result_t result = stage(
-      compiler, source->text, source->size, shaderc_compute_shader, source->name, "main", options);
+  if (source->hlsl_entry) {
+    shaderc_compile_options_set_source_language(options, shaderc_source_language_hlsl);
+    // An older glslang declares HLSL's buffers in a way that later SPIR-V forbids.
+    shaderc_compile_options_set_target_spirv(options, shaderc_spirv_version_1_3);
+  }
+  shaderc_compilation_result_t result =
+      stage(compiler, source->text, source->size, shaderc_compute_shader, source->name,
+            source->hlsl_entry ? source->hlsl_entry : "main", options);
   shaderc_compile_options_release(options);
   if (!result) {
     return out_of_host_memory();

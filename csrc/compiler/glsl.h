@@ -1,4 +1,5 @@
-// GLSL to SPIR-V, by shaderc. It reads no files: the caller has found every include already.
+// GLSL or HLSL to SPIR-V, by shaderc. It reads no files: the caller has found every include
+// already.
 #ifndef GPU_COMPILER_GLSL_H
 #define GPU_COMPILER_GLSL_H
 
@@ -18,6 +19,7 @@ struct Source {
   size_t size;
   const Include *includes;
   size_t include_count;
+  const char *hlsl_entry; // the function at which HLSL starts; null for GLSL
 };
 
 // Expands includes and macros, and refuses what then passes the limits.

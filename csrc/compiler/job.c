@@ -1,6 +1,9 @@
 #include "compiler/job.h"
 
 #include "compiler/declarations.h"
+#include "compiler/foreign.h"
+#include "compiler/hlsl.h"
+#include "compiler/opengl.h"
 #include "compiler/patch.h"
 #include "compiler/reflect.h"
 #include "os/stack.h"
@@ -13,7 +16,7 @@ enum { STACK_BYTES = 256 << 20 };
 
 typedef struct Scratch {
   Job *job;
-  Bytes text, marked, facts;
+  Bytes text, marked, facts, entry;
 } Scratch;
 
 static Status compile_text(Job *job, const Bytes *text, bool optimize) {
@@ -51,18 +54,47 @@ static Status compile_library(Job *job, Scratch *scratch) {
   return reflect(&job->spirv, NULL, false, &job->reflection);
 }
 
+// What needs no translating is compiled as the user wrote it.
+static Status compile_translated(Job *job, Source source, const Bytes *translated) {
+  if (translated->size > 0) {
+    source.text = translated->data;
+    source.size = translated->size;
+  }
+  return glsl_compile(&source, false, &job->spirv);
+}
+
+static Status compile_hlsl(Job *job, Scratch *scratch) {
+  Source source = *job->source;
+  source.hlsl_entry = "main";
+  TRY(glsl_preprocess(&source, &scratch->text));
+  TRY(hlsl_choose_entry(&scratch->text, job->entrypoint, &scratch->entry));
+  TRY(hlsl_translate(&scratch->text, &scratch->marked));
+  source.hlsl_entry = scratch->entry.data;
+  TRY(compile_translated(job, source, &scratch->marked));
+  hlsl_correct(&job->spirv);
+  const Bytes *text = scratch->marked.size > 0 ? &scratch->marked : &scratch->text;
+  return hlsl_check_products(source, text, &job->spirv);
+}
+
 static Status compile(void *argument) {
   Scratch *scratch = argument;
   Job *job = scratch->job;
-  if (job->source) {
+  Origin origin = ORIGIN_SPIRV;
+  if (job->form == FORM_HLSL) {
+    origin = ORIGIN_HLSL;
+    TRY(compile_hlsl(job, scratch));
+  } else if (job->source) {
+    origin = ORIGIN_GLSL;
     TRY(glsl_preprocess(job->source, &scratch->text));
     if (job->form != FORM_PLAIN) {
       return job->form == FORM_BODY ? compile_body(job, scratch) : compile_library(job, scratch);
     }
-    TRY(glsl_compile(job->source, false, &job->spirv));
+    TRY(opengl_translate(&scratch->text, &scratch->marked));
+    TRY(compile_translated(job, *job->source, &scratch->marked));
   }
   TRY(bytes_status(&job->spirv));
-  return reflect(&job->spirv, job->entrypoint, true, &job->reflection);
+  TRY(foreign_adapt(&job->spirv, job->entrypoint, origin, &job->reflection));
+  return reflect(&job->spirv, job->entrypoint, false, &job->reflection);
 }
 
 void job_run(Runnable *runnable) {
@@ -73,6 +105,7 @@ void job_run(Runnable *runnable) {
   bytes_free(&scratch.text);
   bytes_free(&scratch.marked);
   bytes_free(&scratch.facts);
+  bytes_free(&scratch.entry);
 }
 
 void job_clear(Job *job) {

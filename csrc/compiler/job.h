@@ -7,7 +7,8 @@
 #include "os/workers.h"
 
 typedef enum Form {
-  FORM_PLAIN,     // a user's whole shader, which stays as it is
+  FORM_PLAIN,     // a user's whole shader, which is not optimized
+  FORM_HLSL,      // the same, in HLSL
   FORM_OPTIMIZED, // one of our whole shaders, after SPIRV-Tools' optimizer
   FORM_BODY
 } Form;

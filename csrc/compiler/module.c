@@ -233,6 +233,11 @@ static Status module_validate(const Module *module) {
   return OK;
 }
 
+Status refuse_entry(const char *wanted, const Bytes *names) {
+  return fail(ERROR_ARGUMENT, "it has no compute entry point '%s', only %.*s", wanted,
+              (int)names->size, names->data ? names->data : "");
+}
+
 static Status module_choose_entry(Module *module, const char *wanted) {
   Bytes names = {0};
   uint32_t candidates = 0;
@@ -253,8 +258,7 @@ static Status module_choose_entry(Module *module, const char *wanted) {
   if (candidates == 0) {
     status = fail(ERROR_COMPILE, "it has no compute entry point");
   } else if (!found && (wanted || candidates > 1)) {
-    status = fail(ERROR_ARGUMENT, "it has no compute entry point '%s', only %.*s",
-                  wanted ? wanted : "main", (int)names.size, names.data ? names.data : "");
+    status = refuse_entry(wanted ? wanted : "main", &names);
   }
   bytes_free(&names);
   return status;

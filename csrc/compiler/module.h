@@ -30,6 +30,10 @@ typedef struct Definition {
   bool marked;        // of a variable, whether declarations.h has marked where it is declared
   bool described;
   bool precise; // whether floats.c has found it decorated NoContraction
+  // These are noted by foreign.c.
+  bool is_storage; // of a struct, whether it is a storage block in the manner before SPIR-V 1.3
+  bool readonly;   // of a struct, whether a member is
+  uint32_t set;    // of a variable
 } Definition;
 
 // A float atomic that the entry point can reach.
@@ -80,6 +84,9 @@ static inline uint32_t module_origin_of(const Module *module, uint32_t id) {
 }
 
 bool module_name_starts(const Module *module, uint32_t id, const char *start);
+
+// `names` lists those that there are.
+Status refuse_entry(const char *wanted, const Bytes *names);
 
 // With no `entrypoint`, takes "main" or else the only one. Close the module after a failure too.
 Status module_open(Module *module, const Bytes *spirv, const char *entrypoint, bool validates);

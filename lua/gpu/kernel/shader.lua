@@ -2,6 +2,7 @@
 local check = require "gpu.check"
 local compile = require "gpu.shader.compile"
 local core = require "gpu.core"
+local defaults = require "gpu.shader.defaults"
 local files = require "gpu.files"
 local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
@@ -11,9 +12,11 @@ local sources = require "gpu.shader.sources"
 local shader = {}
 
 ---@class gpu.ShaderOptions
----@field glsl string? GLSL text
+---@field glsl string? GLSL text, or HLSL
 ---@field spirv string? the bytes of a SPIR-V module
 ---@field file string? a file of either
+---@field language "glsl"|"hlsl"|nil by default GLSL, unless the file ends in `.hlsl`
+---@field defines table<string, string|number|boolean>? macros
 ---@field entrypoint string? `main` by default, or a module's only one
 ---@field constants table<string|integer, number|boolean>? specialization constants, by name or id
 ---@field include string[]? folders in which `#include` looks
@@ -23,6 +26,8 @@ local OPTIONS = {
   glsl = "string",
   spirv = "string",
   file = "string",
+  language = "string",
+  defines = "table",
   entrypoint = "string",
   constants = "table",
   include = "table",
@@ -46,6 +51,7 @@ local function describe(ctx, module, name, library)
     parameters = {},
   }
   parameters.describe(ctx, module.view, description)
+  defaults.describe(module.view, description)
   return description
 end
 
@@ -65,10 +71,18 @@ function shader.shader(ctx, options, ...)
     glsl = files.read(path, sources.MAX_BYTES)
     spirv = (compile.isSpirv(glsl) or path:sub(-4) == ".spv") and glsl or nil
   end
+  local language = options.language or path and path:lower():find "%.hlsl$" and "hlsl" or "glsl"
+  if language ~= "glsl" and language ~= "hlsl" then
+    check.refuse("option 'language'", '"glsl" or "hlsl"', language)
+  elseif spirv and (options.language or options.defines) then
+    check.fail("argument", "SPIR-V is compiled already, so it takes no language and no defines")
+  end
   local start = spirv and compile.spirv or compile.glsl
   local module = pending.wait(start(ctx, spirv or glsl --[[@as string]], {
     name = path or options.name,
     path = path,
+    language = language,
+    defines = options.defines,
     include = options.include,
     entrypoint = options.entrypoint,
     constants = options.constants,

@@ -3,6 +3,7 @@
 local check = require "gpu.check"
 local core = require "gpu.core"
 local device = require "gpu.shader.device"
+local dialects = require "gpu.shader.dialects"
 local disk = require "gpu.shader.disk"
 local matrices = require "gpu.shader.matrices"
 local pending = require "gpu.shader.pending"
@@ -18,6 +19,8 @@ local compile = {}
 ---@field form gpu.compiler.Form? none for a plain shader, which cannot include our own
 ---@field parameters string? of a body, as `compiler.glsl` takes them
 ---@field files table? what `sources.gather` has read before, and takes in place of the disk
+---@field language "glsl"|"hlsl"|nil of a user's whole shader
+---@field defines table? its macros
 ---@field entrypoint string?
 ---@field constants table? specialization constants, by name or id
 ---@field path string? the file that holds the source, beside which includes are looked for first
@@ -88,7 +91,7 @@ local function refuse(code, message, options)
   local name = sources.label(options.name or "")
   message = message:gsub("\n%d+ errors? generated%.\n$", ""):gsub("\n$", "")
   message = message:gsub(" for header name: [^\n]*", "")
-  local tooOld = matrices.explain(message)
+  local tooOld = dialects.explain(message)
   message = core.require("gpu.shader.messages").annotate(message, options.failure, options.explain)
   if tooOld then
     code, message = "unsupported", message .. "\n" .. tooOld
@@ -184,9 +187,6 @@ end
 ---@param name string
 ---@return string
 local function startAt(source, entrypoint, name)
-  if not entrypoint:find "^[A-Za-z_][A-Za-z0-9_]*$" then
-    check.refuse("the entry point of GLSL", "a function's name", entrypoint)
-  end
   local start = '\n\n#undef main\n#line 1 "entrypoint"\nvoid main() { %s(); }\n'
   return sources.afterVersion(source, "#define main gpu_main", name) .. start:format(entrypoint)
 end
@@ -199,8 +199,16 @@ function compile.glsl(ctx, source, options)
   local name, form = options.name or "shader", options.form or "plain"
   sources.folders(options.include or {})
   source = sources.clean(source, name)
-  if options.entrypoint and options.entrypoint ~= "main" then
-    source = startAt(source, options.entrypoint, name)
+  if options.language then
+    source = dialects.prepare(source, options.language, options.defines)
+  end
+  local entrypoint, hlslEntry = options.entrypoint, nil
+  if entrypoint and not entrypoint:find "^[A-Za-z_][A-Za-z0-9_]*$" then
+    check.refuse("the entry point", "a function's name", entrypoint)
+  elseif options.language == "hlsl" then
+    form, hlslEntry = "hlsl", entrypoint
+  elseif entrypoint and entrypoint ~= "main" then
+    source = startAt(source, entrypoint, name)
   end
   if options.form and device.fusesMultiplyAdd(ctx) then
     -- A kernel's name must stay out of the text, or equal kernels would not share a cache entry.
@@ -212,9 +220,17 @@ function compile.glsl(ctx, source, options)
     widths, folds = device.floatRules(ctx)
   end
   local subject = ("%s %d %s %s\n"):format(form, widths, tostring(folds), options.parameters or "")
-  subject = subject .. sources.fingerprint(list, includes)
+  subject = subject .. (hlslEntry or "") .. "\n" .. sources.fingerprint(list, includes)
   local function newJob(compiler, others)
-    return compiler.glsl(others or list, includes, form, widths, folds, options.parameters)
+    return compiler.glsl(
+      others or list,
+      includes,
+      form,
+      widths,
+      folds,
+      options.parameters,
+      hlslEntry
+    )
   end
   options = check.copy(options)
   options.failure = { ctx = ctx, sources = list, written = options.written, newJob = newJob }

@@ -1,0 +1,214 @@
+#include "compiler/hlsl.h"
+
+#include "compiler/module.h"
+#include "compiler/tokens.h"
+
+#include <string.h>
+
+// Attributes are read without regard to case.
+static const char ATTRIBUTE[] = " numthreads numThreads NumThreads NUMTHREADS ";
+
+// The name of the next function that has the attribute, or the end of the text.
+static Token next_entry(Token token) {
+  Token before;
+  do {
+    before = token;
+    token = token_next(token);
+  } while (token_length(token) > 0 && !(token_is(before, "[") && token_is_among(token, ATTRIBUTE)));
+  Token name = token_closing(before);
+  for (token = token_next(name); token_length(token) > 0 && !token_is(token, "(");
+       token = token_next(name)) {
+    name = token_is(token, "[") ? token_closing(token) : token;
+  }
+  return token_length(token) > 0 ? name : token;
+}
+
+Status hlsl_choose_entry(const Bytes *text, const char *wanted, Bytes *name) {
+  const char *sought = wanted ? wanted : "main";
+  Token chosen = token_before(text);
+  Bytes names = {0};
+  uint32_t candidates = 0;
+  bool found = false;
+  for (Token entry = next_entry(chosen); !found && token_length(entry) > 0;
+       entry = next_entry(entry)) {
+    size_t length = (size_t)token_length(entry);
+    bytes_print(&names, "%s'%.*s'", candidates++ ? ", " : "", (int)length, entry.start);
+    found = length == strlen(sought) && memcmp(entry.start, sought, length) == 0;
+    chosen = entry;
+  }
+  Status status = OK;
+  if (candidates == 0) {
+    status = fail(ERROR_COMPILE, "it has no compute entry point: no function has [numthreads]");
+  } else if (!found && (wanted || candidates > 1)) {
+    status = refuse_entry(sought, &names);
+  }
+  bytes_free(&names);
+  TRY(status);
+  bytes_append(name, chosen.start, (size_t)token_length(chosen));
+  bytes_append(name, "", 1);
+  return bytes_status(name);
+}
+
+// How many values follow the address, in a method of a byte-address buffer. The least and the
+// greatest depend on the sign, so theirs must stay as they are.
+static int count_values(Token method) {
+  if (token_is_among(method, " InterlockedCompareExchange InterlockedCompareStore ")) {
+    return 2;
+  }
+  return token_is_among(
+      method, " InterlockedAdd InterlockedAnd InterlockedOr InterlockedXor InterlockedExchange ");
+}
+
+typedef struct Translator {
+  const char *copied; // all before this is in `output`
+  Bytes *output;
+  Bytes raw_names; // of the byte-address buffers so far, as token_is_among takes them but for a NUL
+} Translator;
+
+static void replace(Translator *translator, const char *start, const char *end, const char *text) {
+  bytes_append(translator->output, translator->copied, (size_t)(start - translator->copied));
+  bytes_append(translator->output, text, strlen(text));
+  translator->copied = end;
+}
+
+static void translate_unsigned(Translator *translator, Token token) {
+  if (token_is_among(token, " unsigned ")) {
+    Token next = token_next(token);
+    bool has_type = token_is_among(next, " int int1 int2 int3 int4 ");
+    replace(translator, token.start, token.end, has_type ? "" : "uint");
+    replace(translator, next.start, next.start, has_type ? "u" : "");
+  }
+}
+
+// Gives the token that ends the last of the values.
+static Token translate_atomic(Translator *translator, Token method) {
+  Token end = token_find(token_next(token_next(method)), ",");
+  for (int values = count_values(method); values > 0 && token_is(end, ","); values--) {
+    Token at = token_next(end);
+    replace(translator, at.start, at.start, "(uint)(");
+    for (end = token_find(at, ","); at.start < end.start; at = token_next(at)) {
+      translate_unsigned(translator, at);
+    }
+    replace(translator, end.start, end.start, ")");
+  }
+  return end;
+}
+
+// Reads `a : register(t0), b[2];`. A list of parameters ends at its next type.
+static void note_raw_names(Translator *translator, Token name) {
+  Bytes *names = &translator->raw_names;
+  while (token_is_name(name) && token_is(token_after_sizes(name), ",;:=)")) {
+    bytes_append(names, name.start, (size_t)token_length(name));
+    bytes_append(names, " ", 1);
+    Token end = token_find(name, ",;");
+    name = token_is(end, ",") ? token_next(end) : end;
+  }
+}
+
+static bool is_raw(Translator *translator, Token name) {
+  Bytes *names = &translator->raw_names;
+  bytes_append(names, "", 1);
+  bool found = !names->failed && token_is_among(name, names->data);
+  names->size -= !names->failed;
+  return found;
+}
+
+// `raw.GetDimensions(n)` becomes `raw.GetDimensions(n), n *= 4`. Gives its closing bracket.
+static Token translate_dimensions(Translator *translator, Token method) {
+  Token bracket = token_next(method);
+  Token end = token_closing(bracket);
+  replace(translator, end.end, end.end, ", ");
+  for (Token at = bracket; at.start < end.end; at = token_next(at)) {
+    bool is_spaced = at.start[-1] == ' ';
+    bytes_append(translator->output, at.start - is_spaced, (size_t)token_length(at) + is_spaced);
+  }
+  bytes_print(translator->output, " *= 4");
+  return end;
+}
+
+Status hlsl_translate(const Bytes *text, Bytes *translated) {
+  Translator translator = {.copied = text->data, .output = translated};
+  bytes_append(&translator.raw_names, " ", 1);
+  Token object = token_before(text); // the latest name outside square brackets
+  size_t depth = 0;
+  for (Token at = token_next(object); token_length(at) > 0; at = token_next(at)) {
+    Token next = token_next(at);
+    bool calls = token_is(at, ".") && token_is(token_next(next), "(");
+    translate_unsigned(&translator, at);
+    if (token_is_among(at, " ByteAddressBuffer RWByteAddressBuffer ")) {
+      note_raw_names(&translator, next);
+    } else if (calls && count_values(next) > 0) {
+      at = translate_atomic(&translator, next);
+    } else if (calls && token_is_among(next, " GetDimensions ") && is_raw(&translator, object)) {
+      at = translate_dimensions(&translator, next);
+    }
+    depth += token_is(at, "[");
+    depth -= token_is(at, "]") && depth > 0;
+    object = depth == 0 && token_is_name(at) ? at : object;
+  }
+  if (translator.copied > text->data) {
+    replace(&translator, text->data + text->size, NULL, "");
+  }
+  translated->failed |= translator.raw_names.failed;
+  bytes_free(&translator.raw_names);
+  return bytes_status(translated);
+}
+
+void hlsl_correct(Bytes *spirv) {
+  uint32_t *words = (uint32_t *)spirv->data;
+  for (uint32_t *at = words + HEADER_WORDS; at < words + spirv->size / 4;
+       at += instruction_length(at)) {
+    SpvOp opcode = instruction_opcode(at);
+    bool scans = opcode == SpvOpGroupNonUniformBallotBitCount ||
+                 (opcode >= SpvOpGroupNonUniformIAdd && opcode <= SpvOpGroupNonUniformFMul);
+    if (opcode == SpvOpFMod || opcode == SpvOpSMod) {
+      at[0] -= opcode - (opcode == SpvOpFMod ? SpvOpFRem : SpvOpSRem);
+    } else if (scans && at[4] == SpvGroupOperationInclusiveScan) {
+      at[4] = SpvGroupOperationExclusiveScan;
+    }
+  }
+}
+
+// Scales the result of each `mul` by a number that stands out. These are its bits as a float, and
+// the high word of them as a double.
+static const char MARK_MUL[] = "#define mul(a, b) (mul(a, b) * 12345)\n";
+enum { MARK_FLOAT = 0x4640E400, MARK_DOUBLE = 0x40C81C80 };
+
+static bool has_unmarked_product(const Bytes *spirv) {
+  const uint32_t *words = (const uint32_t *)spirv->data;
+  uint32_t marks[2] = {0};
+  FOR_INSTRUCTIONS (at, words + HEADER_WORDS, words + spirv->size / 4) {
+    const uint32_t *next = at + instruction_length(at);
+    bool is_mark = next[-1] == (instruction_length(at) == 4 ? MARK_FLOAT : MARK_DOUBLE);
+    if (instruction_opcode(at) == SpvOpConstant && is_mark) {
+      marks[next[-1] == MARK_DOUBLE] = at[2];
+    } else if (instruction_opcode(at) == SpvOpMatrixTimesMatrix &&
+               (instruction_opcode(next) != SpvOpMatrixTimesScalar ||
+                (next[4] != marks[0] && next[4] != marks[1]))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Both give the same instruction, so a shader that has it is compiled again with each `mul` marked.
+// That fails for one that has a `mul` of its own, which is then let pass.
+Status hlsl_check_products(Source source, const Bytes *text, const Bytes *spirv) {
+  if (!has_unmarked_product(spirv)) {
+    return OK;
+  }
+  Bytes marked = {0};
+  Bytes probe = {0};
+  bytes_append(&marked, MARK_MUL, strlen(MARK_MUL));
+  bytes_append(&marked, text->data, text->size);
+  source.text = marked.data;
+  source.size = marked.size;
+  Status status = bytes_status(&marked);
+  if (status == OK && glsl_compile(&source, false, &probe) == OK && has_unmarked_product(&probe)) {
+    status = fail(ERROR_UNSUPPORTED, "glslang would take * between two matrices for their product. "
+                                     "Write mul(a, b) for that, or else multiply row by row");
+  }
+  bytes_free(&marked);
+  bytes_free(&probe);
+  return status;
+}
