@@ -25,10 +25,8 @@ Token token_next(Token token) {
   }
   const char *end = at + (at < token.limit);
   if (end < token.limit && *at == '"') {
-    while (end + 1 < token.limit && *end != '"' && *end != '\n') {
-      end += *end == '\\' && end + 2 < token.limit ? 2 : 1;
-    }
-    end++;
+    const char *quote = memchr(end, '"', (size_t)(token.limit - end));
+    end = quote ? quote + 1 : end;
   }
   while (end < token.limit && is_in_word(*at) && is_in_word(*end)) {
     end++;

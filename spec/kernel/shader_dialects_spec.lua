@@ -129,6 +129,22 @@ describe("a shader in OpenGL's manner", function()
     assert.same({ 12, 5 }, run(kernel, "u32", 2, { v = 7, hits = words { 5 } }))
   end)
 
+  it("numbers images and textures apart from blocks", function()
+    local kernel = shaders.make(
+      OUT
+        .. [[layout(binding = 0, r32ui) uniform readonly uimage2D picture;
+      layout(binding = 0) uniform usampler2D first;
+      uniform usampler2D second;]],
+      [[y[0] = imageLoad(picture, ivec2(0)).x + texelFetch(first, ivec2(0), 0).x;
+      y[1] = texelFetch(second, ivec2(0), 0).x;]]
+    )
+    local arguments = {}
+    for name, value in pairs { picture = 1, first = 20, second = 300 } do
+      arguments[name] = words({ value }):reshape { 1, 1 }
+    end
+    assert.same({ 21, 300 }, run(kernel, "u32", 2, arguments))
+  end)
+
   it("keeps the file and the line of a mistake", function()
     local folder = shaders.project {
       ["member.glsl"] = "uniform float a;\n\nuniform Oops b;",
