@@ -28,7 +28,8 @@ typedef struct Statement {
 
 static const char QUALIFIERS[] =
     " layout uniform buffer const highp mediump lowp precise readonly writeonly restrict volatile "
-    "coherent devicecoherent queuefamilycoherent workgroupcoherent subgroupcoherent nonprivate ";
+    "coherent devicecoherent queuefamilycoherent workgroupcoherent subgroupcoherent nonprivate "
+    "shadercallcoherent nontemporal ";
 
 static const char COUNTER_MACROS[] = "\n#define atomicCounter(c) atomicAdd(c, 0u)"
                                      "\n#define atomicCounterIncrement(c) atomicAdd(c, 1u)"
