@@ -41,6 +41,24 @@ const Field *type_field(const Type *type, const char *name) {
   return bsearch(&(Field){.name = name}, type->by_name, type->count, sizeof(Field), compare_names);
 }
 
+const Field *type_follow(const Type *type, const char **path) {
+  // The whole path comes first, since a member of a file's struct may have a dot in its name.
+  const Field *whole = type_field(type, *path);
+  if (whole) {
+    *path = NULL;
+    return whole;
+  }
+  size_t length = strcspn(*path, ".");
+  for (uint32_t place = 0; type->kind == TYPE_STRUCT && place < type->count; place++) {
+    const Field *field = &type->fields[place];
+    if (strncmp(field->name, *path, length) == 0 && field->name[length] == '\0') {
+      *path += length + 1;
+      return field;
+    }
+  }
+  return NULL;
+}
+
 uint32_t type_component_offset(const Type *type, uint32_t component) {
   uint32_t offset = 0;
   for (; type->kind == TYPE_ARRAY; type = type->element) {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef enum TypeKind {
   TYPE_BOOL,
@@ -53,7 +54,7 @@ struct Type {
   const Type *scalar;  // the one scalar type that it is made of, if there is only one
   uint32_t components; // how many scalars a scalar or an array of them holds; else 0
   bool packed;         // its components lie side by side
-  bool narrow;         // it holds something of less than 32 bits
+  bool narrow;         // it holds something of less than 32 bits, or that a body must convert
 };
 
 // Whether it is one real number or a bool.
@@ -72,6 +73,9 @@ typedef struct NumberBytes {
 
 void type_complete(Type *type);
 const Field *type_field(const Type *type, const char *name);
+// The first member on a path such as "body.mass". If there is one, `*path` becomes the rest, or
+// NULL at the end.
+const Field *type_follow(const Type *type, const char **path);
 // Where an array's nth scalar lies.
 uint32_t type_component_offset(const Type *type, uint32_t component);
 
@@ -86,6 +90,10 @@ uint32_t scalar_widen(const Type *type, const void *bytes);
 
 // What ends a message that refuses one type in place of another.
 static inline const char *conversion_advice(const Type *wanted, const Type *given) {
+  if (wanted != given && strcmp(wanted->name, given->name) == 0) {
+    return "; the struct was defined again with other members, and each buffer and kernel keeps "
+           "the one that it was made with";
+  }
   return type_is_number(wanted) && type_is_number(given) ? "; use astype" : "";
 }
 

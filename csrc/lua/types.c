@@ -33,7 +33,8 @@ const Type *check_type(lua_State *L, int index) {
   lua_pop(L, 2);
   // The latest key is remembered by its address, which is safe only if the table of types keeps
   // that very string alive. Lua interns short strings, but equal long ones may be separate objects.
-  if (known && lua_rawlen(L, index) <= SHORT_NAME) {
+  // A struct's name may come to mean another type.
+  if (known && known->type.kind != TYPE_STRUCT && lua_rawlen(L, index) <= SHORT_NAME) {
     state->last_type_key = key;
     state->last_type = &known->type;
   }
@@ -120,6 +121,9 @@ static int core_new_type(lua_State *L) {
         (Field){get_name(L, -1), get_type(L, -1, "type"), get_size(L, -1, "offset")};
     lua_pop(L, 1);
   }
+  lua_getfield(L, 1, "encoded");
+  made->type.narrow = lua_toboolean(L, -1);
+  lua_pop(L, 1);
   type_complete(&made->type);
   lua_pushvalue(L, 1);
   lua_setuservalue(L, -2);

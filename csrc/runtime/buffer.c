@@ -203,22 +203,30 @@ static Axes byte_strides(const View *view) {
 }
 
 Status buffer_field(Buffer *parent, const char *name, Buffer **made) {
-  const Field *field = type_field(parent->view.type, name);
-  if (!field) {
-    return fail(ERROR_ARGUMENT, "the type %s has no member '%s'", parent->view.type->name, name);
-  }
   Axes dims = shape_axes(&parent->view.layout.shape);
   Axes strides = byte_strides(&parent->view);
-  const Type *type = field->type;
-  for (; type->kind == TYPE_ARRAY; type = type->element) {
-    if (dims.rank == MAX_RANK) {
-      return fail(ERROR_ARGUMENT, "the member '%s' would pass the limit of rank 8", name);
+  const Type *type = parent->view.type;
+  uint64_t offset = view_offset(&parent->view);
+  for (const char *path = name; path;) {
+    const Field *field = type_follow(type, &path);
+    if (!field) {
+      return fail(ERROR_ARGUMENT, "the type %s has no member '%s'", type->name, path);
     }
-    dims.at[dims.rank++] = type->count;
-    strides.at[strides.rank++] = type->stride;
+    offset += field->offset;
+    for (type = field->type; type->kind == TYPE_ARRAY; type = type->element) {
+      if (dims.rank == MAX_RANK) {
+        return fail(ERROR_ARGUMENT, "the member '%s' would pass the limit of rank 8", name);
+      }
+      dims.at[dims.rank++] = type->count;
+      strides.at[strides.rank++] = type->stride;
+    }
   }
-  return view_in_bytes(parent, type, &dims, &strides, view_offset(&parent->view) + field->offset,
-                       made);
+  Status status = view_in_bytes(parent, type, &dims, &strides, offset, made);
+  if (status == ERROR_ARGUMENT && type->kind == TYPE_STRUCT) {
+    return fail(status, "%s; name one of its members, as in '%s.%s'", status_message(), name,
+                type->fields[0].name);
+  }
+  return status;
 }
 
 // As in NumPy, the last axis takes up the change of size. Where it cannot, the result is flat.

@@ -211,7 +211,7 @@ assert np.array_equal(x, np.load("rows.npy")) and np.array_equal(x.T, np.load("c
       ["objects"] = npy(header("[('a', '|O')]", "(1,)"), "pickled!"),
       ["complex"] = npy(header("'<c32'", "(0,)")),
       ["<f16"] = npy(header("'<f16'", "(0,)")),
-      ["flat struct"] = npy(header("[('a', [('b', '<f4')])]", "(0,)")),
+      ["8 nested structs"] = npy(header(("[('a', "):rep(9) .. "'<f4'" .. (")]"):rep(9), "(0,)")),
       ["two members"] = npy(header("[('a', '<f4'), ('a', '<f4')]", "(0,)")),
       ["no members"] = npy(header("[]", "(0,)")),
       ["65536 bytes"] = npy(header("[('a', '<f4', (99999,))]", "(0,)")),

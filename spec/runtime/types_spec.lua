@@ -187,17 +187,6 @@ describe("a struct", function()
     assert.equal(model.bytes(1, 4) .. model.bytes(2, 4), x:toBytes())
   end)
 
-  it("keeps its name for the Lua state", function()
-    local first = gpu.struct("Named", "f32 a; u8 b")
-    assert.equal(first, gpu.struct("Named", "f32 a; u8 b"))
-    for _, members in ipairs { "f32 a", "f32 a; i8 b", "f32 a; u8 c", "u8 b; f32 a" } do
-      raises("argument", function()
-        gpu.struct("Named", members)
-      end, "Named")
-    end
-    assert.equal(first, gpu.type "Named")
-  end)
-
   it("cannot take a built-in name or a lone capital", function()
     for _, name in ipairs { "f32", "float", "bool", "vec3", "mat4", "KeyValue", "T", "a b" } do
       raises("argument", function()
@@ -211,7 +200,7 @@ describe("a struct", function()
       "",
       "f32",
       "f33 a",
-      "KeyValue inner",
+      "Retried inner",
       "f32 a; u8 a",
       "f32 a[0]",
       "f32 a[]",

@@ -72,7 +72,12 @@ local function store(x, source, isSpent)
   local t, from = typeOf(x), typeOf(source) --[[@as gpu.Type]]
   ---@cast t gpu.Type
   if from ~= t and (types.info(t).kind ~= "scalar" or types.info(from).kind ~= "scalar") then
-    check.fail("argument", "a buffer of %s cannot be assigned one of %s", t.name, from.name)
+    check.fail(
+      "argument",
+      "a buffer of %s cannot be assigned one of %s",
+      t.name,
+      types.nameBeside(from, t)
+    )
   elseif core.isPending(source) then
     local converted = from ~= t and defer(conversionOf(source, t), source)
     if core.fill(converted or source, chain.runChain, x, isSpent or from ~= t) then

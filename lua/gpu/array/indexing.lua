@@ -131,7 +131,12 @@ local function checkValues(ctx, x, values)
   end
   check.buffer(values, "values", ctx)
   if given ~= t and not (isScalar and types.info(given).kind == "scalar") then
-    check.fail("argument", "a buffer of %s cannot be put into one of %s", given.name, t.name)
+    check.fail(
+      "argument",
+      "a buffer of %s cannot be put into one of %s",
+      given.name,
+      types.nameBeside(t, given)
+    )
   end
   return given == t and apart(values, x) or values:astype(t)
 end
@@ -223,7 +228,12 @@ local function commonType(ctx, parts)
   for place, part in ipairs(parts) do
     local t = part.type
     if t ~= first and (types.info(t).kind ~= "scalar" or types.info(first).kind ~= "scalar") then
-      check.fail("argument", "concat cannot join %s with %s", first.name, t.name)
+      check.fail(
+        "argument",
+        "concat cannot join %s with %s",
+        first.name,
+        types.nameBeside(t, first)
+      )
     end
     kinds[place] = t
   end

@@ -20,17 +20,19 @@ local COMPONENTS = "xrsygtzbpwaq"
 ---@field type gpu.Type of what it leads to
 ---@field after integer where it ends
 ---@field glsl string the same path, with a parameter for each index
+---@field address string GLSL for the address of what it leads to, unless that is a component
 ---@field formals string of those parameters
 ---@field edits gpu.kernel.Edit[] which turn the path into the arguments for them
 
 ---@param t gpu.Type
 ---@param name string that follows a dot
 ---@return gpu.Type? type of that member or swizzle, if there is one
+---@return integer? offset of a member
 local function memberType(t, name)
   local info = types.info(t)
   for _, field in ipairs(info.fields or {}) do
     if spelling.member(field.name) == name then
-      return field.type
+      return field.type, field.offset
     end
   end
   local letters = info.element and info.seen and COMPONENTS:sub(1, 3 * info.count)
@@ -44,22 +46,26 @@ end
 ---@param t gpu.Type of the element
 ---@return gpu.kernel.Path
 local function followPath(code, from, t)
-  local path = { type = t, after = from, glsl = "", formals = "", edits = {} }
+  local path =
+    { type = t, after = from, glsl = "", address = "gpu_address", formals = "", edits = {} }
   while types.info(path.type).encoded do
     local name, afterName = code:match("^%s*%.%s*([%w_]+)()", path.after)
     local open, afterIndex = code:match("^%s*()%b[]()", path.after)
-    local inner = name and memberType(path.type, name) or open and types.info(path.type).element
+    local member, offset = memberType(path.type, name or "")
+    local inner = name and member or open and types.info(path.type).element
     if not inner then
       break
     elseif name then
       table.insert(path.edits, { from = path.after, to = afterName, text = "" })
-      path.glsl = path.glsl .. "." .. name
+      path.glsl, path.address =
+        path.glsl .. "." .. name, ("%s + %dul"):format(path.address, offset or 0)
     else
       local index = "gpu_index" .. #path.edits
       table.insert(path.edits, { from = open, to = open + 1, text = ", " })
       table.insert(path.edits, { from = afterIndex - 1, to = afterIndex, text = "" })
       path.glsl, path.formals =
         ("%s[%s]"):format(path.glsl, index), path.formals .. ", uint " .. index
+      path.address = ("%s + uint64_t(%s * %du)"):format(path.address, index, inner.size)
     end
     path.type, path.after = inner, afterName or afterIndex
   end
@@ -85,6 +91,9 @@ local function declareWrite(elements, t, path, operator)
   if path.glsl == "" then
     words.load = elements:load(t, "gpu_address", nil, true)
     words.store = elements:store(t, "gpu_address", "gpu_new")
+  elseif elements:converts(path.type) then
+    words.load = elements:load(path.type, path.address)
+    words.store = elements:store(path.type, path.address, "gpu_new")
   else
     local target = elements:at(t, "gpu_address", true) .. path.glsl
     words.load = glsl.load(target, path.type)

@@ -10,6 +10,7 @@ local pending = require "gpu.shader.pending"
 local signature = require "gpu.kernel.signature"
 local sources = require "gpu.shader.sources"
 local spelling = require "gpu.kernel.spelling"
+local structs = require "gpu.kernel.structs"
 local survey = require "gpu.kernel.survey"
 local writer = require "gpu.kernel.writer"
 
@@ -40,6 +41,8 @@ local OPTIONS = {
 ---@field include string[]
 ---@field files table the includes, as they were when the kernel was made
 ---@field written table<string, string> the body, header and includes by name, before any rewriting
+---@field structs table<string, gpu.Type|false> what their names meant when the kernel was made
+---@field namedStructs gpu.Type[] those that the text names
 ---@field implicit { i: boolean, coord: boolean, range: boolean }
 ---@field moves boolean?
 ---@field rounds boolean?
@@ -241,6 +244,8 @@ local function declare(ctx, description, options)
   local coord, range = words.coord and not names.coord, words.range and not names.range
   description.implicit = { i = not names.i, coord = coord, range = range }
   description.namesCoordinates = coord or range
+  description.structs, description.namedStructs =
+    structs.find(description.library and "" or text, description.parameters, names)
   local found = not description.library and survey.names(text)
   if found then
     builtins.find(ctx, description, function(name)

@@ -1,4 +1,5 @@
 -- Element types in GLSL: their declarations, and loads and stores of them by address.
+local check = require "gpu.check"
 local glsl = require "gpu.types.glsl"
 local spelling = require "gpu.kernel.spelling"
 local types = require "gpu.types"
@@ -7,6 +8,7 @@ local types = require "gpu.types"
 ---@class gpu.kernel.Elements
 ---@field lines string[]
 ---@field names table<string|gpu.Type, string>
+---@field owners table<string, gpu.Type|false> the struct that each name stands for, if any
 ---@field aligned boolean whether each element lies at a multiple of its size, or of 16
 ---@field coherent boolean whether invocations may see each other's writes
 ---@field moves boolean? whether structs are only moved, so that no member is named
@@ -16,9 +18,12 @@ local META = { __index = Elements }
 
 ---@param aligned boolean
 ---@param coherent boolean
+---@param owners table<string, gpu.Type|false>
 ---@return gpu.kernel.Elements
-function Elements.new(aligned, coherent)
-  return setmetatable({ lines = {}, names = {}, aligned = aligned, coherent = coherent }, META)
+function Elements.new(aligned, coherent, owners)
+  local elements = { lines = {}, names = {}, aligned = aligned, coherent = coherent }
+  elements.owners = check.copy(owners)
+  return setmetatable(elements, META)
 end
 
 -- Words that GLSL keeps for itself, but that no compute shader has a use for.
@@ -51,7 +56,8 @@ function Elements:declare(prefix, text)
   return self.names[text]
 end
 
----Whether it is a struct that a body sees as another, with floats for its `encoded` members.
+---Whether it is a struct that a body sees as another, with floats for its `encoded` members and
+---nothing to fill its gaps.
 ---@param t gpu.Type
 ---@return boolean
 function Elements:converts(t)
@@ -64,21 +70,37 @@ end
 ---@return integer? length if the member is an array of those
 local function itemsOf(field)
   local info = types.info(field.type)
-  if info.stored then
+  if info.stored or info.fields then
     return field.type
   end
   return info.element, info.count
+end
+
+---A struct goes by its own name, unless that means something else in this kernel, such as a later
+---definition.
+---@param t gpu.Type
+---@return string
+function Elements:label(t)
+  local name = t.name
+  if self.owners[name] == nil then
+    self.owners[name] = t
+  end
+  return self.owners[name] == t and name or ("gpu_Other%d_%s"):format(types.info(t).id, name)
 end
 
 ---@param t gpu.Type a struct
 ---@param isSeen boolean? whether its `encoded` members are declared as a body sees them
 ---@return string
 function Elements:members(t, isSeen)
-  local members = {}
-  for place, field in ipairs(types.info(t).fields) do
+  local members, fields = {}, types.info(t).fields or {}
+  for place, field in ipairs(fields) do
     local label, item, length = self:free(spelling.member(field.name)), itemsOf(field)
     local name = isSeen and types.info(item).encoded and self:seen(item) or self:stored(item)
     members[place] = ("%s %s%s;"):format(name, label, length and ("[%d]"):format(length) or "")
+    local gap = isSeen and 0 or types.gapBefore(fields, place)
+    if gap > 0 then
+      members[place] = ("uint8_t gpu_gap%d[%d]; %s"):format(place, gap, members[place])
+    end
   end
   return table.concat(members, " ")
 end
@@ -96,7 +118,7 @@ function Elements:stored(t)
   end
   local name, members
   if info.kind == "struct" and not info.reflected and not self.moves then
-    name, members = (info.encoded and "gpu_Stored_" or "") .. info.name, self:members(t)
+    name, members = (info.encoded and "gpu_Stored_" or "") .. self:label(t), self:members(t)
   else
     local unit = math.min(info.alignment, 4)
     name = ("gpu_Opaque%d"):format(#self.lines)
@@ -126,10 +148,16 @@ function Elements:declareSeen(t)
     local path, isEncoded =
       "." .. spelling.member(field.name) .. (length and "[gpu_k]" or ""), types.info(item).encoded
     local own, stored = "gpu_own" .. path, whole .. path
-    loads[place] = ("%s%s = %s;"):format(each, own, isEncoded and glsl.load(stored, item) or stored)
-    stores[place] = ("%s%s = %s;"):format(each, stored, isEncoded and glsl.store(own, item) or own)
+    local load = isEncoded and glsl.load(stored, item) or stored
+    local store = ("%s = %s;"):format(stored, isEncoded and glsl.store(own, item) or own)
+    if self:converts(item) then
+      local step = length and (" + uint64_t(gpu_k * %d)"):format(item.size) or ""
+      local address = ("gpu_address + %dul%s"):format(field.offset, step)
+      load, store = self:load(item, address), self:store(item, address, own)
+    end
+    loads[place], stores[place] = ("%s%s = %s;"):format(each, own, load), each .. store
   end
-  local words = { T = t.name, members = self:members(t, true) }
+  local words = { T = self:label(t), members = self:members(t, true) }
   words.loads, words.stores = table.concat(loads, " "), table.concat(stores, " ")
   self.lines[#self.lines + 1] = CONVERSIONS:gsub("%$(%a+)", words)
 end
@@ -139,7 +167,7 @@ end
 ---@return string
 function Elements:seen(t)
   local name = types.info(t).seen or self:stored(t)
-  return self:converts(t) and t.name or name
+  return self:converts(t) and self:label(t) or name
 end
 
 ---@param t gpu.Type

@@ -58,8 +58,11 @@ local REPORTS = {
 ---@return string source
 ---@return string parameters the GLSL names of those that a local could hide, each between spaces
 function writer.write(description, variant)
-  local elements = Elements.new(variant.aligned, description.coherent)
+  local elements = Elements.new(variant.aligned, description.coherent, description.structs)
   elements.moves, elements.isRounded = description.moves, description.moves or description.rounds
+  for _, t in ipairs(description.namedStructs) do
+    elements:seen(t)
+  end
   local walker = arguments.declare(description, variant, elements)
   ---@cast walker gpu.kernel.Walker
   walker.elements, walker.variant, walker.draws = elements, variant, description.draws
@@ -138,8 +141,9 @@ function writer.explain(description, message)
       .. "the value or an index of this assignment has a wrong type"
   elseif description.rewrites and (message:find "l%-value" or message:find "'atomic%a+' :") then
     return message
-      .. "\nbf16 in a whole buffer can only be written with = += -= *= or /=, and not in a macro "
-      .. "or an included file"
+      .. "\nbf16 in a whole buffer can only be written with = += -= *= or /=, an array of it item "
+      .. "by item, and not in a macro or an included file. So too a struct that holds bf16, or "
+      .. "that has a gap after a struct within it."
   elseif message:find "^parameters:" then
     return message .. "\nGLSL keeps the name of a parameter, struct or member for itself"
   end

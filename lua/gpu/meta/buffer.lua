@@ -27,7 +27,7 @@ function Buffer:view(layout) end
 ---@return gpu.Buffer
 function Buffer:at(axis, index) end
 
----One member of a struct. A vector or array adds a last axis.
+---One member of a struct, or of one within it, as "body.mass". A vector or array adds a last axis.
 ---@param name string
 ---@return gpu.Buffer
 function Buffer:field(name) end

@@ -101,7 +101,7 @@ function frame.output(ctx, out, name, t, shape)
       "%s must hold %s, got %s; leave it out and use astype",
       name,
       t.name,
-      out.type.name
+      types.nameBeside(out.type, t)
     )
   end
   return out or ctx:empty(t, shape)

@@ -49,8 +49,9 @@ local function keysOf(x, field)
     end
     return x, frame.checkScalar(t, "x")
   end
-  for _, member in ipairs(info.fields or {}) do
-    if member.name == field and types.info(member.type).kind ~= "scalar" then
+  for _, member in ipairs(types.leaves(t)) do
+    local isOnPath = (field .. "."):sub(1, #member.name + 1) == member.name .. "."
+    if isOnPath and types.info(member.type).kind ~= "scalar" then
       check.fail("argument", "the field '%s' must be a scalar, got %s", field, member.type.name)
     end
   end

@@ -19,11 +19,13 @@ local scalars = require "gpu.types.scalars"
 ---@field stride integer?
 ---@field fields gpu.types.Field[]?
 ---@field reflected boolean? laid out by a shader, not as C would
+---@field depth integer? how many structs lie one within another in it
+---@field slack integer? the bytes of padding at its end
 ---@field id integer? differs between types
 
 ---@class gpu.types
 ---@field bridge gpu.ffi? to the FFI, which gpu.ffi sets where there is one
-local types = { MAX_BYTES = 65536 }
+local types = { MAX_BYTES = 65536, MAX_DEPTH = 8 }
 
 ---@type table<gpu.Type, gpu.types.Info>
 local infos = {}
@@ -103,8 +105,21 @@ function types.array(element, count, stride, size, name)
   local info = { kind = "array", element = element, count = count, stride = stride, size = size }
   info.name = name or ("%s[%d]"):format(inner.name, count)
   info.alignment, info.encoded = memberAlignment(element), inner.encoded
+  info.depth, info.slack = inner.depth, inner.slack
   info.reflected = inner.reflected or stride ~= inner.size or size ~= count * stride
   return intern(info, ("%s %d %d %d %d"):format(info.name, inner.id, count, stride, size))
+end
+
+---C starts a member after the padding that ends the struct before it. GLSL's scalar layout puts it
+---within that padding, if its alignment allows.
+---@param fields gpu.types.Field[]
+---@param place integer
+---@return integer bytes that GLSL needs before that member, to put it where C does
+function types.gapBefore(fields, place)
+  local field, previous = fields[place], fields[place - 1]
+  local info = previous and infos[previous.type]
+  local gap = info and field.offset - (previous.offset + info.size - (info.slack or 0)) or 0
+  return gap >= memberAlignment(field.type) and gap or 0
 end
 
 ---A struct type with the given offsets. Its name is only a label.
@@ -115,13 +130,18 @@ end
 ---@return gpu.Type
 function types.record(name, size, fields, reflected)
   local key, alignment, encoded = { name, size, tostring(reflected) }, 1, nil
-  for _, field in ipairs(fields) do
-    key[#key + 1] = ("%s %d %d"):format(field.name, infos[field.type].id, field.offset)
+  local depth, slack = 1, 0
+  for place, field in ipairs(fields) do
+    local inner = infos[field.type]
+    key[#key + 1] = ("%s %d %d"):format(field.name, inner.id, field.offset)
     alignment = math.max(alignment, memberAlignment(field.type))
-    encoded = encoded or infos[field.type].encoded
+    -- A body must not see the members that fill a gap, so it too is converted as it is loaded.
+    encoded = encoded or inner.encoded or not reflected and types.gapBefore(fields, place) > 0
+    depth = math.max(depth, 1 + (inner.depth or 0))
+    slack = size - (field.offset + inner.size) + (inner.slack or 0)
   end
   local info = { kind = "struct", name = name, size = size, alignment = alignment, fields = fields }
-  info.reflected, info.encoded = reflected, encoded
+  info.reflected, info.encoded, info.depth, info.slack = reflected, encoded or nil, depth, slack
   return intern(info, table.concat(key, ";"))
 end
 
@@ -186,6 +206,35 @@ function types.onlyScalar(t, alike)
     scalar = types.onlyScalar(info.fields[place].type, alike) == scalar and scalar or nil
   end
   return scalar
+end
+
+---A struct's members, with those of each struct among them in its place, named as in "body.mass".
+---@param t gpu.Type
+---@return gpu.types.Field[]
+function types.leaves(t)
+  local info = infos[t]
+  if not info.fields or info.depth == 1 then
+    return info.fields or {}
+  end
+  local leaves = {}
+  for _, field in ipairs(info.fields) do
+    leaves[#leaves + 1] = not infos[field.type].fields and field or nil
+    for _, inner in ipairs(types.leaves(field.type)) do
+      local name, offset = field.name .. "." .. inner.name, field.offset + inner.offset
+      leaves[#leaves + 1] = { name = name, type = inner.type, offset = offset }
+    end
+  end
+  return leaves
+end
+
+---A type's name, for a message that sets it against another.
+---@param t gpu.Type
+---@param other gpu.Type
+---@return string
+function types.nameBeside(t, other)
+  local isNamesake = t ~= other and t.name == other.name
+  return isNamesake and ("another %s (it was defined again with other members)"):format(t.name)
+    or t.name
 end
 
 ---Lays out a struct's members as C does.

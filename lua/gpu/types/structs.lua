@@ -7,13 +7,31 @@ local structs = {}
 
 local MAX_BYTES = types.MAX_BYTES
 
+-- A type is never freed, since buffers and kernels point to it. Loading the same code again makes
+-- no new one, and this bounds what a program can make by changing a struct each time.
+local MAX_VERSIONS = 4096
+
+---For each name, the structs that it has stood for, by their members.
+---@type table<string, { count: integer, byMembers: table<string, gpu.Type> }>
+local versions = {}
+
+---@param owner string the struct's name
 ---@param declaration string one of a struct's, such as "f32 x, y[2]"
 ---@param fields gpu.types.Field[] gains its members, with no offsets yet
-local function parseMembers(declaration, fields)
+local function parseMembers(owner, declaration, fields)
   local typeName, declarators = declaration:match "^%s*([A-Za-z0-9_]+)%s+(%S.*)$"
   local base = typeName and types.find(typeName)
-  if not base or types.info(base).kind == "struct" then
-    check.refuse("a struct's member", "a scalar, vector or matrix type and a name", declaration)
+  if typeName == owner then
+    check.fail("argument", "struct %s cannot hold itself", owner)
+  elseif not base or types.info(base).reflected then
+    check.refuse("a struct's member", "a scalar, vector, matrix or struct and a name", declaration)
+  elseif types.info(base).depth == types.MAX_DEPTH then
+    check.fail(
+      "argument",
+      "struct %s passes the limit of %d nested structs",
+      owner,
+      types.MAX_DEPTH
+    )
   end
   ---@cast base gpu.Type
   for declarator in (declarators .. ","):gmatch "([^,]*)," do
@@ -31,13 +49,33 @@ local function parseMembers(declaration, fields)
 end
 
 ---@param name string
+---@param size integer
+---@param fields gpu.types.Field[]
+---@return gpu.Type
+local function versionOf(name, size, fields)
+  local own, words = versions[name] or { count = 0, byMembers = {} }, {}
+  for place, field in ipairs(fields) do
+    words[place] = ("%d %s"):format(types.info(field.type).id, field.name)
+  end
+  local key = table.concat(words, ";")
+  if not own.byMembers[key] then
+    if own.count == MAX_VERSIONS then
+      check.fail("argument", "struct %s passes the limit of %d definitions", name, MAX_VERSIONS)
+    end
+    own.byMembers[key], own.count = types.record(name, size, fields), own.count + 1
+    versions[name] = own
+  end
+  return own.byMembers[key]
+end
+
+---@param name string
 ---@param members string
 ---@return gpu.Type
 local function parse(name, members)
   local fields, taken = {}, {}
   for declaration in members:gmatch "[^;]+" do
     if declaration:find "%S" then
-      parseMembers(declaration, fields)
+      parseMembers(name, declaration, fields)
     end
   end
   for _, field in ipairs(fields) do
@@ -48,15 +86,15 @@ local function parse(name, members)
   end
   local size = types.layOut(fields)
   if size == 0 or size > MAX_BYTES then
-    check.fail("argument", "struct %s must take 1 to %d bytes, got %d", name, MAX_BYTES, size)
+    check.fail("argument", "struct %s must take 1 to %d bytes, got %.0f", name, MAX_BYTES, size)
   end
-  return types.record(name, size, fields)
+  return versionOf(name, size, fields)
 end
 
 -- Words that a parameter list or GLSL would read as something else.
 local RESERVED = { "^%u$", "^in$", "^out$", "^inout$", "^void$", "^u?int%d+_t$", "^float%d+_t$" }
 
----Defines a struct for this Lua state.
+---Defines a struct for this Lua state. Whatever was made with an earlier one of that name keeps it.
 ---@param name string
 ---@param members string such as "vec3 pos; f32 mass; u32 cell[2]"
 ---@return gpu.Type
@@ -74,8 +112,8 @@ function structs.define(name, members)
     check.refuse("a struct's name", "neither a built-in name nor a lone capital", name)
   end
   local made = parse(name, members)
-  if existing and existing ~= made then
-    check.fail("argument", "struct %s is already defined with other members", name)
+  if existing == types.KeyValue and made ~= existing then
+    check.fail("argument", "struct KeyValue is the library's, and cannot have other members")
   end
   core.types[name] = made
   return made

@@ -1,7 +1,8 @@
 -- The Python literals that a .npy header is made of. They are read as data, and never run.
 local literal = {}
 
-local MAX_DEPTH = 8
+-- Each struct within another takes two levels.
+local MAX_DEPTH = 20
 local ESCAPES = { ["\\"] = "\\", ["'"] = "'", ['"'] = '"', n = "\n", r = "\r", t = "\t" }
 local HEX_DIGITS = { x = 2, u = 4, U = 8 }
 local WORDS = { True = true, False = false }

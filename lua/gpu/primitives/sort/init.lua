@@ -34,7 +34,7 @@ local function findKey(t, name)
     check.fail("argument", "keys must hold %s, got %s", wanted, t.name)
   end
   local names = {}
-  for _, field in ipairs(info.fields) do
+  for _, field in ipairs(types.leaves(t)) do
     if types.info(field.type).ordered then
       if field.name == name then
         return field.type, field
