@@ -1,17 +1,7 @@
 local helper = require "spec.support.helper"
 local shaders = require "spec.support.shaders"
 
-local OUT = shaders.OUT
-
-local function open(options)
-  return helper.context():shader(options)
-end
-
-local function refuses(code, options, ...)
-  return helper.raises(code, function()
-    open(options)
-  end, ...)
-end
+local OUT, open, refuses = shaders.OUT, shaders.open, shaders.refuses
 
 -- What a kernel leaves in its parameter `y`, which has `count` elements.
 local function run(kernel, type, count, arguments)

@@ -293,10 +293,10 @@ describe("a whole shader's image", function()
         )
       end, cause)
     end
-    local apart = "layout(binding = 0) uniform sampler s; layout(binding = 7) uniform texture1D x;"
+    local apart = "layout(binding = 0) uniform sampler s; layout(binding = 5) uniform texture1D x;"
     local glsl = shaders.glsl(RESULT .. apart, "y[0] = texture(sampler1D(x, s), 0.0);")
     helper.raises("unsupported", function()
-      helper.context():shader { spirv = shaders.rebind(helper.spirv(glsl), 7, 0) }
+      helper.context():shader { spirv = shaders.rebind(helper.spirv(glsl), 5, 0) }
     end, "something else")
   end)
 

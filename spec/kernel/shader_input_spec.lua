@@ -3,17 +3,7 @@ local gpu = require "gpu"
 local helper = require "spec.support.helper"
 local shaders = require "spec.support.shaders"
 
-local OUT = shaders.OUT
-
-local function open(options)
-  return helper.context():shader(options)
-end
-
-local function refuses(code, options, ...)
-  return helper.raises(code, function()
-    open(options)
-  end, ...)
-end
+local OUT, open, refuses = shaders.OUT, shaders.open, shaders.refuses
 
 local function including(request)
   return shaders.glsl("#include " .. request .. "\n" .. OUT, "y[0] = VALUE;")

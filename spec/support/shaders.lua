@@ -10,10 +10,20 @@ function shaders.glsl(declarations, body)
   return template:format(declarations, body)
 end
 
+function shaders.open(options)
+  return helper.context():shader(options)
+end
+
+function shaders.refuses(code, options, ...)
+  return helper.raises(code, function()
+    shaders.open(options)
+  end, ...)
+end
+
 function shaders.make(declarations, body, options)
   options = options or {}
   options.glsl = shaders.glsl(declarations, body)
-  return helper.context():shader(options)
+  return shaders.open(options)
 end
 
 shaders.OUT = "layout(binding = 0) buffer Out { uint y[]; };"

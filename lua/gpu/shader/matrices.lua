@@ -99,23 +99,4 @@ function matrices.check(ctx, view, threads)
   return lanes
 end
 
--- What glslang and SPIRV-Tools say of the extensions if they are older than those.
-local UNKNOWN = {
-  "extension not supported: GL_KHR_cooperative_matrix",
-  "extension not supported: GL_EXT_bfloat16",
-  "Invalid capability operand: 6022",
-  "Invalid capability operand: 511[678]",
-}
-
----@param message string the compiler's
----@return string? advice if the fault is not the shader's
-function matrices.explain(message)
-  for _, pattern in ipairs(UNKNOWN) do
-    if message:find(pattern) then
-      return "This build's shaderc and SPIRV-Tools are too old for cooperative matrices or "
-        .. "bfloat16. Build gpu against newer ones."
-    end
-  end
-end
-
 return matrices
