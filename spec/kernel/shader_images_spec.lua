@@ -454,6 +454,22 @@ describe("a whole shader's sampler", function()
     check(kernel, arguments, "linear", "clamp")
   end)
 
+  it("is a SamplerState in HLSL, beside its textures and buffers", function()
+    local kernel = ctx:shader {
+      language = "hlsl",
+      glsl = [[
+        Texture2D<float> x : register(t0);
+        Buffer<float> bias : register(t1);
+        SamplerState s : register(s0);
+        RWTexture1D<float> y : register(u0);
+        [numthreads(1, 1, 1)] void main() { y[0] += x.SampleLevel(s, float2(0, 0), 0) + bias[1]; }
+      ]],
+    }
+    local x, bias, y = counting { 1, 2 }, counting { 2 }, counting { 1 }
+    kernel:dispatch(1, { x = x, bias = bias, s = { edge = "wrap" }, y = y })
+    assert.equal(1 + 1.5 + 2, y:item())
+  end)
+
   it("refuses a bad choice", function()
     local x, together, apart = counting { ROWS, COLUMNS }, combined "", separate ""
     local closed = x:clone()
