@@ -10,6 +10,10 @@ layout(buffer_reference, scalar, buffer_reference_align = 8) coherent buffer gpu
   uint gpu_shape[8];
 };
 
+// In a body, the place of the call at hand, as csrc/base/place.h has it. csrc/compiler/guard.c stores
+// it before each call, so it is a constant wherever it is read. It may be added to a parameter.
+uint gpu_here;
+
 // Whether this invocation is the one to fill the record in. The plain read keeps a million
 // others from queueing on the atomic.
 bool gpu_claimFault(gpu_FaultRecord gpu_record) {

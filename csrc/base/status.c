@@ -23,6 +23,6 @@ const char *status_name(Status status) {
   static const char *const names[STATUS_COUNT] = {
       "ok",       "argument", "bounds",      "closed",      "foreign", "overlap",
       "readonly", "compile",  "unavailable", "unsupported", "memory",  "io",
-      "lost",     "busy",     "state",       "singular"};
+      "lost",     "busy",     "state",       "singular",    "assert"};
   return names[status];
 }

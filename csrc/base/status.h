@@ -24,6 +24,7 @@ typedef enum Status {
   ERROR_BUSY,
   ERROR_STATE,
   ERROR_SINGULAR,
+  ERROR_ASSERT,
   STATUS_COUNT
 } Status;
 

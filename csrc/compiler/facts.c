@@ -1,8 +1,6 @@
 #include "compiler/facts.h"
 
-// The library generates `main` and all that starts with `gpu_`. Of those, only the function that
-// holds the body is the user's code.
-static bool is_users(const Module *module, uint32_t id) {
+bool facts_is_users(const Module *module, uint32_t id) {
   return id != module->entry &&
          (!module_name_starts(module, id, "gpu_") || module_name_starts(module, id, "gpu_body("));
 }
@@ -16,7 +14,7 @@ static bool reads_built_in(const Module *module, const uint32_t *words) {
 static bool is_users_global(const Module *module, const uint32_t *words) {
   return instruction_opcode(words) == SpvOpVariable && module->definitions[words[2]].used &&
          (words[3] == SpvStorageClassPrivate || words[3] == SpvStorageClassWorkgroup) &&
-         is_users(module, words[2]);
+         facts_is_users(module, words[2]);
 }
 
 void facts_describe(const Module *module, bool indexes, Bytes *text) {
@@ -27,7 +25,7 @@ void facts_describe(const Module *module, bool indexes, Bytes *text) {
   bool in_users = false;
   FOR_INSTRUCTIONS (at, module->words + HEADER_WORDS, module->end) {
     SpvOp opcode = instruction_opcode(at);
-    in_users = opcode == SpvOpFunction ? is_users(module, at[2]) : in_users;
+    in_users = opcode == SpvOpFunction ? facts_is_users(module, at[2]) : in_users;
     if (opcode == SpvOpControlBarrier) {
       const uint32_t *scope = module_words_of(module, at[1]);
       cooperates |= instruction_opcode(scope) != SpvOpConstant || scope[3] != SpvScopeSubgroup;

@@ -4,6 +4,10 @@
 
 #include "compiler/module.h"
 
+// The library generates `main` and all that starts with `gpu_`. Of those, only the function that
+// holds the body is the user's code.
+bool facts_is_users(const Module *module, uint32_t id);
+
 // Appends the line `body` of a reflection, with the keys of gpu.shader.Facts in
 // lua/gpu/shader/compile.lua. The module is as glslang wrote it, with its names.
 void facts_describe(const Module *module, bool indexes, Bytes *text);

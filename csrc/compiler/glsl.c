@@ -109,6 +109,9 @@ static shaderc_compile_options_t options_create(Includer *includer, bool optimiz
   shaderc_compile_options_set_optimization_level(
       options, optimize ? shaderc_optimization_level_performance : shaderc_optimization_level_zero);
   shaderc_compile_options_set_suppress_warnings(options);
+  if (includer->open[0]->has_lines) {
+    shaderc_compile_options_set_generate_debug_info(options);
+  }
   shaderc_compile_options_set_include_callbacks(options, includer_resolve, includer_release,
                                                 includer);
   shaderc_compile_options_set_limit(options, shaderc_limit_max_compute_work_group_size_x,

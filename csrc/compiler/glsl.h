@@ -20,6 +20,7 @@ struct Source {
   const Include *includes;
   size_t include_count;
   const char *hlsl_entry; // the function at which HLSL starts; null for GLSL
+  bool has_lines;         // whether its SPIR-V is to say where each instruction came from
 };
 
 // Expands includes and macros, and refuses what then passes the limits.

@@ -1,76 +1,136 @@
 #include "compiler/guard.h"
 
+#include "compiler/facts.h"
 #include "compiler/loops.h"
+#include "compiler/ranges.h"
 
-static uint32_t widen(const Guard *guard, uint32_t integer) {
-  Rewrite *rewrite = guard->rewrite;
-  const uint32_t *type = module_type_of(&rewrite->module, integer);
-  bool is_wide = type[2] == 64;
-  bool is_signed = type[3];
-  SpvOp same_width = is_signed ? SpvOpBitcast : SpvOpCopyObject;
-  SpvOp wider = is_signed ? SpvOpSConvert : SpvOpUConvert;
-  return rewrite_emit(rewrite, &rewrite->code, is_wide ? same_width : wider, guard->wide_type,
-                      WORDS(integer));
+#define EMIT(opcode, type, ...) \
+  rewrite_emit(guard->rewrite, &guard->rewrite->code, opcode, type, WORDS(__VA_ARGS__))
+
+static void set_place(const Guard *guard, uint32_t id) {
+  if (guard->here && guard->in_users) {
+    uint32_t place = rewrite_constant(guard->rewrite, guard->word_type, guard->places[id]);
+    instruction_append(&guard->rewrite->code, SpvOpStore, WORDS(guard->here, place));
+  }
+}
+
+// A negative integer becomes a large one. GLSL takes no index of 64 bits.
+static uint32_t to_word(const Guard *guard, uint32_t integer) {
+  const Module *module = &guard->rewrite->module;
+  const uint32_t *type = module_type_of(module, integer);
+  if (type[2] != 32) {
+    return EMIT(type[3] ? SpvOpSConvert : SpvOpUConvert, guard->word_type, integer);
+  }
+  return type[3] ? EMIT(SpvOpBitcast, guard->word_type, integer) : integer;
 }
 
 static bool always_fits(const Module *module, const uint32_t *composite, uint32_t index) {
-  uint32_t length = composite[3];
-  if (instruction_opcode(composite) == SpvOpTypeArray) {
-    const uint32_t *constant = module_words_of(module, length);
-    length = instruction_opcode(constant) == SpvOpConstant ? constant[3] : 0;
-  }
   uint32_t below = module->definitions[index].below;
   return instruction_opcode(module_words_of(module, index)) == SpvOpConstant ||
-         (below > 0 && below <= length);
+         (below > 0 && below <= composite_length(module, composite));
 }
 
 // An array of no stated length lies behind a raw address, or in a block, and is left alone.
-static void guard_index(Guard *guard, const uint32_t *composite, uint32_t *index) {
-  Rewrite *rewrite = guard->rewrite;
+static void guard_index(Guard *guard, uint32_t access, const uint32_t *composite, uint32_t *index) {
   SpvOp kind = instruction_opcode(composite);
   if ((kind != SpvOpTypeArray && kind != SpvOpTypeVector && kind != SpvOpTypeMatrix) ||
-      always_fits(&rewrite->module, composite, *index)) {
+      always_fits(&guard->rewrite->module, composite, *index)) {
     return;
   }
   guard->needed = true;
-  if (!guard->function) {
+  if (!guard->within) {
     return;
   }
   // An array's length is the id of a constant, and a vector's or a matrix's is a literal.
   uint32_t length = kind == SpvOpTypeArray
-                        ? widen(guard, composite[3])
-                        : rewrite_emit(rewrite, &rewrite->declarations, SpvOpConstant,
-                                       guard->wide_type, WORDS(composite[3], 0));
-  uint32_t wide = widen(guard, *index);
-  *index = rewrite_emit(rewrite, &rewrite->code, SpvOpFunctionCall, guard->result_type,
-                        WORDS(guard->function, wide, length));
+                        ? to_word(guard, composite[3])
+                        : rewrite_constant(guard->rewrite, guard->word_type, composite[3]);
+  uint32_t word = to_word(guard, *index);
+  set_place(guard, access);
+  *index = EMIT(SpvOpFunctionCall, guard->word_type, guard->within, word, length);
+}
+
+static const Cut *cut_of(const Guard *guard, uint32_t id) {
+  uint32_t number = guard->rewrite->module.definitions[id].cut;
+  return number ? (const Cut *)guard->cuts.data + number - 1 : NULL;
+}
+
+// Gives a test against the lesser of the loop's bound and the array's length, from which a compiler
+// can count the turns beforehand. A loop that starts below zero takes none.
+static uint32_t cut_test(const Guard *guard, const Cut *cut) {
+  Rewrite *rewrite = guard->rewrite;
+  const uint32_t *compare = cut->compare;
+  SpvOp opcode = instruction_opcode(compare);
+  uint32_t bound = compare[4];
+  uint32_t type = rewrite->module.definitions[bound].type;
+  uint32_t most = rewrite_constant(rewrite, type, cut->length - cut->is_inclusive);
+  bound = EMIT(SpvOpSelect, type, EMIT(opcode, compare[1], bound, most), bound, most);
+  if (cut->is_signed) {
+    uint32_t zero = rewrite_constant(rewrite, type, 0);
+    uint32_t lowest = rewrite_constant(rewrite, type, 1U << 31);
+    uint32_t is_negative = EMIT(SpvOpSLessThan, compare[1], cut->start, zero);
+    if (cut->is_inclusive) {
+      bound = EMIT(SpvOpIAdd, type, bound, rewrite_constant(rewrite, type, 1));
+    }
+    return EMIT(SpvOpSLessThan, compare[1], compare[3],
+                EMIT(SpvOpSelect, type, is_negative, lowest, bound));
+  }
+  return EMIT(opcode, compare[1], compare[3], bound);
+}
+
+// If the loop's own test still held when it ended, its next turn would have used that counter.
+// After a `break` it held too, and the counter fits.
+static void check_after_cut(Guard *guard, const Cut *cut) {
+  uint32_t type = guard->word_type;
+  uint32_t zero = rewrite_constant(guard->rewrite, type, 0);
+  uint32_t length = rewrite_constant(guard->rewrite, type, cut->length);
+  const uint32_t *compare = cut->compare;
+  uint32_t held = EMIT(instruction_opcode(compare), compare[1], compare[3], compare[4]);
+  uint32_t next = EMIT(SpvOpSelect, type, held, to_word(guard, cut->counter), zero);
+  set_place(guard, cut->access);
+  EMIT(SpvOpFunctionCall, type, guard->within, next, length);
+  guard->needed = true;
 }
 
 void guard_instruction(Guard *guard, uint32_t *words) {
   const Module *module = &guard->rewrite->module;
   SpvOp opcode = instruction_opcode(words);
-  if (opcode == SpvOpVectorExtractDynamic || opcode == SpvOpVectorInsertDynamic) {
-    guard_index(guard, module_type_of(module, words[3]), &words[instruction_length(words) - 1]);
+  uint32_t last = instruction_length(words) - 1;
+  if (opcode == SpvOpFunction) {
+    guard->in_users = facts_is_users(module, words[2]);
+  } else if (opcode == SpvOpFunctionCall && !facts_is_users(module, words[3])) {
+    set_place(guard, words[2]);
+  } else if (opcode == SpvOpVectorExtractDynamic || opcode == SpvOpVectorInsertDynamic) {
+    guard_index(guard, words[2], module_type_of(module, words[3]), &words[last]);
   } else if (opcode == SpvOpAccessChain) {
-    const uint32_t *type = module_words_of(module, module_type_of(module, words[3])[3]);
-    for (uint32_t place = 4; place < instruction_length(words); place++) {
-      bool is_struct = instruction_opcode(type) == SpvOpTypeStruct;
-      uint32_t member = is_struct ? module_words_of(module, words[place])[3] : 0;
-      guard_index(guard, type, &words[place]);
-      type = module_words_of(module, type[2 + member]);
+    for (uint32_t place = 4; place <= last; place++) {
+      guard_index(guard, words[2], chain_step(module, words, place), &words[place]);
     }
+  } else if (opcode == SpvOpBranchConditional && cut_of(guard, words[1])) {
+    words[1] = cut_test(guard, cut_of(guard, words[1]));
+  } else if (opcode == SpvOpLabel && cut_of(guard, words[1])) {
+    instruction_append(&guard->rewrite->code, SpvOpLabel, WORDS(words[1]));
+    check_after_cut(guard, cut_of(guard, words[1]));
+    words[0] = 0;
   }
 }
 
-Guard guard_open(Rewrite *rewrite) {
+Status guard_open(Guard *guard, Rewrite *rewrite, const uint32_t *places) {
   Module *module = &rewrite->module;
-  loops_bound_counters(module);
-  FOR_INSTRUCTIONS (at, module->functions, module->end) {
-    if (instruction_opcode(at) == SpvOpFunction &&
-        module_name_starts(module, at[2], "gpu_within(")) {
-      const uint32_t *signature = module_words_of(module, at[4]);
-      return (Guard){rewrite, at[2], signature[2], signature[3], false};
+  *guard = (Guard){.rewrite = rewrite, .places = places};
+  for (uint32_t id = 1; id < module->bound; id++) {
+    if (module_name_starts(module, id, "gpu_within(")) {
+      guard->within = id;
+    } else if (module_name_starts(module, id, "gpu_here") && module->definitions[id].used) {
+      guard->here = id;
     }
   }
-  return (Guard){.rewrite = rewrite};
+  guard->word_type = rewrite_type(rewrite, SpvOpTypeInt, WORDS(32, 0));
+  loops_bound_counters(module, guard->within ? &guard->cuts : NULL);
+  ranges_find(module);
+  return bytes_status(&guard->cuts);
+}
+
+void guard_close(Guard *guard) {
+  bytes_free(&guard->cuts);
 }

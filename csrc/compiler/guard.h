@@ -1,7 +1,6 @@
 // Checks each index into an array, vector or matrix that is not known to fit, by passing it through
-// a function of the module's own:
-//
-//   uint gpu_within(const uint64_t index, const uint64_t length)
+// a function of shaders/runtime/within.glsl. Before that, and before any other call from the user's
+// code to the library's, it sets `gpu_here` of shaders/fault.glsl to the call's place.
 #ifndef GPU_COMPILER_GUARD_H
 #define GPU_COMPILER_GUARD_H
 
@@ -9,13 +8,19 @@
 
 typedef struct Guard {
   Rewrite *rewrite;
-  uint32_t function, result_type, wide_type; // 0 in a module without that function
-  bool needed;                               // whether there was such an index
+  const uint32_t *places; // by id, as lines.h gives them
+  uint32_t within;        // the function, or 0 in a module without it
+  uint32_t here;          // the variable, or 0 if nothing reads it
+  uint32_t word_type;
+  bool in_users; // whether the function at hand is the user's
+  bool needed;   // whether there was such an index
+  Bytes cuts;    // see loops.h
 } Guard;
 
 // The module is as glslang wrote it, with its names.
-Guard guard_open(Rewrite *rewrite);
+Status guard_open(Guard *guard, Rewrite *rewrite, const uint32_t *places);
 // Replaces the indices in a copy of an instruction.
 void guard_instruction(Guard *guard, uint32_t *words);
+void guard_close(Guard *guard);
 
 #endif

@@ -5,6 +5,7 @@
 #include "compiler/hlsl.h"
 #include "compiler/opengl.h"
 #include "compiler/patch.h"
+#include "compiler/print.h"
 #include "compiler/reflect.h"
 #include "os/stack.h"
 
@@ -22,6 +23,7 @@ typedef struct Scratch {
 static Status compile_text(Job *job, const Bytes *text, bool optimize) {
   TRY(bytes_status(text));
   Source source = {.name = job->source->name, .text = text->data, .size = text->size};
+  source.has_lines = job->form == FORM_BODY && *job->parameters; // the library's bodies give none
   return glsl_compile(&source, optimize, &job->spirv);
 }
 
@@ -76,6 +78,14 @@ static Status compile_hlsl(Job *job, Scratch *scratch) {
   return hlsl_check_products(source, text, &job->spirv);
 }
 
+// The parameters of a shader that prints are those that it had before it gained a push constant.
+static Status lower_printing(Job *job) {
+  job->named_reflection = job->reflection;
+  job->reflection = (Bytes){0};
+  TRY(print_lower(&job->spirv, job->entrypoint, NULL, &job->named_reflection));
+  return reflect(&job->spirv, job->entrypoint, true, &job->reflection);
+}
+
 static Status compile(void *argument) {
   Scratch *scratch = argument;
   Job *job = scratch->job;
@@ -94,7 +104,8 @@ static Status compile(void *argument) {
   }
   TRY(bytes_status(&job->spirv));
   TRY(foreign_adapt(&job->spirv, job->entrypoint, origin, &job->reflection));
-  return reflect(&job->spirv, job->entrypoint, false, &job->reflection);
+  TRY(reflect(&job->spirv, job->entrypoint, false, &job->reflection));
+  return print_is_used(&job->spirv) ? lower_printing(job) : OK;
 }
 
 void job_run(Runnable *runnable) {

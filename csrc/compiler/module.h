@@ -25,6 +25,8 @@ typedef struct Definition {
   uint32_t origin;    // of an access chain, the pointer that it began from
   uint32_t alignment; // of a type, the most that an access through a pointer to it assumes
   uint32_t below;     // of an integer that is known not to be negative, what it is less than
+  uint32_t mentions;  // of a variable, how many instructions do more than load it; see ranges.c
+  uint32_t cut;       // of a loop's test or merge block, its number in loops.h, from 1
   bool used;          // whether the entry point can reach it
   bool written;       // whether it stores through this pointer
   bool marked;        // of a variable, whether declarations.h has marked where it is declared

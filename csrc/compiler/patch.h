@@ -5,7 +5,8 @@
 #include "compiler/floats.h"
 
 // Replaces `spirv`, keeping NaN in it. For a body, `facts` gets what facts.h says, and its
-// variables are zeroed and its indices guarded too; for another shader `facts` is null.
+// variables are zeroed, its indices guarded and its printing lowered too; for another shader
+// `facts` is null.
 Status patch_module(Bytes *spirv, FloatRules rules, Bytes *facts);
 
 #endif

@@ -2,24 +2,24 @@
 
 #include <string.h>
 
-static void append_words(Bytes *bytes, const uint32_t *words, size_t count) {
-  bytes_append(bytes, words, count * sizeof *words);
-}
-
-static uint32_t first_word(SpvOp opcode, size_t length) {
-  return (uint32_t)length << SpvWordCountShift | opcode;
+void words_append(Bytes *section, const uint32_t *words, size_t count) {
+  bytes_append(section, words, count * sizeof *words);
 }
 
 void instruction_append(Bytes *section, SpvOp opcode, const uint32_t *operands, size_t count) {
-  append_words(section, WORDS(first_word(opcode, 1 + count)));
-  append_words(section, operands, count);
+  words_append(section, WORDS(first_word(opcode, 1 + count)));
+  words_append(section, operands, count);
 }
 
 uint32_t rewrite_emit(Rewrite *rewrite, Bytes *section, SpvOp opcode, uint32_t type,
                       const uint32_t *operands, size_t count) {
-  append_words(section, WORDS(first_word(opcode, 3 + count), type, rewrite->bound));
-  append_words(section, operands, count);
+  words_append(section, WORDS(first_word(opcode, 3 + count), type, rewrite->bound));
+  words_append(section, operands, count);
   return rewrite->bound++;
+}
+
+uint32_t rewrite_constant(Rewrite *rewrite, uint32_t type, uint32_t bits) {
+  return rewrite_emit(rewrite, &rewrite->declarations, SpvOpConstant, type, WORDS(bits));
 }
 
 uint32_t rewrite_type(Rewrite *rewrite, SpvOp opcode, const uint32_t *operands, size_t count) {
@@ -29,8 +29,8 @@ uint32_t rewrite_type(Rewrite *rewrite, SpvOp opcode, const uint32_t *operands, 
       return at[1];
     }
   }
-  append_words(&rewrite->declarations, WORDS(first, rewrite->bound));
-  append_words(&rewrite->declarations, operands, count);
+  words_append(&rewrite->declarations, WORDS(first, rewrite->bound));
+  words_append(&rewrite->declarations, operands, count);
   return rewrite->bound++;
 }
 
@@ -39,25 +39,35 @@ static void append_section(Bytes *spirv, const Bytes *section) {
   spirv->failed |= section->failed;
 }
 
-Status rewrite_finish(const Rewrite *rewrite, bool (*drops)(const uint32_t *words), Bytes *spirv) {
+Status rewrite_finish(const Rewrite *rewrite,
+                      bool (*drops)(const void *user, const uint32_t *words), const void *user,
+                      Bytes *spirv) {
   const uint32_t *header = rewrite->module.words;
-  append_words(spirv, WORDS(header[0], header[1], header[2], rewrite->bound, header[4]));
+  words_append(spirv, WORDS(header[0], header[1], header[2], rewrite->bound, header[4]));
   append_section(spirv, &rewrite->capabilities);
+  bool in_capabilities = true;
   bool in_types = false;
   FOR_INSTRUCTIONS (at, header + HEADER_WORDS, rewrite->module.functions) {
     SpvOp opcode = instruction_opcode(at);
     size_t length = instruction_length(at);
+    if (in_capabilities && opcode != SpvOpCapability) {
+      in_capabilities = false;
+      append_section(spirv, &rewrite->extensions);
+    }
     if (!in_types && opcode >= SpvOpTypeVoid && opcode <= SpvOpTypeForwardPointer) {
       in_types = true;
       append_section(spirv, &rewrite->decorations);
     }
+    if (drops(user, at)) {
+      continue;
+    }
     if (opcode == SpvOpEntryPoint) {
-      append_words(spirv, WORDS(first_word(opcode, length + rewrite->interface.size / sizeof *at)));
-      append_words(spirv, at + 1, length - 1);
+      words_append(spirv, WORDS(first_word(opcode, length + rewrite->interface.size / sizeof *at)));
+      words_append(spirv, at + 1, length - 1);
       append_section(spirv, &rewrite->interface);
       append_section(spirv, &rewrite->modes);
-    } else if (!drops(at)) {
-      append_words(spirv, at, length);
+    } else {
+      words_append(spirv, at, length);
     }
   }
   append_section(spirv, &rewrite->declarations);
@@ -68,6 +78,7 @@ Status rewrite_finish(const Rewrite *rewrite, bool (*drops)(const uint32_t *word
 void rewrite_close(Rewrite *rewrite) {
   module_close(&rewrite->module);
   bytes_free(&rewrite->capabilities);
+  bytes_free(&rewrite->extensions);
   bytes_free(&rewrite->modes);
   bytes_free(&rewrite->decorations);
   bytes_free(&rewrite->declarations);

@@ -7,6 +7,7 @@
 #include "lua/lease.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/printing.h"
 #include "lua/settle.h"
 #include "lua/types.h"
 #include "runtime/graph.h"
@@ -199,7 +200,7 @@ static int core_profile(lua_State *L) {
   trace_begin_profile(&context->trace);
   bool returned = call_held(L, context, 3);
   trace_end_profile(&context->trace);
-  return finish(L, context, returned, 3);
+  return printing_deliver(L, finish(L, context, returned, 3));
 }
 
 void open_callbacks(lua_State *L) {

@@ -3,6 +3,7 @@
 #include "lua/collector.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/printing.h"
 #include "lua/types.h"
 #include "runtime/measure.h"
 #include "runtime/transfer.h"
@@ -54,7 +55,7 @@ static int buffer_length_of(lua_State *L) {
     PERSIST(L, transfer_shape(check_self(L), &shape));
   }
   push_count(L, shape.dims[0]);
-  return 1;
+  return printing_deliver(L, 1);
 }
 
 static int core_counting(lua_State *L) {

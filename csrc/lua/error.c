@@ -8,6 +8,7 @@
 #include "lua/handle.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/printing.h"
 
 enum { QUOTED_BYTES = 60 };
 
@@ -87,6 +88,7 @@ void raise_status(lua_State *L, Status status) {
   char message[MESSAGE_BYTES];
   snprintf(message, sizeof message, "%s", status_message());
   lua_settop(L, 0);
+  printing_deliver_quietly(L);
   lua_pushstring(L, message);
   raise_top(L, status);
 }

@@ -8,6 +8,7 @@
 #include "lua/handle.h"
 #include "lua/lease.h"
 #include "lua/open.h"
+#include "lua/printing.h"
 #include "runtime/kernel.h"
 
 static Context *context_at(Link *link) {
@@ -70,7 +71,10 @@ static int core_frame(lua_State *L) {
     scope_end(context_at(link), frame, &KERNEL_CLASS);
   }
   leases_end_returned(L, state);
-  return returned ? count : lua_error(L);
+  if (!returned) {
+    printing_deliver_quietly(L);
+  }
+  return returned ? printing_deliver(L, count) : lua_error(L);
 }
 
 // While a module loads, Lua 5.1 and LuaJIT keep a mark in its place in `package.loaded`: a light

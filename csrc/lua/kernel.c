@@ -105,6 +105,7 @@ static void read_facts(lua_State *L, Signature *signature) {
   signature->blind = get_flag(L, "blind");
   signature->cooperates = get_flag(L, "cooperates");
   signature->checked = get_flag(L, "checked");
+  signature->prints = get_flag(L, "prints");
 }
 
 static void read_signature(lua_State *L, Signature *signature) {
@@ -117,6 +118,7 @@ static void read_signature(lua_State *L, Signature *signature) {
   read_facts(L, signature);
   signature->names_coordinates = get_flag(L, "namesCoordinates");
   signature->push_bytes = get_word(L, "pushBytes");
+  signature->record_offset = get_word(L, "recordOffset");
 
   push_list(L, "threads", 3);
   for (int axis = 0; axis < 3; axis++) {
@@ -187,6 +189,7 @@ static int core_revise(lua_State *L) {
   own->blind = copy->blind;
   own->cooperates = copy->cooperates;
   own->checked = copy->checked;
+  own->prints = copy->prints;
   return 0;
 }
 

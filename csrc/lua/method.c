@@ -1,6 +1,7 @@
 #include "lua/method.h"
 
 #include "lua/error.h"
+#include "lua/printing.h"
 
 static _Noreturn void refuse_further(lua_State *L, const Method *method, int last) {
   int extra = last + 1;
@@ -20,7 +21,7 @@ static int call_method(lua_State *L) {
   if (drop_trailing_nils(L, last) > last) {
     refuse_further(L, method, last);
   }
-  return method->function(L);
+  return printing_deliver(L, method->function(L));
 }
 
 void set_methods(lua_State *L, const Method *methods) {

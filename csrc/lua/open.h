@@ -24,6 +24,7 @@ void open_futures(lua_State *L);
 void open_kernels(lua_State *L);
 void open_layouts(lua_State *L);
 void open_making(lua_State *L);
+void open_printing(lua_State *L);
 void open_shapes(lua_State *L);
 void open_sharing(lua_State *L);
 void open_transfers(lua_State *L);

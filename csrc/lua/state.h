@@ -58,6 +58,7 @@ typedef struct State {
   uint64_t outer_frame;  // and of the outermost one that is open, or 0
   int call_with_inputs;  // a function of running.c
   Fusing fusing;
+  bool is_printing; // whether printed lines are being handed to a function of the user's
 } State;
 
 // Every function of the module has the state as its first upvalue.

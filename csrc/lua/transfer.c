@@ -6,6 +6,7 @@
 #include "lua/data.h"
 #include "lua/method.h"
 #include "lua/open.h"
+#include "lua/printing.h"
 #include "lua/values.h"
 
 // One element of up to this size is kept on the C stack, and a larger one in scratch.
@@ -108,7 +109,7 @@ static int method_item(lua_State *L) {
   void *bytes = type->size <= sizeof small ? small : push_scratch(L, type->size);
   PERSIST(L, read_item(check_self(L), &indices, bytes));
   push_value(L, type, bytes);
-  return 1;
+  return printing_deliver(L, 1);
 }
 
 static int method_fill(lua_State *L) {

@@ -7,6 +7,7 @@
 #include "runtime/draw.h"
 #include "runtime/fault.h"
 #include "runtime/graph.h"
+#include "runtime/printing.h"
 #include "runtime/recipe.h"
 
 Status block_check_contents(const Context *context, const Block *block) {
@@ -85,7 +86,8 @@ Status command_encode(Context *context, Command *command, Recorder *recorder,
   }
   if (command->pipeline->reports) {
     TRY(fault_record_prepare(context, fault_record));
-    memcpy(command->push, &(*fault_record)->region.address, sizeof(uint64_t));
+    memcpy(command->push + command->pipeline->record_offset, &(*fault_record)->region.address,
+           sizeof(uint64_t));
   } else if (command->pipeline->waits) {
     memcpy(command->push, &context->alarm->region.address, sizeof(uint64_t));
   }
@@ -188,14 +190,19 @@ Status command_queue(Context *context, Command *command) {
     steps_merge(&needed, &context->exposed.used);
   }
   Batch *batch;
-  // Allocating a fault record can wait for memory, which submits the open batch. The command must
-  // be recorded in the batch for which it was ordered, so it is then ordered again.
+  // Allocating a fault record or a log can wait for memory, which submits the open batch. The
+  // command must be recorded in the batch for which it was ordered, so it is then ordered again.
   do {
     TRY(lanes_order(context, &needed, &batch));
     if (pipeline && pipeline->reports && !batch->fault_record) {
       TRY(fault_record_prepare(context, &batch->fault_record));
     }
+    TRY(pipeline && pipeline->prints ? printing_prepare(context, batch) : OK);
   } while (batch != context->lanes[lanes_current(context)].open);
+  // Launches that could otherwise overlap would mix their lines.
+  if (pipeline && pipeline->prints && batch->prints) {
+    recorder_barrier(batch->recorder);
+  }
   if (command->draws) {
     draw_set(command, context->sequence, batch->fault_record, false);
   }
@@ -212,6 +219,7 @@ Status command_queue(Context *context, Command *command) {
     unsigned lane = lanes_current(context);
     uint64_t step = context->lanes[lane].step;
     batch->may_fault |= pipeline->reports;
+    batch->prints |= pipeline->prints;
     steps_add(&pipeline->retired.steps, lane, step);
     if (writes_exposed) {
       hazard_note(&context->exposed, true, lane, step);

@@ -11,6 +11,7 @@
 #include "runtime/trace.h"
 #include "vulkan/awake.h"
 
+typedef struct Printed Printed;
 typedef struct Provider Provider;
 typedef struct Stream Stream;
 typedef struct Tape Tape;
@@ -70,6 +71,8 @@ struct Context {
   Steps claimed; // the work that Futures have covered so far
   Block *sink;   // where checked kernels send bad writes
   Block *alarm;  // a word that a workgroup sets when it gives up waiting for another
+
+  Printed *printed; // null until a kernel that prints is launched
 
   // One hazard for all the blocks whose device address was given out. We cannot see which of them a
   // user's kernel reaches, so each such kernel counts as writing them all.

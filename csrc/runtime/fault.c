@@ -1,18 +1,22 @@
 #include "runtime/fault.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
 #include "base/layout.h"
+#include "base/place.h"
 #include "base/type.h"
 #include "runtime/context.h"
+#include "runtime/printing.h"
 
 // As in shaders/fault.glsl, and the shaders that include it.
 enum { FAULT_WRITTEN = 2 };
 #define FAULT_IN_GRID UINT32_MAX
 #define FAULT_IN_ARRAY (UINT32_MAX - 1)
 #define FAULT_IN_LOOPS (UINT32_MAX - 3)
+#define FAULT_OF_ASSERTION (UINT32_MAX - 4)
 #define FAULT_OF_FRACTION (UINT32_MAX - 16)
 #define FAULT_OF_TAKE (UINT32_MAX - 17)
 #define FAULT_OF_PUT (UINT32_MAX - 18)
@@ -26,7 +30,10 @@ typedef struct FaultRecord {
   uint64_t sink;
   int64_t index[MAX_RANK];
   uint32_t shape[MAX_RANK];
+  uint64_t log; // see printing.h
 } FaultRecord;
+
+_Static_assert(offsetof(FaultRecord, log) == LOG_ADDRESS_OFFSET, "shaders read it there");
 
 // For each lane and claim, so that a program that never waits does not pile them up.
 enum { MAX_FAULTS = 64 };
@@ -125,6 +132,9 @@ void faults_collect(Context *context, unsigned lane, const Batch *batch) {
   if (batch->may_fault) {
     collect(context, lane, batch->first_step, batch->fault_record);
   }
+  if (batch->prints) {
+    printing_collect(context, batch);
+  }
   if (batch->replayed_fault_record) {
     collect(context, lane, batch->first_step, batch->replayed_fault_record);
   }
@@ -137,6 +147,20 @@ static Status explain_matrix(const FaultRecord *record, const char *problem) {
   }
   return fail(ERROR_SINGULAR, "matrix %" PRId64 " of the batch of %" PRIu32 " %s", record->index[0],
               record->shape[0], problem);
+}
+
+typedef struct Where {
+  char text[48];
+} Where;
+
+static Where where(uint32_t place) {
+  static const char *const texts[] = {NULL, "its body", "its header", "a file that it includes"};
+  Where made = {""};
+  if (place_text(place) != TEXT_UNKNOWN) {
+    snprintf(made.text, sizeof made.text, ", in line %" PRIu32 " of %s", place_line(place),
+             texts[place_text(place)]);
+  }
+  return made;
 }
 
 static Status explain(const Fault *fault) {
@@ -155,8 +179,13 @@ static Status explain(const Fault *fault) {
   }
   if (record->parameter == FAULT_IN_ARRAY) {
     return fail(ERROR_BOUNDS,
-                "kernel '%s' used the index %" PRId64 " on an array, vector or matrix of %" PRIu32,
-                kernel, index.at[0], shape.dims[0]);
+                "kernel '%s' used the index %" PRId64 " on an array, vector or matrix of %" PRIu32
+                "%s",
+                kernel, index.at[0], shape.dims[0], where(shape.dims[1]).text);
+  }
+  if (record->parameter == FAULT_OF_ASSERTION) {
+    return fail(ERROR_ASSERT, "kernel '%s' failed an assertion for i = %" PRIu32 "%s", kernel,
+                shape.dims[0], where(shape.dims[1]).text);
   }
   if (record->parameter == FAULT_IN_LOOPS) {
     return fail(ERROR_UNSUPPORTED,
@@ -185,14 +214,15 @@ static Status explain(const Fault *fault) {
   if (record->parameter == FAULT_OF_RANK) {
     return explain_matrix(record, "that lstsq was given lacks full rank, or is not finite");
   }
-  bool named = label && record->parameter < label->parameter_count;
-  const char *name = named ? label->parameters[record->parameter] : "?";
+  uint32_t parameter = record->parameter & PLACE_DETAIL;
+  const char *name =
+      label && parameter < label->parameter_count ? label->parameters[parameter] : "?";
   if (record->rank == 0) {
-    return fail(ERROR_BOUNDS, "kernel '%s' appended to '%s' past its capacity of %" PRIu32, kernel,
-                name, shape.dims[0]);
+    return fail(ERROR_BOUNDS, "kernel '%s' appended to '%s' past its capacity of %" PRIu32 "%s",
+                kernel, name, shape.dims[0], where(record->parameter).text);
   }
-  return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s", kernel,
-              axes_text(&index).text, name, shape_text(&shape).text);
+  return fail(ERROR_BOUNDS, "kernel '%s' used the index %s on '%s', whose shape is %s%s", kernel,
+              axes_text(&index).text, name, shape_text(&shape).text, where(record->parameter).text);
 }
 
 // Some submitted work, and all the work of other lanes that it waits for, directly or not.
@@ -221,7 +251,15 @@ static bool covers(const Steps *steps, const Fault *fault) {
   return fault->step <= steps_at(steps, fault->lane);
 }
 
+// Whatever raises faults is a wait, at which printed lines are handed over.
+static void note_wait(const Context *context) {
+  if (context->printed) {
+    context->printed->is_due = true;
+  }
+}
+
 Status faults_raise(Context *context, const Steps *steps) {
+  note_wait(context);
   Steps covered = with_awaited(context, steps);
   // Polling collects the faults of the other lanes.
   (void)lanes_reached(context, &covered);
@@ -272,6 +310,7 @@ static void settle(Context *context, Claim *claim) {
 }
 
 Status claim_raise(Context *context, Claim *claim) {
+  note_wait(context);
   if (!list_is_empty(&claim->link)) {
     settle(context, claim);
   }
@@ -309,4 +348,6 @@ void faults_free(Context *context) {
   block_release(context->sink);
   block_release(context->alarm);
   context->alarm = NULL;
+  free(context->printed);
+  context->printed = NULL;
 }

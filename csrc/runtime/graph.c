@@ -24,7 +24,7 @@ struct Tape {
   Retired retired; // keeps it until its queued replays have finished
   Link commands;
   uint32_t length;
-  bool has_user_kernel;
+  bool has_user_kernel, prints;
   // Each block that the commands use, listed once and retained. It counts as written if any command
   // writes it.
   Access *blocks;
@@ -144,6 +144,7 @@ Status tape_append(Context *context, const Command *command) {
   if (command->pipeline) {
     command->pipeline->references++;
     tape->has_user_kernel |= !command->pipeline->library;
+    tape->prints |= command->pipeline->prints;
   }
   saved->barrier = order_on_tape(tape, command);
   for (uint32_t place = 0; place < command->access_count; place++) {
@@ -305,9 +306,10 @@ static bool fits_one_submission(Context *context, Tape *tape) {
   return total < LONGEST_REPLAY;
 }
 
-// The saved command buffer knows nothing of timestamps or of addresses that were given out.
+// The saved command buffer knows nothing of timestamps, of a batch's log, or of addresses that were
+// given out.
 static bool may_use_saved(Context *context, Tape *tape) {
-  return !trace_is_on(&context->trace) && tape->length > 0 &&
+  return !trace_is_on(&context->trace) && tape->length > 0 && !tape->prints &&
          !(tape->has_user_kernel && context->exposed_count > 0) &&
          !fault_record_is_taken(context, tape) && fits_one_submission(context, tape);
 }

@@ -86,6 +86,8 @@ Status kernel_add_pipeline(Kernel *kernel, const void *key, size_t key_bytes, Pr
   }
   build->pipeline->library = kernel->signature.library;
   build->pipeline->reports = kernel->signature.checked;
+  build->pipeline->prints = kernel->signature.prints;
+  build->pipeline->record_offset = kernel->signature.record_offset;
   build->pipeline->waits = kernel->signature.waits;
   build->key_bytes = key_bytes;
   memcpy(build->key, key, key_bytes);

@@ -49,9 +49,9 @@ typedef struct Uniform {
 typedef struct Signature {
   KernelKind kind;
   bool plans; // whether it is one of ours that writes the grids of later launches
-  bool library, blind, cooperates, names_coordinates, checked, waits, draws;
+  bool library, blind, cooperates, names_coordinates, checked, waits, draws, prints;
   uint32_t threads[3];
-  uint32_t push_bytes, parameter_count, uniform_count;
+  uint32_t push_bytes, record_offset, parameter_count, uniform_count;
   Parameter *parameters;
   Uniform *uniforms;
 } Signature;

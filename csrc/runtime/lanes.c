@@ -142,6 +142,7 @@ static Status begin_batch(Context *context, unsigned index) {
   list_remove(&batch->link);
   *batch = (Batch){.recorder = batch->recorder,
                    .fault_record = batch->fault_record,
+                   .log = batch->log,
                    .load = batch->load,
                    .first_step = lane->step};
   batch->load->count = 0;
@@ -454,6 +455,7 @@ void lanes_finish(Context *context) {
 static void free_batch(Batch *batch) {
   recorder_free(batch->recorder);
   block_release(batch->fault_record);
+  block_release(batch->log);
   free(batch);
 }
 

@@ -20,7 +20,8 @@ typedef struct Batch {
   const Recorder *replayed; // a graph's commands, which run after the batch's own
   Block *fault_record;      // kept from use to use
   Block *replayed_fault_record;
-  bool may_fault;
+  Block *log; // kept too; see printing.h
+  bool may_fault, prints;
   bool writes_host; // memory that the host can read
   Steps waits;
   uint64_t first_step, last_step;

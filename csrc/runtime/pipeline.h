@@ -23,8 +23,10 @@ typedef struct Pipeline {
   Label *label;
   uint32_t id, references;
   bool library; // ours, so it touches only the blocks that it is given
-  bool reports; // its push constants start with the address of a fault record
+  bool reports; // its push constants have the address of a fault record, at `record_offset`
   bool waits;   // they start with the address of the context's alarm
+  bool prints;  // through that fault record
+  uint32_t record_offset;
   Timing timings[SIZE_RANGES];
 } Pipeline;
 

@@ -207,6 +207,7 @@ local MODULES = {
   ["gpu.kernel.shader"] = { Context = "shader" },
   ["gpu.kernel.generated"] = { Context = "compileGenerated" },
   ["gpu.kernel.registry"] = { Context = "define pipeline" },
+  ["gpu.kernel.printing"] = { Context = "onPrint", hooks = "deliverPrinted" },
   ["gpu.kernel.methods"] = { Kernel = "parameters spirv typeOf launchAndSynchronize" },
   ["gpu.types.values"] = { gpu = "resultType" },
   ["gpu.stream"] = { Context = "stream" },

@@ -22,7 +22,7 @@ uint gpu_raise(gpu_Counter gpu_own) {
 // place is taken twice, and it rests there when the launch ends.
 void gpu_giveBack(gpu_Counter gpu_own, uint gpu_parameter, uint gpu_capacity) {
   atomicAdd(gpu_own.gpu_length, ~0u);
-  gpu_full = gpu_parameter + 1u, gpu_fullCapacity = gpu_capacity;
+  gpu_full = gpu_here + gpu_parameter + 1u, gpu_fullCapacity = gpu_capacity;
 }
 
 // The rank 0 tells this fault from a bad index.

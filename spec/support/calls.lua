@@ -211,6 +211,7 @@ end
 
 add("@ctx", "driver info memory resetPeak clearCache canWire synchronize flush mark inFlight")
 add("@ctx", "seed", 7)
+add("@ctx", "onPrint", print)
 add("@ctx", "zeros empty tensor pinned", "f32", { 2, 3 })
 add("@ctx", "buffer", "f32", DATA, 2)
 add("@ctx", "mapFile", "@saved", "u8", { offset = 4, count = 2 })

@@ -16,7 +16,7 @@ local ZEROS_OFFSET = 65536
 local CLEARED_BYTES = 64
 
 local STATE = [[
-uint gpu_faulty = 0u; // the parameter's place, from 1
+uint gpu_faulty = 0u; // the parameter's place, from 1, plus gpu_here
 int64_t gpu_badIndex[%d] = {};
 ]]
 
@@ -55,7 +55,7 @@ end
 local CHECK = [[
 bool gpu_inside%d(%s) {
   bool gpu_good = %s;
-  if (!gpu_good && gpu_faulty == 0u) { gpu_faulty = %du; %s }
+  if (!gpu_good && gpu_faulty == 0u) { gpu_faulty = gpu_here + %du; %s }
   return gpu_good;
 }
 ]]
@@ -276,7 +276,7 @@ function accessors.declare(operands, elements)
     end
     if operand.parameter.isChecked then
       local fill = "gpu_record.gpu_index[#] = gpu_badIndex[#]; gpu_record.gpu_shape[#] = @;"
-      local case = "  if (gpu_faulty == %du) { gpu_rank = %du; %s }"
+      local case = "  if ((gpu_faulty & 0xffffu) == %du) { gpu_rank = %du; %s }"
       cases[#cases + 1] =
         case:format(operand.place + 1, #operand.dims, eachAxis(operand, fill, " "))
       rank = math.max(rank, #operand.dims)

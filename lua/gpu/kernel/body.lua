@@ -4,9 +4,11 @@ local check = require "gpu.check"
 local compile = require "gpu.shader.compile"
 local constants = require "gpu.kernel.constants"
 local core = require "gpu.core"
+local formats = require "gpu.shader.formats"
 local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
 local pending = require "gpu.shader.pending"
+local printing = require "gpu.kernel.printing"
 local signature = require "gpu.kernel.signature"
 local sources = require "gpu.shader.sources"
 local spelling = require "gpu.kernel.spelling"
@@ -57,6 +59,8 @@ local OPTIONS = {
 ---@field checksLoops boolean?
 ---@field needsRecord boolean? whether it uses the fault record even with no checks
 ---@field randomMacros string?
+---@field callsPrintf boolean?
+---@field asserts boolean?
 ---@field appends boolean?
 ---@field appendsTogether boolean? whether a subgroup shares one atomic for that
 ---@field pollers table<string, fun(wait: boolean): gpu.Kernel?> of unfinished variants, by key
@@ -81,6 +85,7 @@ local function learn(description, facts)
   raise("checksLoops", facts.loops == 1 and description.mayCutLoops)
   description.blind = not description.runsAlone
   description.checked = description.needsRecord
+    or description.prints
     or description.checksBuffers
     or description.checksArrays
     or description.checksLoops
@@ -93,7 +98,7 @@ end
 ---@return gpu.shader.Module|gpu.shader.Pending
 local function build(ctx, description, variant)
   local source, names = writer.write(description, variant)
-  return compile.glsl(ctx, source, {
+  local started = compile.glsl(ctx, source, {
     name = description.name,
     form = "body",
     parameters = not description.library and names or nil,
@@ -104,6 +109,10 @@ local function build(ctx, description, variant)
       return writer.explain(description, message)
     end,
   })
+  return pending.map(started, function(module)
+    description.prints = printing.prepare(ctx, module) ~= nil or description.prints
+    return module
+  end)
 end
 
 ---@param kernel gpu.Kernel
@@ -240,6 +249,10 @@ end
 ---@param options table
 local function declare(ctx, description, options)
   local text, names = gatherText(description), takenNames(description)
+  if text:find '"' then
+    text = formats.hide(text)
+    rewriteAll(description, formats.hide)
+  end
   local words = survey.words(text)
   local coord, range = words.coord and not names.coord, words.range and not names.range
   description.implicit = { i = not names.i, coord = coord, range = range }
@@ -257,7 +270,7 @@ local function declare(ctx, description, options)
     end)
   end
 
-  description.needsRecord = description.draws or description.appends
+  description.needsRecord = description.draws or description.appends or description.asserts
   for _, parameter in ipairs(description.parameters) do
     if parameter.role == "whole" then
       local shape = parameter.name .. "_shape"

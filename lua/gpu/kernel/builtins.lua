@@ -1,5 +1,5 @@
--- The functions that a body may call beside GLSL's own: `t_sample`, `t_append` and the random
--- numbers. Each is declared only if the text calls it and has no such name of its own.
+-- The functions that a body may call beside GLSL's own: `t_sample`, `t_append`, the random numbers,
+-- `printf` and `assert`. Each is declared only if the text calls it and does not define it.
 local arguments = require "gpu.kernel.arguments"
 local check = require "gpu.check"
 local core = require "gpu.core"
@@ -40,6 +40,7 @@ function builtins.find(ctx, description, isWanted)
         .. ("#define %s() gpu_%s()\n"):format(name, name)
     end
   end
+  description.callsPrintf, description.asserts = isWanted "printf", isWanted "assert"
   for _, parameter in ipairs(description.parameters) do
     findOfBuffer(parameter, isWanted)
     description.appends = description.appends or parameter.appends
@@ -75,6 +76,16 @@ local function declareAppend(operand, elements)
   )
 end
 
+local PRINTF = "#extension GL_EXT_debug_printf : require\n#define printf debugPrintfEXT\n"
+
+---@param description gpu.kernel.Body
+---@return string functions with `gpu_reportAssertion`, which follow those that check indices
+function builtins.declareAssert(description)
+  local buffers = description.checksBuffers and "gpu_faulty != 0u" or "false"
+  local arrays = description.checksArrays and "gpu_straySite != 0u" or "false"
+  return ("#define GPU_BAD_INDEX %s || %s\n#include <body/assert.glsl>\n"):format(buffers, arrays)
+end
+
 ---The samplers themselves are declared with their buffers' accessors.
 ---@param description gpu.kernel.Body
 ---@param operands gpu.kernel.Operand[]
@@ -83,6 +94,9 @@ end
 ---@return string macros
 function builtins.declare(description, operands, elements)
   local functions, macros = {}, { description.randomMacros or "" }
+  macros[#macros + 1] = description.callsPrintf and PRINTF or nil
+  macros[#macros + 1] = description.asserts and "#define assert(gpu_given) gpu_assert(gpu_given)\n"
+    or nil
   functions[1] = description.draws and "#include <body/random.glsl>\n" or nil
   functions[#functions + 1] = description.appendsTogether and "#define GPU_APPENDS_TOGETHER\n"
     or nil

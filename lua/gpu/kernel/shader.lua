@@ -7,6 +7,7 @@ local files = require "gpu.files"
 local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
 local pending = require "gpu.shader.pending"
+local printing = require "gpu.kernel.printing"
 local sources = require "gpu.shader.sources"
 
 local shader = {}
@@ -52,6 +53,7 @@ local function describe(ctx, module, name, library)
   }
   parameters.describe(ctx, module.view, description)
   defaults.describe(module.view, description)
+  printing.describe(ctx, module, description)
   return description
 end
 

@@ -14,6 +14,7 @@ local TILE = 32
 ---@field variant gpu.core.Variant
 ---@field threads integer
 ---@field draws boolean? random numbers
+---@field asserts boolean?
 ---@field implicit { i: boolean, coord: boolean, range: boolean } which of these the body gets
 
 ---One element of an invocation. The strings are GLSL.
@@ -66,6 +67,7 @@ local function callBody(walker, item, variable)
     end
   end
   local start = walker.draws and ("gpu_startRandom(%s); "):format(item.position) or ""
+  start = walker.asserts and ("%sgpu_running = %s; "):format(start, item.position) or start
   return ("%sgpu_body(%s);"):format(start, table.concat(values, ", "))
 end
 

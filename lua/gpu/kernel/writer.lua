@@ -48,6 +48,7 @@ end
 -- it. Only the first report counts, and a loop that was cut short may be the cause of a bad index.
 local REPORTS = {
   { "checksLoops", "#include <runtime/loops.glsl>\n", "gpu_reportLoops" },
+  { "asserts", "", "gpu_reportAssertion" },
   { "checksArrays", "#include <runtime/within.glsl>\n", "gpu_reportStray" },
   { "checksBuffers", "", "gpu_reportIndex" },
   { "appends", "", "gpu_reportFull" },
@@ -66,6 +67,7 @@ function writer.write(description, variant)
   local walker = arguments.declare(description, variant, elements)
   ---@cast walker gpu.kernel.Walker
   walker.elements, walker.variant, walker.draws = elements, variant, description.draws
+  walker.asserts = description.asserts
   walker.threads, walker.implicit = description.threads[1], description.implicit
   local functions, macros = accessors.declare(walker.operands, elements)
   local ownFunctions, ownMacros = builtins.declare(description, walker.operands, elements)
@@ -78,6 +80,7 @@ function writer.write(description, variant)
       reports = reports .. report[3] .. "(gpu_push.gpu_record, gpu_push.gpu_pipeline); "
     end
   end
+  functions = functions .. (description.asserts and builtins.declareAssert(description) or "")
   for place, parameter in ipairs(description.parameters) do
     local t = variant.types[place]
     if parameter.letter and not letters[parameter.letter] then
@@ -134,6 +137,8 @@ function writer.explain(description, message)
   elseif message:find "^[^\n]*'gpu_sample%d+'" then
     return message:match "^(.-)'gpu_sample"
       .. "a sample's position is a float, vec2 or vec3, with a number for each axis"
+  elseif message:find "^[^\n]*'gpu_assert'" then
+    return message:match "^(.-)'gpu_assert" .. "assert takes one bool"
   elseif message:find "^[^\n]*'gpu_append%d+'" then
     return message:match "^(.-)'gpu_append" .. "the value to append is not of the buffer's type"
   elseif message:find "^[^\n]*'gpu_write%d+'" then

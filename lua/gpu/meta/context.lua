@@ -163,6 +163,10 @@ function Context:setWiredLimit(bytes) end
 ---@return boolean
 function Context:canWire() end
 
+---Sends each line that kernels print to a function, at the wait. With nil they go to `print` again.
+---@param handler fun(line: string)?
+function Context:onPrint(handler) end
+
 ---Makes the random numbers that follow repeat: those of kernels, and of `random` with no seed.
 ---@param seed integer from 0 to 2^64 - 1
 function Context:seed(seed) end

@@ -86,7 +86,9 @@
 ---@field namesCoordinates boolean? a body that reads `coord` or `range`
 ---@field draws boolean? a body that draws random numbers, which must also be `checked`
 ---@field waits boolean? a shader of ours whose push constants start with the address of the alarm
----@field checked boolean? a body that can report a bad index
+---@field checked boolean? a body that can report a bad index, or any kernel that prints
+---@field prints boolean?
+---@field recordOffset integer? where a shader that prints has the address of its fault record
 ---@field spirv string? what `kernel:spirv()` gives
 ---@field listing table[]? what `kernel:parameters()` gives a copy of
 ---@field elementTypes table<string, gpu.Type>? what `kernel:typeOf(name)` gives
@@ -163,6 +165,21 @@ function core.kind(value) end
 ---@param name string
 ---@param context gpu.Context?
 function core.check(value, kind, name, context) end
+
+---What a context's kernels have printed, if it is open and has been waited for since the last call.
+---@param ctx gpu.Context
+---@return number[][]? lines the words of each, as in `csrc/base/log.h`
+---@return number dropped
+function core.takePrinted(ctx) end
+
+---One conversion of C's `printf`, of an integer or a float that is given as its two words.
+---@param flags string with the width and the precision
+---@param letter string
+---@param low number
+---@param high number
+---@param isWide boolean? whether a float has 64 bits
+---@return string
+function core.formatBits(flags, letter, low, high, isWide) end
 
 ---A table that lives as long as the context, for what the library caches.
 ---@param object gpu.Context|gpu.Buffer|gpu.Kernel

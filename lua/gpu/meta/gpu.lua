@@ -1,7 +1,7 @@
 ---@meta
 -- The module `gpu`, its types and its layouts, for editors. docs/reference.md describes them.
 
----@alias gpu.ErrorCode "argument"|"bounds"|"closed"|"foreign"|"overlap"|"readonly"|"compile"|"unavailable"|"unsupported"|"memory"|"io"|"lost"|"busy"|"state"|"singular"
+---@alias gpu.ErrorCode "argument"|"bounds"|"closed"|"foreign"|"overlap"|"readonly"|"compile"|"unavailable"|"unsupported"|"memory"|"io"|"lost"|"busy"|"state"|"singular"|"assert"
 
 ---@alias gpu.Scalar "bool"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"f16"|"bf16"|"f32"|"f64"|"c64"|"c128"
 
