@@ -78,12 +78,11 @@ end
 function place.line(source, name, number)
   local current, count = source.name, 1
   for first, text in (source.text .. "\n"):gmatch "()([^\n]*)\n" do
-    ---@cast first integer
     local given, rest = text:match "^%s*#%s*line%s+(%d+)(.*)"
     if given then
       current, count = rest:match '"(.*)"' or current, tonumber(given) --[[@as integer]]
     elseif current == name and count == number then
-      return readLine(source.text, first, first + #text - 1)
+      return readLine(source.text, first --[[@as integer]], first + #text - 1)
     else
       count = count + 1
     end
