@@ -75,6 +75,15 @@ describe("a compile error", function()
     end
   end)
 
+  it("quotes no line that the library has added to a whole shader", function()
+    local cases = { { "int a = «b»;", "'b'" }, { "#version 450\nint a = N + «b»;", "'b'" } }
+    checkCases(cases, function(own)
+      return raises("compile", function()
+        helper.context():shader { glsl = own, entrypoint = "start", defines = { N = 1, M = 2 } }
+      end)
+    end)
+  end)
+
   it("follows #line", function()
     local head, marked = parts(failure "y = 0.0;\n#line 40\ny = 1.0;\ny = z;")
     helper.contains(head, "body:41:")

@@ -76,17 +76,20 @@ end
 ---@param number integer
 ---@return gpu.shader.Line?
 function place.line(source, name, number)
-  local current, count = source.name, 1
-  for first, text in (source.text .. "\n"):gmatch "()([^\n]*)\n" do
+  local current, count, first, last = source.name, 1, nil, nil
+  for start, text in (source.text .. "\n"):gmatch "()([^\n]*)\n" do
     local given, rest = text:match "^%s*#%s*line%s+(%d+)(.*)"
-    if given then
-      current, count = rest:match '"(.*)"' or current, tonumber(given) --[[@as integer]]
-    elseif current == name and count == number then
-      return readLine(source.text, first --[[@as integer]], first + #text - 1)
-    else
-      count = count + 1
+    if not given and current == name and count == number then
+      first, last = start, start + #text - 1
+      -- The library puts such lines first, and then gives their numbers again to the user's own.
+      if not (text == "" or text:find "^#define " or text:find "^#version ") then
+        break
+      end
     end
+    current = given and rest:match '"(.*)"' or current
+    count = given and tonumber(given) or count + 1
   end
+  return first and readLine(source.text, first --[[@as integer]], last --[[@as integer]])
 end
 
 ---The whole text, with the line's nth token moved n lines down.
