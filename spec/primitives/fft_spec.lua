@@ -27,7 +27,7 @@ local NAMES = { "fft", "ifft", "rfft", "irfft" }
 
 -- Workgroups so small that a few dozen points take several passes, which compile quickly.
 local TINY = {
-  fftSizes = { held = 4, threads = 4, rowThreads = 4, columnThreads = 4, columnBytes = 16 },
+  fftSizes = { held = 4, threads = 4, groupThreads = 4, leastBytes = 16, wantedBytes = 16 },
 }
 
 describe("a Fourier transform", function()

@@ -38,8 +38,8 @@ void takeLine(bool across) {
 #define DELIVER deliver
 #endif
 
-// What joins this pass to the earlier ones, for a point of the line.
-#define PASS_TWIDDLE(place) root(phase * (place), before * POINTS, unit)
+// What joins this pass to the earlier ones, for a place of the line up to POINTS / share.
+#define PASS_TWIDDLE(place, share) ROOT(phase * (place), before * POINTS, unit, share)
 
 void main() {
   if (groupNumber() > (lines - 1u) / LINES) return;

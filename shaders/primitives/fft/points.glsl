@@ -97,11 +97,11 @@ void deliver(uint position, Complex point) {
 
 // A real row of even length n is transformed as n / 2 complex points, each a pair of its elements.
 // This turns the points k and n / 2 - k of that transform into twice those of the row's spectrum.
-// Given the conjugates of the spectrum, it goes the other way. `turn` is root k of n. See Cooley,
+// Given the conjugates of the spectrum, it goes the other way. `factor` is root k of n. See Cooley,
 // Lewis and Welch, "The fast Fourier transform algorithm: programming considerations", 1970.
-void untangle(inout Complex low, inout Complex high, Complex turn) {
+void untangle(inout Complex low, inout Complex high, Complex factor) {
   Complex sum = low + CONJUGATE(high), difference = Complex(low.y + high.y, high.x - low.x);
-  difference = TIMES(difference, turn);
+  difference = TIMES(difference, factor);
   low = sum + difference;
   high = Complex(sum.x - difference.x, difference.y - sum.y);
 }

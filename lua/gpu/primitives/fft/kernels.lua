@@ -54,6 +54,7 @@ local function pointMacros(ctx, launch, t)
 end
 
 ---A place for the kernel that some keys stand for, which plans share.
+---@type fun(ctx: gpu.Context, ...): { kernel: gpu.Kernel? }
 local entryOf = cache.tuned(function()
   return {}
 end)

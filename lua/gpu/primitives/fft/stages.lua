@@ -21,6 +21,7 @@ local UNPADDED = exchanges.UNPADDED
 ---@field first integer the number of the job that the line's first thread does
 ---@field number string that of each thread. One with no job left repeats the last.
 ---@field guard string what makes a statement skip such a thread
+---@field mirror string? for `untangle` in points.glsl, the place that goes with `number`
 
 ---@param writer gpu.fft.Writer
 ---@param count integer
@@ -58,24 +59,29 @@ end
 
 ---@param code gpu.fft.Code
 ---@param k string
+---@param bound integer which k is less than
 ---@param n integer
 ---@return string
-local function root(code, k, n)
-  return code:complex("root(%s, %du, %s)", k, n, code:real(math.pi / (2 * n)))
+local function root(code, k, bound, n)
+  local unit = code:real(math.pi / (2 * n))
+  return code:complex("ROOT(%s, %du, %s, %d)", k, n, unit, math.floor(n / bound))
 end
 
----Multiplies point r by `first` and by the rth power of a root. Only the powers of two are computed
----afresh. The others are products of a few of those, which keeps their error small.
+---Multiplies point r by `first`, and by the rth power of a root whose angle is less than a turn
+---over the number of points. Each such power is a product of powers of two. Those are squares up to
+---a quarter turn; past that, squaring would double the error, so they are computed afresh.
 ---@param code gpu.fft.Code
 ---@param points string[]
 ---@param first string? nil stands for 1
 ---@param power fun(exponent: integer): string
 local function twiddle(code, points, first, power)
-  local factors, high = { first }, 1
+  local factors, high, step = { first }, 1, power(1)
   points[1] = code:times(points[1], first)
   for r = 1, #points - 1 do
-    high = r == 2 * high and r or high
-    factors[r + 1] = code:times(power(high), factors[r + 1 - high])
+    if r == 2 * high then
+      high, step = r, 4 * r <= #points and code:complex("SQUARE(%s)", step) or power(r)
+    end
+    factors[r + 1] = code:times(step, factors[r + 1 - high])
     points[r + 1] = code:times(points[r + 1], factors[r + 1])
   end
 end
@@ -96,13 +102,16 @@ local function stage(writer, values, radix, before)
       -- In the last stage, the roots of a thread's butterflies differ only by constants.
       local shift = before == span and job.first or 0
       local phase = ("(lane + %du) %% %du"):format((job.first - shift) % before, before)
+      local bound = before == span and math.min(writer.tile.lineThreads, before) or before
       twiddle(code, points, nil, function(exponent)
-        local power = root(code, ("%s * %du"):format(phase, exponent), before * radix)
+        local k = ("%s * %du"):format(phase, exponent)
+        local power = root(code, k, bound * exponent, before * radix)
         return code:rotate(power, shift * exponent, before * radix)
       end)
     elseif writer.tile.follows then
-      twiddle(code, points, code:complex("PASS_TWIDDLE(%s)", job.number), function(exponent)
-        return code:complex("PASS_TWIDDLE(%du)", exponent * span)
+      local first = code:complex("PASS_TWIDDLE(%s, %d)", job.number, radix)
+      twiddle(code, points, first, function(exponent)
+        return code:complex("PASS_TWIDDLE(%du, %d / %d)", exponent * span, radix, exponent)
       end)
     end
     local start = ("%s / %du * %du"):format(job.number, before, before * radix)
@@ -158,7 +167,7 @@ end
 
 ---The jobs of `untangle` in points.glsl, each of which takes a point and its `mirror` image.
 ---@param writer gpu.fft.Writer
----@return (gpu.fft.Job|{ mirror: string })[]
+---@return gpu.fft.Job[]
 local function mirrorJobs(writer)
   local jobs = share(writer, math.floor(writer.tile.points / 2) + 1)
   for _, job in ipairs(jobs) do
@@ -173,7 +182,7 @@ end
 ---@param high string
 local function untangle(writer, job, low, high)
   local code, period = writer.code, 2 * writer.tile.points
-  local turn = code:rotate(root(code, "lane", period), job.first, period)
+  local turn = code:rotate(root(code, "lane", writer.tile.lineThreads, period), job.first, period)
   code:add("untangle(%s, %s, %s);", low, high, turn)
 end
 

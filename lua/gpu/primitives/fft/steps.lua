@@ -33,7 +33,7 @@ local steps = {}
 ---@field convolves boolean? whether it does all of that method
 
 ---Adds the passes of a forward transform.
----@param list gpu.fft.Step[]
+---@param list table[] of steps, which still lack their `axis` and `period`
 ---@param length integer
 ---@param passes integer[]
 ---@return gpu.fft.Step first

@@ -24,16 +24,16 @@ local tiles = {}
 ---@class gpu.fft.Sizes
 ---@field held integer the most points in a thread's registers
 ---@field threads integer the most in a workgroup
----@field rowThreads integer the workgroup that short rows fill, where points are adjacent
----@field columnThreads integer the same where lines are adjacent instead
----@field columnBytes integer the least of adjacent memory that such lines must cover together
+---@field groupThreads integer the workgroup that short lines fill
+---@field leastBytes integer of adjacent memory that lines cover, where threads run across them
+---@field wantedBytes integer the same, where up to twice `groupThreads` suffice for it
 
 ---A tuning's field `fftSizes` overrides these.
 ---@type table<string, gpu.fft.Sizes>
 local SIZES = {
-  nvidia = { held = 16, threads = 512, rowThreads = 128, columnThreads = 256, columnBytes = 64 },
-  gpu = { held = 16, threads = 256, rowThreads = 128, columnThreads = 256, columnBytes = 64 },
-  cpu = { held = 8, threads = 512, rowThreads = 32, columnThreads = 32, columnBytes = 32 },
+  nvidia = { held = 16, threads = 512, groupThreads = 128, leastBytes = 64, wantedBytes = 128 },
+  gpu = { held = 16, threads = 256, groupThreads = 128, leastBytes = 64, wantedBytes = 128 },
+  cpu = { held = 8, threads = 512, groupThreads = 32, leastBytes = 32, wantedBytes = 32 },
 }
 
 ---@param ctx gpu.Context
@@ -46,22 +46,27 @@ function tiles.fit(ctx, points, t, across)
   local device = tuning.of(ctx)
   local sizes = device.fftSizes or SIZES[device.family]
   -- A short row is shared among several threads, so that together they read adjacent memory.
-  local held = across and sizes.held or math.min(sizes.held, math.max(4, math.ceil(points / 8)))
+  local held = across and sizes.held or math.min(sizes.held, math.max(4, math.ceil(points / 16)))
   local radices, lineThreads =
     lengths.radices(points, math.max(held, lengths.greatestFactor(points)))
-  local threads = math.min(sizes.threads, device.threads)
-  local wanted = math.min(threads, across and sizes.columnThreads or sizes.rowThreads)
+  local threads, lines = math.min(sizes.threads, device.threads), 1
   local partBytes = exchanges.mostSlots(points) * t.size / 2
-  local least, lines = across and sizes.columnBytes / t.size or 1, 1
   local function holds(count)
     return count * lineThreads <= threads and count * partBytes <= device.sharedBytes
   end
-  while holds(2 * lines) and (lines < least or 2 * lines * lineThreads <= wanted) do
+  local function covers(bytes)
+    return not across or lines * t.size >= bytes
+  end
+  while holds(2 * lines) do
+    local wanted = covers(sizes.wantedBytes) and sizes.groupThreads or 2 * sizes.groupThreads
+    if 2 * lines * lineThreads > wanted and covers(sizes.leastBytes) then
+      break
+    end
     lines = 2 * lines
   end
   local tile = { points = points, radices = radices, lineThreads = lineThreads, lines = lines }
   tile.isDouble, tile.byParts = t.size == 16, 2 * lines * partBytes > device.sharedBytes
-  return tile, holds(lines) and lines >= least
+  return tile, holds(lines) and covers(sizes.leastBytes)
 end
 
 ---The lengths of the lines of each pass over a row.
