@@ -36,12 +36,7 @@ local function filter(ctx, picture)
   local planes, weights = picture:moveaxis(-1, 0), ctx:buffer("f32", WEIGHTS)
   local squares = planes:pad({ { 0 }, { 1 }, { 1 } }, CLAMP):windows { 3, 3 }
   local clean = squares:clone():reshape({ -1, 9 }):sort():at(1, 4):reshape(planes.shape)
-  -- A transposed view costs nothing, so the same steps blur in both directions.
-  local blurred = clean
-  for _ = 1, 2 do
-    local stretches = blurred:pad({ { 0 }, { 0 }, { 2 } }, CLAMP):windows(#WEIGHTS)
-    blurred = stretches:vecdot(weights):moveaxis(1, 2)
-  end
+  local blurred = clean:convolve(weights:expandDims(1) * weights, CLAMP)
   return (clean + AMOUNT * (clean - blurred) + 0.5):astype("u8"):moveaxis(0, -1)
 end
 
