@@ -175,6 +175,7 @@ describe("bf16", function()
       :reshape { 30, 100 }
     wide:slice(0, 7, 1):fill(-1 / 0)
     local sorted, wideBits, smallBits = wide:sort(), bitsOf(wide), bitsOf(small)
+    local row, firsts = ctx:zeros("bf16", { 1, 100 }), ctx:zeros("u32", 30)
     local cases, results = {}, {}
     for python, run in pairs {
       ["bits(np.sort(w))"] = sorted,
@@ -184,15 +185,14 @@ describe("bf16", function()
       ["np.uint32(w.argmin())"] = more and wide:argmin(),
       ["bits(np.unique(w))"] = more and wide:unique(),
       ["bits(w[w > 1e37])"] = wide:filter(">", 1e37),
-      ["np.searchsorted(np.sort(w), w).astype('u4')"] = more and sorted:searchsorted(wide),
+      ["np.uint32(np.searchsorted(np.sort(w), w))"] = more and sorted:searchsorted(wide),
       ["bits(s.sum(0))"] = small:sum(0),
       ["bits(s.cumsum())"] = small:cumsum(),
       ["bits(s.cumsum(0))"] = more and small:cumsum(0),
       ["bits(np.vecdot(s, s))"] = more and small:vecdot(small),
       ["bits(np.median(s, 1))"] = more and small:median(1),
       ["np.histogram(s, 8, (-8, 8))[0].astype('u4')"] = small:histogram(8, { min = -8, max = 8 }),
-      ["bits(s.sum(0)[None])"] = more
-        and ctx:zeros("bf16", { 1, 100 }):put(ctx:zeros("u32", 30), small, { op = "sum", axis = 0 }),
+      ["bits(s.sum(0)[None])"] = more and row:put(firsts, small, { op = "sum", axis = 0 }),
       ["bits(np.arange(600))"] = ctx:arange("bf16", 600),
     } do
       local text = "(lambda w, s: " .. python .. ")(bf(x).astype('f8'), bf(y).astype('f8'))"

@@ -98,7 +98,10 @@ function expression.valueOf(node, includes, nameOf)
     local converted, header = glsl.convert(name, operand.type, step.converted[place])
     operands[LETTERS[place]], includes[header] = converted, true
   end
-  if step.file then
+  if step.glsl == "$a" then
+    -- Its conversion has rounded the operand already, and a driver cannot tell that.
+    return operands.a
+  elseif step.file then
     local line = ('#include "array/%s.glsl"\n'):format(step.file)
     local isDouble = promotion.part(step.converted[#step.converted]).name == "f64"
     includes[isDouble and "#define GPU_DOUBLE\n" .. line .. "#undef GPU_DOUBLE\n" or line] = true
