@@ -7,6 +7,7 @@
 enum { PROPERTIES_TYPE = 1000506001, COMPONENT_BFLOAT = 1000141000, SCOPE_SUBGROUP = 3 };
 
 // VkCooperativeMatrixPropertiesKHR
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): Vulkan fixes the order
 struct MatrixProperties {
   uint32_t structure;
   void *next;

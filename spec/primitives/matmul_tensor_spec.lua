@@ -38,14 +38,14 @@ local function only(tile, changes)
   return { tensorSizes = sizes }
 end
 
-local SLABS = only { 2, 2, 1, 2, steps = 2, speed = 1 }
+local SLABS = only { 2, 2, 1, 2, steps = 2, ahead = 2, speed = 1 }
 local PACKED = only { 2, 2, 2, 1, steps = 2, speed = 1, packs = true }
 
 -- Checks a product against plain Lua, and that the tuning's one tile computed it.
 local function multiply(way, a, b, options)
-  local names = tuning.with(ctx, way, matrices.launches, matrices.check, a, b, options)
-  local wanted = way.tensorSizes.tiles[1].packs and "matmul pack,matmul tensor" or "matmul tensor"
-  helper.contains(table.concat(names, ","), wanted)
+  local list = tuning.with(ctx, way, matrices.launches, matrices.check, a, b, options)
+  local names, packs = table.concat(list, ","), way.tensorSizes.tiles[1].packs
+  helper.contains(names, packs and "matmul pack,matmul tensor" or "matmul tensor")
   return names
 end
 
@@ -70,7 +70,9 @@ describe("tensor cores", function()
   end)
 end)
 
-for name, way in pairs { ["through shared memory"] = SLABS, packed = PACKED } do
+-- Other GPUs may hold an element in several lanes, and so are never given packed operands.
+for _, way in ipairs { SLABS, own ~= tensorSizes.gpu and PACKED or nil } do
+  local name = way == SLABS and "through shared memory" or "packed"
   describe(("a product on tensor cores, %s, #shaders"):format(name), function()
     it("rounds or wraps once to the operands' type, or gives 32 bits", function()
       for place, t in ipairs(needTypes()) do
@@ -109,7 +111,8 @@ for name, way in pairs { ["through shared memory"] = SLABS, packed = PACKED } do
       local cutting = only(way.tensorSizes.tiles[1], { terms = 64, busy = 2 ^ 20 })
       cutting.launchTerms = 2 ^ 18
       local names = multiply(cutting, sample({ 2, 40, 200 }, t), sample({ 2, 200, 72 }, t))
-      helper.contains(table.concat(names, ","), "matmul tensor,matmul tensor,matmul")
+      helper.contains(names, "matmul tensor,matmul tensor")
+      assert.equal("matmul", names:match "[^,]*$")
     end)
 
     it("takes a strided out, in a stream and in a graph", function()
