@@ -116,6 +116,27 @@ describe("a product of a few vectors by a matrix #shaders", function()
   end)
 end)
 
+describe("a thin product on the least device #shaders", function()
+  it("is right for seeded shapes, types and views", function()
+    local random = helper.random(5)
+    local names = { "f16", "bf16", "f32", "u8", "i16", "i64" }
+    names[#names + 1] = ctx:info().features.f64 and "f64" or nil
+    local function operand(shape, t)
+      return helper.pick(random, { sample, transposed })(shape, t)
+    end
+    local least = { family = "gpu", threads = 128, sharedBytes = 16384, processors = 1 }
+    for _ = 1, thorough and 40 or 3 do
+      local t, inner = helper.pick(random, names), helper.pick(random, { 1, 7, 40, 131, 264 })
+      local rows, columns = random(1, 8), helper.pick(random, { 16, 33, 72 })
+      if random() < 0.3 then
+        rows, columns = columns, rows
+      end
+      local a, b = operand({ random(1, 2), rows, inner }, t), operand({ 2, inner, columns }, t)
+      tuning.with(ctx, least, check, a, b, t == "i16" and { type = "i32" } or nil)
+    end
+  end)
+end)
+
 describe("the tiles of a GPU #shaders", function()
   it("are right for 16 and 32 rows of f32, and for f64", function()
     helper.needFeature "f64"
@@ -138,6 +159,17 @@ describe("a product of complex matrices", function()
       check(transposed({ 1, 5 }, t), transposed({ 5, 9 }, t), { out = ctx:zeros(t, { 1, 9 }) })
       check(sample({ 4, 5 }, "f32"), sample({ 5, 2 }, t))
     end
+  end)
+
+  it("runs in a stream, and replays in a graph", function()
+    local a, b = sample({ 4, 5 }, "c64"), transposed({ 5, 2 }, "c64")
+    local graph, result = ctx:record(function()
+      return a:matmul(b)
+    end)
+    a:write(sample({ 4, 5 }, "c64"))
+    graph:replay()
+    helper.same(matrices.product(a, b), helper.flatten(result:toTable(), 2))
+    ctx:stream():run(check, a, b)
   end)
 
   it("drops a vector's axis, and conjugates nothing", function()

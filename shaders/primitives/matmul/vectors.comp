@@ -58,7 +58,7 @@ Sum addLanes(uint place, uint first, uint count) {
   return sum;
 }
 
-// Where there are more invocations than results, several first add a share of the lanes each.
+// Adds up the lanes. Where there are more invocations than results, each first adds a share.
 void storeSums(uint matrix, uvec2 corner) {
   const uint SHARES = max(min(THREADS / RESULTS, LANES / 8u), 1u), SHARE = LANES / SHARES;
   uint thread = gl_LocalInvocationID.x;

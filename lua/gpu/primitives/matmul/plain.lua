@@ -10,10 +10,12 @@ local plain = {}
 
 local MAX_TERMS, loadsRuns, runsAlongInner =
   operands.MAX_TERMS, operands.loadsRuns, operands.runsAlongInner
-local DOT_THREADS, MOST_LANES = 128, 32
+local DOT_THREADS = 128
+-- A part of the inner axis is at most so many times MAX_TERMS long, to fit its bits of an argument.
+local MOST_LANES = 32
 
 ---@type fun(ctx: gpu.Context, file: string, macros: string, ...: gpu.Type): gpu.Kernel
-local kernelOf = cache.shader(function(ctx, file, macros, left, right, result)
+local kernelOf = cache.shader(function(_, file, macros, left, right, result)
   local sum = operands.sumType(result)
   local text = macros
     .. prelude.new({ Left = left, Right = right, Result = result })
@@ -29,7 +31,7 @@ end)
 ---@param ctx gpu.Context
 ---@param product gpu.matmul.Product
 ---@param file string
----@param macros table<string, integer|boolean>
+---@param macros table<string, integer|boolean|nil>
 ---@param span integer
 ---@param groups integer
 ---@return gpu.matmul.Grid
@@ -147,33 +149,53 @@ end
 ---@param product gpu.matmul.Product
 ---@param walk gpu.matmul.Walk
 ---@return table<string, any> macros as vectors.comp explains them
----@return number tiles
 local function fit(device, product, walk)
   local vectors, alongInner = product.left.outer, runsAlongInner(product.right)
-  local threads, lanes, unroll = walk.threads, walk.lanes, walk.unroll
   local width = runWidth(product, alongInner)
-  local rows, own =
-    walk.rows or vectors == 1 and 1 or vectors <= 4 and 4 or 8, walk.columns or width
+  local threads, lanes, unroll, columns = walk[1], walk[2], walk[3], walk[4] or width
+  local rows = walk.rows or vectors == 1 and 1 or vectors <= 4 and 4 or 8
   if width == 1 then
     -- With single elements, it takes more loads to keep the memory busy, and to fill its lines.
     unroll, lanes = 4 * unroll, alongInner and lanes or math.ceil(lanes / 4)
   end
-  local threadBytes = (rows * own + 1) * operands.sumType(product.type).size
+  local threadBytes = (rows * columns + 1) * operands.sumType(product.type).size
   while threads > device.threads or threads * threadBytes > device.sharedBytes do
     threads, lanes = threads / 2, math.ceil(lanes / 2)
   end
-  local tiles = math.ceil(vectors / rows) * math.ceil(product.right.outer * lanes / threads / own)
   return {
     THREADS = threads,
     LANES = lanes,
     UNROLL = unroll,
     ROWS = rows,
-    OWN_COLUMNS = own,
+    OWN_COLUMNS = columns,
     WIDTH = width,
     ALONG_INNER = alongInner,
     SWAPPED = product.swapped or false,
-  },
-    tiles * operands.matrices(product)
+  }
+end
+
+---@param ctx gpu.Context
+---@param product gpu.matmul.Product
+---@param walk gpu.matmul.Walk
+---@return gpu.matmul.Grid? grid if the walk suits the product
+local function tryWalk(ctx, product, walk)
+  local device, vectors, columns = tuning.of(ctx), product.left.outer, product.right.outer
+  if vectors > walk.vectors or product.inner < walk.inner or columns < walk.outer then
+    return nil
+  end
+  local size, macros = sizes.of(device), fit(device, product, walk)
+  local threads, lanes, width = macros.THREADS, macros.LANES, macros.WIDTH
+  local across = math.ceil(columns * lanes / threads / macros.OWN_COLUMNS)
+  local tiles = math.ceil(vectors / macros.ROWS) * across * operands.matrices(product)
+  local load = tiles * threads / device.processors
+  if load < (walk.leastLoad or 0) or load > (walk.mostLoad or math.huge) then
+    return nil
+  end
+  local step = lanes * (macros.ALONG_INNER and width or 1)
+  local least = math.max(size.vectorSteps * step, size.tileTerms)
+  local most = MAX_TERMS * math.min(lanes, MOST_LANES)
+  local span, parts = operands.cut(product, size.busyVectors / load, least, most, width)
+  return newGrid(ctx, product, "vectors.comp", macros, span, tiles * parts)
 end
 
 ---@param ctx gpu.Context
@@ -181,25 +203,11 @@ end
 ---@return gpu.matmul.Grid? grid unless another kernel serves better
 function plain.vectors(ctx, product)
   product = product.right.outer < product.left.outer and operands.swap(product) or product
-  local device, alongInner = tuning.of(ctx), runsAlongInner(product.right)
-  local size = sizes.of(device)
-  for _, walk in ipairs(alongInner and size.along or size.across) do
-    local macros, tiles = fit(device, product, walk)
-    local lanes, load = macros.LANES, tiles * macros.THREADS / device.processors
-    local suits = product.left.outer <= walk.vectors
-      and product.inner >= walk.inner
-      and product.right.outer >= walk.outer
-    if suits and load >= (walk.leastLoad or 0) and load <= (walk.mostLoad or math.huge) then
-      local least = size.vectorSteps * lanes * (alongInner and macros.WIDTH or 1)
-      local most = MAX_TERMS * math.min(lanes, MOST_LANES)
-      local span, parts = operands.cut(
-        product,
-        size.busyVectors / load,
-        math.max(least, size.tileTerms),
-        most,
-        macros.WIDTH
-      )
-      return newGrid(ctx, product, "vectors.comp", macros, span, tiles * parts)
+  local size = sizes.of(tuning.of(ctx))
+  for _, walk in ipairs(runsAlongInner(product.right) and size.along or size.across) do
+    local grid = tryWalk(ctx, product, walk)
+    if grid then
+      return grid
     end
   end
 end

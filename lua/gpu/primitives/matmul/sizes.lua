@@ -20,19 +20,17 @@ local WIDE = { 32, 128, 16, 8, 8, speed = 0.9, needsVectors = true, mostRows = 3
 local FLAT = { 16, 128, 16, 4, 8, speed = 0.6, needsVectors = true, mostRows = 16 }
 local DOUBLE_LARGE = { 128, 128, 8, 8, 8, speed = 1, needsVectors = true }
 
----A way to run vectors.comp. The first that suits a product is taken. Its load is the number of
----invocations that it gives each processor, before the inner axis is cut.
+---A way to run vectors.comp: its THREADS, LANES and UNROLL, and OWN_COLUMNS unless that is a run.
+---The first that suits a product is taken. Its load is the number of invocations that it gives
+---each processor, before the inner axis is cut.
 ---@class gpu.matmul.Walk
+---@field [integer] integer
+---@field rows integer? of a workgroup, if not all the vectors
 ---@field vectors integer the most that it takes
 ---@field inner integer the least length of the matrix along that axis
 ---@field outer integer
 ---@field leastLoad integer?
 ---@field mostLoad integer?
----@field threads integer
----@field lanes integer that share a sum
----@field unroll integer
----@field rows integer? of a workgroup, if not all
----@field columns integer? of an invocation, where runs lie along the inner axis
 
 ---@class gpu.matmul.Sizes
 ---@field tiles table<string, gpu.matmul.Tile[]> by the type of a sum, or "narrow" for 4 bytes
@@ -51,36 +49,19 @@ local COMMON = {
   mostVectors = 8,
   ---@type gpu.matmul.Walk[]
   along = {
-    { vectors = 1, inner = 1536, outer = 16, threads = 128, lanes = 64, unroll = 4, columns = 1 },
-    { vectors = 4, inner = 1024, outer = 16, threads = 128, lanes = 128, unroll = 1, columns = 4 },
-    { vectors = 8, inner = 256, outer = 32, threads = 128, lanes = 32, unroll = 1, columns = 8 },
-    { vectors = 8, inner = 32, outer = 16, threads = 128, lanes = 8, unroll = 1, columns = 4 },
+    { 128, 64, 4, 1, vectors = 1, inner = 1536, outer = 16 },
+    { 128, 128, 1, 4, vectors = 4, inner = 1024, outer = 16 },
+    { 128, 32, 1, 8, vectors = 8, inner = 256, outer = 32 },
+    { 128, 8, 1, 4, vectors = 8, inner = 32, outer = 16 },
   },
   ---@type gpu.matmul.Walk[]
   across = {
-    {
-      vectors = 4,
-      inner = 64,
-      outer = 32,
-      leastLoad = 1024,
-      threads = 128,
-      lanes = 16,
-      unroll = 4,
-    },
-    {
-      vectors = 4,
-      inner = 128,
-      outer = 32,
-      leastLoad = 128,
-      threads = 512,
-      lanes = 64,
-      unroll = 4,
-    },
-    { vectors = 4, inner = 16384, outer = 32, threads = 512, lanes = 64, unroll = 4 },
-    { vectors = 4, inner = 1, outer = 512, leastLoad = 128, threads = 128, lanes = 1, unroll = 4 },
-    -- stylua: ignore
-    { vectors = 8, inner = 1, outer = 16, mostLoad = 2048, threads = 512, lanes = 256, unroll = 4,
-      rows = 1 },
+    { 128, 16, 4, vectors = 4, inner = 64, outer = 32, leastLoad = 1024 },
+    { 512, 64, 4, vectors = 4, inner = 128, outer = 32, leastLoad = 128 },
+    { 512, 64, 4, vectors = 4, inner = 16384, outer = 32 },
+    { 128, 1, 4, vectors = 4, inner = 1, outer = 512, leastLoad = 128 },
+    -- With few results, many narrow workgroups beat cutting the inner axis, which costs a launch.
+    { 512, 256, 4, rows = 1, vectors = 8, inner = 1, outer = 16, mostLoad = 2048 },
   },
 }
 
@@ -109,10 +90,8 @@ local FAMILIES = {
   -- A CPU takes seconds to compile a large tile.
   cpu = changed(COMMON, {
     tiles = { narrow = { SMALL }, f64 = { SMALL }, u64 = { SMALL } },
-    along = {
-      { vectors = 8, inner = 32, outer = 16, threads = 64, lanes = 16, unroll = 1, columns = 4 },
-    },
-    across = { { vectors = 8, inner = 32, outer = 16, threads = 64, lanes = 16, unroll = 2 } },
+    along = { { 64, 16, 1, 4, vectors = 8, inner = 32, outer = 16 } },
+    across = { { 64, 16, 2, vectors = 8, inner = 32, outer = 16 } },
   }),
 }
 
