@@ -43,32 +43,38 @@ local function newStepper(model, cache)
 end
 
 ---@param model llama.Model
+---@param cache llama.Cache
+---@param tokens gpu.Buffer
+---@return gpu.Buffer logits
+local function readPrompt(model, cache, tokens)
+  local logits
+  for first = 0, #tokens - 1, CHUNK do
+    local length = math.min(CHUNK, #tokens - first)
+    local positions = cache.positions:slice(0, first, length)
+    logits = model:forward(cache, tokens:slice(0, first, length), positions, spanOf(first + length))
+  end
+  return logits
+end
+
+---@param model llama.Model
 ---@param prompt integer[]
 ---@param settings llama.Settings
 ---@return fun(): integer?, gpu.Buffer? next gives each new token, and the logits behind it
 return function(model, prompt, settings)
-  local ctx, config = model.context, model.config
-  if #prompt == 0 or #prompt > config.positions then
-    error(
-      ("the prompt has %d tokens; the model takes 1 to %d"):format(#prompt, config.positions),
-      0
-    )
+  local ctx, most, stops = model.context, model.config.positions, model.config.stops
+  if #prompt == 0 or #prompt > most then
+    error(("the prompt has %d tokens; the model takes 1 to %d"):format(#prompt, most), 0)
   end
-  local count = math.min(settings.count, config.positions - #prompt)
-  local cache, tokens, logits =
-    model:newCache(spanOf(#prompt + count)), ctx:buffer("i32", prompt), nil
-  for first = 0, #prompt - 1, CHUNK do
-    local length = math.min(CHUNK, #prompt - first)
-    local positions = cache.positions:slice(0, first, length)
-    logits = model:forward(cache, tokens:slice(0, first, length), positions, spanOf(first + length))
-  end
+  local count = math.min(settings.count, most - #prompt)
+  local cache = model:newCache(spanOf(#prompt + count))
+  local logits = readPrompt(model, cache, ctx:buffer("i32", prompt))
   local chances = ctx:random("f32", count, { seed = settings.seed })
   local step, made, token = newStepper(model, cache), 0, nil
   return function()
     if made < count then
       logits = token and step(token, #prompt + made - 1) or logits
       token, made = draw(logits, settings, chances:at(0, made)), made + 1
-      return not config.stops[token] and token or nil, logits
+      return not stops[token] and token or nil, logits
     end
   end
 end

@@ -100,7 +100,7 @@ local function stageOf(added, normalized)
   for _, token in ipairs(added) do
     local isPlain = not (token.lstrip or token.rstrip or token.single_word)
     expect(isPlain, "the spacing of " .. token.content)
-    if token.normalized == normalized then
+    if (token.normalized or false) == normalized then
       tokens[token.content], choices[#choices + 1] = token.id, token.content:gsub("%p", "\\%0")
     end
   end

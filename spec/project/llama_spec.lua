@@ -92,7 +92,7 @@ describe("the Llama example's model #shaders", function()
     { "float16", rope = "old", tied = "False", files = 1, length = 1, tolerance = 2e-2 },
     { "bfloat16", rope = "new", tied = "True", files = 2, length = 513, tolerance = 1e-1 },
   } do
-    local name = "gives NumPy's logits in %s after %d tokens, with %s RoPE settings"
+    local name = "gives NumPy's logits in %s after a prompt of %d, with %s RoPE settings"
     it(name:format(case[1], case.length, case.rope), function()
       if case.length ~= 254 and not isThorough() then
         helper.skip "this compiles many kernels; set GPU_TEST_THOROUGH=1"
