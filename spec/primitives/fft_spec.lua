@@ -34,6 +34,12 @@ describe("a Fourier transform", function()
   local ctx = helper.context()
   local isThorough = os.getenv "GPU_TEST_THOROUGH" or ctx:info().kind ~= "cpu"
 
+  local function needThorough()
+    if not isThorough then
+      helper.skip "it needs a GPU or GPU_TEST_THOROUGH"
+    end
+  end
+
   -- Seeded noise that the host makes, so that no shader is compiled for it.
   local function noise(t, shape, seed)
     local random, count = helper.random(seed or 1), 1
@@ -122,7 +128,7 @@ describe("a Fourier transform", function()
   it("agrees with NumPy on random views, types and options #shaders", function()
     local random, cases = helper.random(18), {}
     local types = { "bool", "i16", "u64", "f16", "f32", "f32", "f64", "c64", "c64", "c64", "c128" }
-    for trial = 1, tonumber(isThorough) or isThorough and 40 or 2 do
+    for trial = 1, isThorough and 40 or 2 do
       local name, shape, axes, sizes = NAMES[trial % 4 + 1], {}, {}, {}
       local t, rank = types[random(name == "rfft" and 7 or #types)], random(isThorough and 4 or 2)
       for axis = 1, rank do
@@ -143,9 +149,7 @@ describe("a Fourier transform", function()
   end)
 
   it("keeps its accuracy in long transforms #shaders", function()
-    if not isThorough then
-      helper.skip "it needs a GPU or GPU_TEST_THOROUGH"
-    end
+    needThorough()
     local cases = {}
     for _, length in ipairs { 1009, 4096, 2 * 10007, 3 ^ 11, 2 ^ 20, 1000003 } do
       for _, t in ipairs { "f32", "f64" } do
@@ -253,6 +257,18 @@ describe("a Fourier transform", function()
       helper.near({ 1 }, { recorded:item(502).re }, 1e-5)
     end
   )
+
+  it("keeps at most 64 MiB of tables #shaders", function()
+    needThorough()
+    local own = helper.freshContext()
+    local x = own:ones("c64", 1)
+    -- Each of these needs a table of 32 MiB.
+    for size = 1000001, 1000004 do
+      x:fft({ size = size }):close()
+    end
+    own:synchronize()
+    assert.near(64, own:memory().active / 2 ^ 20, 1)
+  end)
 
   it("refuses what it cannot do, by name", function()
     local x, z = ctx:zeros("f32", { 2, 4 }), ctx:zeros("c64", { 2, 4 })
