@@ -16,6 +16,9 @@ local EDGES = { zero = 0, clamp = 1, wrap = 2, mirror = 3 }
 local MODES = { same = 0, full = 1, valid = 2 }
 -- The shaders tell a position before an axis from one after it by its sign.
 local MOST_REACH = 2 ^ 31 - 2 ^ 16
+-- A smaller kernel is summed directly on any device. That is one shader to compile, and is exact
+-- where the sums are, as with pixels and binomial weights.
+local LEAST_SPECTRAL_TAPS = 256
 
 ---An axis of the batch is one with a single tap. Strides are in elements.
 ---@class gpu.convolve.Axis
@@ -75,7 +78,7 @@ end, 2)
 ---@param kernel gpu.Buffer
 ---@param result gpu.Buffer
 ---@param mode string
----@return gpu.convolve.Axis[] axes at least four, with those of the batch merged
+---@return gpu.convolve.Axis[] axes at least four, with those of the batch merged where they can be
 local function axesOf(x, kernel, result, mode)
   local shape, taps, results, axes, batch = x.shape, kernel.shape, result.shape, {}, {}
   local strides, weightStrides = { x:strides(), result:strides() }, kernel:strides()
@@ -119,9 +122,8 @@ local planOf = cache.tuned(function(ctx, _, mode, edge, x, kernel, result)
   problem.sum = types.get(types.info(result.type).accumulator)
   problem.edge, problem.mode = EDGES[edge], MODES[mode]
   local plan, route = { direct = direct.plan(ctx, problem) }, tuning.of(ctx).convolveRoute
-  local other = promotion.isInexact(result.type)
-    and route ~= "direct"
-    and spectral.plan(ctx, problem)
+  local mayTransform = route == "spectral" or not route and kernel.count >= LEAST_SPECTRAL_TAPS
+  local other = mayTransform and promotion.isInexact(result.type) and spectral.plan(ctx, problem)
   plan.spectral = other and (route or other.cost < plan.direct.cost) and other or nil
   return plan
 end, 3)
@@ -139,13 +141,9 @@ local function queue(ctx, x, kernel, result, mode, edge)
     local dense = queue(ctx, x:isDense() and x or x:clone(), kernel, result:emptyLike(), mode, edge)
     return result:write(dense)
   end
-  local sum = plan.direct.problem.sum
+  local sum, isOnePass = plan.direct.problem.sum, not plan.spectral and plan.direct.launches == 1
   -- What one launch leaves for the next must not be rounded to a narrow float.
-  if
-    (plan.spectral or plan.direct.launches > 1)
-    and sum ~= result.type
-    and promotion.isFloat(sum)
-  then
+  if not isOnePass and sum ~= result.type and promotion.isFloat(sum) then
     return result:assign(queue(ctx, x, kernel, ctx:empty(sum, result.shape), mode, edge))
   elseif plan.spectral then
     spectral.queue(plan.spectral, x, kernel, result)
