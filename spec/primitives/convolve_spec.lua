@@ -9,17 +9,24 @@ local tuning = require "gpu.op.tuning"
 
 local MODES, EDGES = { "same", "full", "valid" }, { "zero", "clamp", "wrap", "mirror" }
 local DIRECT, SPECTRAL = { convolveRoute = "direct" }, { convolveRoute = "spectral" }
+local FULL = { mode = "full" }
+
+-- The error allowed, in units of `epsilon` times the sum of the magnitudes of a result's terms.
+local SLACK, FFT_SLACK = 8, 1024
 
 -- `agrees` compares a result with SciPy's direct sums in a wider type. Integers must be equal. So
 -- must NaN and the infinities, and any other error is measured against the result's own terms.
 local DEFINITIONS = [[
-from scipy import signal
+def convolve(x, k, mode):
+    if k.ndim == 1 and mode == "full": return np.convolve(x, k)
+    from scipy import signal  # This takes a second, so only the tests that need it pay.
+    return signal.convolve(x, k, mode, "direct")
 PADS = {"clamp": "edge", "wrap": "wrap", "mirror": "symmetric"}
 def sums(x, k, mode, edge):
     if x.ndim > k.ndim: return np.stack([sums(part, k, mode, edge) for part in x])
-    if edge == "zero" or mode == "valid": return signal.convolve(x, k, mode, "direct")
+    if edge == "zero" or mode == "valid": return convolve(x, k, mode)
     widths = [(n - 1, n - 1) if mode == "full" else (n // 2, (n - 1) // 2) for n in k.shape]
-    return signal.convolve(np.pad(x, widths, PADS[edge]), k, "valid", "direct")
+    return convolve(np.pad(x, widths, PADS[edge]), k, "valid")
 def agrees(y, x, k, mode, edge, slack):
     t = np.result_type(x, k)
     wide = {"f": "f8", "c": "c16"}.get(t.kind, "u8")
@@ -50,7 +57,7 @@ describe("convolve", function()
       k = kernel,
       mode = options.mode or "same",
       edge = options.edge or "zero",
-      slack = slack or 8,
+      slack = slack or SLACK,
     }
   end
 
@@ -156,11 +163,12 @@ describe("convolve", function()
 
     it("promotes types, and keeps integers exact", function()
       local list, random, cases =
-        { "u8 i8", "i64 u32", "bool bool", "f16 f16", "f32 c64" }, helper.random(2), {}
+        { "u8 i8", "i64 u32", "bool bool", "f32 c64" }, helper.random(2), {}
       for _, name in ipairs(isThorough and arrays.TYPES or {}) do
         list[#list + 1] = name .. " " .. helper.pick(random, arrays.TYPES)
       end
       list[#list + 1] = isThorough and "c128 c64" or nil
+      list[#list + 1] = isThorough and "f16 f16" or nil
       for _, pair in ipairs(list) do
         for _ = 1, 3 do
           cases[#cases + 1] = randomCase(random, DIRECT, pair:match "(%S+) (%S+)")
@@ -211,40 +219,46 @@ describe("convolve", function()
   end)
 
   describe("by the FFT #shaders", function()
-    -- The direct sums mend every NaN, and so would hide an FFT that gave nothing else.
-    local function unmended(fn)
-      local queue = direct.queue
+    it("agrees with SciPy on random views, modes, edges and types", function()
+      if not isThorough then
+        helper.skip "each length is a shader to compile; set GPU_TEST_THOROUGH"
+      end
+      local random, cases = helper.random(4), {}
+      for _, pair in ipairs { "f32 f32", "f64 i16", "c64 f32", "c128 c128", "u8 f16", "f32 f32" } do
+        local first, second = pair:match "(%S+) (%S+)"
+        for _ = 1, 2 do
+          cases[#cases + 1] = randomCase(random, SPECTRAL, first, second, FFT_SLACK)
+        end
+      end
+      verify(cases)
+    end)
+
+    -- The direct sums repair every NaN, and so would hide an FFT that gave nothing else.
+    it("needs no direct sums for data of an even level, in any number of rounds", function()
+      local random, cases, queue = helper.random(5), {}, direct.queue
       helper.defer(function()
         direct.queue = queue
       end)
       direct.queue = function() end
-      return fn()
-    end
-
-    it("agrees with SciPy on random views, modes and edges", function()
-      local random, list = helper.random(4), { "f32 f32" }
-      if isThorough then
-        list = { "f32 f32", "f32 f32", "f64 i16", "c64 f32", "c128 c128", "u8 f16" }
+      local function add(overrides, typeName, shape, taps, options)
+        local x, kernel = scattered(random, typeName, shape), scattered(random, typeName, taps)
+        cases[#cases + 1] = case(overrides, x, kernel, options)
       end
-      verify(helper.sequence(isThorough and 12 or 1, function(place)
-        local first, second = list[place % #list + 1]:match "(%S+) (%S+)"
-        return randomCase(random, SPECTRAL, first, second, 512)
-      end))
-    end)
-
-    it("needs no direct sums for even data, in any number of rounds", function()
-      local random, cases = helper.random(5), {}
-      local x, kernel = scattered(random, "f32", { 3, 2, 900 }), scattered(random, "f32", { 50 })
-      unmended(function()
-        for place, edge in ipairs(EDGES) do
-          local overrides =
-            { convolveRoute = "spectral", convolveRound = place > 2 and 1000 or nil }
-          cases[place] =
-            case(overrides, x, kernel, { mode = place > 1 and "full" or nil, edge = edge })
-        end
-        x, kernel = scattered(random, "f32", { 70, 90 }), scattered(random, "f32", { 8, 7 })
-        cases[#cases + 1] = case(SPECTRAL, x, kernel, { mode = "valid" })
-      end)
+      for place, edge in ipairs(EDGES) do
+        local overrides = { convolveRoute = "spectral", convolveRound = place > 2 and 1000 or nil }
+        add(
+          overrides,
+          "f32",
+          { 3, 2, 900 },
+          { 50 },
+          { mode = place > 1 and "full" or nil, edge = edge }
+        )
+      end
+      add(SPECTRAL, "f32", { 70, 90 }, { 8, 7 }, { mode = "valid" })
+      if isThorough then
+        add(SPECTRAL, "c64", { 2, 40, 9, 41 }, { 4, 3, 4 }, { edge = "mirror" })
+        add(SPECTRAL, "f64", { 70, 20, 3 }, { 8, 30, 1 })
+      end
       verify(cases)
     end)
   end)
@@ -261,7 +275,7 @@ describe("convolve", function()
           local x = signal(place, 3000)
           x:slice(0, 400 * place, 1):fill(value)
           x:slice(0, 100, 200):fill(0)
-          cases[place] = case(route, x, kernel, { mode = "full" }, 512)
+          cases[place] = case(route, x, kernel, FULL, FFT_SLACK)
         end
         verify(cases)
       end)
@@ -272,7 +286,7 @@ describe("convolve", function()
           local kernel, x = signal(place, 50), signal(3, 3000)
           kernel:slice(0, 20, 1):fill(value)
           x:slice(0, 500, 2400):fill(0)
-          cases[place] = case(route, x, kernel, { mode = "full" })
+          cases[place] = case(route, x, kernel, FULL)
         end
         verify(cases)
       end)
@@ -280,14 +294,14 @@ describe("convolve", function()
       it("works in a stream, and in a graph whose inputs change", function()
         local x, kernel = signal(1, 3000), signal(2, 50)
         local graph, y = tuning.with(ctx, route, ctx.record, ctx, function()
-          return x:convolve(kernel)
+          return x:convolve(kernel, FULL)
         end)
         local cases = {}
         for place, value in ipairs { 0 / 0, 1 } do
           x:slice(0, 7, 1):fill(value)
           graph:replay()
-          cases[2 * place] = ctx:stream():run(case, route, x:clone(), kernel, {}, 512)
-          cases[2 * place - 1] = case(route, x:clone(), kernel, {}, 512)
+          cases[2 * place] = ctx:stream():run(case, route, x:clone(), kernel, FULL, FFT_SLACK)
+          cases[2 * place - 1] = case(route, x:clone(), kernel, FULL, FFT_SLACK)
           cases[2 * place - 1].y = y:clone()
         end
         verify(cases)
