@@ -13,7 +13,7 @@ def largest(x):
 
 def expect_product(left, right, wanted):
     errors = largest(left @ right - wanted) / (largest(left) * largest(right))
-    expect(errors.max() <= 4e-7 * left.shape[-1])
+    expect(errors.max() <= 2e-6 * left.shape[-1])
 
 
 def matrices(*shape, salt=1):

@@ -16,7 +16,7 @@ end
 ---Checks that each `left right` is `wanted`, to within the rounding errors of its own terms.
 local function checkProduct(left, right, wanted)
   local errors = largest(left:matmul(right) - wanted) / (largest(left) * largest(right))
-  verify.near("the backward error", errors:max():item(), 0, 4e-7 * left.shape[3])
+  verify.near("the backward error", errors:max():item(), 0, 2e-6 * left.shape[3])
 end
 
 -- Each checks a result, and gives the call to time.

@@ -2,9 +2,8 @@
 // 4.2). A workgroup has SLOTS of them, and an invocation holds a row in registers. The result may
 // be the very elements of `a`, of which only the lower triangle counts.
 //
-// Each step finishes a column, shares it from the diagonal down, and moves the other columns down
-// by one register, so that every step is the same code. The roots are taken at the end and side by
-// side, since every step waits for the one before.
+// Each step shares a column through a tile, as a row of it. The roots are taken at the end and side
+// by side, since every step waits for the one before.
 #version 460
 #include "array/math/sqrt.glsl"
 #include "common.glsl"
@@ -19,38 +18,39 @@ layout(push_constant, scalar) uniform Arguments {
   uint matrices, order;
 };
 
-// The spare vector spreads a row over the banks.
-shared Quad columns[SLOTS][ORDER][ORDER / 4 + 1];
+// The spare elements spread a column over the banks.
+shared Value tiles[SLOTS][ORDER][ORDER + 4];
 
 void main() {
   uint slot = gl_LocalInvocationID.x / ORDER, lane = gl_LocalInvocationID.x % ORDER;
   uint matrix = groupNumber() * SLOTS + slot, last = order - 1u;
-  uint64_t start = indexOf(aSteps, min(matrix, matrices - 1u), min(lane, last), 0u);
-  Value own[ORDER], line[ORDER];
-  [[unroll]] for (uint column = 0u; column < ORDER; column++) {
-    own[column] = loadValue(a, start + uint64_t(min(column, last)) * aSteps.z);
+  Value own[ORDER];
+  [[unroll]] for (uint row = 0u; row < ORDER; row++) {
+    uint64_t index = indexOf(aSteps, min(matrix, matrices - 1u), min(row, last), min(lane, last));
+    own[row] = loadValue(a, index);
   }
+  [[unroll]] for (uint row = 0u; row < ORDER; row++) tiles[slot][lane][row] = own[row];
+  barrier();
+  [[unroll]] for (uint item = 0u; item < ORDER; item++) own[item] = tiles[slot][item][lane];
 
-  [[dont_unroll]] for (uint step = 0u; step < order; step++) {
-    if (lane >= step) ITEM(columns[slot][step], lane - step) = own[0];
+  [[unroll]] for (uint step = 0u; step < ORDER; step++) {
+    tiles[slot][step][lane] = own[step];
     barrier();
-    READ_LINE(columns[slot][step], line)
-    Value factor = divide(own[0], divisorOf(line[0]));
-    [[unroll]] for (uint column = 1u; column < ORDER; column++) {
-      own[column - 1u] = fma(-factor, line[column], own[column]);
+    Value factor = divide(own[step], divisorOf(tiles[slot][step][step]));
+    [[unroll]] for (uint column = step + 1u; column < ORDER; column++) {
+      own[column] = fma(-factor, tiles[slot][step][column], own[column]);
     }
   }
 
   if (matrix >= matrices || lane > last) return;
-  Value pivot = columns[slot][lane][0].x, root = gpu_sqrt(pivot);
+  Value pivot = tiles[slot][lane][lane], root = gpu_sqrt(pivot);
   if (!(pivot > 0.0) || !gpu_isFinite(pivot)) {
     reportMatrix(gpu_record, FAULT_OF_DEFINITENESS, matrix, matrices);
   }
   Divisor divisor = divisorOf(root);
-  start = indexOf(resultSteps, matrix, 0u, lane);
   [[unroll]] for (uint row = 0u; row < ORDER; row++) {
-    Value value = divide(ITEM(columns[slot][lane], row - min(row, lane)), divisor);
+    Value value = divide(tiles[slot][lane][row], divisor);
     value = row > lane ? value : row == lane ? root : Value(0);
-    if (row <= last) storeValue(result, start + uint64_t(row) * resultSteps.y, value);
+    if (row <= last) storeValue(result, indexOf(resultSteps, matrix, row, lane), value);
   }
 }

@@ -25,8 +25,8 @@ Value readValue(ValueOut base, uint64_t index) {
   return loadValue(ValueIn(uint64_t(base)), index);
 }
 
-// A line of a matrix lies in shared memory as vectors, since drivers move an array of scalars one
-// at a time. ITEM is one element of such a line, and the others copy it from or to an array.
+// A line that a whole workgroup reads at every step lies in shared memory as vectors, for fewer
+// loads. ITEM is one element of such a line, and the others copy it from or to an array.
 #if VALUE_BYTES == 8
 #define Quad dvec4
 #else

@@ -21,8 +21,8 @@ layout(push_constant, scalar) uniform Arguments {
   uint matrices, order, columns, wanted;
 };
 
-// The spare vector spreads a column over the banks.
-shared Quad tiles[SLOTS][ORDER][ORDER / 4 + 1];
+// The spare elements spread a column over the banks. Lines of vectors take longer here.
+shared Value tiles[SLOTS][ORDER][ORDER + 4];
 shared uint bids[SLOTS][ORDER];
 
 #define SLOT (gl_LocalInvocationID.x / ORDER)
@@ -35,14 +35,14 @@ uint pivotRow(uint step) {
 
 // Neighbours load neighbouring columns, so the rows reach their invocations through the tile.
 void factor(uint matrix) {
-  Value own[ORDER], line[ORDER];
+  Value own[ORDER];
   [[unroll]] for (uint row = 0u; row < ORDER; row++) {
     own[row] = loadValue(a, indexOf(aSteps, matrix, min(row, order - 1u), min(LANE, order - 1u)));
   }
-  [[unroll]] for (uint row = 0u; row < ORDER; row++) ITEM(TILE[row], LANE) = own[row];
+  [[unroll]] for (uint row = 0u; row < ORDER; row++) TILE[row][LANE] = own[row];
   bids[SLOT][LANE] = 0u;
   barrier();
-  READ_LINE(TILE[LANE], own)
+  [[unroll]] for (uint column = 0u; column < ORDER; column++) own[column] = TILE[LANE][column];
 
   bool mayBid = LANE < order;
   [[unroll]] for (uint step = 0u; step < ORDER; step++) {
@@ -51,36 +51,35 @@ void factor(uint matrix) {
       barrier();
       if (pivotRow(step) == LANE) {
         mayBid = false;
-        WRITE_LINE(TILE[step], own)
+        [[unroll]] for (uint item = 0u; item < ORDER; item++) TILE[step][item] = own[item];
       }
       barrier();
-      READ_LINE(TILE[step], line)
-      own[step] = divide(own[step], divisorOfPivot(line[step]));
+      own[step] = divide(own[step], divisorOfPivot(TILE[step][step]));
       [[unroll]] for (uint column = step + 1u; column < ORDER; column++) {
-        own[column] = fma(-own[step], line[column], own[column]);
+        own[column] = fma(-own[step], TILE[step][column], own[column]);
       }
     }
   }
 }
 
 void substitute(uint matrix, uint column) {
-  Value x[ORDER], line[ORDER];
+  Value x[ORDER];
   [[unroll]] for (uint row = 0u; row < ORDER; row++) {
     uint source = pivotRow(min(row, order - 1u));
     x[row] = source == column ? Value(1) : Value(0);
     if (wanted == SOLUTION) x[row] = loadValue(b, indexOf(bSteps, matrix, source, column));
   }
   [[unroll]] for (uint row = 1u; row < ORDER; row++) {
-    READ_LINE(TILE[row], line)
-    [[unroll]] for (uint term = 0u; term < row; term++) x[row] = fma(-line[term], x[term], x[row]);
+    [[unroll]] for (uint term = 0u; term < row; term++) {
+      x[row] = fma(-TILE[row][term], x[term], x[row]);
+    }
   }
   [[unroll]] for (int row = ORDER - 1; row >= 0; row--) {
     if (row < order) {
-      READ_LINE(TILE[row], line)
       [[unroll]] for (int term = ORDER - 1; term > row; term--) {
-        x[row] = fma(-line[term], x[term], x[row]);
+        x[row] = fma(-TILE[row][term], x[term], x[row]);
       }
-      x[row] = divide(x[row], divisorOf(line[row]));
+      x[row] = divide(x[row], divisorOf(TILE[row][row]));
       storeValue(result, indexOf(resultSteps, matrix, row, column), x[row]);
     } else {
       x[row] = Value(0);
@@ -94,7 +93,7 @@ void main() {
   factor(min(matrix, matrices - 1u));
   if (matrix >= matrices) return;
   if (LANE < order) {
-    Value pivot = ITEM(TILE[LANE], LANE);
+    Value pivot = TILE[LANE][LANE];
     if (wanted == PIVOTS) {
       // Each pair of rows that were taken out of order turns the determinant's sign.
       for (uint step = 0u; step < LANE; step++) {
