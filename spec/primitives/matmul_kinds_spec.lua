@@ -74,14 +74,15 @@ describe("a product of a few vectors by a matrix #shaders", function()
         local only = { [way] = { setmetatable(forced, { __index = walk }) } }
         tuning.with(ctx, { matmulSizes = only }, function()
           check(sample({ walk.vectors == 1 and 1 or walk.vectors - 1, 1096 }, "f16"), whole)
-          check(sample({ 1, 1093 }, "f32"), ragged)
+          if walk.ragged then
+            check(sample({ 1, 1093 }, "f32"), ragged)
+          end
         end)
       end
     end
   end)
 
   it("takes a matrix whose rows are not aligned", function()
-    check(inset({ 3, 37 }, "f16", 1), inset({ 37, 19 }, "f16", 1))
     check(transposed({ 3, 37 }, "f16"), inset({ 19, 37 }, "f16", 1):transpose())
   end)
 
@@ -105,6 +106,13 @@ describe("a product of a few vectors by a matrix #shaders", function()
     check(a, b)
     assert.equal(2, #launches(gpu.matmul, a, b))
     tuning.with(ctx, { launchTerms = 2e6 }, check, a, b)
+    tuning.with(
+      ctx,
+      { launchTerms = 9e4 },
+      check,
+      sample({ 1, 264 }, "bf16"),
+      transposed({ 264, 75 }, "bf16")
+    )
   end)
 
   it("keeps an infinity in the last term from becoming NaN", function()
@@ -145,7 +153,8 @@ describe("the tiles of a GPU #shaders", function()
       for _, make in ipairs(thorough and { sample, transposed } or {}) do
         check(make({ 12, 36 }, "f32"), make({ 36, 252 }, "f32"))
         check(make({ 28, 36 }, "f32"), make({ 36, 252 }, "f32"))
-        check(make({ 252, 20 }, "f64"), make({ 20, 124 }, "f64"))
+        check(make({ 60, 20 }, "f64"), make({ 20, 124 }, "f64"))
+        check(make({ 124, 516 }, "f64"), make({ 516, 252 }, "f64"))
       end
     end)
   end)

@@ -5,6 +5,9 @@
 // ALONG_INNER and else across it. An invocation makes OWN_COLUMNS results for each vector, and
 // LANES invocations share them and add their sums in a fixed order. Each loads UNROLL steps of the
 // inner axis before it uses any, since only many loads in flight keep the memory busy.
+//
+// ONE_VECTOR says that there is no batch, and that the inner axis is whole. That spares divisions
+// before the first load, which delay a small product by up to a microsecond.
 #version 460
 #include "operands.glsl"
 
@@ -83,13 +86,20 @@ void main() {
   uint thread = gl_LocalInvocationID.x;
   uint lane = ALONG_INNER != 0 ? thread % LANES : thread / SLOTS;
   uint slot = ALONG_INNER != 0 ? thread / LANES : thread % SLOTS;
+#if ONE_VECTOR
+  uint matrix = 0u, terms = inner;
+  uvec2 corner = uvec2(0u, productGroup() * COLUMNS);
+  uint64_t starts[2] = uint64_t[](uint64_t(left), uint64_t(right));
+  if (corner.y >= columns) return;
+#else
   uvec2 tiles = uvec2(divideUp(rows, ROWS), divideUp(columns, COLUMNS));
   uint group = productGroup(), matrix = group / (tiles.x * tiles.y);
   uvec2 corner = uvec2(group % tiles.x * ROWS, group / tiles.x % tiles.y * COLUMNS);
-  uvec2 room = uvec2(rows, columns) - corner;
   uint64_t starts[2];
   uint terms = locate(matrix, starts);
   if (terms == 0u) return;
+#endif
+  uvec2 room = uvec2(rows, columns) - corner;
 
   // Past the edge, the tile's first line is read again, for results that are never stored.
   [[unroll]] for (uint row = 0u; row < ROWS; row++) {

@@ -93,11 +93,13 @@ function plain.tiles(ctx, product)
     local fits = threadsOf(tile) <= device.threads and sharedSums * sum.size <= device.sharedBytes
     local suits = (vectors or not tile.needsVectors)
       and product.left.outer <= (tile.mostRows or math.huge)
+      and product.inner >= (tile.leastInner or 0)
     local cost = weigh(device, product, tile)
     if fits and suits and cost < least then
       best, least = tile, cost
     end
   end
+  local _, span, groups = weigh(device, product, best)
   return newGrid(ctx, product, "tiles.comp", {
     LEFT_ALONG_INNER = left,
     RIGHT_ALONG_INNER = right,
@@ -108,7 +110,7 @@ function plain.tiles(ctx, product)
     DEPTH = best[3],
     OWN_ROWS = best[4],
     OWN_COLUMNS = best[5],
-  }, select(2, weigh(device, product, best)))
+  }, span, groups)
 end
 
 ---@param ctx gpu.Context
@@ -154,10 +156,8 @@ local function fit(device, product, walk)
   local width = runWidth(product, alongInner)
   local threads, lanes, unroll, columns = walk[1], walk[2], walk[3], walk[4] or width
   local rows = walk.rows or vectors == 1 and 1 or vectors <= 4 and 4 or 8
-  if width == 1 then
-    -- With single elements, it takes more loads to keep the memory busy, and to fill its lines.
-    unroll, lanes = 4 * unroll, alongInner and lanes or math.ceil(lanes / 4)
-  end
+  -- With single elements, it takes more loads to keep the memory busy.
+  unroll = width == 1 and 4 * unroll or unroll
   local threadBytes = (rows * columns + 1) * operands.sumType(product.type).size
   while threads > device.threads or threads * threadBytes > device.sharedBytes do
     threads, lanes = threads / 2, math.ceil(lanes / 2)
@@ -188,13 +188,15 @@ local function tryWalk(ctx, product, walk)
   local across = math.ceil(columns * lanes / threads / macros.OWN_COLUMNS)
   local tiles = math.ceil(vectors / macros.ROWS) * across * operands.matrices(product)
   local load = tiles * threads / device.processors
-  if load < (walk.leastLoad or 0) or load > (walk.mostLoad or math.huge) then
+  local isWithin = load >= (walk.leastLoad or 0) and load <= (walk.mostLoad or math.huge)
+  if not isWithin or width == 1 and not walk.ragged then
     return nil
   end
   local step = lanes * (macros.ALONG_INNER and width or 1)
   local least = math.max(size.vectorSteps * step, size.tileTerms)
   local most = MAX_TERMS * math.min(lanes, MOST_LANES)
   local span, parts = operands.cut(product, size.busyVectors / load, least, most, width)
+  macros.ONE_VECTOR = product.count == columns and parts == 1
   return newGrid(ctx, product, "vectors.comp", macros, span, tiles * parts)
 end
 
