@@ -13,24 +13,24 @@ local TYPICAL = 4.6
 ---@param spectrum any
 local function verifySums(ctx, x, spectrum)
   local shape, turns = { unpack(x.shape, 2) }, {}
-  for axis, length in ipairs(shape) do
-    local form = "float(uint64_t(coord[%d]) * k[%d] %% %du) / %d.0"
-    turns[axis] = form:format(axis - 1, axis - 1, length, length)
+  for axis = 1, #shape do
+    turns[axis] = ("float(uint64_t(coord[A]) * k[A] % n[A]) / float(n[A])"):gsub("A", axis - 1)
   end
   local kernel = ctx:kernel(
-    "uvec3 k, in c64 x, out c64 term",
+    "uvec3 n, uvec3 k, in c64 x, out c64 term",
     ([[
       float turn = %s, angle = 6.2831853 * (round(turn) - turn);
       term = x * cos(angle) + vec2(-x.y, x.x) * sin(angle);
     ]]):format(table.concat(turns, " + "))
   )
+  local lengths = { shape[1], shape[2] or 1, shape[3] or 1 }
   for sample = 1, 4 do
     local at = { 0, 0, 0, 0 }
     for axis, length in ipairs(spectrum.shape) do
       at[axis] = sample == 1 and length - 1 or data.hashAt(sample, axis) % length
     end
     local signal = x:at(0, at[1]):astype "c64"
-    local sum = kernel({ unpack(at, 2) }, signal, signal:emptyLike()):sum():item()
+    local sum = kernel(lengths, { unpack(at, 2) }, signal, signal:emptyLike()):sum():item()
     local got = spectrum:item(unpack(at, 1, #shape + 1))
     local tolerance = 1e-3 * TYPICAL * math.sqrt(signal.count)
     verify.near("a real part", got.re, sum.re, tolerance)
@@ -42,7 +42,7 @@ end
 ---@param name "fft"|"rfft"|"irfft"
 ---@param rows integer
 ---@param sizes integer[] of the axes that are transformed
----@param target number|false
+---@param target number
 ---@return bench.Case
 local function transform(scale, name, rows, sizes, target)
   local shape, count, words = { rows, unpack(sizes) }, rows, {}
@@ -78,18 +78,18 @@ return function(scale)
   local side, edge = math.sqrt(count / 4), math.floor((count / 4) ^ (1 / 3) + 0.5)
   for _, name in ipairs { "fft", "rfft", "irfft" } do
     for _, case in ipairs {
-      { count / 256, { 256 }, 0.9 },
-      { count / 1024, { 1000 }, 0.9 },
-      { count / 1024, { 1024 }, 0.9 },
-      { count / 4096, { 4096 }, 0.9 },
-      { count / 1024, { 1009 }, name == "fft" and 1.5 },
-      { 1, { count / 64 }, 0.9 },
-      { 1, { count / 4 }, 0.9 },
-      { 1, { side, side }, 0.9 },
-      { 1, { edge, edge, edge }, 0.9 },
+      { count / 256, { 256 } },
+      { count / 1024, { 1000 } },
+      { count / 1024, { 1024 } },
+      { count / 4096, { 4096 } },
+      { 1, { count / 64 } },
+      { 1, { count / 4 } },
+      { 1, { side, side } },
+      { 1, { edge, edge, edge } },
     } do
-      cases[#cases + 1] = transform(scale, name, unpack(case))
+      cases[#cases + 1] = transform(scale, name, case[1], case[2], 0.9)
     end
   end
+  cases[#cases + 1] = transform(scale, "fft", count / 1024, { 1009 }, 1.5)
   return cases
 end

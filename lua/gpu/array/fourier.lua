@@ -103,7 +103,7 @@ for name in pairs(KINDS) do
     if x.count == 0 then
       return result:fill(0)
     end
-    fft.run(ctx, request, x, result)
+    fft.run(ctx, request, x, result, options.out ~= nil)
     return result
   end
 end

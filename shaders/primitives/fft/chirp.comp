@@ -1,6 +1,6 @@
-// The chirp exp(-pi i k^2 / n) of Bluestein's method ("A linear filtering approach to the computation
-// of discrete Fourier transform", 1970), for -n < k < n, laid around a circle of `padded` points with
-// zeros between its ends. It assumes nothing of the device.
+// The chirp exp(-pi i k^2 / n) of Bluestein's method ("A linear filtering approach to the
+// computation of discrete Fourier transform", 1970), for -n < k < n, laid around a circle of
+// `padded` points with zeros between its ends. It assumes nothing of the device.
 #version 460
 
 #include "primitives/fft/roots.glsl"

@@ -1,10 +1,12 @@
 // One pass of a fast Fourier transform, in Stockham's self-sorting order (Van Loan, "Computational
-// Frameworks for the Fast Fourier Transform", 1992). It assumes nothing of the device, and has no loop.
+// Frameworks for the Fast Fourier Transform", 1992). It assumes nothing of the device, and has no
+// loop.
 //
 // A workgroup transforms LINES lines of POINTS points, with LINE_THREADS threads for each. A short
 // row is one line. A long one takes several passes, each of which is one stage of the same method
-// with a radix of POINTS. lua/gpu/primitives/fft/stages.lua writes the macro STAGES from the radices
-// of a line: threads keep points in registers, and only exchange them through shared memory.
+// with a radix of POINTS. lua/gpu/primitives/fft/stages.lua writes the macro STAGES from the
+// radices of a line: threads keep points in registers, and only exchange them through shared
+// memory.
 //
 // A line is read whole before any of it is written, so a pass that leaves each line where it was
 // may run in place.
@@ -31,8 +33,9 @@ void takeLine(bool across) {
 }
 
 #if IS_SPLIT
-#define FETCH(place) fetch(part + (place) * parts)
-#define DELIVER(place, point) deliver((part - phase) * POINTS + phase + (place) * before, point)
+#define FETCH(place, further) fetch(part + (place + further) * parts, 0u)
+#define DELIVER(place, further, point) \
+  deliver((part - phase) * POINTS + phase + (place + further) * before, 0u, point)
 #else
 #define FETCH fetch
 #define DELIVER deliver

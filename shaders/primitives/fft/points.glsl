@@ -1,9 +1,9 @@
 // The arguments of a step of a Fourier transform, and how it reads and writes the points of a row.
 // lua/gpu/primitives/fft/kernels.lua defines the macros.
 //
-// Each row is cut into `parts` lines, and a launch numbers all its lines so that neighbours lie close
-// together in memory. Every step computes a forward transform: an inverse one is the same between
-// two conjugations, which `sourceSign` and `scale` make.
+// Each row is cut into `parts` lines, and a launch numbers all its lines so that neighbours lie
+// close together in memory. Every step computes a forward transform: an inverse one is the same
+// between two conjugations, which `sourceSign` and `scale` make.
 #include "primitives/fft/roots.glsl"
 
 ARGUMENTS_LAYOUT uniform Arguments {
@@ -41,32 +41,39 @@ void findLine(uint line) {
 
 #define SOURCE_STRIDE (SOURCE_IS_DENSE != 0 ? uint64_t(INPUT_BYTES) : strides[OUTER_RANK])
 #define TARGET_STRIDE (TARGET_IS_DENSE != 0 ? uint64_t(OUTPUT_BYTES) : strides[2 * OUTER_RANK + 1])
-#define SOURCE_AT(index) (uint64_t(source) + rowOffsets[0] + (index) * SOURCE_STRIDE)
-#define TARGET_AT(index) (uint64_t(target) + rowOffsets[1] + (index) * TARGET_STRIDE)
+
+// An index comes in two terms, of which `further` is a constant. Added last and in 64 bits, it
+// becomes part of the instruction, so that all the points of a thread share one address.
+#define SOURCE_AT(start, further) \
+  (uint64_t(source) + rowOffsets[0] + (start) * SOURCE_STRIDE + (further) * SOURCE_STRIDE)
+#define TARGET_AT(start, further) \
+  (uint64_t(target) + rowOffsets[1] + (start) * TARGET_STRIDE + (further) * TARGET_STRIDE)
 
 // Zeros follow a short row. Its last element is read in their place, so no load waits for a branch.
-Complex element(uint index) {
+Complex element(uint start, uint further) {
 #if SOURCE_IS_SHORT
-  Input given = loadInput(InputIn(SOURCE_AT(min(index, available - 1u))), 0ul);
-  return index < available ? TO_COMPLEX : Complex(0);
+  Input given = loadInput(InputIn(SOURCE_AT(min(start + further, available - 1u), 0u)), 0ul);
+  return start + further < available ? TO_COMPLEX : Complex(0);
 #else
-  Input given = loadInput(InputIn(SOURCE_AT(index)), 0ul);
+  Input given = loadInput(InputIn(SOURCE_AT(start, further)), 0ul);
   return TO_COMPLEX;
 #endif
 }
 
-Complex fetch(uint position) {
+Complex fetch(uint start, uint further) {
+  uint position = start + further;
 #if SOURCE_IS_PAIRS && SOURCE_IS_ALIGNED
-  Complex point = ComplexIn(SOURCE_AT(2u * position)).at[0];
+  Complex point = ComplexIn(SOURCE_AT(2u * start, 2u * further)).at[0];
 #elif SOURCE_IS_PAIRS
-  Complex point = Complex(element(2u * position).x, element(2u * position + 1u).x);
+  Complex point =
+      Complex(element(2u * start, 2u * further).x, element(2u * start, 2u * further + 1u).x);
 #elif SOURCE_IS_HALF
   // The spectrum of a real row, of odd length, is given only up to its middle.
   bool isMirrored = position > period / 2u && position < period;
-  Complex point = element(isMirrored ? period - position : position);
+  Complex point = element(isMirrored ? period - position : position, 0u);
   point.y = position == 0u ? Real(0) : isMirrored ? -point.y : point.y;
 #else
-  Complex point = element(position);
+  Complex point = element(start, further);
 #endif
   point.y *= sourceSign;
 #if HAS_SOURCE_FACTORS
@@ -76,7 +83,8 @@ Complex fetch(uint position) {
   return point;
 }
 
-void deliver(uint position, Complex point) {
+void deliver(uint start, uint further, Complex point) {
+  uint position = start + further;
 #if TARGET_IS_SHORT
   if (position >= (TARGET_IS_PAIRS != 0 ? wanted / 2u : wanted)) return;
 #endif
@@ -86,12 +94,12 @@ void deliver(uint position, Complex point) {
 #endif
   point *= scale;
 #if TARGET_IS_PAIRS && TARGET_IS_ALIGNED
-  ComplexOut(TARGET_AT(2u * position)).at[0] = point;
+  ComplexOut(TARGET_AT(2u * start, 2u * further)).at[0] = point;
 #elif TARGET_IS_PAIRS
-  OutputOut(TARGET_AT(2u * position)).at[0] = point.x;
-  OutputOut(TARGET_AT(2u * position + 1u)).at[0] = point.y;
+  OutputOut(TARGET_AT(2u * start, 2u * further)).at[0] = point.x;
+  OutputOut(TARGET_AT(2u * start, 2u * further + 1u)).at[0] = point.y;
 #else
-  OutputOut(TARGET_AT(position)).at[0] = Output(point);
+  OutputOut(TARGET_AT(start, further)).at[0] = Output(point);
 #endif
 }
 

@@ -1,4 +1,5 @@
-// Complex arithmetic and roots of unity, in the precision of the type Complex, whose parts are Real.
+// Complex arithmetic and roots of unity, in the precision of the type Complex, whose parts are
+// Real.
 
 #if COMPLEX_BYTES == 16
 #define Real double
@@ -32,8 +33,8 @@ Complex turn(Real angle) {
 }
 
 // exp(-2 pi i k / n), for k <= n <= 2^31. `unit` is pi / (2 n), which the host works out because a
-// device may divide poorly. Whole quarter turns are taken out in integers, which is exact even where
-// they wrap.
+// device may divide poorly. Whole quarter turns are taken out in integers, which is exact even
+// where they wrap.
 Complex root(uint k, uint n, Real unit) {
   uint quarters = uint(float(k) * (float(unit) * 2.5464791) + 0.5); // 8 / pi
   Complex turned = turn(Real(int(4u * k - quarters * n)) * unit);

@@ -10,9 +10,11 @@ void main() {
   uint first = groupNumber() * THREADS, middle = period / 2u;
   if (groupNumber() > (lines - 1u) / THREADS || gl_LocalInvocationIndex >= lines - first) return;
   findLine(first + gl_LocalInvocationIndex);
-  Complex low = fetch(part), high = fetch(part == 0u && IS_INVERSE == 0 ? 0u : middle - part);
+  // The transform of the pairs repeats after `middle` points. The spectrum has one more.
+  Complex low = fetch(part, 0u);
+  Complex high = fetch(part == 0u && IS_INVERSE == 0 ? 0u : middle - part, 0u);
   if (IS_INVERSE != 0 && part == 0u) low.y = high.y = Real(0);
   untangle(low, high, root(part, period, unit));
-  deliver(part, low);
-  if (IS_INVERSE == 0 || part > 0u) deliver(middle - part, high);
+  deliver(part, 0u, low);
+  if (IS_INVERSE == 0 || part > 0u) deliver(middle - part, 0u, high);
 }

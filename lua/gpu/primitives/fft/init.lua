@@ -18,8 +18,10 @@ end, 3)
 ---@param request gpu.fft.Request
 ---@param x gpu.Buffer not empty
 ---@param result gpu.Buffer
-function fft.run(ctx, request, x, result)
-  local made = planOf(ctx, request, core.layoutKey(result), (core.overlap(result, x)), x, result)
+---@param isGiven boolean whether the result is the caller's view, and not a new buffer
+function fft.run(ctx, request, x, result, isGiven)
+  local layout, overlap = isGiven and core.layoutKey(result), isGiven and core.overlap(result, x)
+  local made = planOf(ctx, request, layout, overlap, x, result)
   -- All memory is taken first, so that a call which lacks it leaves its result as it was.
   local buffers, tables = { x, result }, {}
   for holder, count in pairs(made.scratch) do

@@ -192,7 +192,7 @@ local function fetchSpectrum(writer)
   local code, jobs, stores = writer.code, mirrorJobs(writer), {}
   for _, job in ipairs(jobs) do
     for _, place in ipairs { job.number, job.mirror } do
-      local value = code:complex("fetch(%s)", place)
+      local value = code:complex("fetch(%s, 0u)", place)
       stores[#stores + 1] = { guard = job.guard, place = place, offset = 0, value = value }
     end
   end
@@ -218,14 +218,8 @@ local function deliverSpectrum(writer, results)
   for order, job in ipairs(mirrorJobs(writer)) do
     local low, high = values[2 * order - 1], values[2 * order]
     untangle(writer, job, low, high)
-    code:add(
-      "%s{ deliver(%s, %s); deliver(%s, %s); }",
-      job.guard,
-      job.number,
-      low,
-      job.mirror,
-      high
-    )
+    code:add("%sdeliver(%s, 0u, %s);", job.guard, job.number, low)
+    code:add("%sdeliver(%s, 0u, %s);", job.guard, job.mirror, high)
   end
 end
 
@@ -241,7 +235,7 @@ function stages.write(tile)
     values = fetchSpectrum(writer)
   else
     for order, point in ipairs(pointsOf(writer, radices[1], UNPADDED)) do
-      local form = point.least < used and "FETCH(%s + %du)" or "Complex(0)"
+      local form = point.least < used and "FETCH(%s, %du)" or "Complex(0)"
       values[order] = code:complex(form, point.place, point.offset)
     end
   end
@@ -255,7 +249,7 @@ function stages.write(tile)
     code:add "if (!isLive) return;"
     for _, point in ipairs(results) do
       if point.least < used then
-        code:add("%sDELIVER(%s + %du, %s);", point.guard, point.place, point.offset, point.value)
+        code:add("%sDELIVER(%s, %du, %s);", point.guard, point.place, point.offset, point.value)
       end
     end
   end

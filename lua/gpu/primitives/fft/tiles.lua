@@ -46,7 +46,8 @@ function tiles.fit(ctx, points, t, across)
   local device = tuning.of(ctx)
   local sizes = device.fftSizes or SIZES[device.family]
   -- A short row is shared among several threads, so that together they read adjacent memory.
-  local held = across and sizes.held or math.min(sizes.held, math.max(4, math.ceil(points / 16)))
+  local held = across and sizes.held
+    or math.min(sizes.held, math.max(4, math.ceil(math.sqrt(points))))
   local radices, lineThreads =
     lengths.radices(points, math.max(held, lengths.greatestFactor(points)))
   local threads, lines = math.min(sizes.threads, device.threads), 1
