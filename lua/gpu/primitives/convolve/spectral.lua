@@ -25,8 +25,8 @@ local ROUND_ELEMENTS, MOST_ELEMENTS = 2 ^ 23, 2 ^ 30
 -- Costs, in products of the direct kernel: of an element of a block, more for each axis that is
 -- transformed, and of the launches, during which each processor could have worked.
 local COSTS = {
-  nvidia = { element = 400, axis = 300, launches = 4e7 },
-  gpu = { element = 400, axis = 300, launches = 4e7 },
+  nvidia = { element = 350, axis = 90, launches = 1.5e7 },
+  gpu = { element = 350, axis = 90, launches = 1.5e7 },
   cpu = { element = 30, axis = 30, launches = 1e6 },
 }
 
