@@ -100,7 +100,9 @@ $(BUILD)/gpu/glsl.lua: tools/embed.lua $(SHADERS) $(CONFIG)/shaders.list $(CONFI
 	$(Q)$(LUA) $< $(SHADERS) >$(DRAFT) && $(PUBLISH)
 
 # The SPIR-V for tensor cores is committed, since many systems' shaderc cannot compile it. `spirv`
-# writes it again with a glslc that can, and `check-spirv` fails if that would change it.
+# writes it again with a GLSLC that can, and `check-spirv` fails if that would change it. It is not
+# optimized: that doubles its size, and can keep NVIDIA's driver from unrolling its loops.
+GLSLC ?= glslc
 TENSOR = shaders/primitives/matmul/tensor
 TENSOR_SPIRV = $(patsubst %,$(BUILD)/spirv/%.spv,f16 bf16 i8 u8)
 
@@ -108,7 +110,8 @@ TENSOR_SPIRV = $(patsubst %,$(BUILD)/spirv/%.spv,f16 bf16 i8 u8)
 
 $(TENSOR_SPIRV): $(BUILD)/spirv/%.spv: FORCE
 	$(call say,compile)
-	$(Q)sh tools/tensor_spirv.sh $(TENSOR)/main.comp $* $(DRAFT) && $(PUBLISH)
+	$(Q)$(GLSLC) --target-env=vulkan1.2 -Ishaders -D$$(echo $* | tr a-z A-Z) $(TENSOR)/main.comp \
+	  -o $(DRAFT) && $(PUBLISH)
 
 spirv: $(TENSOR_SPIRV)
 	$(Q)cp $^ $(TENSOR)

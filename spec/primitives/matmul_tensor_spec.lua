@@ -38,14 +38,15 @@ local function only(tile, changes)
   return { tensorSizes = sizes }
 end
 
-local SLABS = only { 2, 2, 1, 2, steps = 2, ahead = 2, speed = 1 }
-local PACKED = only { 2, 2, 2, 1, steps = 2, speed = 1, packs = true }
+local SLABS = only { 2, 2, 1, 2, steps = 2, ahead = 2, speed = 1, alone = 1 }
+local PACKED = only { 2, 2, 2, 1, steps = 2, speed = 1, alone = 1, packs = true }
 
 -- Checks a product against plain Lua, and that the tuning's one tile computed it.
 local function multiply(way, a, b, options)
   local list = tuning.with(ctx, way, matrices.launches, matrices.check, a, b, options)
-  local names, packs = table.concat(list, ","), way.tensorSizes.tiles[1].packs
-  helper.contains(names, packs and "matmul pack,matmul tensor" or "matmul tensor")
+  local names = table.concat(list, ",") .. ","
+  helper.contains(names, "matmul tensor")
+  assert.equal(way.tensorSizes.tiles[1].packs or false, names:find "matmul pack" ~= nil)
   return names
 end
 
@@ -108,11 +109,10 @@ for _, way in ipairs { SLABS, own ~= tensorSizes.gpu and PACKED or nil } do
 
     it("adds up the parts of a long inner axis, and goes on over several launches", function()
       local t = needTypes()[1]
-      local cutting = only(way.tensorSizes.tiles[1], { terms = 64, busy = 2 ^ 20 })
-      cutting.launchTerms = 2 ^ 18
+      local cutting = only(way.tensorSizes.tiles[1], { terms = 64, launch = 0 })
+      cutting.processors, cutting.launchTerms = 2 ^ 20, 2 ^ 18
       local names = multiply(cutting, sample({ 2, 40, 200 }, t), sample({ 2, 200, 72 }, t))
-      helper.contains(names, "matmul tensor,matmul tensor")
-      assert.equal("matmul", names:match "[^,]*$")
+      helper.contains(names, "matmul tensor,matmul tensor,matmul,")
     end)
 
     it("takes a strided out, in a stream and in a graph", function()

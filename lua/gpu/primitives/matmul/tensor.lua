@@ -60,33 +60,29 @@ end
 ---@field matrices integer one for each part of each of the product's
 
 ---@param device gpu.op.Tuning
----@param sizes gpu.matmul.TensorSizes
 ---@param product gpu.matmul.Product
 ---@param fragment gpu.core.MatrixProduct
 ---@param tile gpu.matmul.TensorTile
+---@param wanted number parts of the inner axis
 ---@return gpu.matmul.Tiling
-local function cover(device, sizes, product, fragment, tile)
+local function cover(device, product, fragment, tile, wanted)
   local rows, columns = tile[1] * tile[3] * fragment.rows, tile[2] * tile[4] * fragment.columns
-  local depth, threads = tile.steps * fragment.depth, tile[1] * tile[2] * device.subgroupSize
-  local down, across =
-    math.ceil(product.left.outer / rows), math.ceil(product.right.outer / columns)
-  local matrices = operands.matrices(product)
-  local wanted = device.processors * sizes.busy / (threads * down * across * matrices)
+  local depth = tile.steps * fragment.depth
   local span, parts =
-    operands.cut(product, wanted, sizes.terms, operands.MAX_TERMS, depth * (tile.ahead or 1))
+    operands.cut(product, wanted, 1, operands.MAX_TERMS, depth * (tile.ahead or 1))
   return {
     product = product,
     fragment = fragment,
     tile = tile,
     lanes = device.subgroupSize,
-    threads = threads,
+    threads = tile[1] * tile[2] * device.subgroupSize,
     rows = rows,
     columns = columns,
     depth = depth,
-    down = down,
-    across = across,
+    down = math.ceil(product.left.outer / rows),
+    across = math.ceil(product.right.outer / columns),
     span = span,
-    matrices = matrices * parts,
+    matrices = operands.matrices(product) * parts,
   }
 end
 
@@ -105,6 +101,13 @@ local function sharedBytes(tiling, kernel)
   end
   local line = tile[4] * fragment.columns * SUM_BYTES + PADDING_BYTES
   return math.max(tile[1] * tile[2] * fragment.rows * line, kernel == SLABS and left + right or 0)
+end
+
+---@param product gpu.matmul.Product
+---@param name "left"|"right"
+---@return boolean
+local function loadsRuns(product, name)
+  return operands.loadsRuns(product, name, operands.runsAlongInner(product[name]), RUN)
 end
 
 ---The packed operands, and the step that is read past their end.
@@ -134,31 +137,26 @@ local function fits(device, sizes, tiling)
     and math.max(sharedBytes(tiling, PACK), sharedBytes(tiling, PACKED)) <= device.sharedBytes
 end
 
----@param product gpu.matmul.Product
----@param name "left"|"right"
----@return boolean
-local function loadsRuns(product, name)
-  return operands.loadsRuns(product, name, operands.runsAlongInner(product[name]), RUN)
-end
-
 ---@param device gpu.op.Tuning
 ---@param sizes gpu.matmul.TensorSizes
 ---@param tiling gpu.matmul.Tiling
 ---@return number cost the time of the busiest processor
 local function weigh(device, sizes, tiling)
-  local function pass(elements)
-    return sizes.launch + elements * sizes.element / device.processors
-  end
-  local product, tile = tiling.product, tiling.tile
-  local rounds = math.ceil(tiling.down * tiling.across * tiling.matrices / device.processors)
-  local cost = rounds * tiling.rows * tiling.columns * tiling.span / tile.speed
+  local product, tile, processors = tiling.product, tiling.tile, device.processors
+  local rounds = math.ceil(tiling.down * tiling.across * tiling.matrices / processors)
+  local terms = tiling.rows * tiling.columns * tiling.span
+  local cost = math.max(rounds, tile.alone) * terms / tile.speed
   if tile.packs then
-    cost = cost + pass(packedElements(tiling))
+    cost = product.left.type.size == 1 and cost / sizes.packedIntegers or cost
+    cost = cost + sizes.launch + packedElements(tiling) * sizes.packedElement / processors
   elseif not (loadsRuns(product, "left") and loadsRuns(product, "right")) then
     cost = cost / sizes.ragged
   end
-  local sums = tiling.matrices * product.left.outer * product.right.outer
-  return cost + (tiling.span < product.inner and pass(sums) or 0)
+  if tiling.span < product.inner then
+    local sums = tiling.matrices * product.left.outer * product.right.outer
+    cost = cost + sizes.launch + sums * sizes.partialSum / processors
+  end
+  return cost
 end
 
 ---A kernel gets only the constants that it reads, so that more products share it.
@@ -225,16 +223,19 @@ function tensor.grid(ctx, product)
   if
     not (fragment and device.subgroupSize)
     or math.min(rows, columns) <= sizes.mostVectors
-    or rows * columns * product.inner < fragment.rows * fragment.columns * fragment.depth
+    or rows * columns < fragment.rows * fragment.columns
+    or product.inner < fragment.depth
   then
     return nil
   end
   local best, least = nil, math.huge
   for _, tile in ipairs(sizes.tiles) do
-    local tiling = cover(device, sizes, product, fragment, tile)
-    local cost = fits(device, sizes, tiling) and weigh(device, sizes, tiling) or math.huge
-    if cost < least then
-      best, least = tiling, cost
+    for doublings = 0, tuning.bitsFor(product.inner / sizes.terms) do
+      local tiling = cover(device, product, fragment, tile, 2 ^ doublings)
+      local cost = fits(device, sizes, tiling) and weigh(device, sizes, tiling) or math.huge
+      if cost < least then
+        best, least = tiling, cost
+      end
     end
   end
   return best and newGrid(ctx, best)

@@ -107,6 +107,13 @@ void storeRun(uint64_t address, uint place) {
   if (RESULT_BYTES == 4u) storeUnit(address + 16u, 16u, words[1]);
 }
 
+#define STAGE_SUMS(known) \
+  if (known < OWN_ROWS && row == known) EACH(column, OWN_COLUMNS) { \
+    coopMatStore(sums[known % OWN_ROWS][column], staged, \
+                 base + column * FRAGMENT_COLUMNS / RUN_WORDS, PITCH, \
+                 gl_CooperativeMatrixLayoutRowMajor); \
+  }
+
 // Which lane holds which element of a fragment is not known, so each row of fragments goes through
 // shared memory. From there it can be cut at the result's edges, and stored in whole lines.
 void storeSums(uint matrix, uvec2 tile) {
@@ -117,11 +124,8 @@ void storeSums(uint matrix, uvec2 tile) {
   uvec2 room = uvec2(rows, columns) - min(uvec2(rows, columns), first);
   uint64_t corner = uint64_t(result) +
                     ((uint64_t(matrix) * rows + first.x) * columns + first.y) * RESULT_BYTES;
-  EACH(row, OWN_ROWS) {
-    EACH(column, OWN_COLUMNS) {
-      coopMatStore(sums[row][column], staged, base + column * FRAGMENT_COLUMNS / RUN_WORDS, PITCH,
-                   gl_CooperativeMatrixLayoutRowMajor);
-    }
+  [[dont_unroll]] for (uint row = 0u; row < OWN_ROWS; row++) {
+    STAGE_SUMS(0u) STAGE_SUMS(1u) STAGE_SUMS(2u) STAGE_SUMS(3u)
     subgroupBarrier();
     for (uint done = 0u; done < STORES; done += LANES) {
       uint element = (done + gl_SubgroupInvocationID) * TOGETHER;

@@ -5,6 +5,10 @@
 // Many systems' compilers do not know that extension, so the SPIR-V for each operand type is kept
 // beside this file, and all else is a specialization constant. `make spirv` writes it again. With no
 // type defined this file is only the interface, which any compiler can reflect.
+//
+// Arrays stay in registers only if the driver knows each index. NVIDIA's does not unroll every loop
+// that asks for it, and the kernel is then up to ten times slower. So a loop whose counter indexes
+// an array is kept small, and larger steps are written out, with literal arguments.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "op/common.glsl"
@@ -19,7 +23,7 @@ layout(constant_id = 2) const uint LANES = 32u;
 layout(constant_id = 3) const uint FRAGMENT_ROWS = 16u;
 layout(constant_id = 4) const uint FRAGMENT_COLUMNS = 16u;
 layout(constant_id = 5) const uint FRAGMENT_DEPTH = 16u;
-// In fragments: a tile, a subgroup's share of it, and a slab along the inner axis.
+// In fragments: a tile, a subgroup's share of it, which has at most 4 rows, and a slab's depth.
 layout(constant_id = 6) const uint TILE_ROWS = 2u;
 layout(constant_id = 7) const uint TILE_COLUMNS = 2u;
 layout(constant_id = 8) const uint OWN_ROWS = 1u;
@@ -33,7 +37,7 @@ layout(constant_id = 14) const bool RIGHT_RUNS = true;
 layout(constant_id = 15) const bool RESULT_RUNS = true;
 layout(constant_id = 16) const uint RESULT_BYTES = 4u;
 layout(constant_id = 17) const uint SHARED_RUNS = 1u;
-// How many slabs are on their way from memory.
+// How many slabs are on their way from memory: 1 or 2.
 layout(constant_id = 18) const uint AHEAD = 1u;
 
 // The qualifiers tell the runtime which views are written.

@@ -14,7 +14,8 @@ uint stepBytes(uint side) {
 // Where this lane's share of a panel's first fragment lies.
 uint64_t findPanel(uint64_t base, uint matrix, uint side, uint panel) {
   uvec2 tiles = countTiles();
-  uint64_t lefts = uint64_t(tiles.x) * stepBytes(LEFT), rights = uint64_t(tiles.y) * stepBytes(RIGHT);
+  uint64_t lefts = uint64_t(tiles.x) * stepBytes(LEFT);
+  uint64_t rights = uint64_t(tiles.y) * stepBytes(RIGHT);
   uint64_t before = matrix * (lefts + rights) + side * lefts + uint64_t(panel) * stepBytes(side);
   return base + before * (partSpan() / FRAGMENT_DEPTH) + gl_SubgroupInvocationID * SHARE_BYTES;
 }
@@ -46,10 +47,11 @@ void packSlab(uint side, uint64_t start, uint terms, uint matrix, uint panel, ui
   uint fragments = side == LEFT ? TILE_ROWS : TILE_COLUMNS;
   uint outer = panel * (side == LEFT ? ROWS : COLUMNS), term = slab * DEPTH;
   fetch(0u, side, findRun(side, start + term * innerBytes(side), outer),
-        (side == LEFT ? rows : columns) - outer, terms - term, false);
+        (side == LEFT ? rows : columns) - outer, terms - term);
   stage(0u, side);
   barrier();
-  uint64_t target = findPanel(uint64_t(result), matrix, side, panel) + slab * STEPS * stepBytes(side);
+  uint64_t target =
+      findPanel(uint64_t(result), matrix, side, panel) + slab * STEPS * stepBytes(side);
   for (uint place = gl_SubgroupID; place < STEPS * fragments; place += THREADS / LANES) {
     if (side == LEFT) {
       LeftFragment fragment = loadLeft(place % fragments, place / fragments);

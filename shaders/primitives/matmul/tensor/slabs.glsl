@@ -1,5 +1,5 @@
 // A product whose operands pass through shared memory a slab at a time: a tile's rows or columns,
-// by DEPTH of the inner axis. The next slab waits in registers while this one is multiplied.
+// by DEPTH of the inner axis. The next slabs wait in registers while this one is multiplied.
 //
 // A slab keeps the order that its operand has in memory. It is lines of runs, which lie along the
 // inner axis or across it, and it has zeros wherever it passes the operand's edge.
@@ -71,13 +71,13 @@ Run loadRun(uint side, uint64_t address, uint count) {
 }
 
 // The operand goes on for `outer` and `terms` from the slab's corner.
-void fetch(uint slot, uint side, uint64_t address, uint outer, uint terms, bool whole) {
+void fetch(uint slot, uint side, uint64_t address, uint outer, uint terms) {
   uvec2 own = ownRun(side), room = isAlong(side) ? uvec2(outer, terms) : uvec2(terms, outer);
   uint count = room.y - min(room.y, own.y * RUN), lines = min(room.x, linesOf(side));
   EACH_LOAD(load, side) {
     uint line = load * linesApart(side);
     fetched[slot][side][load] =
-        loadRun(side, address + line * lineBytes(side), whole ? RUN : own.x + line < lines ? count : 0u);
+        loadRun(side, address + line * lineBytes(side), own.x + line < lines ? count : 0u);
   }
 }
 
@@ -85,7 +85,9 @@ void stage(uint slot, uint side) {
   uvec2 own = ownRun(side);
   if (linesApart(side) > linesOf(side) && own.x >= linesOf(side)) return;
   uint first = slabStart(side) + own.x * pitchOf(side) + own.y;
-  EACH_LOAD(load, side) staged[first + load * linesApart(side) * pitchOf(side)] = fetched[slot][side][load];
+  EACH_LOAD(load, side) {
+    staged[first + load * linesApart(side) * pitchOf(side)] = fetched[slot][side][load];
+  }
 }
 
 uint findFragment(uint side, uint fragment, uint step) {
@@ -117,42 +119,53 @@ RightFragment loadRight(uint fragment, uint step) {
   return loaded;
 }
 
-void fetchBoth(uint slot, inout uint64_t addresses[2], uvec2 room, inout uint terms) {
-  if (room.x >= ROWS && room.y >= COLUMNS && terms >= DEPTH) {
-    EACH(side, 2u) fetch(slot, side, addresses[side], room[side], terms, true);
-  } else {
-    EACH(side, 2u) fetch(slot, side, addresses[side], room[side], terms, false);
+// Where the next slab to be fetched lies, and how far the operands go on from its corner.
+struct Cursor {
+  uint64_t left, right;
+  uint rows, columns, terms;
+};
+
+void fetchNext(uint slot, inout Cursor next) {
+  fetch(slot, LEFT, next.left, next.rows, next.terms);
+  fetch(slot, RIGHT, next.right, next.columns, next.terms);
+  next.left += DEPTH * innerBytes(LEFT);
+  next.right += DEPTH * innerBytes(RIGHT);
+  next.terms -= min(next.terms, DEPTH);
+}
+
+void multiplySlab(uint slot, inout Cursor next) {
+  uvec2 own = ownFragment();
+  stage(slot, LEFT);
+  stage(slot, RIGHT);
+  barrier();
+  fetchNext(slot, next);
+  EACH(step, STEPS) {
+    LeftFragment lefts[OWN_ROWS];
+    EACH(row, OWN_ROWS) lefts[row] = loadLeft(own.x + row, step);
+    EACH(column, OWN_COLUMNS) {
+      RightFragment other = loadRight(own.y + column, step);
+      EACH(row, OWN_ROWS) sums[row][column] = coopMatMulAdd(lefts[row], other, sums[row][column]);
+    }
   }
-  EACH(side, 2u) addresses[side] += DEPTH * innerBytes(side);
-  terms -= min(terms, DEPTH);
+  barrier();
 }
 
 void multiplySlabs() {
   uvec2 tiles = countTiles();
   uint matrix = productGroup() / (tiles.x * tiles.y);
-  uint64_t addresses[2];
-  uint terms = locate(matrix, addresses), unread = terms;
+  uint64_t starts[2];
+  uint terms = locate(matrix, starts);
   if (terms == 0u) return;
-  uvec2 tile = findTile(productGroup() % (tiles.x * tiles.y), tiles), own = ownFragment();
-  uvec2 corner = tile * uvec2(ROWS, COLUMNS), room = uvec2(rows, columns) - corner;
-  EACH(side, 2u) addresses[side] = findRun(side, addresses[side], corner[side]);
-  EACH(slot, AHEAD) fetchBoth(slot, addresses, room, unread);
+  uvec2 tile = findTile(productGroup() % (tiles.x * tiles.y), tiles);
+  uint top = tile.x * ROWS, first = tile.y * COLUMNS;
+  Cursor next = {findRun(LEFT, starts[LEFT], top), findRun(RIGHT, starts[RIGHT], first), rows - top,
+                 columns - first, terms};
+  fetchNext(0u, next);
+  if (AHEAD == 2u) fetchNext(AHEAD - 1u, next);
   clearSums();
   [[dont_unroll]] for (uint term = 0u; term < terms; term += AHEAD * DEPTH) {
-    EACH(slot, AHEAD) {
-      EACH(side, 2u) stage(slot, side);
-      barrier();
-      fetchBoth(slot, addresses, room, unread);
-      EACH(step, STEPS) {
-        LeftFragment lefts[OWN_ROWS];
-        EACH(row, OWN_ROWS) lefts[row] = loadLeft(own.x + row, step);
-        EACH(column, OWN_COLUMNS) {
-          RightFragment other = loadRight(own.y + column, step);
-          EACH(row, OWN_ROWS) sums[row][column] = coopMatMulAdd(lefts[row], other, sums[row][column]);
-        }
-      }
-      barrier();
-    }
+    multiplySlab(0u, next);
+    if (AHEAD == 2u) multiplySlab(AHEAD - 1u, next);
   }
   storeSums(matrix, tile);
 }
