@@ -243,8 +243,15 @@ local BY_NAME = {
 }
 calls.BY_NAME = BY_NAME
 
+-- The buffers for modules that refuse a list. A product's type must hold its operands.
+local BY_MODULE = {
+  ["gpu.array.tensordot"] = "@reals",
+  ["gpu.primitives.linalg"] = "@square",
+  ["gpu.primitives.matmul"] = "@reals",
+}
+
 for _, module in ipairs(check.sortedKeys(exports.OPERATIONS)) do
-  local buffer = module == "gpu.primitives.linalg" and "@square" or "@list"
+  local buffer = BY_MODULE[module] or "@list"
   for _, name in ipairs(check.sortedKeys(exports.OPERATIONS[module])) do
     local row, given, options = exports.OPERATIONS[module][name], {}, {}
     for place, parameter in ipairs(frame.parse(row[1])) do
