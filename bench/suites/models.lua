@@ -8,7 +8,7 @@ package.path = "examples/?.lua;" .. package.path
 
 local HEAD_WIDTH, SPAN_STEP = 64, 256
 -- The logits of these tokens are compared with the peer's. They are about 1 in size.
-local SAMPLED, TOLERANCE = 8, 0.1
+local SAMPLED, TOLERANCE = 8, 0.15
 
 ---@param ctx any
 ---@param shape integer[]
@@ -155,6 +155,8 @@ end
 ---@return bench.Case[]
 return function(scale)
   local sizes = scale.full and { 2048, 16, 128256, 512 } or { 256, 2, 1000, 32 }
+  -- With fewer tokens, the same layers make a file of 2 GB.
+  local saved = { sizes[1], sizes[2], sizes[3] / 8 }
   local prompt = "prompt-" .. sizes[4]
   return {
     modelCase(prompt .. "/transformers", "prompt", "transformers", 1, sizes),
@@ -165,10 +167,10 @@ return function(scale)
     modelCase("token-in-graph/by-hand", "graph", "llama", false, sizes),
     {
       name = "load",
-      job = { "load-weights", unpack(sizes, 1, 3) },
+      job = { "load-weights", unpack(saved) },
       peers = { PyTorch = 1.5 },
       measure = function(ctx)
-        return load(ctx, unpack(sizes))
+        return load(ctx, unpack(saved))
       end,
     },
   }

@@ -178,10 +178,12 @@ function Model:forward(cache, tokens, positions, span)
   step.mask = isSeen:astype("f32"):log()
   step.ofFirst, step.ofSecond = rotations:slice(1, 0, 1), rotations:slice(1, 1, 1)
 
-  local x = self.embeddings:take(tokens, 0):astype "f32"
+  -- A scope frees its large inner results at once, so that the next layer reuses their memory.
+  local ctx, x = self.context, self.embeddings:take(tokens, 0):astype "f32"
   for number, layer in ipairs(self.layers) do
-    x = x + self:attend(self:normalize(x, layer.attentionNorm), layer, cache[number], step)
-    x = x + self:feedForward(self:normalize(x, layer.networkNorm), layer)
+    local normalized = self:normalize(x, layer.attentionNorm)
+    x = x + ctx:scope(self.attend, self, normalized, layer, cache[number], step)
+    x = x + ctx:scope(self.feedForward, self, self:normalize(x, layer.networkNorm), layer)
   end
   return self:normalize(x, self.norm):at(0, -1):matmul(self.output, IN_F32)
 end
