@@ -80,6 +80,24 @@ static bool is_small(lua_State *L) {
          !context->recording && state_of(L)->fusing.depth == 0;
 }
 
+// Each call of C ends a trace of LuaJIT's, so an operator asks all of this in one.
+static int core_operand_types(lua_State *L) {
+  int buffer = 0;
+  lua_settop(L, MAX_RECIPE_INPUTS);
+  for (int index = 1; index <= MAX_RECIPE_INPUTS; index++) {
+    if (to_handle(L, index, KIND_BUFFER)) {
+      push_type(L, peek_buffer(L, index, "an argument", NULL)->view.type);
+      buffer = buffer ? buffer : index;
+    } else {
+      lua_pushnil(L);
+    }
+  }
+  if (buffer) {
+    push_anchor(L, buffer, ANCHOR_CONTEXT);
+  }
+  return MAX_RECIPE_INPUTS + (buffer != 0);
+}
+
 static int core_defer_from(lua_State *L) {
   check_context(L, 1)->recipes.least_count = (uint32_t)luaL_checkinteger(L, 2);
   return 0;
@@ -217,6 +235,7 @@ static int core_fill(lua_State *L) {
 void open_deferred(lua_State *L) {
   static const luaL_Reg functions[] = {{"defer", core_defer},
                                        {"deferFrom", core_defer_from},
+                                       {"operandTypes", core_operand_types},
                                        {"isPending", core_is_pending},
                                        {"consume", core_consume},
                                        {"fill", core_fill},

@@ -20,8 +20,8 @@ local defer, typeOf, weakKind, kernelOf =
   core.defer, core.typeOf, promotion.weakKind, chain.kernelOf
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
----Takes a buffer, an operation, the type of an `astype`, and then the kinds of the operands.
----@type fun(buffer: gpu.Buffer, operation: gpu.array.Operation, ...: any): gpu.array.Step
+---Takes a context or a buffer, an operation, the type of an `astype`, and then the kinds of the operands.
+---@type fun(ctx: gpu.Context|gpu.Buffer, operation: gpu.array.Operation, ...: any): gpu.array.Step
 local stepOf = cache.of(function(ctx, operation, target, a, b, c)
   return steps.resolve(ctx, operation, { a, b, c }, target)
 end)
@@ -31,25 +31,24 @@ end)
 ---@param operation gpu.array.Operation
 ---@param count integer of the operands
 ---@return gpu.array.Step?
----@return gpu.Buffer buffer one of them
+---@return gpu.Context? ctx of a buffer among them
 local function findStep(operation, count, a, b, c)
-  local A, B, C = typeOf(a), count > 1 and typeOf(b), count > 2 and typeOf(c)
-  local buffer = A and a or B and b or C and c
+  local A, B, C, ctx = core.operandTypes(a, b, c)
   -- A condition's type says nothing of the numbers that it chooses between.
   local beside = C or B or operation ~= operations.where and A or nil
   local first, second = A or weakKind(a, beside, true), B or weakKind(b, beside, true)
   local third = C or weakKind(c, beside, true)
-  if buffer and first and (second or count < 2) and (third or count < 3) then
-    return stepOf(buffer, operation, nil, first, second, third), buffer
+  if ctx and first and (second or count < 2) and (third or count < 3) then
+    return stepOf(ctx, operation, nil, first, second, third), ctx
   end
-  return nil, buffer
+  return nil, ctx
 end
 
 ---@param step gpu.array.Step
----@param buffer gpu.Buffer one of the operands
+---@param ctx gpu.Context
 ---@return gpu.Buffer
-local function apply(step, buffer, a, b, c)
-  local result = defer(step, a, b, c) or kernelOf(buffer, step)(a, b, c)
+local function apply(step, ctx, a, b, c)
+  local result = defer(step, a, b, c) or kernelOf(ctx, step)(a, b, c)
   return step.type == BOOL and core.watch(result) or result
 end
 
@@ -158,7 +157,7 @@ end
 ---@param operation gpu.array.Operation
 ---@param count integer
 ---@return gpu.array.Step? step
----@return gpu.Buffer buffer
+---@return gpu.Context? ctx
 ---@return any ... its operands
 local function prepare(operation, count, a, b, c)
   local simplify = SIMPLIFIED[operation.name]
@@ -166,8 +165,8 @@ local function prepare(operation, count, a, b, c)
     operation, a, b, c = simplify(operation, a, b, c)
     count = operation == operations.square and 1 or count
   end
-  local step, buffer = findStep(operation, count, a, b, c)
-  return step, buffer, a, b, c
+  local step, ctx = findStep(operation, count, a, b, c)
+  return step, ctx, a, b, c
 end
 
 ---The frame has checked the operands and the options.
@@ -175,11 +174,11 @@ end
 ---@param count integer
 ---@return function
 local function framedForm(operation, count)
-  return function(_, ...)
+  return function(ctx, ...)
     local given = { ... }
-    local step, buffer, a, b, c = prepare(operation, count, unpack(given, 1, count))
+    local step, _, a, b, c = prepare(operation, count, unpack(given, 1, count))
     local out = given[count + 1].out
-    return out and applyInto(assert(step), { a, b, c }, out) or apply(assert(step), buffer, a, b, c)
+    return out and applyInto(assert(step), { a, b, c }, out) or apply(assert(step), ctx, a, b, c)
   end
 end
 
@@ -187,18 +186,18 @@ for name, operation in pairs(operations) do
   elementwise[name] = framedForm(operation, #steps.operandNames(operation))
 end
 
----@param _ gpu.Context
+---@param ctx gpu.Context
 ---@param x gpu.Buffer
 ---@param t gpu.TypeLike
 ---@param options table
 ---@return gpu.Buffer
-function elementwise.astype(_, x, t, options)
+function elementwise.astype(ctx, x, t, options)
   local target = types.get(t)
   if types.info(target).kind ~= "scalar" then
     check.refuse("the type of astype", "a scalar type", target.name)
   end
   local step = conversionOf(x, target)
-  return options.out and applyInto(step, { x }, options.out) or apply(step, x, x)
+  return options.out and applyInto(step, { x }, options.out) or apply(step, ctx, x)
 end
 
 ---In a fused function, some functions take a Lua number, and give one.
@@ -223,22 +222,20 @@ function elementwise.around(name, framed)
   if operation.isInternal then
     return framed
   end
-  return function(...)
-    if select("#", ...) == count then
-      local step, buffer, a, b, c = prepare(operation, count, ...)
-      if step then
-        return apply(step, buffer, a, b, c)
-      elseif buffer and type(a) == "table" then
-        check.refuse(
-          ("'%s' of %s"):format(operation[1]:match "%a+", name),
-          "a buffer or a number",
-          a
-        )
-      elseif operation.host and type(a) ~= "boolean" and weakKind(a) and core.isFusing() then
-        return onNumber(operation, a)
-      end
+  -- LuaJIT cannot compile a return into a function that takes `...`, so this one does the work.
+  local function call(first, second, third)
+    local step, ctx, a, b, c = prepare(operation, count, first, second, third)
+    if step and ctx then
+      return apply(step, ctx, a, b, c)
+    elseif ctx and type(a) == "table" then
+      check.refuse(("'%s' of %s"):format(operation[1]:match "%a+", name), "a buffer or a number", a)
+    elseif operation.host and type(a) ~= "boolean" and weakKind(a) and core.isFusing() then
+      return onNumber(operation, a)
     end
-    return framed(...)
+    return framed(unpack({ first, second, third }, 1, count))
+  end
+  return function(...)
+    return (select("#", ...) == count and call or framed)(...)
   end
 end
 

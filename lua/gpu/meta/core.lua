@@ -285,6 +285,13 @@ function core.newType(info) end
 ---@return gpu.Type? type of a Buffer, which must be open
 function core.typeOf(value) end
 
+---`typeOf` of three values, and the context of the first that is a Buffer.
+---@param a any
+---@param b any
+---@param c any
+---@return gpu.Type?, gpu.Type?, gpu.Type?, gpu.Context?
+function core.operandTypes(a, b, c) end
+
 ---@param context gpu.Context
 ---@param ordered boolean
 ---@return gpu.Stream

@@ -55,6 +55,15 @@ local function add(entries, value, a, b, c, d, e, f)
   return value
 end
 
+-- Each context's `core.cache`, which LuaJIT finds here sooner than by a call of C.
+local holders = setmetatable({}, { __mode = "kv" })
+
+---@param object gpu.Context|gpu.Buffer
+---@return table
+local function contextHolder(object)
+  return holders[object] or core.cache(object)
+end
+
 ---@param make function
 ---@param holderOf fun(ctx: gpu.Context): table which keeps the entries, under `make`
 ---@param keys integer?
@@ -70,9 +79,9 @@ local function memoize(make, holderOf, keys)
     if found then
       return found
     end
-    holder[make] = entries
-    found = find(entries.old, a, B, C, D, E, F)
-      or make(core.kind(ctx) == "Context" and ctx or ctx.context, a, b, c, d, e, f, g)
+    ctx = core.kind(ctx) == "Context" and ctx or ctx.context
+    holder[make], holders[ctx] = entries, core.cache(ctx)
+    found = find(entries.old, a, B, C, D, E, F) or make(ctx, a, b, c, d, e, f, g)
     return add(entries, found, a, B, C, D, E, F)
   end
 end
@@ -85,7 +94,7 @@ end
 ---on to `make`, such as the views for which a key stands.
 ---@return F
 function cache.of(make, keys)
-  return memoize(make, core.cache, keys)
+  return memoize(make, contextHolder, keys)
 end
 
 ---@param ctx gpu.Context
