@@ -21,7 +21,7 @@ local defer, typeOf, weakKind, kernelOf =
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 ---Takes a context or a buffer, an operation, the type of an `astype`, and then the kinds of the operands.
----@type fun(ctx: gpu.Context|gpu.Buffer, operation: gpu.array.Operation, ...: any): gpu.array.Step
+---@type fun(ctx: gpu.Context|gpu.Buffer, operation: gpu.array.Operation, ...): gpu.array.Step
 local stepOf = cache.of(function(ctx, operation, target, a, b, c)
   return steps.resolve(ctx, operation, { a, b, c }, target)
 end)
