@@ -16,6 +16,7 @@ local tuning = {}
 ---@field sharedBytes integer
 ---@field idleGroups integer how many workgroups with nothing to do cost as much as planning a grid
 ---@field awaitsKernels boolean? whether no call runs a draft, as specs and warm timings need
+---@field launchTerms number? the most products in one launch, with which specs cut small jobs up
 ---@field made table the entries of `cache.tuned`
 ---@field [string] any
 
@@ -30,6 +31,13 @@ local FAMILIES = {
   gpu = { processors = 64, idleGroups = 512 },
   cpu = { processors = 8, idleGroups = 4 },
 }
+
+-- The most products in one launch, so that it ends long before a driver's watchdog would reset the
+-- device. Only NVIDIA's size is known, and a multiprocessor of theirs takes 50 to 100 ms over its
+-- share. For others, a GPU of 100 GFLOP/s takes 0.7 s.
+local LAUNCH_TERMS, PROCESSOR_LAUNCH_TERMS = 2 ^ 35, 2 ^ 33
+-- How much dearer a product may be if it is 64 bits wide, or is loaded from memory for one use.
+local DEAR_TERM = 16
 
 ---@param ctx gpu.Context
 ---@return gpu.op.Tuning
@@ -67,6 +75,17 @@ end
 ---@return gpu.op.Tuning
 function tuning.of(ctx)
   return current[ctx] or use(ctx, core.cache(ctx)[tuning] or choose(ctx))
+end
+
+---How many products one launch may add up, and still end long before the driver's watchdog acts.
+---@param device gpu.op.Tuning
+---@param areDear boolean? whether each is 64 bits wide, or is loaded from memory for one use
+---@return number
+function tuning.mostTerms(device, areDear)
+  local most = device.launchTerms
+    or device.family == "nvidia" and device.processors * PROCESSOR_LAUNCH_TERMS
+    or LAUNCH_TERMS
+  return areDear and most / DEAR_TERM or most
 end
 
 ---@param count number

@@ -21,10 +21,6 @@ local BANKS, LEAST_RUN = 32, 4
 -- shared memory. A stride makes that dearer, until each element is a transaction of its own.
 local LINE_COST, CHUNK_COST, MOVE_COST, STRIDE_COST, TRANSACTION = 30, 300, 20, 8, 8
 
--- The most products in one launch, so that it ends long before a driver's watchdog would reset the
--- device. These are matmul's figures, where 64 bits may be 16 times as dear.
-local LAUNCH_TERMS, PROCESSOR_LAUNCH_TERMS, DEAR_TERM = 2 ^ 35, 2 ^ 33, 16
-
 ---@class gpu.convolve.Limits
 ---@field threads integer
 ---@field run integer the results of a thread
@@ -159,13 +155,11 @@ end
 function direct.plan(ctx, problem)
   local device, axes = tuning.of(ctx), problem.axes
   local limits = limitsOf(device, problem.sum)
-  local terms = device.launchTerms
-    or device.family == "nvidia" and device.processors * PROCESSOR_LAUNCH_TERMS
-    or LAUNCH_TERMS
+  local terms = tuning.mostTerms(device, problem.sum.size >= 8)
   local count = axes[1].results * axes[2].results * axes[3].results * axes[4].results
   local function mostTaps(tiles)
     local results = (tiles + limits.busyTiles) * limits.threads * limits.run
-    return math.max(1, terms / results / (problem.sum.size >= 8 and DEAR_TERM or 1))
+    return math.max(1, terms / results)
   end
   local mostInChunk = mostTaps(count / limits.threads / limits.run)
   local plan = cheapestCut(axes, limits, mostInChunk) --[[@as gpu.convolve.Direct]]

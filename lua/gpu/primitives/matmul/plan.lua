@@ -7,12 +7,6 @@ local tuning = require "gpu.op.tuning"
 
 local products = {}
 
--- The most terms in one launch, so that it ends long before a driver's watchdog would reset the
--- device. Only NVIDIA's size is known, and a multiprocessor of theirs takes 50 to 100 ms over its
--- share. For others, a GPU of 100 GFLOP/s takes 0.7 s.
-local LAUNCH_TERMS, PROCESSOR_LAUNCH_TERMS = 2 ^ 35, 2 ^ 33
--- How much dearer a term may be if it is 64 bits wide, or is loaded from memory for one use.
-local DEAR_TERM = 16
 -- A launch's number lies above the span in one word, as in arguments.glsl.
 local SPAN_LIMIT, MAX_LAUNCHES = 2 ^ 21, 2 ^ 11
 
@@ -35,11 +29,8 @@ end
 ---@return integer
 local function countLaunches(device, grid)
   local product = grid.product
-  local most = device.launchTerms
-    or device.family == "nvidia" and device.processors * PROCESSOR_LAUNCH_TERMS
-    or LAUNCH_TERMS
-  local cost = (grid.isThin or product.type.size == 8) and DEAR_TERM or 1
-  return math.min(math.ceil(product.count / most * product.inner * cost), MAX_LAUNCHES, grid.groups)
+  local most = tuning.mostTerms(device, grid.isThin or product.type.size == 8)
+  return math.min(math.ceil(product.count / most * product.inner), MAX_LAUNCHES, grid.groups)
 end
 
 ---@param ctx gpu.Context
