@@ -261,6 +261,17 @@ describe("convolve", function()
       end
       verify(cases)
     end)
+
+    -- A device may count such numbers as zero, so its own direct sums are the answer.
+    it("leaves an operand near the least floats to the direct sums", function()
+      local x, kernel = ctx:random("f32", 3000, { seed = 1 }), ctx:random("f32", 50, { seed = 2 })
+      for _, scales in ipairs { { 1e-36, 1e30 }, { 1e-43, 1e30 }, { 1e30, 1e-43 } } do
+        local a, b = x * scales[1], kernel * scales[2]
+        local wanted = tuning.with(ctx, DIRECT, gpu.convolve, a, b, FULL)
+        local y = tuning.with(ctx, SPECTRAL, gpu.convolve, a, b, FULL)
+        helper.same(0, (y - wanted):abs():max():item())
+      end
+    end)
   end)
 
   for name, route in pairs { ["direct sums"] = DIRECT, ["the FFT"] = SPECTRAL } do

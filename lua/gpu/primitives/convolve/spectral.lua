@@ -3,7 +3,8 @@
 -- A transform's rounding errors follow the largest values in its block, and a NaN fills the block.
 -- So the magnitudes of both operands are convolved as well. That gives the sum of the magnitudes of
 -- each result's terms, which is the scale of a direct sum's errors. A result whose sum is far below
--- the block's greatest is stored as NaN, and the direct kernel then makes it again.
+-- the block's greatest is stored as NaN, and the direct kernel then makes it again. So is
+-- one of an operand so tiny that its transform loses digits to underflow.
 local cache = require "gpu.op.cache"
 local core = require "gpu.core"
 local glsl = require "gpu.types.glsl"
@@ -17,6 +18,8 @@ local spectral = {}
 
 -- By the bytes of a real number: how many bits a result may lose beside a direct sum.
 local LOST_BITS = { [4] = 8, [8] = 12 }
+-- And the exponent of the least operand whose rounding errors are not yet subnormal numbers.
+local LEAST_EXPONENT = { [4] = -90, [8] = -950 }
 -- A block is at least so many times as long as the kernel, so that most of it gives results.
 local LEAST_RATIO = 4
 -- Blocks go through the transforms in rounds of about so many elements, which bounds the scratch.
@@ -51,8 +54,11 @@ local GATHER = [=[
   magnitude = MAGNITUDE;
 ]=]
 
+-- `weight` is the sum of the kernel's magnitudes, so `greatest` over it is the level of the block.
 local SCATTER = [[
-  bool isAccurate = magnitude >= ldexp(greatest, -LOST_BITS) && !isinf(greatest);
+  bool isTiny = weight < ldexp(Real(1), LEAST_EXPONENT) || greatest < ldexp(weight, LEAST_EXPONENT);
+  bool isAccurate = magnitude >= ldexp(greatest, -LOST_BITS) && !isinf(greatest) &&
+                    (!isTiny || greatest == 0.0);
   if (all(lessThan(at.xyz, uvec3(result_shape[3], result_shape[2], result_shape[1])))) {
     result(at.w, at.z, at.y, at.x) = isAccurate ? value : Sum(uintBitsToFloat(0x7fc00000u));
   }
@@ -72,11 +78,17 @@ end)
 
 ---@type fun(ctx: gpu.Context, sum: gpu.Type): gpu.Kernel
 local scatterOf = cache.body(function(_, sum)
-  local parameters, real =
-    "in %s value, in %s magnitude, in %s greatest, out %s result[][][][]", promotion.part(sum)
-  local header = prelude.defines { Sum = types.info(sum).seen, LOST_BITS = LOST_BITS[real.size] }
+  local real = promotion.part(sum)
+  local parameters = "in Sum value, in Real magnitude, in Real greatest, in Real weight, "
+    .. "out Sum result[][][][]"
+  local header = prelude.defines {
+    Sum = types.info(sum).seen,
+    Real = types.info(real).seen,
+    LOST_BITS = LOST_BITS[real.size],
+    LEAST_EXPONENT = LEAST_EXPONENT[real.size],
+  }
   local options = { name = "convolve results", header = header, checked = false }
-  return BLOCKS .. parameters:format(sum.name, real.name, real.name, sum.name),
+  return BLOCKS .. parameters:gsub("%u%l+", { Sum = sum.name, Real = real.name }),
     LOCATE .. SCATTER,
     options
 end)
@@ -173,8 +185,11 @@ local function runRound(plan, x, response, result, first)
   for place = 1, 3 do
     blocks = blocks:slice(-place, problem.axes[place].taps - 1)
   end
-  local scatter = scatterOf(x.context, problem.sum)
-  scatter(first, plan.counts, plan.steps, blocks:at(0, 0), blocks:at(0, 1):real(), greatest, result)
+  -- The frequency 0 of a spectrum is the sum of its signal.
+  local weight = response:at(0, 1):subview({ 0, 0, 0, 0 }, { 1, 1, 1, 1 }):real()
+  local scatter, values, magnitudes =
+    scatterOf(x.context, problem.sum), blocks:at(0, 0), blocks:at(0, 1):real()
+  scatter(first, plan.counts, plan.steps, values, magnitudes, greatest, weight, result)
 end
 
 ---Fills the result, with NaN wherever the transforms are not accurate.
