@@ -351,6 +351,7 @@ static bool has_room(uint32_t before, uint32_t now, uint32_t most) {
   return 2 * now - (before < now ? before : 0) <= most;
 }
 
+// Whether the chain has the same line of a loop both in an earlier turn and in a later one.
 static bool is_between_turns(const Chain *chain, const Recipe *recipe) {
   bool has_earlier = false;
   bool has_later = false;
@@ -362,7 +363,8 @@ static bool is_between_turns(const Chain *chain, const Recipe *recipe) {
   return has_earlier && has_later;
 }
 
-// How many nodes were made up to this one and used after it. A cut there stores them all.
+// How many nodes were made up to this one and used after it. A cut there stores them all. The
+// first of a recipe's users is the latest.
 static uint32_t count_carried(const Chain *chain, const Recipe *recipe) {
   uint32_t count = 0;
   for (uint32_t place = 0; place < chain->node_count; place++) {
