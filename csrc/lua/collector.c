@@ -109,7 +109,7 @@ void collector_pace(lua_State *L, const Handle *handle) {
   uint64_t pressure = pressure_of(context);
   pacing->floor = least(pacing->floor, pressure);
   uint64_t gained = pressure - pacing->floor;
-  // What a frame has allocated is its scratch and its results, which no collection could free.
+  // What a frame has allocated is its results and its scratch, which it frees itself as it ends.
   uint64_t frame = state_of(L)->outer_frame;
   bool is_repeat = frame != 0 && frame == pacing->frame;
   pacing->frame = frame;

@@ -1,4 +1,5 @@
 local drivers = require "spec.support.drivers"
+local gpu = require "gpu"
 local helper = require "spec.support.helper"
 
 local MIB = 2 ^ 20
@@ -89,6 +90,30 @@ describe("the collector", function()
       print(collections)
     ]]
     assert.equal(0, collections)
+  end)
+
+  it("is not needed by a call of many rounds, which frees each round's scratch", function()
+    local ctx = helper.context()
+    local x = ctx:ones("u32", 2 ^ 12)
+    local function peakOf(call, rounds)
+      collectgarbage()
+      ctx:synchronize()
+      ctx:resetPeak()
+      local before = ctx:memory().active
+      call(rounds):close()
+      return ctx:memory().peak - before
+    end
+    local function diff(rounds)
+      return x:diff { n = rounds }
+    end
+    local function argsortBy(rounds)
+      return gpu.argsortBy(helper.sequence(rounds, function()
+        return x
+      end))
+    end
+    for _, call in ipairs { diff, argsortBy } do
+      assert.is_true(peakOf(call, 12) <= peakOf(call, 3) + x.bytes)
+    end
   end)
 
   it("ends dropped contexts as new ones are opened", function()

@@ -2,6 +2,7 @@
 local cache = require "gpu.op.cache"
 local check = require "gpu.check"
 local composing = require "gpu.op.composing"
+local core = require "gpu.core"
 local frame = require "gpu.op.frame"
 local lengths = require "gpu.op.lengths"
 local prelude = require "gpu.op.prelude"
@@ -113,6 +114,16 @@ local function checkDirections(descending, count)
   return directions
 end
 
+---@param key gpu.Buffer
+---@param order gpu.Buffer
+---@param isInOrder boolean whether `order` would leave the key as it is
+---@param descending boolean
+---@return gpu.Buffer order
+local function reorder(key, order, isInOrder, descending)
+  key = isInOrder and key or key:take(order)
+  return (select(2, key:sort { values = order, descending = descending }))
+end
+
 ---Sorts by the last key first. Each sort is stable, so it keeps the order of those before it among
 ---its equal keys.
 ---@param list any
@@ -126,8 +137,9 @@ function grouping.argsortBy(_, list, options)
   end
   local order = lengths.like(length.context:arange("u32", length.count), nil, length)
   for place = #keys, 1, -1 do
-    local key = place == #keys and keys[place] or keys[place]:take(order)
-    order = select(2, key:sort { values = order, descending = directions[place] })
+    local earlier = order
+    order = core.frame(reorder, keys[place], earlier, place == #keys, directions[place])
+    earlier:close()
   end
   return composing.deliver(order, options.out)
 end

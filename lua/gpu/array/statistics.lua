@@ -75,6 +75,15 @@ function statistics.countNonzero(_, x, options)
   return converted(x, types.get "bool"):sum(options)
 end
 
+---@param x gpu.Buffer
+---@param axis integer
+---@param length integer of the result along that axis
+---@return gpu.Buffer
+local function differences(x, axis, length)
+  local subtract = x.type.name == "bool" and x.ne or x.subtract
+  return subtract(x:slice(axis, 1, length), x:slice(axis, 0, length))
+end
+
 ---@param _ gpu.Context
 ---@param x gpu.Buffer
 ---@param options gpu.DiffOptions
@@ -83,9 +92,12 @@ function statistics.diff(_, x, options)
   local axis = rows.axis(options.axis or -1, #x.shape)
   local length = x.shape[axis + 1]
   local times = math.min(check.integer(options.n or 1, "option 'n' of diff", 0, 2 ^ 31 - 1), length)
-  local subtract = x.type.name == "bool" and x.ne or x.subtract
-  for left = length - 1, length - times, -1 do
-    x = subtract(x:slice(axis, 1, left), x:slice(axis, 0, left))
+  for round = 1, times do
+    local earlier = x
+    x = core.frame(differences, earlier, axis, length - round)
+    if round > 1 then
+      earlier:close()
+    end
   end
   return composing.deliver(times == 0 and x:clone() or x, options.out)
 end
