@@ -36,7 +36,7 @@ describe("the option type of matmul", function()
     for _, t in ipairs { "f16", "bf16", "i64", "bool", "vec2" } do
       helper.raises("argument", function()
         x:matmul(x, { type = t })
-      end, "must hold both f32 and f32", t)
+      end, "must hold every value of f32, got " .. t)
     end
     helper.raises("argument", function()
       x:matmul(x, { type = false })
@@ -202,7 +202,7 @@ describe("tensordot", function()
     end
     helper.raises("argument", function()
       ctx:ones("f32", 2):tensordot(ctx:ones("f32", 2), 1, { type = "f16" })
-    end, "must hold both")
+    end, "must hold every value")
   end)
 end)
 

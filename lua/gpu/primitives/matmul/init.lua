@@ -72,8 +72,8 @@ local function resultType(ctx, a, b, asked)
   end
   local info = types.info(asked)
   if info.kind ~= "scalar" or not (promotion.holds(asked, a) and promotion.holds(asked, b)) then
-    local message = "the type of matmul must hold both %s and %s, got %s; use astype"
-    check.fail("argument", message, a.name, b.name, asked.name)
+    local message = "the type of matmul must hold every value of %s, got %s; use astype"
+    check.fail("argument", message, a == b and a.name or a.name .. " and " .. b.name, asked.name)
   elseif info.feature and not ctx:info().features[info.feature] then
     check.fail("unsupported", "the type of matmul is %s, which this device lacks", asked.name)
   end
