@@ -111,6 +111,16 @@ describe("complex numbers", function()
     end, "c64")
   end)
 
+  it("are wrapped in an FFI array that is aligned as the manual says", function()
+    local ffi = helper.needFfi()
+    helper.needFeature "hostImport"
+    for count = 1, 8 do
+      local array = ffi.new("complex double __attribute__((aligned(16))) [?]", count)
+      array[0] = ffi.new("complex double", 1, count)
+      assert.same(z(1, count), ctx:wrap("c128", array):item(0))
+    end
+  end)
+
   it("are vectors in a body, as elements, values, constants and whole buffers", function()
     local parameters = "c64 a, in c64 x, inout c64 t[]"
     local options = { constants = { ["c64 J"] = { im = 1 } }, header = "const vec2 I = J;" }
