@@ -20,7 +20,7 @@ local defer, typeOf, weakKind, kernelOf =
   core.defer, core.typeOf, promotion.weakKind, chain.kernelOf
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
----Takes a context or a buffer, an operation, the type of an `astype`, and then the kinds of the operands.
+---Its keys are an operation, the type of an `astype`, and then the kinds of the operands.
 ---@type fun(ctx: gpu.Context|gpu.Buffer, operation: gpu.array.Operation, ...): gpu.array.Step
 local stepOf = cache.of(function(ctx, operation, target, a, b, c)
   return steps.resolve(ctx, operation, { a, b, c }, target)
@@ -222,7 +222,8 @@ function elementwise.around(name, framed)
   if operation.isInternal then
     return framed
   end
-  -- LuaJIT cannot compile a return into a function that takes `...`, so this one does the work.
+  -- LuaJIT does not compile a return into a function that takes `...`. So the one below, which must
+  -- count its arguments, makes only a tail call, and this one does the work.
   local function call(first, second, third)
     local step, ctx, a, b, c = prepare(operation, count, first, second, third)
     if step and ctx then

@@ -55,7 +55,8 @@ local function add(entries, value, a, b, c, d, e, f)
   return value
 end
 
--- Each context's `core.cache`, which LuaJIT finds here sooner than by a call of C.
+-- Each context's `core.cache`, which LuaJIT finds here sooner than by a call of C. Its kernels hold
+-- their context, so the values must be weak too.
 local holders = setmetatable({}, { __mode = "kv" })
 
 ---@param object gpu.Context|gpu.Buffer

@@ -1,6 +1,6 @@
-// A matrix product as separate dot products, for shapes that would leave tiles nearly empty: a
-// matrix by a vector, or a batch of tiny matrices. 2^LEVELS invocations share each one, and add
-// their sums in a fixed order.
+// A matrix product as separate dot products, for shapes that would leave tiles nearly empty and do
+// not suit vectors.comp, such as two vectors or a batch of tiny matrices. 2^LEVELS invocations share
+// each one, and add their sums in a fixed order.
 //
 // With ALONG_INNER, neighbouring invocations take neighbouring terms; without, neighbouring
 // results. With VECTORS, a term is four elements, which both sides load at once.

@@ -56,6 +56,7 @@ const uint DEPTH = STEPS * FRAGMENT_DEPTH;
 // Each line in shared memory is 16 bytes longer than it need be, so that lines start in other banks.
 const uint PADDING = 16u / RUN_BYTES;
 
+// `loadUnit` does not tell the driver that the memory is only read, and this does.
 layout(buffer_reference, buffer_reference_align = 16) readonly buffer WideIn { uvec4 value; };
 
 uvec4 loadWide(uint64_t address, uint bytes) {
