@@ -48,6 +48,15 @@ function frame.shapeText(shape)
   return "{" .. table.concat(words, ", ") .. "}"
 end
 
+---@param owner string
+---@param a gpu.Buffer
+---@param b gpu.Buffer
+---@param reason string why the two do not go together
+function frame.refuseShapes(owner, a, b, reason)
+  local first, second = frame.shapeText(a.shape), frame.shapeText(b.shape)
+  check.fail("argument", "%s cannot take the shapes %s and %s: %s", owner, first, second, reason)
+end
+
 ---@param t gpu.Type
 ---@param name string of the buffer that holds it
 ---@param takesComplex boolean?

@@ -40,28 +40,23 @@ local LEAST_SPECTRAL_TAPS = 256
 ---@field edge integer
 ---@field mode integer
 
----@param x gpu.Buffer
----@param kernel gpu.Buffer
----@param reason string
-local function refuseShapes(x, kernel, reason)
-  local first, second = frame.shapeText(x.shape), frame.shapeText(kernel.shape)
-  check.fail("argument", "convolve cannot take the shapes %s and %s: %s", first, second, reason)
-end
-
 ---The result's `type` and `shape`.
 ---@type fun(ctx: gpu.Context, layouts: string, mode: string, ...: gpu.Buffer): table
 local resultOf = cache.of(function(ctx, _, mode, x, kernel)
   local shape, taps, isShorter, isLonger = x.shape, kernel.shape, false, false
+  local function refuse(reason)
+    frame.refuseShapes("convolve", x, kernel, reason)
+  end
   if #taps > math.min(3, #shape) then
-    refuseShapes(x, kernel, "the kernel may have at most three axes, and no more than x")
+    refuse("the kernel may have at most three axes, and no more than x")
   elseif kernel.count == 0 then
-    refuseShapes(x, kernel, "the kernel is empty")
+    refuse("the kernel is empty")
   end
   for place, count in ipairs(taps) do
     local axis = #shape - #taps + place
     local size = shape[axis]
     if size + count > MOST_REACH then
-      refuseShapes(x, kernel, "along an axis, their lengths may add up to at most 2^31 - 2^16")
+      refuse("along an axis, their lengths may add up to at most 2^31 - 2^16")
     end
     isShorter, isLonger = isShorter or count < size, isLonger or count > size
     if size > 0 and mode ~= "same" then
@@ -69,7 +64,7 @@ local resultOf = cache.of(function(ctx, _, mode, x, kernel)
     end
   end
   if mode == "valid" and isShorter and isLonger and x.count > 0 then
-    refuseShapes(x, kernel, "in the mode 'valid', one must be at least as long on every axis")
+    refuse("in the mode 'valid', one must be at least as long on every axis")
   end
   return { type = promotion.common({ x.type, kernel.type }, ctx), shape = shape }
 end, 2)

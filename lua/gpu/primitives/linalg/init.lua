@@ -103,15 +103,7 @@ local function ofSystems(owner, form, run)
     if height ~= rows or not batch then
       local reason = batch and ("a has %.0f rows, but b has %.0f"):format(rows, height)
         or "the axes before the last two do not broadcast"
-      local first, second = frame.shapeText(a.shape), frame.shapeText(b.shape)
-      check.fail(
-        "argument",
-        "%s cannot take the shapes %s and %s: %s",
-        owner,
-        first,
-        second,
-        reason
-      )
+      frame.refuseShapes(owner, a, b, reason)
     end
     ---@cast batch integer[]
     local shape = shapeOf(batch, columns, not isVector and count or nil)
