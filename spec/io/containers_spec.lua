@@ -189,13 +189,16 @@ np.savez_compressed("deflated.npz", x=x[:1_500_000])
 save_file(dict(x=x), "a.safetensors")
 np.save("a.npy", x)
 np.save("wanted.npy", x.astype("f2"))
-np.savez("struct.npz", x=x, y=np.zeros(1, "i4, f4"))
+np.savez("struct.npz", x=x[:9], y=np.zeros(1, "i4, f4"))
+np.savez("complex.npz", x=x[:9], y=[1j])
 ]], folder)
     local wanted = helper.readFile(folder .. "/wanted.npy"):sub(-10000022)
     ctx = helper.freshContext { memoryLimit = 18e6 }
-    helper.raises("argument", function()
-      load("struct.npz", { type = "f16" })
-    end, '"y"', "scalars")
+    for file, cause in pairs { ["struct.npz"] = "scalars", ["complex.npz"] = "imaginary" } do
+      helper.raises("argument", function()
+        load(file, { type = "f16" })
+      end, '"y"', cause)
+    end
     assert.equal(0, ctx:memory().peak)
     for name in ("a.npz deflated.npz a.safetensors a.npy"):gmatch "%S+" do
       ctx:scope(function()

@@ -90,6 +90,8 @@ function elements.checkConversion(ctx, from, to, name)
   local refusal = "load cannot convert %s from %s to %s: %s"
   if types.info(from).kind ~= "scalar" then
     check.fail("argument", refusal, name, from.name, to.name, "it does not hold scalars")
+  elseif promotion.isComplex(from) and not promotion.isComplex(to) and to.name ~= "bool" then
+    check.fail("argument", refusal, name, from.name, to.name, "it would lose its imaginary part")
   elseif from ~= to then
     local isFloat = types.info(partOf(to)).class == "float"
     if isBeyond(ctx, to) or isBeyond(ctx, from) and not isFloat then
