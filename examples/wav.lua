@@ -17,10 +17,12 @@ end
 -- Gives the format chunk, and where the samples lie. Other chunks, such as tags, may be anywhere.
 local function findChunks(file)
   local start, size = file:read(12) or "", file:seek "end"
-  if not start:find "^RIFF....WAVE" then
-    return nil,
-      start:find "WAVE$" and "is RF64, big-endian or another rare kind of WAV file"
-        or "is not a WAV file"
+  if not start:find "^........WAVE" then
+    return nil, "is not a WAV file"
+  elseif not start:find "^RIFF" then
+    return nil, "is RF64, big-endian or another rare kind of WAV file"
+  elseif not size then
+    return nil, "is a pipe; save the sound to a file first"
   end
   local offset, format, data = 12, nil, nil
   while offset + 8 <= size and not (format and data) do

@@ -17,9 +17,10 @@ def write(path, data, tag, width, channels, extensible=False, claim=None):
     open(path, "wb").write(chunk(b"RIFF", body + (b"" if claim else chunk(b"LIST", b"INFO"))))
 ]]
 
-local function draw(folder, name)
+local function draw(folder, name, piped)
   local script = helper.quote(helper.shell("pwd"):match "[^\n]+" .. "/examples/spectrogram.lua")
-  return helper.shell(("cd %s && %s %s %s"):format(helper.quote(folder), helper.lua, script, name))
+  local lua = piped and ("cat %s | %s"):format(piped, helper.lua) or helper.lua
+  return helper.shell(("cd %s && %s %s %s"):format(helper.quote(folder), lua, script, name))
 end
 
 describe("examples/wav.lua", function()
@@ -82,6 +83,7 @@ open("nothing", "wb")
       helper.contains(message, name, reason)
     end
     assert.same({ "nothing is not a WAV file\n", 1 }, { draw(folder, "nothing") })
+    helper.contains(draw(folder, "/dev/stdin", "empty"), "/dev/stdin is a pipe")
   end)
 end)
 
