@@ -12,7 +12,8 @@ description = {
   labels = { "gpu", "vulkan", "compute" },
 }
 
--- The Makefile finds the C libraries, and names those that are missing.
+-- The Makefile finds the C libraries, and names those that are missing: shaderc, SPIRV-Tools,
+-- SPIRV-Cross, json-c, zlib, and the headers of Vulkan and xxHash. See docs/installing.md.
 dependencies = { "lua >= 5.1, < 5.5" }
 
 build = {
