@@ -35,16 +35,26 @@ function folder.readJson(path, isOptional)
     or error(("%s is not a JSON object: %s"):format(path, cause or "it is another value"), 0)
 end
 
+---@param given table a part of config.json
+---@param name string
+---@param default number?
+---@return number
+local function number(given, name, default)
+  local value = given[name] or default
+  return type(value) == "number" and value
+    or error(("config.json: %s must be a number"):format(name), 0)
+end
+
 ---Llama 3 reaches further than it was first trained to, by slowing the rotations that are slow
 ---already. It keeps the fast ones, and blends those between.
 ---@param frequency number
 ---@param rope table
 ---@return number
 local function stretch(frequency, rope)
-  local turns = rope.original_max_position_embeddings * frequency / (2 * math.pi)
-  local kept = (turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor)
-  kept = math.min(math.max(kept, 0), 1)
-  return frequency * (kept + (1 - kept) / rope.factor)
+  local low, high = number(rope, "low_freq_factor"), number(rope, "high_freq_factor")
+  local turns = number(rope, "original_max_position_embeddings") * frequency / (2 * math.pi)
+  local kept = math.min(math.max((turns - low) / (high - low), 0), 1)
+  return frequency * (kept + (1 - kept) / number(rope, "factor"))
 end
 
 ---`transformers` 5 writes `rope_parameters`, and earlier versions `rope_theta` and `rope_scaling`.
@@ -73,24 +83,23 @@ function folder.parseConfig(given, stops)
       error(("config.json: %s = %s is not supported"):format(name, json.encode(given[name])), 0)
     end
   end
-  local function number(name, default)
-    local value = given[name] or default
-    return type(value) == "number" and value
-      or error(("config.json: %s must be a number"):format(name), 0)
-  end
   local config = {
-    layers = number "num_hidden_layers",
-    width = number "hidden_size",
-    inner = number "intermediate_size",
-    heads = number "num_attention_heads",
-    vocabulary = number "vocab_size",
-    positions = number("max_position_embeddings", 2048),
-    epsilon = number("rms_norm_eps", 1e-6),
+    layers = number(given, "num_hidden_layers"),
+    width = number(given, "hidden_size"),
+    inner = number(given, "intermediate_size"),
+    heads = number(given, "num_attention_heads"),
+    vocabulary = number(given, "vocab_size"),
+    positions = number(given, "max_position_embeddings", 2048),
+    epsilon = number(given, "rms_norm_eps", 1e-6),
     isTied = given.tie_word_embeddings,
     stops = {},
   }
-  config.groups = number("num_key_value_heads", config.heads)
-  config.headWidth = number("head_dim", config.width / config.heads)
+  config.groups = number(given, "num_key_value_heads", config.heads)
+  if config.heads % config.groups ~= 0 then
+    local format = "config.json: %g heads cannot share %g heads of keys and values evenly"
+    error(format:format(config.heads, config.groups), 0)
+  end
+  config.headWidth = number(given, "head_dim", config.width / config.heads)
   config.frequencies = frequenciesOf(given, config.headWidth)
   for _, token in ipairs(type(stops) == "table" and stops or { stops }) do
     config.stops[token] = true

@@ -119,6 +119,9 @@ function Tokenizer.new(given)
   local isByteLevel = model.merges and #steps > 0 and steps[#steps].type == "ByteLevel"
   expect(isByteLevel, "a tokenizer other than byte-level BPE")
   expect(not given.normalizer, "a normalizer")
+  for _, name in ipairs { "dropout", "continuing_subword_prefix", "end_of_word_suffix" } do
+    expect(not model[name] or model[name] == "" or model[name] == 0, name)
+  end
   local self = setmetatable({ spellings = {}, ranks = {}, added = {} }, Tokenizer)
   self.vocabulary, self.ignoresMerges = model.vocab, model.ignore_merges
   self.template = templateOf(stepsOf(given.post_processor))
@@ -155,10 +158,45 @@ local function cut(text, pattern)
   return pieces
 end
 
----Merges the neighbours of the lowest rank, again and again until none have a rank.
+---Merges the first neighbours of the lowest rank, again and again until none have a rank. A word
+---may be as long as the text, so a tournament tree finds them: each leaf is the rank and the place
+---of a pair, as one number, and each other node is the lesser of its two children.
+---@param parts string[]
+---@param ranks table<string, integer>
+---@return string[]
+local function merge(parts, ranks)
+  local count, tree, before, after, merged = #parts, {}, {}, {}, {}
+  local function rate(place)
+    local right, node = parts[place] and parts[after[place]], count + place - 1
+    local rank = right and ranks[parts[place] .. " " .. right]
+    tree[node] = rank and rank * count + place - 1 or math.huge
+    while node > 1 do
+      node = math.floor(node / 2)
+      tree[node] = math.min(tree[2 * node] or math.huge, tree[2 * node + 1] or math.huge)
+    end
+  end
+  for place = 1, count do
+    before[place + 1], after[place] = place, place + 1
+    rate(place)
+  end
+  while count > 0 and tree[1] < math.huge do
+    local left = tree[1] % count + 1
+    local right = after[left]
+    parts[left], parts[right] = parts[left] .. parts[right], nil
+    after[left], before[after[right]] = after[right], left
+    rate(left)
+    rate(right)
+    rate(before[left] or left)
+  end
+  for place = 1, count do
+    merged[#merged + 1] = parts[place]
+  end
+  return merged
+end
+
 ---@param word string
 ---@return string[] parts as the vocabulary spells them
-function Tokenizer:merge(word)
+function Tokenizer:split(word)
   word = word:gsub(".", SPELLINGS)
   if self.ignoresMerges and self.vocabulary[word] then
     return { word }
@@ -167,19 +205,7 @@ function Tokenizer:merge(word)
   for character in word:gmatch(CHARACTER) do
     parts[#parts + 1] = self.vocabulary[character] and character
   end
-  repeat
-    local best, least = nil, math.huge
-    for place = 1, #parts - 1 do
-      local rank = self.ranks[parts[place] .. " " .. parts[place + 1]] or math.huge
-      if rank < least then
-        best, least = place, rank
-      end
-    end
-    if best then
-      parts[best] = parts[best] .. table.remove(parts, best + 1)
-    end
-  until not best
-  return parts
+  return merge(parts, self.ranks)
 end
 
 ---@param number integer of the first stage that the text has not been through
@@ -187,7 +213,7 @@ end
 ---@param tokens integer[] gains its tokens
 function Tokenizer:encodeFrom(number, text, tokens)
   local stage = self.stages[number]
-  for _, piece in ipairs(stage and cut(text, stage.pattern) or self:merge(text)) do
+  for _, piece in ipairs(stage and cut(text, stage.pattern) or self:split(text)) do
     local token = (stage and stage.tokens or self.vocabulary)[piece]
     if token then
       tokens[#tokens + 1] = token

@@ -1,6 +1,7 @@
 local helper = require "spec.support.helper"
 local json = require "dkjson"
 local numpy = require "spec.support.numpy"
+local thorough = require("spec.support.primitives").thorough
 
 package.path = "examples/?.lua;" .. package.path
 local Model = require "llama.model"
@@ -8,10 +9,6 @@ local Tokenizer = require "llama.tokenizer"
 local draw = require "llama.draw"
 local folder = require "llama.folder"
 local generate = require "llama.generate"
-
-local function isThorough()
-  return os.getenv "GPU_TEST_THOROUGH" or helper.context():info().kind ~= "cpu"
-end
 
 -- Runs a maker of spec/support/llama.py, and gives its folder and its answers.
 local function make(call, ...)
@@ -55,8 +52,7 @@ end
 describe("the Llama example's tokenizer", function()
   for _, manner in ipairs { "llama", "smol" } do
     it(("agrees with the tokenizers library, in the manner of %s"):format(manner), function()
-      local path, cases =
-        make("make_tokenizer('.', '%s', %d)", manner, isThorough() and 3000 or 200)
+      local path, cases = make("make_tokenizer('.', '%s', %d)", manner, thorough() and 3000 or 200)
       local tokenizer = Tokenizer.new(folder.readJson(path .. "/tokenizer.json"))
       assert.is_true(#cases >= 200)
       for _, case in ipairs(cases) do
@@ -70,9 +66,23 @@ describe("the Llama example's tokenizer", function()
     end)
   end
 
+  it("looks up a few pairs for each byte of a long word", function()
+    local model = { vocab = { a = 0, aa = 1, aaaa = 2 }, merges = { "a a", "aa aa" } }
+    local tokenizer = Tokenizer.new { model = model, pre_tokenizer = { type = "ByteLevel" } }
+    local ranks, lookups = tokenizer.ranks, 0
+    tokenizer.ranks = setmetatable({}, {
+      __index = function(_, pair)
+        lookups = lookups + 1
+        return ranks[pair]
+      end,
+    })
+    assert.equal(("2"):rep(500) .. "10", table.concat(tokenizer:encode(("a"):rep(2003))))
+    assert.is_true(lookups < 4 * 2003)
+  end)
+
   it("refuses one that it would misread", function()
     local function new(changes)
-      changes.model = { vocab = {}, merges = {} }
+      changes.model = changes.model or { vocab = {}, merges = {} }
       changes.pre_tokenizer = changes.pre_tokenizer or { type = "ByteLevel" }
       return Tokenizer.new(changes)
     end
@@ -81,20 +91,29 @@ describe("the Llama example's tokenizer", function()
     refuses("a normalizer", new, { normalizer = { type = "NFC" } })
     refuses("RobertaProcessing", new, { post_processor = { type = "RobertaProcessing" } })
     refuses("spacing of <m>", new, { added_tokens = { { content = "<m>", lstrip = true } } })
+    for name, value in pairs {
+      dropout = 0.1,
+      continuing_subword_prefix = "##",
+      end_of_word_suffix = "</w>",
+    } do
+      refuses(name, new, { model = { vocab = {}, merges = {}, [name] = value } })
+    end
   end)
 end)
 
+-- After a prompt of 254, the new tokens pass position 256, where the graph is recorded again. The
+-- other specs take prompts of 20, which need no further kernels.
 describe("the Llama example's model #shaders", function()
-  for _, case in ipairs {
+  for place, case in ipairs {
     { "float32", rope = "new", tied = "True", files = 1, length = 254, tolerance = 1e-4 },
-    { "float32", rope = "old", tied = "False", files = 3, length = 254, tolerance = 1e-4 },
+    { "float32", rope = "old", tied = "False", files = 3, length = 20, tolerance = 1e-4 },
     { "float32", rope = "plain", tied = "True", files = 1, length = 700, tolerance = 1e-4 },
     { "float16", rope = "old", tied = "False", files = 1, length = 1, tolerance = 2e-2 },
     { "bfloat16", rope = "new", tied = "True", files = 2, length = 513, tolerance = 1e-1 },
   } do
     local name = "gives NumPy's logits in %s after a prompt of %d, with %s RoPE settings"
     it(name:format(case[1], case.length, case.rope), function()
-      if case.length ~= 254 and not isThorough() then
+      if place > 2 and not thorough() then
         helper.skip "this compiles many kernels; set GPU_TEST_THOROUGH=1"
       end
       local call = "make_model('.', '%s', '%s', %s, %d, %d, 5)"
@@ -132,25 +151,29 @@ describe("the Llama example's model #shaders", function()
   end)
 
   it("stops where its settings say, and refuses those that it would misread", function()
-    local path, answers = make "make_model('.', 'float32', 'new', False, 1, 254, 4)"
+    local path, answers = make "make_model('.', 'float32', 'new', False, 1, 20, 2)"
     local tokens, config = answers.tokens, path .. "/config.json"
     edit(config, { eos_token_id = { 1, tokens[2] } })
     assert.same({ tokens[1] }, (greedily(path, answers.prompt, 9)))
     helper.writeFile(path .. "/generation_config.json", '{"eos_token_id": 1}')
-    edit(config, { max_position_embeddings = 256 })
-    assert.same({ tokens[1], tokens[2] }, (greedily(path, answers.prompt, 9)))
-    edit(config, { max_position_embeddings = 253 })
-    refuses("the prompt has 254 tokens", greedily, path, answers.prompt, 9)
+    edit(config, { eos_token_id = tokens[1], max_position_embeddings = 21 })
+    assert.same({ tokens[1] }, (greedily(path, answers.prompt, 9)))
+    edit(config, { max_position_embeddings = 19 })
+    refuses("the prompt has 20 tokens", greedily, path, answers.prompt, 9)
+    edit(config, { num_key_value_heads = 4 })
+    refuses("6 heads cannot share 4", open, path)
     edit(config, { num_key_value_heads = 3 })
     refuses("lacks model.layers.0.self_attn.k_proj.weight of the shape { 48 48 }", open, path)
     edit(config, { rope_parameters = { rope_type = "yarn" } })
     refuses("yarn is not supported", open, path)
+    edit(config, { rope_parameters = { rope_type = "llama3", factor = 8 } })
+    refuses("low_freq_factor must be a number", open, path)
     edit(config, { attention_bias = true })
     refuses("attention_bias = true is not supported", open, path)
   end)
 
   it("continues a prompt from the command line", function()
-    local path, answers = make "make_model('.', 'float32', 'new', False, 1, 254, 1)"
+    local path, answers = make "make_model('.', 'float32', 'new', False, 1, 20, 1)"
     local function run(words)
       local folderAndPrompt = helper.quote(path) .. " " .. helper.quote(answers.text)
       return helper.shell(
