@@ -153,6 +153,51 @@ describe("convolve", function()
     end
   end)
 
+  describe("by a kernel in registers #shaders", function()
+    local SMALL = { convolveRoute = "small" }
+
+    it("agrees with SciPy on any view, mode and edge", function()
+      local random, cases = helper.random(5), {}
+      local kinds = { { { 3, 2 }, "f32", "f32" }, { { 2, 2, 2 }, "u8", "i16" } }
+      for _, more in
+        ipairs(isThorough and {
+          { { 7, 7 }, "f32", "f32" },
+          { { 5, 5, 1 }, "u8", "f32" },
+          { { 3, 3, 3 }, "f16", "f16" },
+          { { 4, 1 }, "c64", "f32" },
+          { { 2, 3 }, "c128", "c128" },
+          { { 3, 3 }, "bool", "bool" },
+        } or {})
+      do
+        kinds[#kinds + 1] = more
+      end
+      for _, kind in ipairs(kinds) do
+        for turn = 1, 24 do
+          local options = { mode = MODES[turn % 3 + 1], edge = EDGES[turn % 4 + 1] }
+          local shape = { random(2) }
+          for axis, count in ipairs(kind[1]) do
+            local least = options.mode == "valid" and count or 1
+            shape[axis + 1] = least + random(axis == 1 and 50 or 7) - 1
+          end
+          local x, kernel = scattered(random, kind[2], shape), scattered(random, kind[3], kind[1])
+          cases[#cases + 1] = case(SMALL, turn % 2 == 0 and x:clone() or x, kernel, options)
+        end
+      end
+      verify(cases)
+    end)
+
+    it("is chosen for a large picture, where no infinite factor meets a zero edge", function()
+      local x, kernel = ctx:ones("f32", { 700, 401 }), ctx:ones("f32", { 3, 2 })
+      kernel:subview({ 0, 0 }, { 1, 1 }):fill(1 / 0)
+      local profile, y = ctx:profile(function()
+        return x:convolve(kernel)
+      end)
+      assert.equal("convolve small", profile.spans[#profile.spans].name)
+      assert.equal(699 * 401, y:isinf():sum():item())
+      assert.same({ 2, 4, 4 }, y:at(0, -1):slice(0, 0, 3):toTable())
+    end)
+  end)
+
   describe("by direct sums #shaders", function()
     it("agrees with SciPy on random views, modes and edges", function()
       local random = helper.random(1)

@@ -9,18 +9,9 @@
 layout(local_size_x = THREADS) in;
 
 #include "arguments.glsl"
+#include "product.glsl"
 #include "results.glsl"
 #include "staging.glsl"
-
-Sum addProduct(Sum sum, Sum a, Sum b) {
-#if RESULT_IS_COMPLEX
-  return fma(a.yy, Sum(-b.y, b.x), fma(a.xx, b, sum));
-#elif RESULT_IS_FLOAT
-  return fma(a, b, sum);
-#else
-  return sum + a * b;
-#endif
-}
 
 // Adds `count` taps of a line from `tap`, which is a multiple of that, and slides the window on.
 void addTaps(inout Sum sums[RUN], inout Sum window[2 * RUN], uint inputs, uint factors,

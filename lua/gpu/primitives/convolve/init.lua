@@ -5,6 +5,7 @@ local core = require "gpu.core"
 local direct = require "gpu.primitives.convolve.direct"
 local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
+local small = require "gpu.primitives.convolve.small"
 local spectral = require "gpu.primitives.convolve.spectral"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
@@ -105,6 +106,7 @@ end
 
 ---@class gpu.convolve.Plan
 ---@field direct gpu.convolve.Direct? unless the batch has too many axes that do not merge
+---@field small gpu.convolve.Small? in place of those sums, if the kernel fits in registers
 ---@field spectral gpu.convolve.Spectral? if that is quicker. The direct sums then repair its NaNs.
 
 ---@type fun(ctx: gpu.Context, layouts: string, ...: string|gpu.Buffer): gpu.convolve.Plan
@@ -117,6 +119,7 @@ local planOf = cache.tuned(function(ctx, _, mode, edge, x, kernel, result)
   problem.sum = types.get(types.info(result.type).accumulator)
   problem.edge, problem.mode = EDGES[edge], MODES[mode]
   local plan, route = { direct = direct.plan(ctx, problem) }, tuning.of(ctx).convolveRoute
+  plan.small = plan.direct.launches == 1 and small.plan(ctx, problem) or nil
   local mayTransform = route == "spectral" or not route and kernel.count >= LEAST_SPECTRAL_TAPS
   local other = mayTransform and promotion.isInexact(result.type) and spectral.plan(ctx, problem)
   plan.spectral = other and (route or other.cost < plan.direct.cost) and other or nil
@@ -135,6 +138,9 @@ local function queue(ctx, x, kernel, result, mode, edge)
   if not plan.direct then
     local dense = queue(ctx, x:isDense() and x or x:clone(), kernel, result:emptyLike(), mode, edge)
     return result:write(dense)
+  elseif plan.small then
+    small.queue(plan.small, x, kernel, result)
+    return result
   end
   local sum, isOnePass = plan.direct.problem.sum, not plan.spectral and plan.direct.launches == 1
   -- What one launch leaves for the next must not be rounded to a narrow float.

@@ -1,0 +1,91 @@
+-- Plans and queues shaders/primitives/convolve/small.comp, for a small kernel on a large array.
+local cache = require "gpu.op.cache"
+local glsl = require "gpu.types.glsl"
+local prelude = require "gpu.op.prelude"
+local tuning = require "gpu.op.tuning"
+local types = require "gpu.types"
+
+local small = {}
+
+-- A workgroup's threads, the bytes of each one's results, and the most bytes of a kernel. A CPU takes
+-- seconds to compile a long run.
+local SIZES = { threads = 128, runBytes = 64, cpuRunBytes = 16, tapBytes = 7 * 7 * 4 }
+-- Each shape of kernel is a shader to compile, which fewer results would not repay.
+local LEAST_RESULTS = 2 ^ 18
+-- The shader numbers its invocations in 32 bits, those of a folded grid's spare workgroups too.
+local MOST_THREADS = 2 ^ 31
+
+---@type fun(ctx: gpu.Context, macros: string, ...: gpu.Type): gpu.Kernel
+local kernelOf = cache.shader(function(_, macros, source, weight, sum, result)
+  local text = prelude.new({ Source = source, Weight = weight, Result = result }, {
+    Sum = types.info(sum).seen,
+    ["SUM_OF_SOURCE(given)"] = glsl.convert("given", source, sum),
+    ["SUM_OF_WEIGHT(given)"] = glsl.convert("given", weight, sum),
+  })
+  return {
+    file = "primitives/convolve/small.comp",
+    prelude = macros .. text,
+    name = "convolve small",
+    strided = "all",
+  }
+end)
+
+---@class gpu.convolve.Small
+---@field kernel gpu.Kernel
+---@field groups integer
+---@field edge integer
+---@field lists table<string, integer[]> each field of the axes, as the shader takes it
+
+---@param ctx gpu.Context
+---@param problem gpu.convolve.Problem
+---@return gpu.convolve.Small? plan unless tiles suit the problem better
+function small.plan(ctx, problem)
+  local x, y, z, batch = problem.axes[1], problem.axes[2], problem.axes[3], problem.axes[4]
+  -- A run lies along the first axis of the kernel.
+  if z.taps == 1 then
+    y, z = z, y
+  end
+  local size, device = problem.sum.size, tuning.of(ctx)
+  local run = (device.family == "cpu" and SIZES.cpuRunBytes or SIZES.runBytes) / size
+  local lines = x.results * y.results * batch.results
+  local threads = lines * math.ceil(z.results / run)
+  local repays = device.convolveRoute == "small"
+    or not device.convolveRoute and z.taps > 1 and lines * z.results >= LEAST_RESULTS
+  if not repays or x.taps * y.taps * z.taps * size > SIZES.tapBytes or threads > MOST_THREADS then
+    return nil
+  end
+  local macros = prelude.defines {
+    THREADS = SIZES.threads,
+    RUN = run,
+    TAPS_X = x.taps,
+    TAPS_Y = y.taps,
+    TAPS_Z = z.taps,
+    IS_DENSE = x.sourceStride == 1,
+  }
+  local lists = {}
+  for _, name in ipairs { "sourceStride", "resultStride", "results" } do
+    lists[name] = { x[name], y[name], z[name], batch[name] }
+  end
+  for _, name in ipairs { "weightStride", "size", "before" } do
+    lists[name] = { x[name], y[name], z[name] }
+  end
+  return {
+    kernel = kernelOf(ctx, macros, problem.source, problem.weight, problem.sum, problem.result),
+    groups = math.ceil(threads / SIZES.threads),
+    edge = problem.edge,
+    lists = lists,
+  }
+end
+
+---@param plan gpu.convolve.Small
+---@param x gpu.Buffer
+---@param weights gpu.Buffer
+---@param result gpu.Buffer
+function small.queue(plan, x, weights, result)
+  local lists = plan.lists
+  -- stylua: ignore
+  plan.kernel:dispatch(plan.groups, x, weights, result, lists.sourceStride, lists.resultStride,
+    lists.results, lists.weightStride, lists.size, lists.before, plan.edge)
+end
+
+return small
