@@ -139,8 +139,14 @@ describe("bf16", function()
         end
       end
     end
+    -- A device may count a subnormal result as zero, but `nextafter` only counts bits.
+    local function flushed(x, case)
+      local mayFlush = gpu.type "bf16" == x.type and not case:find "nextafter"
+      return mayFlush and x:abs():lt(2 ^ -126):where(0, x):copysign(x) or x
+    end
     for place, answer in ipairs(answersLike(cases, results)) do
-      numpy.same(answer, results[place], cases[place][1])
+      local case = cases[place][1]
+      numpy.same(flushed(answer, case), flushed(results[place], case), case)
     end
   end)
 
