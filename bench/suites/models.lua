@@ -117,8 +117,8 @@ local function modelCase(name, work, peer, target, sizes)
       2 * TOLERANCE
     )
     local call = WORKS[work](ctx, readPrompt, readToken)
-    -- A chain's kernel may be compiled in the background.
-    measure.mean(ctx, 0.3, call)
+    -- Chains are fused in the background, which takes this long if their kernels are not on disk.
+    measure.mean(ctx, 1.5, call)
     local logits = call()
     for token = 0, type(answers.PyTorch) == "table" and SAMPLED - 1 or -1 do
       verify.near("a logit", logits:item(token), answers.PyTorch["logit" .. token], TOLERANCE)
