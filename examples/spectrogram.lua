@@ -42,5 +42,9 @@ if not samples then
   stop(rate)
 end
 local picture = colours(powers(samples:mean(1)):transpose():flip(0))
-png.write(target, picture.shape[2], picture.shape[1], picture:toBytes())
+local written, reason =
+  pcall(png.write, target, picture.shape[2], picture.shape[1], picture:toBytes())
+if not written then
+  stop(tostring(reason))
+end
 print(("Drew %.2f seconds, from 0 to %g Hz, in %s."):format(#samples / rate, rate / 2, target))
