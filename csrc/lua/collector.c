@@ -20,6 +20,10 @@ enum { BYTES_PER_HEAP_BYTE = 16 };
 
 // What an object or a graph's command costs beside any elements, on the host and in rounding.
 enum { OBJECT_BYTES = 1024, FINALIZER_NANOSECONDS = 400 };
+// A frame's first few allocations are its results and its scratch, which no collection could free.
+// A frame that makes more is looping, and may drop some. So only one in this many prompts a
+// collection.
+enum { CHECKS_IN_FRAME = 16 };
 // A second collection finds what only finalized objects held.
 enum { RESCUES = 2 };
 
@@ -109,11 +113,11 @@ void collector_pace(lua_State *L, const Handle *handle) {
   uint64_t pressure = pressure_of(context);
   pacing->floor = least(pacing->floor, pressure);
   uint64_t gained = pressure - pacing->floor;
-  // What a frame has allocated is its results and its scratch, which it frees itself as it ends.
   uint64_t frame = state_of(L)->outer_frame;
-  bool is_repeat = frame != 0 && frame == pacing->frame;
+  pacing->checks = frame != 0 && frame == pacing->frame ? pacing->checks + 1 : 0;
   pacing->frame = frame;
-  if (gained <= pacing->allowance || is_repeat || !is_running(L) || !usable_context_of(handle)) {
+  bool is_scratch = pacing->checks % CHECKS_IN_FRAME != 0;
+  if (gained <= pacing->allowance || is_scratch || !is_running(L) || !usable_context_of(handle)) {
     return;
   }
   // Until a collection has been timed, the size of the heap stands for its cost.

@@ -7,7 +7,6 @@
 
 // Collects if the context of an object has gained more than its allowance of bytes since the last
 // time. A call that allocates does this before it checks its objects, since finalizers may run.
-// Within a frame, only the first such call collects.
 void collector_pace(lua_State *L, const Handle *handle);
 
 // A full collection, even if the collector is stopped, as it then stays.

@@ -20,7 +20,8 @@ typedef struct Pacing {
   uint64_t floor;     // the least bytes in use since the last full collection
   uint64_t allowance; // how far they may rise above that
   uint64_t collected_at;
-  uint64_t frame; // the outermost frame in which this was last looked at, or 0
+  uint64_t frame;  // the outermost frame in which this was last looked at, or 0
+  uint32_t checks; // and how often since the first time in that frame
   bool has_collected;
 } Pacing;
 

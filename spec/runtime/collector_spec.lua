@@ -116,6 +116,18 @@ describe("the collector", function()
     end
   end)
 
+  it("does run within a call that loops and drops its scratch", function()
+    local peak = measure [[
+      local core, ctx = require "gpu.core", gpu.open()
+      local most = math.min(ctx:memory().budget / 16, 4864 * MIB)
+      core.frame(function()
+        for _ = 1, 4 * most / MIB do ctx:empty("u8", MIB) end
+      end)
+      print(ctx:memory().peak / most)
+    ]]
+    assert.is_true(peak < 2)
+  end)
+
   it("ends dropped contexts as new ones are opened", function()
     local most = measure [[
       local ballast, alive, most = ("x"):rep(32 * MIB), setmetatable({}, { __mode = "k" }), 0
