@@ -71,6 +71,20 @@ describe("tensor cores", function()
   end)
 end)
 
+describe("a product that would pack its operands #shaders", function()
+  it("does without when memory is short", function()
+    local t, short = needTypes()[1], helper.freshContext()
+    local way = only(PACKED.tensorSizes.tiles[1], { packedElement = 0, launch = 0 })
+    way.tensorSizes.tiles[2] = { 2, 2, 1, 2, steps = 2, ahead = 2, speed = 0.01, alone = 1 }
+    local a, b = short:ones(t, { 40, 104 }), short:ones(t, { 104, 72 })
+    local options = { out = short:zeros(t, { 40, 72 }) }
+    short:synchronize()
+    short:setMemoryLimit(short:memory().active + 1024)
+    tuning.with(short, way, gpu.matmul, a, b, options)
+    assert.equal(104, options.out:item(39, 71))
+  end)
+end)
+
 -- Other GPUs may hold an element in several lanes, and so are never given packed operands.
 for _, way in ipairs { SLABS, own ~= tensorSizes.gpu and PACKED or nil } do
   local name = way == SLABS and "through shared memory" or "packed"

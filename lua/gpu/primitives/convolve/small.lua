@@ -7,8 +7,8 @@ local types = require "gpu.types"
 
 local small = {}
 
--- A workgroup's threads, the bytes of each one's results, and the most bytes of a kernel. A CPU takes
--- seconds to compile a long run.
+-- A workgroup's threads, the bytes of each one's results, and the most bytes of a kernel. A CPU
+-- takes seconds to compile a long run.
 local SIZES = { threads = 128, runBytes = 64, cpuRunBytes = 16, tapBytes = 7 * 7 * 4 }
 -- Each shape of kernel is a shader to compile, which fewer results would not repay.
 local LEAST_RESULTS = 2 ^ 18

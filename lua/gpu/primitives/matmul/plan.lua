@@ -1,4 +1,5 @@
 -- Chooses and queues the kernels of a batch of matrix products. shaders/primitives/matmul has them.
+local core = require "gpu.core"
 local operands = require "gpu.primitives.matmul.operands"
 local plain = require "gpu.primitives.matmul.plain"
 local sizes = require "gpu.primitives.matmul.sizes"
@@ -35,11 +36,12 @@ end
 
 ---@param ctx gpu.Context
 ---@param product gpu.matmul.Product
+---@param mayPack boolean
 ---@return gpu.matmul.Grid
-local function chooseGrid(ctx, product)
+local function chooseGrid(ctx, product, mayPack)
   local size, rows, columns = sizes.of(tuning.of(ctx)), product.left.outer, product.right.outer
   local fewer = math.min(rows, columns)
-  local grid = tensor.grid(ctx, product)
+  local grid = tensor.grid(ctx, product, mayPack)
     or fewer <= size.mostVectors and not product.target and plain.vectors(ctx, product)
   -- Such shapes would leave most of a tile empty.
   local isThin = fewer <= 2 or rows * columns <= 100
@@ -64,12 +66,14 @@ end
 ---@field launches integer each of `groups`
 ---@field batch integer[] as the shaders take it
 ---@field addition gpu.matmul.Plan? adds up the parts, if there are several
+---@field frugal gpu.matmul.Plan? the same product with no packing, once memory has been too short
 
 ---@param ctx gpu.Context
 ---@param product gpu.matmul.Product
+---@param isFrugal boolean? whether it may take no memory to pack the operands
 ---@return gpu.matmul.Plan
-function products.plan(ctx, product)
-  local plan = chooseGrid(ctx, product) --[[@as gpu.matmul.Plan]]
+function products.plan(ctx, product, isFrugal)
+  local plan = chooseGrid(ctx, product, not isFrugal) --[[@as gpu.matmul.Plan]]
   local parts = math.ceil(product.inner / plan.span)
   plan.launches, plan.batch = countLaunches(tuning.of(ctx), plan), packBatch(plan.product)
   plan.groups = math.ceil(plan.groups / plan.launches)
@@ -100,16 +104,21 @@ end
 ---@return gpu.Buffer result
 function products.queue(ctx, plan, a, b, result)
   local addition, packing, sums = plan.addition, plan.packing, result
-  if plan.product.swapped then
-    a, b = b, a
-  end
   if addition then
     sums = ctx:empty(addition.product.right.type, addition.product.inner * result.count)
   end
   if packing then
-    local fragments = ctx:empty("u32", packing.bytes / 4)
+    local hasRoom, fragments = pcall(ctx.empty, ctx, "u32", packing.bytes / 4)
+    if not hasRoom and core.errorCode(fragments) ~= "memory" then
+      error(fragments, 0)
+    elseif not hasRoom then
+      plan.frugal = plan.frugal or products.plan(ctx, plan.product, true)
+      return products.queue(ctx, plan.frugal, a, b, result)
+    end
     launch(plan, packing.kernel, packing.groups, 0, a, b, fragments)
     a, b = fragments, fragments
+  elseif plan.product.swapped then
+    a, b = b, a
   end
   for number = 0, plan.launches - 1 do
     launch(plan, plan.kernel, plan.groups, number, a, b, sums)

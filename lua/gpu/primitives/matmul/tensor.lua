@@ -215,8 +215,9 @@ end
 ---A tuning's field `tensorSizes` replaces its family's. With no tiles, it turns tensor cores off.
 ---@param ctx gpu.Context
 ---@param product gpu.matmul.Product
+---@param mayPack boolean
 ---@return gpu.matmul.Grid? grid unless the device or the product is not suited to tensor cores
-function tensor.grid(ctx, product)
+function tensor.grid(ctx, product, mayPack)
   local device, fragment = tuning.of(ctx), findFragment(ctx, product)
   local sizes = device.tensorSizes or SIZES[device.family]
   local rows, columns = product.left.outer, product.right.outer
@@ -232,7 +233,8 @@ function tensor.grid(ctx, product)
   for _, tile in ipairs(sizes.tiles) do
     for doublings = 0, tuning.bitsFor(product.inner / sizes.terms) do
       local tiling = cover(device, product, fragment, tile, 2 ^ doublings)
-      local cost = fits(device, sizes, tiling) and weigh(device, sizes, tiling) or math.huge
+      local serves = (mayPack or not tile.packs) and fits(device, sizes, tiling)
+      local cost = serves and weigh(device, sizes, tiling) or math.huge
       if cost < least then
         best, least = tiling, cost
       end
