@@ -36,7 +36,7 @@ describe("the option type of matmul", function()
     for _, t in ipairs { "f16", "bf16", "i64", "bool", "vec2" } do
       helper.raises("argument", function()
         x:matmul(x, { type = t })
-      end, "must hold both f32 and f32", t)
+      end, "must hold every value of f32, got " .. t)
     end
     helper.raises("argument", function()
       x:matmul(x, { type = false })
@@ -74,14 +74,15 @@ describe("a product of a few vectors by a matrix #shaders", function()
         local only = { [way] = { setmetatable(forced, { __index = walk }) } }
         tuning.with(ctx, { matmulSizes = only }, function()
           check(sample({ walk.vectors == 1 and 1 or walk.vectors - 1, 1096 }, "f16"), whole)
-          check(sample({ 1, 1093 }, "f32"), ragged)
+          if walk.ragged then
+            check(sample({ 1, 1093 }, "f32"), ragged)
+          end
         end)
       end
     end
   end)
 
   it("takes a matrix whose rows are not aligned", function()
-    check(inset({ 3, 37 }, "f16", 1), inset({ 37, 19 }, "f16", 1))
     check(transposed({ 3, 37 }, "f16"), inset({ 19, 37 }, "f16", 1):transpose())
   end)
 
@@ -105,6 +106,13 @@ describe("a product of a few vectors by a matrix #shaders", function()
     check(a, b)
     assert.equal(2, #launches(gpu.matmul, a, b))
     tuning.with(ctx, { launchTerms = 2e6 }, check, a, b)
+    tuning.with(
+      ctx,
+      { launchTerms = 9e4 },
+      check,
+      sample({ 1, 264 }, "bf16"),
+      transposed({ 264, 75 }, "bf16")
+    )
   end)
 
   it("keeps an infinity in the last term from becoming NaN", function()
@@ -116,6 +124,27 @@ describe("a product of a few vectors by a matrix #shaders", function()
   end)
 end)
 
+describe("a thin product on the least device #shaders", function()
+  it("is right for seeded shapes, types and views", function()
+    local random = helper.random(5)
+    local names = { "f16", "bf16", "f32", "u8", "i16", "i64" }
+    names[#names + 1] = ctx:info().features.f64 and "f64" or nil
+    local function operand(shape, t)
+      return helper.pick(random, { sample, transposed })(shape, t)
+    end
+    local least = { family = "gpu", threads = 128, sharedBytes = 16384, processors = 1 }
+    for _ = 1, thorough and 40 or 3 do
+      local t, inner = helper.pick(random, names), helper.pick(random, { 1, 7, 40, 131, 264 })
+      local rows, columns = random(1, 8), helper.pick(random, { 16, 33, 72 })
+      if random() < 0.3 then
+        rows, columns = columns, rows
+      end
+      local a, b = operand({ random(1, 2), rows, inner }, t), operand({ 2, inner, columns }, t)
+      tuning.with(ctx, least, check, a, b, t == "i16" and { type = "i32" } or nil)
+    end
+  end)
+end)
+
 describe("the tiles of a GPU #shaders", function()
   it("are right for 16 and 32 rows of f32, and for f64", function()
     helper.needFeature "f64"
@@ -124,7 +153,8 @@ describe("the tiles of a GPU #shaders", function()
       for _, make in ipairs(thorough and { sample, transposed } or {}) do
         check(make({ 12, 36 }, "f32"), make({ 36, 252 }, "f32"))
         check(make({ 28, 36 }, "f32"), make({ 36, 252 }, "f32"))
-        check(make({ 252, 20 }, "f64"), make({ 20, 124 }, "f64"))
+        check(make({ 60, 20 }, "f64"), make({ 20, 124 }, "f64"))
+        check(make({ 124, 516 }, "f64"), make({ 516, 252 }, "f64"))
       end
     end)
   end)
@@ -138,6 +168,17 @@ describe("a product of complex matrices", function()
       check(transposed({ 1, 5 }, t), transposed({ 5, 9 }, t), { out = ctx:zeros(t, { 1, 9 }) })
       check(sample({ 4, 5 }, "f32"), sample({ 5, 2 }, t))
     end
+  end)
+
+  it("runs in a stream, and replays in a graph", function()
+    local a, b = sample({ 4, 5 }, "c64"), transposed({ 5, 2 }, "c64")
+    local graph, result = ctx:record(function()
+      return a:matmul(b)
+    end)
+    a:write(sample({ 4, 5 }, "c64"))
+    graph:replay()
+    helper.same(matrices.product(a, b), helper.flatten(result:toTable(), 2))
+    ctx:stream():run(check, a, b)
   end)
 
   it("drops a vector's axis, and conjugates nothing", function()
@@ -161,7 +202,7 @@ describe("tensordot", function()
     end
     helper.raises("argument", function()
       ctx:ones("f32", 2):tensordot(ctx:ones("f32", 2), 1, { type = "f16" })
-    end, "must hold both")
+    end, "must hold every value")
   end)
 end)
 

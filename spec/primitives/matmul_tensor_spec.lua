@@ -38,14 +38,15 @@ local function only(tile, changes)
   return { tensorSizes = sizes }
 end
 
-local SLABS = only { 2, 2, 1, 2, steps = 2, speed = 1 }
-local PACKED = only { 2, 2, 2, 1, steps = 2, speed = 1, packs = true }
+local SLABS = only { 2, 2, 1, 2, steps = 2, ahead = 2, speed = 1, alone = 1 }
+local PACKED = only { 2, 2, 2, 1, steps = 2, speed = 1, alone = 1, packs = true }
 
 -- Checks a product against plain Lua, and that the tuning's one tile computed it.
 local function multiply(way, a, b, options)
-  local names = tuning.with(ctx, way, matrices.launches, matrices.check, a, b, options)
-  local wanted = way.tensorSizes.tiles[1].packs and "matmul pack,matmul tensor" or "matmul tensor"
-  helper.contains(table.concat(names, ","), wanted)
+  local list = tuning.with(ctx, way, matrices.launches, matrices.check, a, b, options)
+  local names = table.concat(list, ",") .. ","
+  helper.contains(names, "matmul tensor")
+  assert.equal(way.tensorSizes.tiles[1].packs or false, names:find "matmul pack" ~= nil)
   return names
 end
 
@@ -70,7 +71,23 @@ describe("tensor cores", function()
   end)
 end)
 
-for name, way in pairs { ["through shared memory"] = SLABS, packed = PACKED } do
+describe("a product that would pack its operands #shaders", function()
+  it("does without when memory is short", function()
+    local t, short = needTypes()[1], helper.freshContext()
+    local way = only(PACKED.tensorSizes.tiles[1], { packedElement = 0, launch = 0 })
+    way.tensorSizes.tiles[2] = { 2, 2, 1, 2, steps = 2, ahead = 2, speed = 0.01, alone = 1 }
+    local a, b = short:ones(t, { 40, 104 }), short:ones(t, { 104, 72 })
+    local options = { out = short:zeros(t, { 40, 72 }) }
+    short:synchronize()
+    short:setMemoryLimit(short:memory().active + 1024)
+    tuning.with(short, way, gpu.matmul, a, b, options)
+    assert.equal(104, options.out:item(39, 71))
+  end)
+end)
+
+-- Other GPUs may hold an element in several lanes, and so are never given packed operands.
+for _, way in ipairs { SLABS, own ~= tensorSizes.gpu and PACKED or nil } do
+  local name = way == SLABS and "through shared memory" or "packed"
   describe(("a product on tensor cores, %s, #shaders"):format(name), function()
     it("rounds or wraps once to the operands' type, or gives 32 bits", function()
       for place, t in ipairs(needTypes()) do
@@ -106,10 +123,10 @@ for name, way in pairs { ["through shared memory"] = SLABS, packed = PACKED } do
 
     it("adds up the parts of a long inner axis, and goes on over several launches", function()
       local t = needTypes()[1]
-      local cutting = only(way.tensorSizes.tiles[1], { terms = 64, busy = 2 ^ 20 })
-      cutting.launchTerms = 2 ^ 18
+      local cutting = only(way.tensorSizes.tiles[1], { terms = 64, launch = 0 })
+      cutting.processors, cutting.launchTerms = 2 ^ 20, 2 ^ 18
       local names = multiply(cutting, sample({ 2, 40, 200 }, t), sample({ 2, 200, 72 }, t))
-      helper.contains(table.concat(names, ","), "matmul tensor,matmul tensor,matmul")
+      helper.contains(names, "matmul tensor,matmul tensor,matmul,")
     end)
 
     it("takes a strided out, in a stream and in a graph", function()

@@ -5,6 +5,7 @@ local core = require "gpu.core"
 local direct = require "gpu.primitives.convolve.direct"
 local frame = require "gpu.op.frame"
 local promotion = require "gpu.types.promotion"
+local small = require "gpu.primitives.convolve.small"
 local spectral = require "gpu.primitives.convolve.spectral"
 local tuning = require "gpu.op.tuning"
 local types = require "gpu.types"
@@ -16,6 +17,9 @@ local EDGES = { zero = 0, clamp = 1, wrap = 2, mirror = 3 }
 local MODES = { same = 0, full = 1, valid = 2 }
 -- The shaders tell a position before an axis from one after it by its sign.
 local MOST_REACH = 2 ^ 31 - 2 ^ 16
+-- A smaller kernel is summed directly on any device. That is one shader to compile, and is exact
+-- where the sums are, as with pixels and binomial weights.
+local LEAST_SPECTRAL_TAPS = 256
 
 ---An axis of the batch is one with a single tap. Strides are in elements.
 ---@class gpu.convolve.Axis
@@ -37,28 +41,23 @@ local MOST_REACH = 2 ^ 31 - 2 ^ 16
 ---@field edge integer
 ---@field mode integer
 
----@param x gpu.Buffer
----@param kernel gpu.Buffer
----@param reason string
-local function refuseShapes(x, kernel, reason)
-  local first, second = frame.shapeText(x.shape), frame.shapeText(kernel.shape)
-  check.fail("argument", "convolve cannot take the shapes %s and %s: %s", first, second, reason)
-end
-
 ---The result's `type` and `shape`.
 ---@type fun(ctx: gpu.Context, layouts: string, mode: string, ...: gpu.Buffer): table
 local resultOf = cache.of(function(ctx, _, mode, x, kernel)
   local shape, taps, isShorter, isLonger = x.shape, kernel.shape, false, false
+  local function refuse(reason)
+    frame.refuseShapes("convolve", x, kernel, reason)
+  end
   if #taps > math.min(3, #shape) then
-    refuseShapes(x, kernel, "the kernel may have at most three axes, and no more than x")
+    refuse("the kernel may have at most three axes, and no more than x")
   elseif kernel.count == 0 then
-    refuseShapes(x, kernel, "the kernel is empty")
+    refuse("the kernel is empty")
   end
   for place, count in ipairs(taps) do
     local axis = #shape - #taps + place
     local size = shape[axis]
     if size + count > MOST_REACH then
-      refuseShapes(x, kernel, "along an axis, their lengths may add up to at most 2^31 - 2^16")
+      refuse("along an axis, their lengths may add up to at most 2^31 - 2^16")
     end
     isShorter, isLonger = isShorter or count < size, isLonger or count > size
     if size > 0 and mode ~= "same" then
@@ -66,7 +65,7 @@ local resultOf = cache.of(function(ctx, _, mode, x, kernel)
     end
   end
   if mode == "valid" and isShorter and isLonger and x.count > 0 then
-    refuseShapes(x, kernel, "in the mode 'valid', one must be at least as long on every axis")
+    refuse("in the mode 'valid', one must be at least as long on every axis")
   end
   return { type = promotion.common({ x.type, kernel.type }, ctx), shape = shape }
 end, 2)
@@ -75,7 +74,7 @@ end, 2)
 ---@param kernel gpu.Buffer
 ---@param result gpu.Buffer
 ---@param mode string
----@return gpu.convolve.Axis[] axes at least four, with those of the batch merged
+---@return gpu.convolve.Axis[] axes at least four, with those of the batch merged where they can be
 local function axesOf(x, kernel, result, mode)
   local shape, taps, results, axes, batch = x.shape, kernel.shape, result.shape, {}, {}
   local strides, weightStrides = { x:strides(), result:strides() }, kernel:strides()
@@ -107,6 +106,7 @@ end
 
 ---@class gpu.convolve.Plan
 ---@field direct gpu.convolve.Direct? unless the batch has too many axes that do not merge
+---@field small gpu.convolve.Small? in place of those sums, if the kernel fits in registers
 ---@field spectral gpu.convolve.Spectral? if that is quicker. The direct sums then repair its NaNs.
 
 ---@type fun(ctx: gpu.Context, layouts: string, ...: string|gpu.Buffer): gpu.convolve.Plan
@@ -119,9 +119,9 @@ local planOf = cache.tuned(function(ctx, _, mode, edge, x, kernel, result)
   problem.sum = types.get(types.info(result.type).accumulator)
   problem.edge, problem.mode = EDGES[edge], MODES[mode]
   local plan, route = { direct = direct.plan(ctx, problem) }, tuning.of(ctx).convolveRoute
-  local other = promotion.isInexact(result.type)
-    and route ~= "direct"
-    and spectral.plan(ctx, problem)
+  plan.small = plan.direct.launches == 1 and small.plan(ctx, problem) or nil
+  local mayTransform = route == "spectral" or not route and kernel.count >= LEAST_SPECTRAL_TAPS
+  local other = mayTransform and promotion.isInexact(result.type) and spectral.plan(ctx, problem)
   plan.spectral = other and (route or other.cost < plan.direct.cost) and other or nil
   return plan
 end, 3)
@@ -138,14 +138,13 @@ local function queue(ctx, x, kernel, result, mode, edge)
   if not plan.direct then
     local dense = queue(ctx, x:isDense() and x or x:clone(), kernel, result:emptyLike(), mode, edge)
     return result:write(dense)
+  elseif plan.small then
+    small.queue(plan.small, x, kernel, result)
+    return result
   end
-  local sum = plan.direct.problem.sum
+  local sum, isOnePass = plan.direct.problem.sum, not plan.spectral and plan.direct.launches == 1
   -- What one launch leaves for the next must not be rounded to a narrow float.
-  if
-    (plan.spectral or plan.direct.launches > 1)
-    and sum ~= result.type
-    and promotion.isFloat(sum)
-  then
+  if not isOnePass and sum ~= result.type and promotion.isFloat(sum) then
     return result:assign(queue(ctx, x, kernel, ctx:empty(sum, result.shape), mode, edge))
   elseif plan.spectral then
     spectral.queue(plan.spectral, x, kernel, result)
