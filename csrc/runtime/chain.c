@@ -247,15 +247,24 @@ static bool is_worth_storing(const Chain *chain, uint32_t place, bool is_asked_f
                             (chain->node_count > MAX_CHAIN_NODES / 4 && is_carried(chain, recipe)));
 }
 
+static bool can_overwrite(const Recipe *recipe, const Recipe *operand) {
+  return !recipe->step.reduces && recipe->step.type == operand->step.type &&
+         shape_equals(&recipe->shape, &operand->shape);
+}
+
 static void mark_last_uses(Chain *chain) {
   uint64_t used_later = 0;
   for (uint32_t place = chain->node_count; place-- > 0;) {
     Node *node = &chain->nodes[place];
-    for (uint32_t at = 0; at < chain->recipes[place]->step.input_count; at++) {
+    const Recipe *recipe = chain->recipes[place];
+    for (uint32_t at = 0; at < recipe->step.input_count; at++) {
       uint8_t operand = node->operands[at];
-      if (operand < OPERAND_VIEW && !(used_later >> operand & 1)) {
+      if (operand < OPERAND_VIEW && !(used_later >> operand & 1) &&
+          !(chain->nodes[operand].flags & NODE_STORED)) {
         used_later |= (uint64_t)1 << operand;
-        node->flags |= chain->nodes[operand].flags & NODE_STORED ? 0 : NODE_FREES << at;
+        bool overwrites =
+            node->flags < NODE_OVERWRITES && can_overwrite(recipe, chain->recipes[operand]);
+        node->flags |= (overwrites ? NODE_OVERWRITES : NODE_FREES) << at;
       }
     }
   }
@@ -314,7 +323,7 @@ uint64_t chain_stepwise_bytes(const Chain *chain) {
   uint64_t most = 0;
   for (uint32_t place = 0; place < chain->node_count; place++) {
     const Node *node = &chain->nodes[place];
-    held += recipe_bytes(chain->recipes[place]);
+    held += node->flags < NODE_OVERWRITES ? recipe_bytes(chain->recipes[place]) : 0;
     most = greatest(most, held);
     for (uint32_t at = 0; at < MAX_RECIPE_INPUTS; at++) {
       held -= node->flags & NODE_FREES << at ? recipe_bytes(chain->recipes[node->operands[at]]) : 0;

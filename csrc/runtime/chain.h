@@ -15,7 +15,9 @@ enum { MAX_CHAIN_NODES = 64, MAX_CHAIN_INPUTS = 24, MAX_CHAIN_STORES = 8 };
 // An operand is named by the place of its node, or by one of these plus the place of its input.
 enum { OPERAND_VIEW = 64, OPERAND_NUMBER = 128 };
 // NODE_FREES, shifted left by an operand's place, says that it is a node which is needed no longer.
-enum { NODE_STORED = 1, NODE_PER_ROW = 2, NODE_FREES = 4 };
+// One such operand that has the node's own type and shape gets NODE_OVERWRITES instead: the node's
+// result takes its memory.
+enum { NODE_STORED = 1, NODE_PER_ROW = 2, NODE_FREES = 4, NODE_OVERWRITES = 32 };
 
 // The bytes of a chain's nodes are its key: equal keys run the same kernels.
 typedef struct Node {

@@ -368,7 +368,18 @@ describe("plain array code", function()
       y = y + 1
     end
     assert.equal(10, y:item(MIB - 1))
-    assert.equal(12 * MIB, ctx:memory().peak)
+    assert.equal(8 * MIB, ctx:memory().peak)
+  end)
+
+  it("writes over an inner result only at its last use, and if type and shape agree", function()
+    local ctx = helper.deferAll(helper.freshContext())
+    local x = ctx:buffer("i32", { { 1, 2, 3 } })
+    local twice = x * 2
+    local row = (twice + 1) * twice - (x * 3):astype "f32"
+    assert.same({ { 3, 14, 33 } }, row:toTable())
+    local flat = ctx:buffer("i32", { 1, 2, 3 })
+    assert.same({ { 3, 5, 7 } }, (flat + 1 + x):toTable())
+    assert.same({ { 2, 4, 6 } }, twice:toTable())
   end)
 
   it("frees a closed input that only a smaller result needed", function()

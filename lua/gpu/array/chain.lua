@@ -16,6 +16,10 @@ local close = core.classes.Buffer.close
 -- the time that a launch costs the host.
 local HOT_ELEMENTS, LAUNCH_ELEMENTS = 7e8, 1e6
 
+-- The place of the operand that a node's result is written over, by the highest bits of its flags.
+local NODE_OVERWRITES = 32
+local OVERWRITTEN = { [NODE_OVERWRITES] = 1, [2 * NODE_OVERWRITES] = 2, [4 * NODE_OVERWRITES] = 3 }
+
 ---The kernel of one step.
 ---@type fun(ctx: gpu.Context|gpu.Buffer, step: gpu.array.Step): gpu.Kernel
 chain.kernelOf = cache.body(function(_, step)
@@ -52,7 +56,7 @@ function chain.ifHot(ctx, key, passes, count, isUrgent)
   return nil
 end
 
----Runs each step by itself, and frees each inner result after its last use.
+---Runs each step by itself, and frees or writes over each inner result at its last use.
 ---@param ctx gpu.Context
 ---@param key string
 ---@param target gpu.Buffer? for the last node
@@ -67,7 +71,8 @@ function chain.runSteps(ctx, key, target, inputs)
       local slot, isInput = expression.operandOf(place == 1 and a or place == 2 and b or c)
       arguments[place] = (isInput and inputs or nodes)[slot]
     end
-    arguments[operands + 1] = number == count and target or nil
+    local overwritten = OVERWRITTEN[flags - flags % NODE_OVERWRITES]
+    arguments[operands + 1] = number == count and target or overwritten and arguments[overwritten]
     nodes[number] = (step.reduce or chain.kernelOf(ctx, step))(unpack(arguments, 1, operands + 1))
     results[#results + 1] = flags % 2 == 1 and nodes[number] or nil
     -- Bit `place + 1` of the flags is NODE_FREES for that operand: this was its last use.
