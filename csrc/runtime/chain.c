@@ -399,6 +399,27 @@ static const Recipe *narrowest_place(const Chain *chain, const Recipe *otherwise
   return best;
 }
 
+// Gathering a chain is much of what a call costs. A step on one pending result and some numbers
+// needs none, since it adds just one node and holds no more memory. Gives whether it is one, and
+// fits.
+static bool extend_operand(Recipe *recipe) {
+  const Recipe *operand = largest_operand(recipe);
+  if (!operand || recipe->step.reduces || operand->ends_chain ||
+      operand->recording != recipe->recording || recipe_bytes(operand) != recipe_bytes(recipe)) {
+    return false;
+  }
+  recipe->size = operand->size + 1;
+  recipe->leaves = operand->leaves;
+  for (const Input *input = recipe->inputs; input < recipe->inputs + recipe->step.input_count;
+       input++) {
+    if (input->view.block || (input->recipe && input->recipe != operand)) {
+      return false;
+    }
+    recipe->leaves += !input->recipe;
+  }
+  return recipe->size < MAX_CHAIN_NODES && recipe->leaves < MAX_CHAIN_INPUTS;
+}
+
 // A loop that never needs its elements makes one endless chain. Cut wherever it is full, its pieces
 // would all differ, and none would recur. So a full chain's narrowest place is remembered, by the
 // steps that came before it, and the chain is cut there when another turn would not fit.
@@ -406,6 +427,10 @@ Recipe *chain_find_cut(Recipe *recipe) {
   Chain chain;
   Context *context = recipe->context;
   Recipes *recipes = &context->recipes;
+  bool may_cut_here = has_learnt(context, mix(0, recipe->history));
+  if (!may_cut_here && extend_operand(recipe)) {
+    return NULL;
+  }
   Recipe *first = gather(&chain, recipe);
   if (first) {
     if (chain.node_count == MAX_CHAIN_NODES || chain.input_count == MAX_CHAIN_INPUTS ||
@@ -415,8 +440,9 @@ Recipe *chain_find_cut(Recipe *recipe) {
     return first;
   }
   recipe->size = chain.node_count;
+  recipe->leaves = chain.input_count;
   bool cuts = held_bytes(&chain, NULL) > 2 * recipe_bytes(recipe) + SPARE_HELD_BYTES;
-  if (has_learnt(context, mix(0, recipe->history))) {
+  if (may_cut_here) {
     cuts = cuts || !has_room(recipes->turn_nodes, chain.node_count, MAX_CHAIN_NODES) ||
            !has_room(recipes->turn_inputs, chain.input_count, MAX_CHAIN_INPUTS);
     recipes->turn_nodes = cuts ? 0 : chain.node_count;

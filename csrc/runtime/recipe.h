@@ -46,7 +46,8 @@ struct Recipe {
   uint64_t serial;    // and of `Recipes.serial`
   uint32_t runs;      // how often it was computed and not stored
   uint64_t place_tag; // names its place in the chain that it last ran in
-  uint32_t size;      // the nodes of its chain, when it was made
+  uint32_t size;      // a bound on the nodes of its chain, when it was made
+  uint32_t leaves;    // and one on its inputs
   uint32_t place;     // a hint for the chain that is being gathered
   bool ends_chain; // a fused function returned it, so it is fused at once, and with no later step
   bool has_room;   // see `recipe_claim_room`
