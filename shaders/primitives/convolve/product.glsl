@@ -1,10 +1,8 @@
-// One term of a convolution, added to a sum.
-Sum addProduct(Sum sum, Sum a, Sum b) {
+// One term of a convolution, added to a sum. It is a macro, since a thousand calls are slow to inline.
 #if RESULT_IS_COMPLEX
-  return fma(a.yy, Sum(-b.y, b.x), fma(a.xx, b, sum));
+#define ADD_PRODUCT(sum, a, b) fma(a.yy, Sum(-b.y, b.x), fma(a.xx, b, sum))
 #elif RESULT_IS_FLOAT
-  return fma(a, b, sum);
+#define ADD_PRODUCT(sum, a, b) fma(a, b, sum)
 #else
-  return sum + a * b;
+#define ADD_PRODUCT(sum, a, b) (sum + a * b)
 #endif
-}

@@ -22,7 +22,7 @@ void addTaps(inout Sum sums[RUN], inout Sum window[2 * RUN], uint inputs, uint f
       window[RUN + step] = staged[next + step];
       Sum factor = staged[factors + tap + step];
       [[unroll]] for (uint item = 0u; item < RUN; item++) {
-        sums[item] = addProduct(sums[item], factor, window[step + item]);
+        sums[item] = ADD_PRODUCT(sums[item], factor, window[step + item]);
       }
     }
   }
@@ -45,7 +45,7 @@ void addLine(inout Sum sums[RUN], uint inputs, uint factors, uint width) {
 void addLineInside(inout Sum sums[RUN], uint inputs, uint factors, uint width, uint firstColumn) {
   [[dont_unroll]] for (uint tap = 0u; tap < width; tap++) {
     [[unroll]] for (uint item = 0u; item < RUN; item++) {
-      Sum sum = addProduct(sums[item], staged[factors + tap], staged[inputs + spread(tap + item)]);
+      Sum sum = ADD_PRODUCT(sums[item], staged[factors + tap], staged[inputs + spread(tap + item)]);
       sums[item] = firstColumn + tap + item < sizes.x ? sum : sums[item];
     }
   }

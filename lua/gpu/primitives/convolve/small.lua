@@ -30,6 +30,43 @@ local kernelOf = cache.shader(function(_, macros, source, weight, sum, result)
   }
 end)
 
+---@param count integer
+---@param write fun(place: integer): string
+---@return string text of each place from 0, with spaces between
+local function each(count, write)
+  local parts = {}
+  for place = 0, count - 1 do
+    parts[place + 1] = write(place)
+  end
+  return table.concat(parts, " ")
+end
+
+---The macros with which the shader writes out its loops.
+---@param x integer taps
+---@param y integer
+---@param z integer
+---@param run integer
+---@return string
+local function loopsOf(x, y, z, run)
+  local macros = { TAPS_X = x, TAPS_Y = y, TAPS_Z = z, RUN = run }
+  for name, count in pairs { X = x, Y = y, Z = z, ITEM = run } do
+    macros[("EACH_%s(DO)"):format(name)] = each(count, function(place)
+      return ("DO(%d)"):format(place)
+    end)
+  end
+  macros["EACH_IN_PLANE(DO, a, b)"] = each(x * y, function(place)
+    return ("DO(%d, %d, a, b)"):format(place % x, math.floor(place / x))
+  end)
+  macros.SCHEDULE = each(run + z - 1, function(plane)
+    return "LOAD_PLANE "
+      .. each(z, function(tap)
+        local item = plane - tap
+        return item >= 0 and item < run and ("ADD_PLANE(%d, %d)"):format(item, tap) or ""
+      end)
+  end)
+  return prelude.defines(macros)
+end
+
 ---@class gpu.convolve.Small
 ---@field kernel gpu.Kernel
 ---@field groups integer
@@ -54,14 +91,8 @@ function small.plan(ctx, problem)
   if not repays or x.taps * y.taps * z.taps * size > SIZES.tapBytes or threads > MOST_THREADS then
     return nil
   end
-  local macros = prelude.defines {
-    THREADS = SIZES.threads,
-    RUN = run,
-    TAPS_X = x.taps,
-    TAPS_Y = y.taps,
-    TAPS_Z = z.taps,
-    IS_DENSE = x.sourceStride == 1,
-  }
+  local macros = loopsOf(x.taps, y.taps, z.taps, run)
+    .. prelude.defines { THREADS = SIZES.threads, IS_DENSE = x.sourceStride == 1 }
   local lists = {}
   for _, name in ipairs { "sourceStride", "resultStride", "results" } do
     lists[name] = { x[name], y[name], z[name], batch[name] }
