@@ -61,9 +61,9 @@ return function(scale)
   return {
     case(2, square, 5, 3),
     case(2, square, 31, 5),
-    case(2, square, 101, false),
+    case(2, square, 3, false),
+    case(2, square, 11, false),
     case(1, line, 31, false),
-    case(1, line, 4095, false),
     case(3, cube, 5, false),
   }
 end
