@@ -68,8 +68,7 @@ end
 local function cover(device, product, fragment, tile, wanted)
   local rows, columns = tile[1] * tile[3] * fragment.rows, tile[2] * tile[4] * fragment.columns
   local depth = tile.steps * fragment.depth
-  local span, parts =
-    operands.cut(product, wanted, 1, operands.MAX_TERMS, depth * (tile.ahead or 1))
+  local span, parts = operands.cut(product, wanted, 1, operands.MAX_TERMS, depth)
   return {
     product = product,
     fragment = fragment,
@@ -179,7 +178,6 @@ local function specialize(ctx, tiling, kernel)
     OWN_COLUMNS = tile[4],
     STEPS = tile.steps,
     SHARED_RUNS = sharedBytes(tiling, kernel) / (RUN * product.left.type.size),
-    AHEAD = tile.ahead,
   }
   if kernel ~= PACKED then
     constants.LEFT_ALONG_INNER = operands.runsAlongInner(product.left)

@@ -7,7 +7,6 @@ local check = require "gpu.check"
 ---@class gpu.matmul.TensorTile
 ---@field [integer] integer
 ---@field steps integer the depth of a slab, in fragments; at least 2
----@field ahead integer? 2 if two slabs are on their way from memory at once
 ---@field packs boolean? whether the operands are first rewritten as fragments
 ---@field speed number in a large product, as a share of the best
 ---@field alone number how many a processor finishes in the time that it takes over only one
@@ -53,8 +52,8 @@ return {
     { 2, 2, 4, 4, steps = 4, speed = 0.76, alone = 1.15 },
     { 2, 2, 2, 2, steps = 4, speed = 0.46, alone = 1.9 },
     -- A few rows or columns wait for memory, so these two keep much of it on its way.
-    { 2, 2, 1, 2, steps = 8, ahead = 2, speed = 0.32, alone = 1.6 },
-    { 2, 2, 2, 1, steps = 8, ahead = 2, speed = 0.31, alone = 1.6 },
+    { 1, 4, 2, 1, steps = 8, speed = 0.32, alone = 1.6 },
+    { 4, 1, 1, 2, steps = 8, speed = 0.31, alone = 1.6 },
   },
   -- A CPU takes seconds to compile a large tile.
   cpu = withTiles { { 2, 2, 1, 1, steps = 2, speed = 1, alone = 1 } },

@@ -37,8 +37,6 @@ layout(constant_id = 14) const bool RIGHT_RUNS = true;
 layout(constant_id = 15) const bool RESULT_RUNS = true;
 layout(constant_id = 16) const uint RESULT_BYTES = 4u;
 layout(constant_id = 17) const uint SHARED_RUNS = 1u;
-// How many slabs are on their way from memory: 1 or 2.
-layout(constant_id = 18) const uint AHEAD = 1u;
 
 // The qualifiers tell the runtime which views are written.
 layout(buffer_reference, buffer_reference_align = 1) readonly buffer LeftIn { uint8_t at[]; };

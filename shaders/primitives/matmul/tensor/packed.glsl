@@ -46,9 +46,9 @@ uint wordOf(uint side, uint word) {
 void packSlab(uint side, uint64_t start, uint terms, uint matrix, uint panel, uint slab) {
   uint fragments = side == LEFT ? TILE_ROWS : TILE_COLUMNS;
   uint outer = panel * (side == LEFT ? ROWS : COLUMNS), term = slab * DEPTH;
-  fetch(0u, side, findRun(side, start + term * innerBytes(side), outer),
+  fetch(side, findRun(side, start + term * innerBytes(side), outer),
         (side == LEFT ? rows : columns) - outer, terms - term);
-  stage(0u, side);
+  stage(side);
   barrier();
   uint64_t target =
       findPanel(uint64_t(result), matrix, side, panel) + slab * STEPS * stepBytes(side);

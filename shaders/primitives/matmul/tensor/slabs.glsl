@@ -1,5 +1,5 @@
 // A product whose operands pass through shared memory a slab at a time: a tile's rows or columns,
-// by DEPTH of the inner axis. The next slabs wait in registers while this one is multiplied.
+// by DEPTH of the inner axis. The next slab waits in registers while this one is multiplied.
 //
 // A slab keeps the order that its operand has in memory. It is lines of runs, which lie along the
 // inner axis or across it, and it has zeros wherever it passes the operand's edge.
@@ -43,7 +43,7 @@ uint linesApart(uint side) {
 #define EACH_LOAD(load, side) EACH(load, (linesOf(side) + linesApart(side) - 1u) / linesApart(side))
 
 const uint MOST_LOADS = ((ROWS > COLUMNS ? ROWS : COLUMNS) * DEPTH / RUN + THREADS - 1u) / THREADS;
-Run fetched[AHEAD][2][MOST_LOADS];
+Run fetched[2][MOST_LOADS];
 
 uvec2 ownRun(uint side) {
   return uvec2(gl_LocalInvocationID.x / runsInLine(side), gl_LocalInvocationID.x % runsInLine(side));
@@ -71,22 +71,22 @@ Run loadRun(uint side, uint64_t address, uint count) {
 }
 
 // The operand goes on for `outer` and `terms` from the slab's corner.
-void fetch(uint slot, uint side, uint64_t address, uint outer, uint terms) {
+void fetch(uint side, uint64_t address, uint outer, uint terms) {
   uvec2 own = ownRun(side), room = isAlong(side) ? uvec2(outer, terms) : uvec2(terms, outer);
   uint count = room.y - min(room.y, own.y * RUN), lines = min(room.x, linesOf(side));
   EACH_LOAD(load, side) {
     uint line = load * linesApart(side);
-    fetched[slot][side][load] =
+    fetched[side][load] =
         loadRun(side, address + line * lineBytes(side), own.x + line < lines ? count : 0u);
   }
 }
 
-void stage(uint slot, uint side) {
+void stage(uint side) {
   uvec2 own = ownRun(side);
   if (linesApart(side) > linesOf(side) && own.x >= linesOf(side)) return;
   uint first = slabStart(side) + own.x * pitchOf(side) + own.y;
   EACH_LOAD(load, side) {
-    staged[first + load * linesApart(side) * pitchOf(side)] = fetched[slot][side][load];
+    staged[first + load * linesApart(side) * pitchOf(side)] = fetched[side][load];
   }
 }
 
@@ -125,20 +125,20 @@ struct Cursor {
   uint rows, columns, terms;
 };
 
-void fetchNext(uint slot, inout Cursor next) {
-  fetch(slot, LEFT, next.left, next.rows, next.terms);
-  fetch(slot, RIGHT, next.right, next.columns, next.terms);
+void fetchNext(inout Cursor next) {
+  fetch(LEFT, next.left, next.rows, next.terms);
+  fetch(RIGHT, next.right, next.columns, next.terms);
   next.left += DEPTH * innerBytes(LEFT);
   next.right += DEPTH * innerBytes(RIGHT);
   next.terms -= min(next.terms, DEPTH);
 }
 
-void multiplySlab(uint slot, inout Cursor next) {
+void multiplySlab(inout Cursor next) {
   uvec2 own = ownFragment();
-  stage(slot, LEFT);
-  stage(slot, RIGHT);
+  stage(LEFT);
+  stage(RIGHT);
   barrier();
-  fetchNext(slot, next);
+  fetchNext(next);
   EACH(step, STEPS) {
     LeftFragment lefts[OWN_ROWS];
     EACH(row, OWN_ROWS) lefts[row] = loadLeft(own.x + row, step);
@@ -160,12 +160,8 @@ void multiplySlabs() {
   uint top = tile.x * ROWS, first = tile.y * COLUMNS;
   Cursor next = {findRun(LEFT, starts[LEFT], top), findRun(RIGHT, starts[RIGHT], first), rows - top,
                  columns - first, terms};
-  fetchNext(0u, next);
-  if (AHEAD == 2u) fetchNext(AHEAD - 1u, next);
+  fetchNext(next);
   clearSums();
-  [[dont_unroll]] for (uint term = 0u; term < terms; term += AHEAD * DEPTH) {
-    multiplySlab(0u, next);
-    if (AHEAD == 2u) multiplySlab(AHEAD - 1u, next);
-  }
+  [[dont_unroll]] for (uint term = 0u; term < terms; term += DEPTH) multiplySlab(next);
   storeSums(matrix, tile);
 }
