@@ -1,7 +1,6 @@
 #include "compiler/guard.h"
 
 #include "compiler/facts.h"
-#include "compiler/loops.h"
 #include "compiler/ranges.h"
 
 #define EMIT(opcode, type, ...) \
@@ -50,32 +49,48 @@ static void guard_index(Guard *guard, uint32_t access, const uint32_t *composite
   *index = EMIT(SpvOpFunctionCall, guard->word_type, guard->within, word, length);
 }
 
-static const Cut *cut_of(const Guard *guard, uint32_t id) {
+static Cut *cut_of(const Guard *guard, uint32_t id) {
   uint32_t number = guard->rewrite->module.definitions[id].cut;
-  return number ? (const Cut *)guard->cuts.data + number - 1 : NULL;
+  return number ? (Cut *)guard->cuts.data + number - 1 : NULL;
 }
 
-// Gives a test against the lesser of the loop's bound and the array's length, from which a compiler
-// can count the turns beforehand. A loop that starts below zero takes none.
-static uint32_t cut_test(const Guard *guard, const Cut *cut) {
+// The lesser of the loop's bound and the array's length. A signed loop runs while its counter is
+// below this, and so takes no turn if it starts below zero.
+static uint32_t cut_limit(const Guard *guard, const Cut *cut) {
   Rewrite *rewrite = guard->rewrite;
   const uint32_t *compare = cut->compare;
-  SpvOp opcode = instruction_opcode(compare);
   uint32_t bound = compare[4];
   uint32_t type = rewrite->module.definitions[bound].type;
   uint32_t most = rewrite_constant(rewrite, type, cut->length - cut->is_inclusive);
-  bound = EMIT(SpvOpSelect, type, EMIT(opcode, compare[1], bound, most), bound, most);
-  if (cut->is_signed) {
-    uint32_t zero = rewrite_constant(rewrite, type, 0);
-    uint32_t lowest = rewrite_constant(rewrite, type, 1U << 31);
-    uint32_t is_negative = EMIT(SpvOpSLessThan, compare[1], cut->start, zero);
-    if (cut->is_inclusive) {
-      bound = EMIT(SpvOpIAdd, type, bound, rewrite_constant(rewrite, type, 1));
-    }
-    return EMIT(SpvOpSLessThan, compare[1], compare[3],
-                EMIT(SpvOpSelect, type, is_negative, lowest, bound));
+  uint32_t is_less = EMIT(instruction_opcode(compare), compare[1], bound, most);
+  bound = EMIT(SpvOpSelect, type, is_less, bound, most);
+  if (!cut->is_signed) {
+    return bound;
   }
-  return EMIT(opcode, compare[1], compare[3], bound);
+  uint32_t zero = rewrite_constant(rewrite, type, 0);
+  uint32_t lowest = rewrite_constant(rewrite, type, 1U << 31);
+  uint32_t is_negative = EMIT(SpvOpSLessThan, compare[1], cut->start, zero);
+  if (cut->is_inclusive) {
+    bound = EMIT(SpvOpIAdd, type, bound, rewrite_constant(rewrite, type, 1));
+  }
+  return EMIT(SpvOpSelect, type, is_negative, lowest, bound);
+}
+
+// NVIDIA's compiler unrolls a loop only if its limit is computed before it, so a steady bound moves
+// there. The first branch to the header is the one that enters the loop.
+static void enter_cut(Guard *guard, Cut *cut) {
+  if (cut->steady && !cut->limit) {
+    words_append(&guard->rewrite->code, cut->steady, (size_t)(cut->compare - cut->steady));
+    cut->limit = cut_limit(guard, cut);
+    guard->entered = cut;
+  }
+}
+
+static uint32_t cut_test(const Guard *guard, const Cut *cut) {
+  const uint32_t *compare = cut->compare;
+  uint32_t limit = cut->limit ? cut->limit : cut_limit(guard, cut);
+  SpvOp opcode = cut->is_signed ? SpvOpSLessThan : instruction_opcode(compare);
+  return EMIT(opcode, compare[1], compare[3], limit);
 }
 
 // If the loop's own test still held when it ended, its next turn would have used that counter.
@@ -92,11 +107,13 @@ static void check_after_cut(Guard *guard, const Cut *cut) {
   guard->needed = true;
 }
 
-void guard_instruction(Guard *guard, uint32_t *words) {
+void guard_instruction(Guard *guard, const uint32_t *original, uint32_t *words) {
   const Module *module = &guard->rewrite->module;
   SpvOp opcode = instruction_opcode(words);
   uint32_t last = instruction_length(words) - 1;
-  if (opcode == SpvOpFunction) {
+  if (guard->entered && original >= guard->entered->steady && original < guard->entered->compare) {
+    words[0] = 0;
+  } else if (opcode == SpvOpFunction) {
     guard->in_users = facts_is_users(module, words[2]);
   } else if (opcode == SpvOpFunctionCall && !facts_is_users(module, words[3])) {
     set_place(guard, words[2]);
@@ -108,7 +125,10 @@ void guard_instruction(Guard *guard, uint32_t *words) {
     }
   } else if (opcode == SpvOpBranchConditional && cut_of(guard, words[1])) {
     words[1] = cut_test(guard, cut_of(guard, words[1]));
-  } else if (opcode == SpvOpLabel && cut_of(guard, words[1])) {
+  } else if (opcode == SpvOpBranch && cut_of(guard, words[1])) {
+    enter_cut(guard, cut_of(guard, words[1]));
+  } else if (opcode == SpvOpLabel && cut_of(guard, words[1]) &&
+             words[1] != cut_of(guard, words[1])->header) {
     instruction_append(&guard->rewrite->code, SpvOpLabel, WORDS(words[1]));
     check_after_cut(guard, cut_of(guard, words[1]));
     words[0] = 0;

@@ -4,6 +4,7 @@
 #ifndef GPU_COMPILER_GUARD_H
 #define GPU_COMPILER_GUARD_H
 
+#include "compiler/loops.h"
 #include "compiler/rewrite.h"
 
 typedef struct Guard {
@@ -12,15 +13,16 @@ typedef struct Guard {
   uint32_t within;        // the function, or 0 in a module without it
   uint32_t here;          // the variable, or 0 if nothing reads it
   uint32_t word_type;
-  bool in_users; // whether the function at hand is the user's
-  bool needed;   // whether there was such an index
-  Bytes cuts;    // see loops.h
+  bool in_users;      // whether the function at hand is the user's
+  bool needed;        // whether there was such an index
+  Bytes cuts;         // see loops.h
+  const Cut *entered; // the latest whose bound has moved before its loop
 } Guard;
 
 // The module is as glslang wrote it, with its names.
 Status guard_open(Guard *guard, Rewrite *rewrite, const uint32_t *places);
 // Replaces the indices in a copy of an instruction.
-void guard_instruction(Guard *guard, uint32_t *words);
+void guard_instruction(Guard *guard, const uint32_t *original, uint32_t *words);
 void guard_close(Guard *guard);
 
 #endif

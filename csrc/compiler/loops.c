@@ -91,7 +91,9 @@ static bool read_loop(const Module *module, const uint32_t *at, Loop *loop) {
                  .merge = opening[MERGE][1],
                  .body = branch + instruction_length(branch),
                  .end = module_words_of(module, opening[MERGE][2]),
-                 .cut = {.start = opening[START][2], .counter = opening[LOAD][2]}};
+                 .cut = {.start = opening[START][2],
+                         .counter = opening[LOAD][2],
+                         .header = opening[HEADER][1]}};
   return instruction_opcode(variable) == SpvOpVariable && variable[3] == SpvStorageClassFunction &&
          opening[LOAD][3] == loop->variable &&
          instruction_opcode(branch) == SpvOpBranchConditional && branch[3] == loop->merge &&
@@ -151,6 +153,58 @@ static bool may_have_barrier(const Module *module, const Loop *loop) {
   return false;
 }
 
+static bool is_push_constant(const Module *module, uint32_t pointer) {
+  return module_type_of(module, pointer)[2] == SpvStorageClassPushConstant;
+}
+
+// Whether an instruction of the loop's test has the same result at each turn, if its operands do.
+static bool is_steady(const Module *module, const Loop *loop, const uint32_t *at) {
+  for (uint32_t place = 3; place < instruction_length(at); place++) {
+    if (at[place] == loop->cut.counter || at[place] == loop->cut.compare[3]) {
+      return false;
+    }
+  }
+  switch (instruction_opcode(at)) {
+  case SpvOpAccessChain:
+    return is_push_constant(module, at[3]) && instruction_length(at) == 5;
+  case SpvOpLoad:
+    return is_push_constant(module, at[3]) ||
+           (module_type_of(module, at[3])[2] == SpvStorageClassFunction &&
+            is_only_loaded(at[3], at, module_words_of(module, loop->merge)));
+  case SpvOpBitcast:
+  case SpvOpIAdd:
+  case SpvOpISub:
+  case SpvOpIMul:
+  case SpvOpCompositeConstruct:
+  case SpvOpCompositeExtract:
+    return true;
+  default:
+    return false;
+  }
+}
+
+// glslang computes the counter's side of a comparison first, and then the bound.
+static const uint32_t *find_steady(const Module *module, const Loop *loop) {
+  const uint32_t *left = module_words_of(module, loop->cut.compare[3]);
+  const uint32_t *first = left + instruction_length(left);
+  FOR_INSTRUCTIONS (at, first, loop->cut.compare) {
+    if (!is_steady(module, loop, at)) {
+      return NULL;
+    }
+  }
+  return first;
+}
+
+static void add_cut(Module *module, Loop *loop, Bytes *cuts) {
+  Cut *cut = &loop->cut;
+  cut->steady = find_steady(module, loop);
+  bytes_append(cuts, cut, sizeof *cut);
+  uint32_t number = (uint32_t)(cuts->size / sizeof *cut);
+  module->definitions[cut->header].cut = number;
+  module->definitions[cut->compare[2]].cut = number;
+  module->definitions[loop->merge].cut = number;
+}
+
 static void bound_counter(Module *module, Loop *loop, Bytes *cuts) {
   const Cut *cut = &loop->cut;
   uint32_t bound = cut->compare[4];
@@ -163,9 +217,7 @@ static void bound_counter(Module *module, Loop *loop, Bytes *cuts) {
   if (cuts && cut->length > 0 && (below == 0 || below > cut->length) &&
       !may_have_barrier(module, loop)) {
     below = cut->length;
-    bytes_append(cuts, cut, sizeof *cut);
-    module->definitions[cut->compare[2]].cut = module->definitions[loop->merge].cut =
-        (uint32_t)(cuts->size / sizeof *cut);
+    add_cut(module, loop, cuts);
   }
   FOR_INSTRUCTIONS (at, loop->body, loop->end) {
     if (loads_counter(loop, at)) {

@@ -18,10 +18,15 @@ typedef struct Cut {
   uint32_t start, counter; // their values, before the loop and at its test
   uint32_t length;
   uint32_t access; // that has this length
+  uint32_t header; // the label that each turn starts at
+  // If the bound is the same at each turn, the first of the instructions that compute it, which
+  // run up to `compare`. Else null.
+  const uint32_t *steady;
+  uint32_t limit; // the lesser of the bound and the length, once the guard has computed it
 } Cut;
 
 // Sets `below` for each load of a counter in its loop's body. If `cuts` is not null it gains the
-// loops to cut, whose comparisons and merge blocks get a `cut`.
+// loops to cut, whose headers, comparisons and merge blocks get a `cut`.
 void loops_bound_counters(Module *module, Bytes *cuts);
 
 // The type that an access chain's index at `place` goes into.

@@ -34,7 +34,7 @@ static Status patch_functions(Rewrite *rewrite, FloatRules rules, Guard *guard, 
     uint32_t *words = (uint32_t *)copy->data;
     floats_instruction(&floats, words);
     if (guard) {
-      guard_instruction(guard, words);
+      guard_instruction(guard, at, words);
       zeroing_instruction(rewrite, at, words);
     }
     bytes_append(&rewrite->code, words, instruction_length(words) * sizeof *words);

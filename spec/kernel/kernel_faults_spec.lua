@@ -87,6 +87,23 @@ describe("a body's fault", function()
     end
   end)
 
+  it("follows a loop's bound that changes as it runs #shaders", function()
+    for _, loop in ipairs {
+      "for (int k = 0; k < last; k++) { y += a[k]; last = n; }",
+      "for (int k = 0; k < last; last = n, k++) y += a[k];",
+      "for (int k = 0; k < ends.x; k++) { y += a[k]; ends.x = n; }",
+      "for (int k = 0; k < 2 * n - k; k++) y += a[k];",
+      "for (int k = 0; k < t_shape[0] + n - 3; k++) y += a[k];",
+      "for (last = 1; last <= n; last++) { y = 0; for (int k = 0; k < last; k++) y += a[k]; }",
+    } do
+      local text = "int a[4] = {1, 2, 4, 8}, last = 1; ivec2 ends = ivec2(1);" .. loop
+      local kernel, t = ctx:kernel("i32 n, in f32 t[], out i32 y", text), ctx:zeros("f32", 3)
+      assert.equal(7, kernel:launch(1, 3, t):item(), loop)
+      kernel:launch(1, 5, t)
+      raises("bounds", "index 4 on")
+    end
+  end)
+
   it("does not come for an index that a loop skips #shaders", function()
     local text =
       "int a[2] = {1, 2}; for (uint k = 0u; k < n; k++) { y += 10; if (k < 2u) y += a[k]; }"
