@@ -35,6 +35,16 @@ describe("defines", function()
     assert.equal(5, shaders.result(open(options)))
   end)
 
+  it("follows the #version, whatever comments are around it", function()
+    local body = OUT .. "\nvoid main() {\n#ifdef N\ny[0] = N > 0 ? N : 1;\n#endif\n}"
+    local heads =
+      { "/*\n#version 330\n*/\n#version 450", "/**/ #version 450 /* a\n*/ // /*", "// #version" }
+    for _, head in ipairs(heads) do
+      local kernel = open { glsl = head .. "\n" .. body, defines = { N = 3000000000 } }
+      assert.equal(3000000000, shaders.result(kernel))
+    end
+  end)
+
   it("leaves errors their lines", function()
     local defines = { A = 1, B = 2 }
     refuses(

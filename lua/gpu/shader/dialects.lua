@@ -1,5 +1,6 @@
 -- What other hosts do to a shader's text before they compile it. Every line keeps its number.
 local check = require "gpu.check"
+local sources = require "gpu.shader.sources"
 
 local dialects = {}
 
@@ -14,8 +15,9 @@ local function replacement(value, name)
   if value == true then
     return "1"
   elseif type(value) == "number" and value - value == 0 then
-    local whole = value % 1 == 0 and math.abs(value + 0.0) < 2 ^ 32
-    local text = (whole and "%.0f" or "%.16e"):format(value):gsub(",", ".")
+    local whole = value % 1 == 0 and value >= -2 ^ 31 and value < 2 ^ 32
+    local integer = value < 2 ^ 31 and "%.0f" or "%.0fu"
+    local text = (whole and integer or "%.16e"):format(value):gsub(",", ".")
     return value < 0 and "(" .. text .. ")" or text
   elseif type(value) ~= "string" then
     check.refuse(label, "a string, a finite number or a boolean", value)
@@ -53,21 +55,16 @@ local GODOT_LINES = { "\n[ \t]*#%[compute%]", "\n[ \t]*#VERSION_DEFINES" }
 ---@param defines table?
 ---@return string
 function dialects.prepare(text, language, defines)
-  local macros, head = directives(defines or {}), ""
-  local lines = 0
+  local macros, head, first = directives(defines or {}), "", 1
   if language == "glsl" then
     text = "\n" .. text
     for _, line in ipairs(GODOT_LINES) do
       text = text:gsub(line, "\n", 1)
     end
-    local _, stop = text:find "\n[ \t]*#[ \t]*version[^\n]*\n"
-    head, text = text:sub(2, stop or 1), text:sub((stop or 1) + 1)
-    lines = select(2, head:gsub("\n", ""))
-    if not stop and not text:find "#[ \t]*version" then
-      macros = "#version 460\n" .. macros
-    end
+    head, text, first = sources.splitAtVersion(text:sub(2))
   end
-  return head .. (macros == "" and "" or macros .. ("#line %d\n"):format(lines + 1)) .. text
+  local shifts = macros ~= "" or head ~= "" and first == 1
+  return head .. macros .. (shifts and ("#line %d\n"):format(first) or "") .. text
 end
 
 -- What glslang and SPIRV-Tools say of what is newer than they are. An unknown instruction is not

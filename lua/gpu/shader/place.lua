@@ -1,5 +1,7 @@
 -- Finds the tokens that a compiler's error is about. glslang names only a line, so the source is
 -- compiled once more with each token of that line on a line of its own.
+local sources = require "gpu.shader.sources"
+
 local place = {}
 
 ---@class gpu.shader.Token
@@ -29,29 +31,15 @@ local TOKENS = {
   "^.",
 }
 
-local COMMENT_ENDS = { ["//"] = "\n", ["/*"] = "*/" }
 local NESTING = { [")"] = 1, ["("] = -1 }
-
----@param text string
----@param from integer
----@return integer? first of the next token, past spaces and comments
-local function skipBlanks(text, from)
-  while true do
-    local first = text:find("[^ \t\n\v\f]", from)
-    local closing = first and COMMENT_ENDS[text:sub(first, first + 1)]
-    if not closing then
-      return first
-    end
-    from = (select(2, text:find(closing, first + 2, true)) or #text) + 1
-  end
-end
 
 ---@param text string
 ---@param first integer
 ---@param last integer
 ---@return gpu.shader.Line
 local function readLine(text, first, last)
-  local line, at = { text = text, first = first, last = last, tokens = {} }, skipBlanks(text, 1)
+  local line, at =
+    { text = text, first = first, last = last, tokens = {} }, sources.skipBlanks(text, 1)
   while at and not line.following do
     local stop
     for _, pattern in ipairs(TOKENS) do
@@ -65,7 +53,7 @@ local function readLine(text, first, last)
     else
       line.tokens[at < first and 0 or #line.tokens + 1] = token
     end
-    at = skipBlanks(text, stop + 1)
+    at = sources.skipBlanks(text, stop + 1)
   end
   return line
 end

@@ -64,17 +64,48 @@ function sources.label(name)
   return label == "" and "shader" or label
 end
 
+local COMMENT_ENDS = { ["//"] = "\n", ["/*"] = "*/" }
+
+---@param text string
+---@param from integer
+---@return integer? first of the next token, past spaces and comments
+function sources.skipBlanks(text, from)
+  while true do
+    local first = text:find("[^ \t\n\v\f]", from)
+    local closing = first and COMMENT_ENDS[text:sub(first, first + 1)]
+    if not closing then
+      return first
+    end
+    from = (select(2, text:find(closing, first + 2, true)) or #text) + 1
+  end
+end
+
+---Only comments may come before a `#version`. One that begins on its line may run on past it.
+---@param text string
+---@return string head up to the end of the `#version` line, or else a line that gives the default
+---@return string rest
+---@return integer line the number of the first of `rest`
+function sources.splitAtVersion(text)
+  local _, stop = text:find("^#[ \t]*version[^\n/]*", sources.skipBlanks(text, 1) or 1)
+  if not stop then
+    return "#version 460\n", text, 1
+  end
+  while text:find("^/%*", stop + 1) do
+    stop = select(2, text:find("%*/[^\n/]*", stop + 3)) or #text
+  end
+  stop = text:find("\n", stop + 1, true) or #text + 1
+  local head = text:sub(1, stop - 1) .. "\n"
+  return head, text:sub(stop + 1), select(2, head:gsub("\n", "")) + 1
+end
+
 ---Puts `insertion` after the `#version` line, and keeps the numbers of the lines that follow.
 ---@param text string
 ---@param insertion string
 ---@param name string
 ---@return string
 function sources.afterVersion(text, insertion, name)
-  local _, stop = ("\n" .. text):find "\n[ \t]*#[ \t]*version[^\n]*\n"
-  local head, rest = text:sub(1, (stop or 1) - 1), text:sub(stop or 1)
-  local _, lines = head:gsub("\n", "")
-  local resume = ('\n#line %d "%s"\n'):format(lines + 1, sources.label(name))
-  return (stop and head or "#version 460\n") .. insertion .. resume .. rest
+  local head, rest, line = sources.splitAtVersion(text)
+  return head .. insertion .. ('\n#line %d "%s"\n'):format(line, sources.label(name)) .. rest
 end
 
 ---@param path string
