@@ -1,5 +1,7 @@
 #include "compiler/glsl.h"
 
+#include "compiler/tokens.h"
+
 #include <shaderc/shaderc.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,6 +22,8 @@ typedef struct Includer {
   const Source *open[MAX_INCLUDE_DEPTH + 1];
   // glslang reads a file's result until the file ends, and one file at each depth is open.
   shaderc_include_result results[MAX_INCLUDE_DEPTH + 2];
+  Bytes escaped[MAX_INCLUDE_DEPTH + 1]; // the text of each open file, if `escapes_again`
+  bool escapes_again;
   size_t bytes;
   char problem[MESSAGE_BYTES];
 } Includer;
@@ -38,6 +42,49 @@ static shaderc_compiler_t shared_compiler(void) {
   }
   shaderc_compiler_release(made);
   return existing;
+}
+
+// An older glslang, in preprocessing, reads the escapes of a string and writes what they mean, so
+// `"\""` would come out as
+// `"""`. Each is therefore escaped once more. A path after `#include` has no escapes, and any other
+// backslash outside a string ends a line or is in a comment.
+static void escape_again(const Source *source, Bytes *escaped) {
+  const char *copied = source->text;
+  const char *end = source->text + source->size;
+  bool in_include = false;
+  bool is_first = true; // whether the line is blank so far
+  escaped->size = 0;
+  for (const char *at = copied; at + 1 < end; at++) {
+    if (is_first && *at == '#') {
+      const char *word = at + 1;
+      while (word < end && (*word == ' ' || *word == '\t')) {
+        word++;
+      }
+      in_include = end - word > 7 && memcmp(word, "include", 7) == 0;
+    } else if (*at == '\n') {
+      in_include = false;
+    } else if (*at == '\\' && at[1] != '\n' && !in_include) {
+      bool is_pair = at[1] == '\\' || at[1] == '"';
+      bytes_append(escaped, copied, (size_t)(at - copied));
+      bytes_append(escaped, "\\\\", 1 + is_pair);
+      copied = at;
+      at += is_pair;
+    }
+    is_first = *at == '\n' || (is_first && (*at == ' ' || *at == '\t'));
+  }
+  bytes_append(escaped, copied, (size_t)(end - copied));
+}
+
+// What glslang reads for the file that is open at a depth.
+static Source text_at(Includer *includer, size_t depth) {
+  Source source = *includer->open[depth];
+  if (includer->escapes_again && memchr(source.text, '\\', source.size)) {
+    Bytes *escaped = &includer->escaped[depth];
+    escape_again(&source, escaped);
+    source.text = escaped->failed ? "" : escaped->data;
+    source.size = escaped->failed ? 0 : escaped->size;
+  }
+  return source;
 }
 
 static Status refuse_depth(const Includer *includer) {
@@ -87,9 +134,9 @@ static shaderc_include_result *includer_resolve(void *user, const char *path, in
   if (includer->problem[0]) {
     *result = (shaderc_include_result){"", 0, includer->problem, strlen(includer->problem), NULL};
   } else {
-    const Source *found = includer->open[depth];
+    Source found = text_at(includer, depth);
     *result =
-        (shaderc_include_result){found->name, strlen(found->name), found->text, found->size, NULL};
+        (shaderc_include_result){found.name, strlen(found.name), found.text, found.size, NULL};
   }
   return result;
 }
@@ -127,8 +174,9 @@ typedef shaderc_compilation_result_t Stage(shaderc_compiler_t, const char *, siz
                                            shaderc_shader_kind, const char *, const char *,
                                            shaderc_compile_options_t);
 
-static Status run_stage(Stage *stage, const Source *source, bool optimize, Bytes *output) {
-  Includer includer = {.open = {source}, .bytes = source->size};
+static Status run_stage(Stage *stage, const Source *source, bool optimize, bool escapes_again,
+                        Bytes *output) {
+  Includer includer = {.open = {source}, .escapes_again = escapes_again, .bytes = source->size};
   shaderc_compiler_t compiler = shared_compiler();
   shaderc_compile_options_t options = compiler ? options_create(&includer, optimize) : NULL;
   if (!options) {
@@ -139,10 +187,15 @@ static Status run_stage(Stage *stage, const Source *source, bool optimize, Bytes
     // An older glslang declares HLSL's buffers in a way that later SPIR-V forbids.
     shaderc_compile_options_set_target_spirv(options, shaderc_spirv_version_1_3);
   }
+  Source first = text_at(&includer, 0);
   shaderc_compilation_result_t result =
-      stage(compiler, source->text, source->size, shaderc_compute_shader, source->name,
+      stage(compiler, first.text, first.size, shaderc_compute_shader, source->name,
             source->hlsl_entry ? source->hlsl_entry : "main", options);
   shaderc_compile_options_release(options);
+  for (size_t depth = 0; depth <= MAX_INCLUDE_DEPTH; depth++) {
+    output->failed |= includer.escaped[depth].failed;
+    bytes_free(&includer.escaped[depth]);
+  }
   if (!result) {
     return out_of_host_memory();
   }
@@ -174,8 +227,32 @@ static size_t longest_statement(const Bytes *text) {
   return longest;
 }
 
+static bool has_string(const Bytes *text) {
+  Token token = token_next(token_before(text));
+  while (token_length(token) > 0 && !token_is(token, "\"")) {
+    token = token_next(token);
+  }
+  return token_length(token) > 0;
+}
+
+// Preprocesses once more, if this glslang is one that loses the escapes of a string.
+static Status restore_escapes(const Source *source, Bytes *text) {
+  static const char TRIAL[] = "#version 450\n#extension GL_EXT_debug_printf : enable\n\"\\t\"\n";
+  Source trial = {.name = source->name, .text = TRIAL, .size = strlen(TRIAL)};
+  Bytes result = {0};
+  Status status = run_stage(shaderc_compile_into_preprocessed_text, &trial, false, false, &result);
+  bool loses = status == OK && !memchr(result.data, '\\', result.size);
+  bytes_free(&result);
+  if (!loses) {
+    return status;
+  }
+  text->size = 0;
+  return run_stage(shaderc_compile_into_preprocessed_text, source, false, true, text);
+}
+
 Status glsl_preprocess(const Source *source, Bytes *text) {
-  TRY(run_stage(shaderc_compile_into_preprocessed_text, source, false, text));
+  TRY(run_stage(shaderc_compile_into_preprocessed_text, source, false, false, text));
+  TRY(has_string(text) ? restore_escapes(source, text) : OK);
   if (longest_statement(text) > MAX_STATEMENT_OPERATORS) {
     return fail(ERROR_COMPILE, "%s: a statement has more than %d operators", source->name,
                 MAX_STATEMENT_OPERATORS);
@@ -184,5 +261,5 @@ Status glsl_preprocess(const Source *source, Bytes *text) {
 }
 
 Status glsl_compile(const Source *source, bool optimize, Bytes *spirv) {
-  return run_stage(shaderc_compile_into_spv, source, optimize, spirv);
+  return run_stage(shaderc_compile_into_spv, source, optimize, false, spirv);
 }

@@ -100,18 +100,7 @@ static void append_line(const Translator *translator, Bytes *bytes) {
   bytes_print(bytes, "\n");
 }
 
-// Preprocessing turns the `\n` of a string, as in debugPrintfEXT, into a line break. This undoes
-// it.
 static void copy_until(Translator *translator, const char *end) {
-  bool in_string = false;
-  for (const char *at = translator->copied; at < end; at++) {
-    in_string ^= *at == '"';
-    if (in_string && *at == '\n') {
-      append_range(&translator->rest, translator->copied, at);
-      bytes_print(&translator->rest, "\\n");
-      translator->copied = at + 1;
-    }
-  }
   append_range(&translator->rest, translator->copied, end);
   translator->copied = end;
 }

@@ -25,8 +25,10 @@ Token token_next(Token token) {
   }
   const char *end = at + (at < token.limit);
   if (end < token.limit && *at == '"') {
-    const char *quote = memchr(end, '"', (size_t)(token.limit - end));
-    end = quote ? quote + 1 : end;
+    while (end + 1 < token.limit && *end != '"') {
+      end += *end == '\\' ? 2 : 1;
+    }
+    end += end < token.limit;
   }
   while (end < token.limit && is_in_word(*at) && is_in_word(*end)) {
     end++;

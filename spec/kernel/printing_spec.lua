@@ -255,6 +255,22 @@ describe("printing", function()
       assert.same({ "2.0 uniform;" }, printed())
     end)
 
+    it("keeps the escapes of a format in OpenGL's manner, in includes and in HLSL", function()
+      local format = [["\"%u\" \\n {\\\" #include\t\101\\"]]
+      local folder =
+        shaders.project { ["format.h"] = '// a \\ and a "\n#define FORMAT \\\n' .. format }
+      local head = EXTENSION .. '#include "format.h"\nuniform uint a = 1u;'
+      local glsl =
+        shaders.glsl(head, ("debugPrintfEXT(FORMAT, a); debugPrintfEXT(%s, 2u);"):format(format))
+      ctx:shader({ glsl = glsl .. "uniform uint b;", include = { folder } }):dispatch(1, { b = 0 })
+      local hlsl = ("[numthreads(1, 1, 1)] void main() { unsigned a = 3; printf(%s, a); }"):format(
+        format
+      )
+      ctx:shader({ glsl = hlsl, language = "hlsl" }):dispatch(1)
+      local line = '"%d" \\n {\\" #include\tA\\'
+      assert.same({ line:format(1), line:format(2), line:format(3) }, printed())
+    end)
+
     it("takes old SPIR-V with two entry points, which loads its whole block", function()
       local text = [[
         OpCapability Shader
