@@ -13,14 +13,8 @@ static void set_place(const Guard *guard, uint32_t id) {
   }
 }
 
-// A negative integer becomes a large one. GLSL takes no index of 64 bits.
 static uint32_t to_word(const Guard *guard, uint32_t integer) {
-  const Module *module = &guard->rewrite->module;
-  const uint32_t *type = module_type_of(module, integer);
-  if (type[2] != 32) {
-    return EMIT(type[3] ? SpvOpSConvert : SpvOpUConvert, guard->word_type, integer);
-  }
-  return type[3] ? EMIT(SpvOpBitcast, guard->word_type, integer) : integer;
+  return rewrite_to_word(guard->rewrite, guard->word_type, integer);
 }
 
 static bool always_fits(const Module *module, const uint32_t *composite, uint32_t index) {

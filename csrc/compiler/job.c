@@ -1,6 +1,7 @@
 #include "compiler/job.h"
 
 #include "compiler/declarations.h"
+#include "compiler/descriptors.h"
 #include "compiler/foreign.h"
 #include "compiler/hlsl.h"
 #include "compiler/opengl.h"
@@ -104,6 +105,7 @@ static Status compile(void *argument) {
   }
   TRY(bytes_status(&job->spirv));
   TRY(foreign_adapt(&job->spirv, job->entrypoint, origin, &job->reflection));
+  TRY(descriptors_confine(&job->spirv, job->entrypoint));
   TRY(reflect(&job->spirv, job->entrypoint, false, &job->reflection));
   return print_is_used(&job->spirv) ? lower_printing(job) : OK;
 }

@@ -31,7 +31,8 @@ typedef struct Definition {
   bool written;       // whether it stores through this pointer
   bool marked;        // of a variable, whether declarations.h has marked where it is declared
   bool described;
-  bool precise; // whether floats.c has found it decorated NoContraction
+  bool precise;       // whether floats.c has found it decorated NoContraction
+  bool is_nonuniform; // whether descriptors.c has found it decorated NonUniform
   // These are noted by foreign.c.
   bool is_storage; // of a struct, whether it is a storage block in the manner before SPIR-V 1.3
   bool readonly;   // of a struct, whether a member is

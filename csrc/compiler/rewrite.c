@@ -34,6 +34,16 @@ uint32_t rewrite_type(Rewrite *rewrite, SpvOp opcode, const uint32_t *operands, 
   return rewrite->bound++;
 }
 
+uint32_t rewrite_to_word(Rewrite *rewrite, uint32_t word_type, uint32_t integer) {
+  const uint32_t *type = module_type_of(&rewrite->module, integer);
+  if (type[2] == 32 && !type[3]) {
+    return integer;
+  }
+  SpvOp resize = type[3] ? SpvOpSConvert : SpvOpUConvert;
+  return rewrite_emit(rewrite, &rewrite->code, type[2] == 32 ? SpvOpBitcast : resize, word_type,
+                      WORDS(integer));
+}
+
 static void append_section(Bytes *spirv, const Bytes *section) {
   bytes_append(spirv, section->data, section->size);
   spirv->failed |= section->failed;
@@ -58,7 +68,7 @@ Status rewrite_finish(const Rewrite *rewrite,
       in_types = true;
       append_section(spirv, &rewrite->decorations);
     }
-    if (drops(user, at)) {
+    if (drops && drops(user, at)) {
       continue;
     }
     if (opcode == SpvOpEntryPoint) {

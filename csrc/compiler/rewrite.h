@@ -29,9 +29,11 @@ uint32_t rewrite_emit(Rewrite *rewrite, Bytes *section, SpvOp opcode, uint32_t t
 uint32_t rewrite_constant(Rewrite *rewrite, uint32_t type, uint32_t bits);
 // Finds a type, or declares it. SPIR-V forbids declaring a scalar or a vector twice.
 uint32_t rewrite_type(Rewrite *rewrite, SpvOp opcode, const uint32_t *operands, size_t count);
+// Converts an integer of the original module to 32 unsigned bits. A negative one becomes large.
+uint32_t rewrite_to_word(Rewrite *rewrite, uint32_t word_type, uint32_t integer);
 
 // Writes the module with the new sections, less the instructions before the first function that
-// `drops` names.
+// `drops` names, if it is given.
 Status rewrite_finish(const Rewrite *rewrite,
                       bool (*drops)(const void *user, const uint32_t *words), const void *user,
                       Bytes *spirv);

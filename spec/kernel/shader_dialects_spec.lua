@@ -166,6 +166,25 @@ describe("a shader in OpenGL's manner", function()
   end)
 end)
 
+describe("an index into an array of descriptors", function()
+  it("picks the first when it is out of range", function()
+    local kernel = shaders.make(
+      OUT
+        .. [[layout(binding = 1) buffer Layer { uint x[]; } layers[2];
+      layout(binding = 2) uniform usampler1D rows[2];
+      uniform int at;
+      uint fetch(usampler1D list[2]) { return texelFetch(list[at], 0, 0).x; }]],
+      "y[0] = layers[at].x[0]; y[1] = (texelFetch(rows[at], 0, 0).x + fetch(rows)) / 2u;"
+    )
+    local arguments = { ["layers[0]"] = words { 1 }, ["layers[1]"] = words { 2 } }
+    arguments["rows[0]"], arguments["rows[1]"] = words { 10 }, words { 20 }
+    for _, at in ipairs { 0, 1, 2, -1, 50000000 } do
+      arguments.at = at
+      assert.same(at == 1 and { 2, 20 } or { 1, 10 }, run(kernel, "u32", 2, arguments))
+    end
+  end)
+end)
+
 describe("a shader of Godot's", function()
   it("runs with its own lines, and errors count them", function()
     local function godot(body)
