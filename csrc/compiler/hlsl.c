@@ -1,7 +1,6 @@
 #include "compiler/hlsl.h"
 
 #include "compiler/module.h"
-#include "compiler/tokens.h"
 
 #include <string.h>
 
@@ -62,7 +61,8 @@ static int count_values(Token method) {
 typedef struct Translator {
   const char *copied; // all before this is in `output`
   Bytes *output;
-  Bytes raw_names; // of the byte-address buffers so far, as token_is_among takes them but for a NUL
+  const char *cast_end; // where the operand of a cast to a matrix ends, while one is being read
+  Bytes raw_names;      // of the byte-address buffers so far
 } Translator;
 
 static void replace(Translator *translator, const char *start, const char *end, const char *text) {
@@ -96,21 +96,11 @@ static Token translate_atomic(Translator *translator, Token method) {
 
 // Reads `a : register(t0), b[2];`. A list of parameters ends at its next type.
 static void note_raw_names(Translator *translator, Token name) {
-  Bytes *names = &translator->raw_names;
   while (token_is_name(name) && token_is(token_after_sizes(name), ",;:=)")) {
-    bytes_append(names, name.start, (size_t)token_length(name));
-    bytes_append(names, " ", 1);
+    names_add(&translator->raw_names, name);
     Token end = token_find(name, ",;");
     name = token_is(end, ",") ? token_next(end) : end;
   }
-}
-
-static bool is_raw(Translator *translator, Token name) {
-  Bytes *names = &translator->raw_names;
-  bytes_append(names, "", 1);
-  bool found = !names->failed && token_is_among(name, names->data);
-  names->size -= !names->failed;
-  return found;
 }
 
 // `raw.GetDimensions(n)` becomes `raw.GetDimensions(n), n *= 4`. Gives its closing bracket.
@@ -126,20 +116,62 @@ static Token translate_dimensions(Translator *translator, Token method) {
   return end;
 }
 
+bool hlsl_is_matrix_type(Token token) {
+  bool has_sides = token_length(token) > 3 && token.end[-2] == 'x' &&
+                   strchr("1234", token.end[-3]) && strchr("1234", token.end[-1]);
+  Token scalar = {token.start, token.end - (has_sides ? 3 : 0), token.limit};
+  return token_is_among(scalar,
+                        has_sides ? " float half double min16float min10float " : " matrix ");
+}
+
+// The token after the operand of a cast, such as `-a.b[1]`, `f(x)`, `(int)x` or `1.5e-3`.
+static Token after_operand(Token token) {
+  while (token_is(token, "+-!~")) {
+    token = token_next(token);
+  }
+  while (token_is_name(token) || token_is(token, "0123456789.([")) {
+    bool ends_in_e = token_is(token, "0123456789") && strchr("eE", token.end[-1]);
+    token = token_next(token_is(token, "([") ? token_closing(token) : token);
+    token = ends_in_e && token_is(token, "+-") ? token_next(token) : token;
+  }
+  return token;
+}
+
+// `(float2x2)n` becomes `(float2x2)(1.0 * n)`, since a float fills every element. `at` is any
+// token.
+static void translate_cast(Translator *translator, Token at) {
+  if (translator->cast_end && at.start >= translator->cast_end) {
+    replace(translator, translator->cast_end, translator->cast_end, ")");
+    translator->cast_end = NULL;
+  }
+  Token type = token_next(at);
+  Token bracket = token_next(type);
+  if (!translator->cast_end && token_is(at, "(") && hlsl_is_matrix_type(type) &&
+      token_is(bracket, ")")) {
+    Token operand = token_next(bracket);
+    Token end = after_operand(operand);
+    if (end.start > operand.start) {
+      replace(translator, operand.start, operand.start, "(1.0 * ");
+      translator->cast_end = end.start;
+    }
+  }
+}
+
 Status hlsl_translate(const Bytes *text, Bytes *translated) {
   Translator translator = {.copied = text->data, .output = translated};
-  bytes_append(&translator.raw_names, " ", 1);
   Token object = token_before(text); // the latest name outside square brackets
   size_t depth = 0;
   for (Token at = token_next(object); token_length(at) > 0; at = token_next(at)) {
     Token next = token_next(at);
     bool calls = token_is(at, ".") && token_is(token_next(next), "(");
+    translate_cast(&translator, at);
     translate_unsigned(&translator, at);
     if (token_is_among(at, " ByteAddressBuffer RWByteAddressBuffer ")) {
       note_raw_names(&translator, next);
     } else if (calls && count_values(next) > 0) {
       at = translate_atomic(&translator, next);
-    } else if (calls && token_is_among(next, " GetDimensions ") && is_raw(&translator, object)) {
+    } else if (calls && token_is_among(next, " GetDimensions ") &&
+               names_have(&translator.raw_names, object)) {
       at = translate_dimensions(&translator, next);
     }
     depth += token_is(at, "[");
@@ -192,7 +224,7 @@ static bool has_unmarked_product(const Bytes *spirv) {
 }
 
 // Both give the same instruction, so a shader that has it is compiled again with each `mul` marked.
-// That fails for one that has a `mul` of its own, which is then let pass.
+// That fails for one that has a `mul` of its own, which is then refused too.
 Status hlsl_check_products(Source source, const Bytes *text, const Bytes *spirv) {
   if (!has_unmarked_product(spirv)) {
     return OK;
@@ -204,7 +236,8 @@ Status hlsl_check_products(Source source, const Bytes *text, const Bytes *spirv)
   source.text = marked.data;
   source.size = marked.size;
   Status status = bytes_status(&marked);
-  if (status == OK && glsl_compile(&source, false, &probe) == OK && has_unmarked_product(&probe)) {
+  if (status == OK &&
+      (glsl_compile(&source, false, &probe) != OK || has_unmarked_product(&probe))) {
     status = fail(ERROR_UNSUPPORTED, "glslang would take * between two matrices for their product. "
                                      "Write mul(a, b) for that, or else multiply row by row");
   }

@@ -3,6 +3,10 @@
 #define GPU_COMPILER_HLSL_H
 
 #include "compiler/glsl.h"
+#include "compiler/tokens.h"
+
+// Such as `float3x4`.
+bool hlsl_is_matrix_type(Token token);
 
 // Entry points are the functions that have `numthreads`. Given a name that no function has, glslang
 // would make a shader that does nothing. With none `wanted`, this takes "main" or else the only
@@ -14,6 +18,7 @@ Status hlsl_choose_entry(const Bytes *text, const char *wanted, Bytes *name);
 // - glslang refuses `unsigned int`.
 // - It makes invalid code of `raw.InterlockedAdd(0, 1)`, since it leaves the 1 an `int`.
 // - It gives the size of a byte-address buffer in words, and not in bytes.
+// - It puts an integer that is cast to a matrix only on the diagonal.
 Status hlsl_translate(const Bytes *text, Bytes *translated);
 
 // Mends glslang's module in place. In HLSL a remainder has the sign of the dividend, and

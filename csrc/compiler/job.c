@@ -2,6 +2,7 @@
 
 #include "compiler/declarations.h"
 #include "compiler/descriptors.h"
+#include "compiler/folding.h"
 #include "compiler/foreign.h"
 #include "compiler/hlsl.h"
 #include "compiler/opengl.h"
@@ -18,7 +19,7 @@ enum { STACK_BYTES = 256 << 20 };
 
 typedef struct Scratch {
   Job *job;
-  Bytes text, marked, facts, entry;
+  Bytes text, marked, facts, entry, unfolded;
 } Scratch;
 
 static Status compile_text(Job *job, const Bytes *text, bool optimize) {
@@ -72,10 +73,12 @@ static Status compile_hlsl(Job *job, Scratch *scratch) {
   TRY(glsl_preprocess(&source, &scratch->text));
   TRY(hlsl_choose_entry(&scratch->text, job->entrypoint, &scratch->entry));
   TRY(hlsl_translate(&scratch->text, &scratch->marked));
-  source.hlsl_entry = scratch->entry.data;
-  TRY(compile_translated(job, source, &scratch->marked));
-  hlsl_correct(&job->spirv);
   const Bytes *text = scratch->marked.size > 0 ? &scratch->marked : &scratch->text;
+  TRY(folding_prevent(text, &scratch->unfolded));
+  text = scratch->unfolded.size > 0 ? &scratch->unfolded : text;
+  source.hlsl_entry = scratch->entry.data;
+  TRY(compile_translated(job, source, text == &scratch->text ? &scratch->marked : text));
+  hlsl_correct(&job->spirv);
   return hlsl_check_products(source, text, &job->spirv);
 }
 
@@ -119,6 +122,7 @@ void job_run(Runnable *runnable) {
   bytes_free(&scratch.marked);
   bytes_free(&scratch.facts);
   bytes_free(&scratch.entry);
+  bytes_free(&scratch.unfolded);
 }
 
 void job_clear(Job *job) {

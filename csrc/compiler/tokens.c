@@ -77,6 +77,20 @@ Token token_after_sizes(Token name) {
   return token;
 }
 
+// The set is a string as token_is_among takes it.
+void names_add(Bytes *names, Token name) {
+  if (!names_have(names, name)) {
+    names->size -= names->size > 0 && !names->failed ? sizeof " " : 0;
+    bytes_append(names, " ", 1);
+    bytes_append(names, name.start, (size_t)token_length(name));
+    bytes_append(names, " ", sizeof " ");
+  }
+}
+
+bool names_have(const Bytes *names, Token name) {
+  return names->size > 0 && !names->failed && token_is_among(name, names->data);
+}
+
 void place_advance(Place *place, Token token) {
   static const char DIRECTIVE[] = "#line ";
   const char *end = NULL;

@@ -31,6 +31,10 @@ Token token_closing(Token bracket);
 // What follows a name and the sizes after it, as in `a[2][3]`.
 Token token_after_sizes(Token name);
 
+// A set of names, which starts as empty bytes.
+void names_add(Bytes *names, Token name);
+bool names_have(const Bytes *names, Token name);
+
 // Where `at` stands as glslang counts, by the latest `#line`. It starts at the text's line 1.
 typedef struct Place {
   const char *at;

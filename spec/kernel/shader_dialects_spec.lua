@@ -261,6 +261,28 @@ describe("HLSL", function()
     assert.same({ -1.5, 1.5, 12, 4 }, run(kernel, "f32", 4, { a = -7.5, raw = words { 0, 0, 0 } }))
   end)
 
+  it("gives the same remainders of known values, and constants may still size an array", function()
+    local kernel = open(hlsl [[
+      RWStructuredBuffer<float> y;
+      typedef float real;
+      static const int N = 7 % 4, M = max(N, 1) * (N + 0x2) % 0xE;
+      static const uint2 SIZE = uint2(5, 3);
+      static const float A = 7, B = -A % 4, LIST[] = { 5.5 % 2, 1 };
+      groupshared float2x2 tile[(N + 1) * (M + 1) % SIZE.x];
+      int rest(const int a) { return a % 3; }
+      [numthreads(N % 2, M * M, 1)] void main() {
+        y[0] = 7.5 % 2; y[1] = fmod(-7.5, 2); y[2] = B; y[3] = 1 + 9 / 2 % 25e-1;
+        y[4] = (real)7 % 4; y[5] = LIST[0]; y[6] = -7 % 4;
+        switch (M) { case 3 % 2: y[7] = (float2(1, 8) % 3).y; }
+        int known = -7;
+        const int same = known, TWO = 2;
+        float few[TWO % 3];
+        y[8] = known % 3; y[9] = same % 3; y[10] = rest(-7); y[11] = known %= 3;
+      }]])
+    assert.same({ 1.5, -1.5, -3, 2.5, 3, 1.5, -3, 2, -1, -1, -1, -1 }, run(kernel, "f32", 12))
+    refuses("compile", hlsl "[numthreads(1, 1, 1)]\nvoid main() { 1.5 % oops; }", ":2:")
+  end)
+
   it("leaves a lane's own value out of a prefix", function()
     local ok, kernel = pcall(
       open,
@@ -285,6 +307,19 @@ describe("HLSL", function()
     local kernel = open(hlsl(text:format "m"))
     assert.same({ 37, 54 }, run(kernel, "f32", 2, { m = { { 1, 2 }, { 3, 4 } } }))
     refuses("unsupported", hlsl(text:format "mul(m, m * m)"), "* between two matrices")
+    local constant = "float2x2(1, 2, 3, 4)"
+    refuses("unsupported", hlsl(text:format(constant .. " * " .. constant)), "* between")
+  end)
+
+  it("fills a whole matrix with a number that is cast to one", function()
+    local kernel = open(hlsl [[
+      RWStructuredBuffer<float> y;
+      int n[1];
+      [numthreads(1, 1, 1)] void main() {
+        float3x3 wide = (float3x3)-n[0] + 1;
+        y[0] = ((float2x2)2)[0][1]; y[1] = ((float2x2)wide)[1][0]; y[2] = ((half2x3)25e-1)[1][2];
+      }]])
+    assert.same({ 2, -4, 2.5 }, run(kernel, "f32", 3, { n = { 5 } }))
   end)
 
   it("takes a matrix by its rows, however it is stored", function()
