@@ -176,7 +176,7 @@ describe("a body", function()
   end)
 
   it("keeps its own meaning for a struct's name", function()
-    for _, name in ipairs { "Own", "glow", "gain", "LIMIT", "Held" } do
+    for _, name in ipairs { "Own", "glow", "gain", "LIMIT", "Held", "faceforward", "Second" } do
       gpu.struct(name, "u32 other")
     end
     gpu.struct("Holder", "Held held")
@@ -187,6 +187,9 @@ describe("a body", function()
       { header = header, constants = { LIMIT = 8 } }
     )
     assert.equal(31, kernel:launch(1, 1, { held = { other = 2 } }):item())
+    local text = "float first = 1.0, Second = 2.0; y = faceforward(SUM, 1.0, -1.0);"
+    kernel = helper.context():kernel("out f32 y", text, { header = "#define SUM (first + Second)" })
+    assert.equal(3, kernel:launch(1):item())
   end)
 end)
 

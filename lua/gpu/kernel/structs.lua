@@ -23,9 +23,12 @@ local function readText(text, owners)
     if defined(use.name) then
       local after = use.first + #use.name
       local following = code:match("^%s*%b[]%s*(.)", after) or code:match("^%s*(.)", after) or ""
-      if macros[use.name] or use.type and following:find "[=;,(){]" then
+      local isVariable = not use.inMacro and following:find "[=;]"
+      -- GLSL's own functions start with a small letter, and a struct must not hide one.
+      local mayConstruct = not (use.isCall and use.name:find "^%l")
+      if macros[use.name] or isVariable or use.type and following:find "[=;,(){]" then
         owners[use.name] = owners[use.name] or false
-      elseif use.inMacro or following:find "[%a_(]" then
+      elseif mayConstruct and (use.inMacro or following:find "[%a_(]") then
         used[#used + 1] = use.name
       end
     end
