@@ -268,7 +268,7 @@ void gpu_reportIndex(gpu_FaultRecord gpu_record, uint gpu_kernel) {
 ---@return string functions with `gpu_reportIndex`, if any is checked
 ---@return string macros
 function accessors.declare(operands, elements)
-  local functions, macros, cases, rank, hasEdge = {}, {}, {}, 0, false
+  local functions, macros, cases, rank, hasEdge = {}, {}, {}, 0, nil
   for _, operand in ipairs(operands) do
     hasEdge = hasEdge or operand.parameter.hasEdge
     if operand.parameter.role == "whole" then
