@@ -134,6 +134,34 @@ describe("the text of a body", function()
     assert.same({ 1, 1, 1, 1, 1 }, kernel:launch(5):toTable())
   end)
 
+  it("keeps the names that its macros take, use and define", function()
+    local header = [[
+      #define CONSTANT(name) float name() { return 1.0; }
+      CONSTANT(random)
+      #define HEADING float randomNormal()
+      HEADING { return 2.0; }
+      #define TWICE(y_append) (y_append * 2.0)
+      #define OF_64(x) x(64.0)
+      #define SUM (a + x_sample)]]
+    local text = [[
+      float a = 16.0, x_sample = 32.0;
+      y = random() + randomNormal() + TWICE(2.0) + OF_64(abs) + SUM + x;]]
+    assert.equal(127, ctx:kernel("f32 x, out f32 y", text, { header = header }):launch(1, 8):item())
+  end)
+
+  it("may hand a macro a whole buffer named length", function()
+    local options = { header = "#define AT(whole, k) whole(k)" }
+    local kernel = ctx:kernel("in f32 length[], out f32 y", "y = AT(length, 1);", options)
+    assert.equal(7, kernel:launch(1, ctx:buffer("f32", { 5, 7 })):item())
+  end)
+
+  it("may call a built-in function after a macro that starts a statement", function()
+    ctx:kernel("", "ONCE assert(false);", { header = "#define ONCE if (i == 1u)" }):launch(3)
+    raises("assert", function()
+      ctx:synchronize()
+    end, "i = 1")
+  end)
+
   it("has a mistake told in its own terms, at one of its own lines", function()
     for _, case in ipairs {
       { "y = t[i];", "t(i)" },

@@ -100,14 +100,15 @@ function spelling.rewrite(description, text, isBody)
   end)
   return renameUses(text, survey.uses(text), function(use)
     local parameter = description.parameters[description.names[use.name]]
-    if not parameter or use.isCall ~= (parameter.role == "whole") then
+    if not parameter then
       return nil
-    elseif not use.isCall then
-      return (isBody or use.inMacro) and parameter.alias or nil
-    elseif parameter.rank > 1 and parameter.rank <= 4 and use.commas == 0 then
+    elseif parameter.role ~= "whole" then
+      return not use.isCall and (isBody or use.inMacro) and parameter.alias or nil
+    elseif use.isCall and parameter.rank > 1 and parameter.rank <= 4 and use.commas == 0 then
       parameter.takesVectors = true
       return spelling.vectorAccessor(use.name)
     end
+    -- Even a bare name is renamed, since a macro may add the indices.
     return spelling.accessor(use.name)
   end)
 end

@@ -62,6 +62,18 @@ end
 -- The words that may stand just before an expression.
 local LEADING = { ["return"] = true, ["else"] = true, ["do"] = true, case = true }
 
+---A macro's own parameters mean nothing outside it, whatever else has their names.
+---@param definition string what follows a macro's name
+---@return string definition with each of those as zeros, which no name can be
+local function hideFormals(definition)
+  local formals = survey.words(definition:match "^%b()" or "")
+  return (
+    definition:gsub("[%w_]+", function(word)
+      return formals[word] and ("0"):rep(#word)
+    end)
+  )
+end
+
 ---A name in the code or in a macro's definition, unless it is a member's.
 ---@class gpu.kernel.Use
 ---@field name string
@@ -69,6 +81,7 @@ local LEADING = { ["return"] = true, ["else"] = true, ["do"] = true, case = true
 ---@field inMacro boolean
 ---@field isCall boolean whether a parenthesis follows it
 ---@field commas integer between those parentheses
+---@field hasBlock boolean? whether a brace follows those, as where a function is defined
 ---@field type string? the word or "]" before it, where it is declared
 ---@field callee gpu.kernel.Use? whose parentheses it stands in
 
@@ -86,22 +99,24 @@ function survey.uses(text)
         return blank(line)
       end
       macros[name] = true
-      return (" "):rep(after - 2) .. ";" .. line:sub(after):gsub("\n", ";")
+      return (" "):rep(after - 2) .. ";" .. hideFormals(line:sub(after)):gsub("\n", ";")
     end)
-  local open, previous = {}, ""
-  for first, word, mark in withMacros:gmatch "()([%w_]*)%s*([^%w_%s]?)" do
-    ---@cast first integer
+  local open, previous, closed = {}, "", nil
+  for position, word, mark in withMacros:gmatch "()([%w_]*)%s*([^%w_%s]?)" do
+    local first = tonumber(position) --[[@as integer]]
     local use
     if word ~= "" and previous ~= "." and not LEADING[word] then
       use = { name = word, first = first, isCall = mark == "(", commas = 0 }
       use.inMacro, use.callee = code:sub(first, first) == " ", open[#open] or nil
-      use.type = previous:find "^[]%a_]" and not LEADING[previous] and previous or nil
+      use.type = previous:find "^[]%w_]" and not LEADING[previous] and previous or nil
       uses[#uses + 1] = use
     end
     if mark == "(" or mark == "[" then
       open[#open + 1] = mark == "(" and use or false
     elseif mark == ")" or mark == "]" then
-      table.remove(open)
+      closed = table.remove(open)
+    elseif mark == "{" and word == "" and previous == ")" and closed then
+      closed.hasBlock = true
     elseif mark == "," and open[#open] then
       open[#open].commas = open[#open].commas + 1
     end
@@ -121,27 +136,35 @@ end
 function survey.names(text)
   local uses, macros = survey.uses(text)
   local names = { called = {}, calledByMacros = {}, defined = {} }
-  local variables, writers, hidesWriters = {}, {}, false
+  local variables, givenToMacros, writers, hidesWriters = {}, {}, {}, false
   for name in pairs(macros) do
     names.defined[name], writers[name] = true, true
   end
   for _, use in ipairs(uses) do
     local name, callee = use.name, not use.inMacro and use.callee
-    if use.type == "struct" or use.type and use.isCall then
+    -- In the code, a word before a call need not be a type, but may be a macro for `if (i == 0u)`.
+    if use.type == "struct" or use.hasBlock or use.inMacro and use.type and use.isCall then
       names.defined[name] = true
-    elseif use.type then
-      variables[name] = true
     elseif use.isCall then
       names.called[name], names.calledByMacros[name] =
         true, names.calledByMacros[name] or use.inMacro
+    elseif callee and macros[callee.name] and not use.type then
+      givenToMacros[name] = true
+    elseif use.type or not use.inMacro then
+      variables[name] = true
     end
     if name == "out" or name == "inout" then
       hidesWriters = hidesWriters or not callee or macros[callee.name]
       writers[callee and callee.name or name] = true
     end
   end
+  -- A bare name that is no variable's may be a function that a macro calls, or that one defines.
   for _, use in ipairs(uses) do
-    names.called[use.name] = names.called[use.name] or use.inMacro and not variables[use.name]
+    local name = use.name
+    if not variables[name] then
+      names.called[name] = names.called[name] or use.inMacro
+      names.defined[name] = names.defined[name] or givenToMacros[name]
+    end
   end
   names.writers = hidesWriters or writers
   return names
