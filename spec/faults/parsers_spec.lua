@@ -1,6 +1,7 @@
 -- Seeded changes to good input of our own parsers. The `.npy` header has its own, in npy_spec.lua.
 local gpu = require "gpu"
 local helper = require "spec.support.helper"
+local reads = require "gpu.kernel.reads"
 local signature = require "gpu.kernel.signature"
 local survey = require "gpu.kernel.survey"
 
@@ -76,7 +77,7 @@ describe("a changed", function()
       "w(i) = w(j).x + f(w(k), 1); /* w(0) */ ++w(2); // w(3)\n#define A w(4)\nw(5)[0] <<= 1;"
     for _ = 1, ROUNDS do
       local text = mutate(random, seed)
-      local restored, count = survey.markReads(text, { w = true }, false):gsub("gpu_get_w", "w")
+      local restored, count = reads.mark(text, { w = true }, false):gsub("gpu_get_w", "w")
       assert.equal(text, restored)
       assert.equal(#text, #survey.withoutComments(text))
       marked = marked + count

@@ -9,6 +9,7 @@ local json = require "gpu.json"
 local parameters = require "gpu.shader.parameters"
 local pending = require "gpu.shader.pending"
 local printing = require "gpu.kernel.printing"
+local reads = require "gpu.kernel.reads"
 local signature = require "gpu.kernel.signature"
 local sources = require "gpu.shader.sources"
 local spelling = require "gpu.kernel.spelling"
@@ -237,7 +238,7 @@ local function markReads(description, writers)
   end
   if next(writable) then
     rewriteAll(description, function(text)
-      return survey.markReads(text, writable, writers)
+      return reads.mark(text, writable, writers)
     end)
   end
 end

@@ -1,0 +1,93 @@
+-- Tells from a body's text which uses of a writable whole buffer only read it. Where that is in
+-- doubt, a use counts as a write.
+local survey = require "gpu.kernel.survey"
+
+local reads = {}
+
+-- GLSL's own functions with `out` parameters.
+local WRITING = {
+  modf = true,
+  frexp = true,
+  uaddCarry = true,
+  usubBorrow = true,
+  umulExtended = true,
+  imulExtended = true,
+}
+
+---@class gpu.kernel.Bracket
+---@field callee string? the name before it, or ")" if a macro might give one
+---@field first integer? where that starts, if it is an accessor
+---@field before string the mark before it and its callee
+---@field isStepped boolean whether that ends `++` or `--`
+---@field outer gpu.kernel.Bracket?
+
+---Whether what surrounds an accessor and its members could make it a target. Square brackets within
+---square brackets are not followed, nor more than a few needless parentheses.
+---@param code string
+---@param after integer
+---@param bracket gpu.kernel.Bracket
+---@param writers table<string, true>|boolean
+---@param depth integer of those parentheses
+---@return boolean
+local function mayBeWritten(code, after, bracket, writers, depth)
+  repeat
+    local further = code:match("^%s*%.%s*[%w_]+()", after) or code:match("^%s*%[[^][]*%]()", after)
+    after = further or after
+  until not further
+  local next, outer = code:match("^%s*(..?.?)", after) or "", bracket.outer
+  if bracket.isStepped or depth > 8 then
+    return true
+  elseif next:find "^[,)]" and outer then
+    local callee = outer.callee
+    if not bracket.before:find "^[(,]" then
+      return false
+    elseif not callee then
+      local closed = code:match("^%s*%)()", after)
+      return closed ~= nil and mayBeWritten(code, closed, outer, writers, depth + 1)
+    end
+    local isOwn = writers == true or writers and writers[callee]
+    return isOwn or callee == ")" or WRITING[callee] or callee:find "^atomic" ~= nil
+  end
+  return next:find "^[-+*/%%&|^]?=[^=]" ~= nil
+    or next:find "^[<>][<>]=" ~= nil
+    or next:find "^[-+][-+]" ~= nil
+    or next:find "^%[" ~= nil
+end
+
+---Renames each use of a writable buffer that can only be a read, from `name` to `gpu_get_name`. It
+---then follows the edge rule, and a bad one gives zero even while others' bad writes fill the sink.
+---@param text string
+---@param writable table<string, true>
+---@param writers table<string, true>|boolean the user's functions and macros that may write to an
+---argument, or whether all may
+---@return string
+function reads.mark(text, writable, writers)
+  local code, starts, open = survey.code(text), {}, nil
+  local name, named, before, isStepped = nil, nil, "", false
+  for first, word, mark, after in code:gmatch "()([%w_]*)%s*([^%w_%s]?)()" do
+    if word ~= "" then
+      name, named = not survey.LEADING[word] and word or nil, first
+    end
+    if mark == "(" then
+      open =
+        { first = writable[name] and named, before = before, isStepped = isStepped, outer = open }
+      open.callee = name or before == ")" and before or nil
+    elseif mark == ")" and open then
+      if open.first and not mayBeWritten(code, after, open, writers, 0) then
+        starts[#starts + 1] = open.first
+      end
+      open = open.outer
+    end
+    if mark ~= "" then
+      name, before, isStepped = nil, mark, code:sub(after - 2, after - 1):find "^[-+][-+]$" ~= nil
+    end
+  end
+  table.sort(starts)
+  local pieces = {}
+  for place = 1, #starts + 1 do
+    pieces[place] = text:sub(starts[place - 1] or 1, (starts[place] or #text + 1) - 1)
+  end
+  return table.concat(pieces, "gpu_get_")
+end
+
+return reads
