@@ -166,6 +166,10 @@ describe("the text of a body", function()
     for _, case in ipairs {
       { "y = t[i];", "t(i)" },
       { "y = 0.0;\ny = t(1.0);", "body:2: error: an index must be an integer" },
+      { "y = random(1, 6);", "body:1: error: random() takes no arguments" },
+      { 'assert(y > 0.0, "why");', "assert takes one bool" },
+      { "y = t_sample(0.5, 0.5);", "a sample's position is" },
+      { "y = random(1, 6);", "Too many args", header = "#define random(most) most" },
       { "y = 0.0;\ny = 1.0\n", "body:2:" },
       { "y = 0.0;\nif (true) {", "body:2:" },
       { "", "header:2:", header = "float one() {\nreturn 1.0;" },

@@ -59,7 +59,7 @@ local OPTIONS = {
 ---@field checksArrays boolean? GLSL's own, and its vectors and matrices
 ---@field checksLoops boolean?
 ---@field needsRecord boolean? whether it uses the fault record even with no checks
----@field randomMacros string?
+---@field generators table<string, boolean> whether it calls each function for random numbers
 ---@field callsPrintf boolean?
 ---@field asserts boolean?
 ---@field appends boolean?
@@ -316,6 +316,7 @@ local function describe(ctx, list, text, options, library)
     wantsChecks = not library and options.checked ~= false,
     mayCutLoops = not library and ctx:info().limits.loopIterations ~= nil,
     generate = generate,
+    generators = {},
     pollers = {},
     files = {},
     text = sources.clean(text, "body"),

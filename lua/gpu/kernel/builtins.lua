@@ -32,13 +32,9 @@ end
 ---@param description gpu.kernel.Body
 ---@param isWanted fun(name: string): boolean
 function builtins.find(ctx, description, isWanted)
-  description.randomMacros = ""
   for _, name in ipairs(RANDOM) do
-    if isWanted(name) then
-      description.draws = true
-      description.randomMacros = description.randomMacros
-        .. ("#define %s() gpu_%s()\n"):format(name, name)
-    end
+    description.generators[name] = isWanted(name)
+    description.draws = description.draws or description.generators[name]
   end
   description.callsPrintf, description.asserts = isWanted "printf", isWanted "assert"
   for _, parameter in ipairs(description.parameters) do
@@ -93,7 +89,12 @@ end
 ---@return string functions with `gpu_reportFull`, if the body appends
 ---@return string macros
 function builtins.declare(description, operands, elements)
-  local functions, macros = {}, { description.randomMacros or "" }
+  local functions, macros = {}, {}
+  for _, name in ipairs(RANDOM) do
+    if description.generators[name] then
+      macros[#macros + 1] = ("#define %s() gpu_%s()\n"):format(name, name)
+    end
+  end
   macros[#macros + 1] = description.callsPrintf and PRINTF or nil
   macros[#macros + 1] = description.asserts and "#define assert(gpu_given) gpu_assert(gpu_given)\n"
     or nil
@@ -115,6 +116,41 @@ function builtins.declare(description, operands, elements)
     end
   end
   return table.concat(functions), table.concat(macros)
+end
+
+local MISUSES = {
+  sample = "a sample's position is a float, vec2 or vec3, with a number for each axis",
+  append = "the value to append is not of the buffer's type",
+  assert = "assert takes one bool",
+}
+
+---@param description gpu.kernel.Body
+---@param macro string that was given the wrong number of arguments
+---@return string? problem nothing if that macro is the user's
+local function explainCount(description, macro)
+  local name, word = macro:match "^(.+)_(%a+)$"
+  local parameter = description.parameters[description.names[name]] or {}
+  if description.generators[macro] then
+    return macro .. "() takes no arguments, so scale its result"
+  end
+  return macro == "assert" and description.asserts and MISUSES.assert
+    or word == "sample" and parameter.samples and MISUSES.sample
+    or nil
+end
+
+---@param description gpu.kernel.Body
+---@param message string of the compiler
+---@return string? message in the user's terms, if it is about a wrong call of one of these
+function builtins.explain(description, message)
+  local where, macro =
+    message:match "^([^\n]-)'macro expansion' : Too %a+ args in [Mm]acro ([%w_]+)"
+  local problem = macro and explainCount(description, macro)
+  if not macro then
+    local word
+    where, word = message:match "^([^\n]-)'gpu_(%l+)%d*'"
+    problem = MISUSES[word]
+  end
+  return problem and where .. problem
 end
 
 return builtins

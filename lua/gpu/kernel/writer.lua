@@ -123,7 +123,10 @@ end
 function writer.explain(description, message)
   message = message:gsub("'gpu_([%w_]+)_'", "'%1'")
   local place = description.names[message:match "'([%w_]+)' : undeclared identifier"]
-  if place and description.parameters[place].role == "whole" then
+  local ofBuiltin = builtins.explain(description, message)
+  if ofBuiltin then
+    return ofBuiltin
+  elseif place and description.parameters[place].role == "whole" then
     return ("%s\nindex a whole buffer with parentheses, as %s(i)"):format(
       message,
       description.parameters[place].name
@@ -134,13 +137,6 @@ function writer.explain(description, message)
     local where, name = message:match "^(.-)'gpu_byVector%d+_([%w_]+)"
     local rank = description.parameters[description.names[name]].rank
     return ("%s'%s' takes %d indices, or one vector of %d integers"):format(where, name, rank, rank)
-  elseif message:find "^[^\n]*'gpu_sample%d+'" then
-    return message:match "^(.-)'gpu_sample"
-      .. "a sample's position is a float, vec2 or vec3, with a number for each axis"
-  elseif message:find "^[^\n]*'gpu_assert'" then
-    return message:match "^(.-)'gpu_assert" .. "assert takes one bool"
-  elseif message:find "^[^\n]*'gpu_append%d+'" then
-    return message:match "^(.-)'gpu_append" .. "the value to append is not of the buffer's type"
   elseif message:find "^[^\n]*'gpu_write%d+'" then
     return message:match "^(.-)'gpu_write"
       .. "the value or an index of this assignment has a wrong type"
