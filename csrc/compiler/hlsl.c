@@ -1,5 +1,6 @@
 #include "compiler/hlsl.h"
 
+#include "base/arithmetic.h"
 #include "compiler/module.h"
 
 #include <string.h>
@@ -157,10 +158,28 @@ static void translate_cast(Translator *translator, Token at) {
   }
 }
 
+// The result of `sign` has as many components as its argument, so each shape gets a function. They
+// go before the text, of which `output` already holds the start.
+static void declare_signs(Bytes *output) {
+  static const char *const SIZES[] = {"", "2", "3", "4"};
+  static const char *const SCALARS[] = {"float", "int", "uint"};
+  Bytes text = {.failed = output->failed};
+  for (size_t i = 0; i < LENGTH(SIZES) * LENGTH(SCALARS); i++) {
+    const char *size = SIZES[i % LENGTH(SIZES)];
+    bytes_print(&text, "int%s gpu_sign(%s%s a) { return sign((float%s)a); }", size,
+                SCALARS[i / LENGTH(SIZES)], size, size);
+  }
+  bytes_print(&text, "\n#line 1\n");
+  bytes_append(&text, output->data, output->size);
+  bytes_free(output);
+  *output = text;
+}
+
 Status hlsl_translate(const Bytes *text, Bytes *translated) {
   Translator translator = {.copied = text->data, .output = translated};
   Token object = token_before(text); // the latest name outside square brackets
   size_t depth = 0;
+  bool has_sign = false;
   for (Token at = token_next(object); token_length(at) > 0; at = token_next(at)) {
     Token next = token_next(at);
     bool calls = token_is(at, ".") && token_is(token_next(next), "(");
@@ -168,6 +187,9 @@ Status hlsl_translate(const Bytes *text, Bytes *translated) {
     translate_unsigned(&translator, at);
     if (token_is_among(at, " ByteAddressBuffer RWByteAddressBuffer ")) {
       note_raw_names(&translator, next);
+    } else if (token_is_among(at, " sign ") && token_is(next, "(")) {
+      replace(&translator, at.start, at.start, "gpu_");
+      has_sign = true;
     } else if (calls && count_values(next) > 0) {
       at = translate_atomic(&translator, next);
     } else if (calls && token_is_among(next, " GetDimensions ") &&
@@ -180,6 +202,9 @@ Status hlsl_translate(const Bytes *text, Bytes *translated) {
   }
   if (translator.copied > text->data) {
     replace(&translator, text->data + text->size, NULL, "");
+  }
+  if (has_sign) {
+    declare_signs(translated);
   }
   translated->failed |= translator.raw_names.failed;
   bytes_free(&translator.raw_names);

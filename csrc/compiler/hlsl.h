@@ -19,6 +19,7 @@ Status hlsl_choose_entry(const Bytes *text, const char *wanted, Bytes *name);
 // - It makes invalid code of `raw.InterlockedAdd(0, 1)`, since it leaves the 1 an `int`.
 // - It gives the size of a byte-address buffer in words, and not in bytes.
 // - It puts an integer that is cast to a matrix only on the diagonal.
+// - Its `sign` of a float is a float, and not an `int`.
 Status hlsl_translate(const Bytes *text, Bytes *translated);
 
 // Mends glslang's module in place. In HLSL a remainder has the sign of the dividend, and

@@ -311,6 +311,17 @@ describe("HLSL", function()
     refuses("unsupported", hlsl(text:format(constant .. " * " .. constant)), "* between")
   end)
 
+  it("gives a sign as an integer", function()
+    local kernel = open(hlsl [[
+      RWStructuredBuffer<float> y;
+      float2 a;
+      [numthreads(1, 1, 1)] void main() {
+        half sign2 = 2;
+        y[0] = sign(a.x) / 2; y[1] = asint(sign(a)).x; y[2] = sign(int3(a, -4)).z * sign(sign2);
+      }]])
+    assert.same({ 0, -1, -1 }, run(kernel, "f32", 3, { a = { -3, 2 } }))
+  end)
+
   it("fills a whole matrix with a number that is cast to one", function()
     local kernel = open(hlsl [[
       RWStructuredBuffer<float> y;
