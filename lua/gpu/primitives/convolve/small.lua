@@ -48,6 +48,7 @@ end
 ---@param run integer
 ---@return string
 local function loopsOf(x, y, z, run)
+  ---@type table<string, integer|string>
   local macros = { TAPS_X = x, TAPS_Y = y, TAPS_Z = z, RUN = run }
   for name, count in pairs { X = x, Y = y, Z = z, ITEM = run } do
     macros[("EACH_%s(DO)"):format(name)] = each(count, function(place)
