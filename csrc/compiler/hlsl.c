@@ -1,7 +1,7 @@
 #include "compiler/hlsl.h"
 
 #include "base/arithmetic.h"
-#include "compiler/module.h"
+#include "compiler/rewrite.h"
 
 #include <string.h>
 
@@ -211,19 +211,48 @@ Status hlsl_translate(const Bytes *text, Bytes *translated) {
   return bytes_status(translated);
 }
 
-void hlsl_correct(Bytes *spirv) {
-  uint32_t *words = (uint32_t *)spirv->data;
-  for (uint32_t *at = words + HEADER_WORDS; at < words + spirv->size / 4;
-       at += instruction_length(at)) {
+// Vulkan leaves both of its integer remainders undefined for a negative operand, but not division.
+static void append_remainder(Rewrite *rewrite, const uint32_t *modulo) {
+  Bytes *code = &rewrite->code;
+  uint32_t type = modulo[1];
+  uint32_t quotient = rewrite_emit(rewrite, code, SpvOpSDiv, type, WORDS(modulo[3], modulo[4]));
+  uint32_t whole = rewrite_emit(rewrite, code, SpvOpIMul, type, WORDS(quotient, modulo[4]));
+  instruction_append(code, SpvOpISub, WORDS(type, modulo[2], modulo[3], whole));
+}
+
+static void correct_functions(Rewrite *rewrite, Bytes *spirv) {
+  const Module *module = &rewrite->module;
+  FOR_INSTRUCTIONS (at, module->functions, module->end) {
+    uint32_t *words = (uint32_t *)spirv->data + (at - module->words);
     SpvOp opcode = instruction_opcode(at);
     bool scans = opcode == SpvOpGroupNonUniformBallotBitCount ||
                  (opcode >= SpvOpGroupNonUniformIAdd && opcode <= SpvOpGroupNonUniformFMul);
-    if (opcode == SpvOpFMod || opcode == SpvOpSMod) {
-      at[0] -= opcode - (opcode == SpvOpFMod ? SpvOpFRem : SpvOpSRem);
+    if (opcode == SpvOpFMod) {
+      words[0] = first_word(SpvOpFRem, instruction_length(at));
     } else if (scans && at[4] == SpvGroupOperationInclusiveScan) {
-      at[4] = SpvGroupOperationExclusiveScan;
+      words[4] = SpvGroupOperationExclusiveScan;
+    }
+    if (opcode == SpvOpSMod) {
+      append_remainder(rewrite, at);
+    } else {
+      words_append(&rewrite->code, at, instruction_length(at));
     }
   }
+}
+
+Status hlsl_correct(Bytes *spirv) {
+  Rewrite rewrite = {0};
+  Status status = module_open(&rewrite.module, spirv, NULL, false);
+  if (status == OK) {
+    Bytes corrected = {0};
+    rewrite.bound = rewrite.module.bound;
+    correct_functions(&rewrite, spirv);
+    status = rewrite_finish(&rewrite, NULL, NULL, &corrected);
+    bytes_free(spirv);
+    *spirv = corrected;
+  }
+  rewrite_close(&rewrite);
+  return status;
 }
 
 // Scales the result of each `mul` by a number that stands out. These are its bits as a float, and

@@ -22,9 +22,9 @@ Status hlsl_choose_entry(const Bytes *text, const char *wanted, Bytes *name);
 // - Its `sign` of a float is a float, and not an `int`.
 Status hlsl_translate(const Bytes *text, Bytes *translated);
 
-// Mends glslang's module in place. In HLSL a remainder has the sign of the dividend, and
+// Mends glslang's module. In HLSL a remainder has the sign of the dividend, and
 // WavePrefixSum and its like leave out the lane's own value.
-void hlsl_correct(Bytes *spirv);
+Status hlsl_correct(Bytes *spirv);
 
 // Refuses `*` between matrices, which is elementwise in HLSL and which glslang takes for `mul`.
 // `spirv` was compiled from `text`.

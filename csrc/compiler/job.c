@@ -78,7 +78,7 @@ static Status compile_hlsl(Job *job, Scratch *scratch) {
   text = scratch->unfolded.size > 0 ? &scratch->unfolded : text;
   source.hlsl_entry = scratch->entry.data;
   TRY(compile_translated(job, source, text == &scratch->text ? &scratch->marked : text));
-  hlsl_correct(&job->spirv);
+  TRY(hlsl_correct(&job->spirv));
   return hlsl_check_products(source, text, &job->spirv);
 }
 
