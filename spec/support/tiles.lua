@@ -91,6 +91,8 @@ function tiles.refuses(ctx, code, list, ...)
   helper.defer(function()
     collectgarbage "restart"
   end)
+  -- Computing an earlier test's pending results would change the figure.
+  ctx:synchronize()
   local before = ctx:memory().active
   helper.raises(code, function()
     list[1](helper.unpack(list, 2, 8))
