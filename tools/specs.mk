@@ -15,11 +15,12 @@ BUSTED ?= "$$(command -v busted)"
 # Where the interpreter finds busted's modules. A semicolon stands for its default path.
 BUSTED_PATH ?= ;
 BUSTED_CPATH ?= ;
+KERNEL_CACHE ?= $(BUILD)/cache
 RUN_LUA = $(if $(SANITIZE),$(abspath $(BUILD))/lua,$(LUA))
 LUA_ROOTS = $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(abspath $(BUILD))/?.lua
 VARIABLES = LUA_PATH=$(call quote,$(LUA_ROOTS);./?.lua;$(CURDIR)/?.lua;$(BUSTED_PATH)) \
   LUA_CPATH=$(call quote,$(abspath $(BUILD))/?.so;$(abspath $(BUILD))/spec/?.so;$(BUSTED_CPATH)) \
-  LUA_GPU_CACHE=$(call quote,$(abspath $(BUILD))/cache) \
+  LUA_GPU_CACHE=$(call quote,$(abspath $(KERNEL_CACHE))) \
   GPU_TEST_LUA=$(call quote,$(RUN_LUA)) GPU_TEST_BUILD=$(call quote,$(abspath $(BUILD)))
 ENVIRONMENT = export $(VARIABLES);
 
@@ -55,7 +56,10 @@ $(SUPPORT_PROGRAMS): $(BUILD)/spec/%: spec/support/%.c $(SPEC_INPUTS) $(PRELOAD)
 ifdef SANITIZE
 all: $(BUILD)/lua
 
-VARIABLES += ASAN_OPTIONS=$(call quote,allocator_may_return_null=1:$(ASAN_OPTIONS)) \
+# GCC 12's leak checker misreads a module's thread-local storage at some addresses, and crashes,
+# unless it leaves __tls_get_addr alone.
+ASAN_DEFAULTS = allocator_may_return_null=1:intercept_tls_get_addr=0
+VARIABLES += ASAN_OPTIONS=$(call quote,$(ASAN_DEFAULTS):$(ASAN_OPTIONS)) \
   UBSAN_OPTIONS=$(call quote,print_stacktrace=1:$(UBSAN_OPTIONS)) \
   LSAN_OPTIONS=$(call quote,print_suppressions=0:suppressions=$(CURDIR)/tools/leaks.supp)
 
