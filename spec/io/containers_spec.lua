@@ -287,6 +287,7 @@ np.savez("wanted.npz", f32=x.astype("f4"), f16=x.astype("f2"))
       ["at byte 2"] = safetensors "{}\0{",
       ["too deep"] = file('"a":' .. ("["):rep(9999), 0),
       ["utf-8"] = file(entry("\255", "F32", "2", "0,8"), 8),
+      ["escape that cannot be read"] = file(entry("a\\ud836", "F32", "2", "0,8"), 8),
       ["NUL"] = file(entry("a\\u0000b", "F32", "2", "0,8"), 8),
       ["'a': it is truncated: its data ends at byte 8, but 7 follow"] = file(good, 7),
       ["ends at byte 16000000000"] = file(entry("a", "F32", "4000000000", "0,16000000000"), 8),

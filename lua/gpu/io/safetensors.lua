@@ -10,7 +10,7 @@ local types = require "gpu.types"
 
 local safetensors = {}
 
-local LENGTH_BYTES, METADATA = 8, "__metadata__"
+local LENGTH_BYTES, METADATA, REPLACEMENT = 8, "__metadata__", "\239\191\189"
 -- json-c takes nearly a kilobyte for an object, and a tenth of that for a number, so the values
 -- are bounded as well as the text. There is room for about 87,000 arrays.
 local MAX_HEADER_BYTES, MAX_BRACKETS, MAX_COMMAS = 16 * 2 ^ 20, 2 ^ 18, 2 ^ 20
@@ -65,6 +65,13 @@ local function readHeader(input)
     input.fail("its header is not a JSON object: %s", cause or "it is another value")
   end
   header[METADATA] = nil
+  -- json-c puts U+FFFD in place of half a surrogate pair, and of a few whole ones such as U+1D800.
+  local hasSurrogate = text:find "\\u[dD][89a-fA-F]"
+  for name in pairs(header) do
+    if hasSurrogate and name:find(REPLACEMENT, 1, true) then
+      input.fail "a name in its header has a \\u escape that cannot be read; write it as UTF-8"
+    end
+  end
   return header
 end
 
