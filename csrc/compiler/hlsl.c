@@ -62,8 +62,8 @@ static int count_values(Token method) {
 typedef struct Translator {
   const char *copied; // all before this is in `output`
   Bytes *output;
-  const char *cast_end; // where the operand of a cast to a matrix ends, while one is being read
-  Bytes raw_names;      // of the byte-address buffers so far
+  Bytes cast_ends; // pointers to where the operands of open casts end, the innermost last
+  Bytes raw_names; // of the byte-address buffers so far
 } Translator;
 
 static void replace(Translator *translator, const char *start, const char *end, const char *text) {
@@ -141,19 +141,22 @@ static Token after_operand(Token token) {
 // `(float2x2)n` becomes `(float2x2)(1.0 * n)`, since a float fills every element. `at` is any
 // token.
 static void translate_cast(Translator *translator, Token at) {
-  if (translator->cast_end && at.start >= translator->cast_end) {
-    replace(translator, translator->cast_end, translator->cast_end, ")");
-    translator->cast_end = NULL;
+  Bytes *ends = &translator->cast_ends;
+  for (const char *last; ends->size > 0; ends->size -= sizeof last) {
+    memcpy((void *)&last, ends->data + ends->size - sizeof last, sizeof last);
+    if (at.start < last) {
+      break;
+    }
+    replace(translator, last, last, ")");
   }
   Token type = token_next(at);
   Token bracket = token_next(type);
-  if (!translator->cast_end && token_is(at, "(") && hlsl_is_matrix_type(type) &&
-      token_is(bracket, ")")) {
+  if (token_is(at, "(") && hlsl_is_matrix_type(type) && token_is(bracket, ")")) {
     Token operand = token_next(bracket);
     Token end = after_operand(operand);
     if (end.start > operand.start) {
       replace(translator, operand.start, operand.start, "(1.0 * ");
-      translator->cast_end = end.start;
+      bytes_append(ends, (const void *)&end.start, sizeof end.start);
     }
   }
 }
@@ -206,8 +209,9 @@ Status hlsl_translate(const Bytes *text, Bytes *translated) {
   if (has_sign) {
     declare_signs(translated);
   }
-  translated->failed |= translator.raw_names.failed;
+  translated->failed |= translator.raw_names.failed || translator.cast_ends.failed;
   bytes_free(&translator.raw_names);
+  bytes_free(&translator.cast_ends);
   return bytes_status(translated);
 }
 

@@ -334,8 +334,9 @@ describe("HLSL", function()
       [numthreads(1, 1, 1)] void main() {
         float3x3 wide = (float3x3)-n[0] + 1;
         y[0] = ((float2x2)2)[0][1]; y[1] = ((float2x2)wide)[1][0]; y[2] = ((half2x3)25e-1)[1][2];
+        y[3] = ((float2x2)(float3x3)n[0])[0][1]; y[4] = ((float2x2)(wide + (float3x3)7))[1][0];
       }]])
-    assert.same({ 2, -4, 2.5 }, run(kernel, "f32", 3, { n = { 5 } }))
+    assert.same({ 2, -4, 2.5, 5, 3 }, run(kernel, "f32", 5, { n = { 5 } }))
   end)
 
   it("takes a matrix by its rows, however it is stored", function()
