@@ -280,7 +280,7 @@ describe("HLSL", function()
         y[8] = known % 3; y[9] = same % 3; y[10] = rest(-7); y[11] = known %= 3;
       }]])
     assert.same({ 1.5, -1.5, -3, 2.5, 3, 1.5, -3, 2, -1, -1, -1, -1 }, run(kernel, "f32", 12))
-    -- OpSRem and OpSMod are undefined for negative operands, though lavapipe gives the usual answer.
+    -- OpSRem and OpSMod are undefined for negative operands, which lavapipe does not show.
     for _, opcode in ipairs { 138, 139 } do
       local instruction = string.char(opcode, 0, 5, 0)
       assert.is_nil(kernel:spirv():find(instruction, 1, true))
