@@ -60,6 +60,7 @@ local function readHeader(input)
     -- json-c would cut a name short there.
     input.fail "its header holds a NUL character"
   end
+  ---@cast text string
   local header, cause = binary.formats().decodeJson(text)
   if not isObject(header) then
     input.fail("its header is not a JSON object: %s", cause or "it is another value")
