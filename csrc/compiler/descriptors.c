@@ -66,15 +66,11 @@ static bool has_index_to_check(const Module *module) {
 }
 
 Status descriptors_confine(Bytes *spirv, const char *entrypoint) {
-  Rewrite rewrite = {0};
-  Status status = module_open(&rewrite.module, spirv, entrypoint, false);
+  Rewrite rewrite;
+  Status status = rewrite_open(&rewrite, spirv, entrypoint, false);
   if (status == OK && has_index_to_check(&rewrite.module)) {
-    Bytes confined = {0};
-    rewrite.bound = rewrite.module.bound;
     confine_indices(&rewrite, spirv);
-    status = rewrite_finish(&rewrite, NULL, NULL, &confined);
-    bytes_free(spirv);
-    *spirv = confined;
+    status = rewrite_finish(&rewrite, NULL, NULL, spirv);
   }
   rewrite_close(&rewrite);
   return status;

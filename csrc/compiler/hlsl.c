@@ -245,15 +245,11 @@ static void correct_functions(Rewrite *rewrite, Bytes *spirv) {
 }
 
 Status hlsl_correct(Bytes *spirv) {
-  Rewrite rewrite = {0};
-  Status status = module_open(&rewrite.module, spirv, NULL, false);
+  Rewrite rewrite;
+  Status status = rewrite_open(&rewrite, spirv, NULL, false);
   if (status == OK) {
-    Bytes corrected = {0};
-    rewrite.bound = rewrite.module.bound;
     correct_functions(&rewrite, spirv);
-    status = rewrite_finish(&rewrite, NULL, NULL, &corrected);
-    bytes_free(spirv);
-    *spirv = corrected;
+    status = rewrite_finish(&rewrite, NULL, NULL, spirv);
   }
   rewrite_close(&rewrite);
   return status;

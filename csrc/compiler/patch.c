@@ -58,20 +58,16 @@ static bool is_dropped(const void *user, const uint32_t *words) {
 }
 
 static Status patch(Bytes *spirv, FloatRules rules, const uint32_t *places, Bytes *facts) {
-  Rewrite rewrite = {0};
+  Rewrite rewrite;
   Bytes copy = {0};
-  Bytes patched = {0};
-  Status status = module_open(&rewrite.module, spirv, NULL, facts != NULL);
-  rewrite.bound = rewrite.module.bound;
+  Status status = rewrite_open(&rewrite, spirv, NULL, facts != NULL);
   if (status == OK) {
     status = facts ? patch_body(&rewrite, rules, places, facts, &copy)
                    : patch_functions(&rewrite, rules, NULL, &copy);
   }
-  status = status == OK ? rewrite_finish(&rewrite, is_dropped, NULL, &patched) : status;
+  status = status == OK ? rewrite_finish(&rewrite, is_dropped, NULL, spirv) : status;
   rewrite_close(&rewrite);
   bytes_free(&copy);
-  bytes_free(spirv);
-  *spirv = patched;
   return status;
 }
 

@@ -245,7 +245,6 @@ static void declare_types(Printer *printer) {
 static Status lower_module(Printer *printer, Bytes *spirv) {
   Rewrite *rewrite = &printer->rewrite;
   const Module *module = &rewrite->module;
-  rewrite->bound = module->bound;
   declare_types(printer);
   allow_addresses(printer, (uint32_t *)spirv->data);
   printer->push =
@@ -268,12 +267,9 @@ static Status lower_module(Printer *printer, Bytes *spirv) {
 
 Status print_lower(Bytes *spirv, const char *entrypoint, const uint32_t *places, Bytes *text) {
   Printer printer = {.places = places, .text = text};
-  Bytes lowered = {0};
-  Status status = module_open(&printer.rewrite.module, spirv, entrypoint, false);
+  Status status = rewrite_open(&printer.rewrite, spirv, entrypoint, false);
   status = status == OK ? lower_module(&printer, spirv) : status;
-  status = status == OK ? rewrite_finish(&printer.rewrite, is_dropped, &printer, &lowered) : status;
+  status = status == OK ? rewrite_finish(&printer.rewrite, is_dropped, &printer, spirv) : status;
   rewrite_close(&printer.rewrite);
-  bytes_free(spirv);
-  *spirv = lowered;
   return status;
 }

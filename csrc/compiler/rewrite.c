@@ -49,9 +49,14 @@ static void append_section(Bytes *spirv, const Bytes *section) {
   spirv->failed |= section->failed;
 }
 
-Status rewrite_finish(const Rewrite *rewrite,
-                      bool (*drops)(const void *user, const uint32_t *words), const void *user,
-                      Bytes *spirv) {
+Status rewrite_open(Rewrite *rewrite, const Bytes *spirv, const char *entrypoint, bool validates) {
+  *rewrite = (Rewrite){0};
+  Status status = module_open(&rewrite->module, spirv, entrypoint, validates);
+  rewrite->bound = rewrite->module.bound;
+  return status;
+}
+
+static void write_module(const Rewrite *rewrite, Drops *drops, const void *user, Bytes *spirv) {
   const uint32_t *header = rewrite->module.words;
   words_append(spirv, WORDS(header[0], header[1], header[2], rewrite->bound, header[4]));
   append_section(spirv, &rewrite->capabilities);
@@ -82,6 +87,13 @@ Status rewrite_finish(const Rewrite *rewrite,
   }
   append_section(spirv, &rewrite->declarations);
   append_section(spirv, &rewrite->code);
+}
+
+Status rewrite_finish(const Rewrite *rewrite, Drops *drops, const void *user, Bytes *spirv) {
+  Bytes written = {0};
+  write_module(rewrite, drops, user, &written);
+  bytes_free(spirv);
+  *spirv = written;
   return bytes_status(spirv);
 }
 

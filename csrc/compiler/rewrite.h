@@ -32,11 +32,15 @@ uint32_t rewrite_type(Rewrite *rewrite, SpvOp opcode, const uint32_t *operands, 
 // Converts an integer of the original module to 32 unsigned bits. A negative one becomes large.
 uint32_t rewrite_to_word(Rewrite *rewrite, uint32_t word_type, uint32_t integer);
 
-// Writes the module with the new sections, less the instructions before the first function that
-// `drops` names, if it is given.
-Status rewrite_finish(const Rewrite *rewrite,
-                      bool (*drops)(const void *user, const uint32_t *words), const void *user,
-                      Bytes *spirv);
+// As `module_open`. The rewrite must be closed even if this fails.
+Status rewrite_open(Rewrite *rewrite, const Bytes *spirv, const char *entrypoint, bool validates);
+
+typedef bool Drops(const void *user, const uint32_t *words);
+
+// Replaces `spirv`, from which it was opened, by the module with the new sections, less the
+// instructions before the first function that `drops` names, if it is given. After that the rewrite
+// can only be closed.
+Status rewrite_finish(const Rewrite *rewrite, Drops *drops, const void *user, Bytes *spirv);
 void rewrite_close(Rewrite *rewrite);
 
 #endif
