@@ -4,10 +4,9 @@
 
 typedef struct Scanner {
   const char *text;
-  const char *copied; // all before this is in `output`
+  Edit edit;
   const char *parameters;
   uint32_t marker_count;
-  Bytes *output;
 } Scanner;
 
 static Status refuse_shadow(const Scanner *scanner, Token name) {
@@ -17,11 +16,6 @@ static Status refuse_shadow(const Scanner *scanner, Token name) {
               "%.*s:%ld: error: '%.*s' is a parameter, and a local variable cannot take its name",
               place.file_length, place.file ? place.file : "", place.line, token_length(name),
               name.start);
-}
-
-static void copy_until(Scanner *scanner, const char *end) {
-  bytes_append(scanner->output, scanner->copied, (size_t)(end - scanner->copied));
-  scanner->copied = end;
 }
 
 // Puts the marker after the name's sizes, in place of the rest of a declarator that ends at `end`.
@@ -34,13 +28,12 @@ static void mark(Scanner *scanner, Token name, const char *end) {
     }
     rank++;
   }
-  copy_until(scanner, after.start);
-  bytes_print(scanner->output, ", gpu_zero%" PRIu32 " = ", ++scanner->marker_count);
-  bytes_append(scanner->output, name.start, (size_t)token_length(name));
+  edit_replace(&scanner->edit, after.start, end, "");
+  bytes_print(scanner->edit.output, ", gpu_zero%" PRIu32 " = ", ++scanner->marker_count);
+  bytes_append(scanner->edit.output, name.start, (size_t)token_length(name));
   while (rank-- > 0) {
-    bytes_print(scanner->output, "[0]");
+    bytes_print(scanner->edit.output, "[0]");
   }
-  scanner->copied = end;
 }
 
 // Reads a list such as `a, b[2] = c, d`, and leaves `*token` after it.
@@ -89,7 +82,7 @@ static Status scan_function(Scanner *scanner, Token *token, bool in_body) {
 }
 
 Status declarations_mark(const Bytes *text, const char *parameters, Bytes *marked) {
-  Scanner scanner = {text->data, text->data, parameters, 0, marked};
+  Scanner scanner = {.text = text->data, .edit = {text->data, marked}, .parameters = parameters};
   Token name = token_before(text);
   for (Token token = token_next(name); token_length(token) > 0; token = token_next(token)) {
     if (token_is(token, "(")) {
@@ -101,6 +94,6 @@ Status declarations_mark(const Bytes *text, const char *parameters, Bytes *marke
     }
     name = token;
   }
-  copy_until(&scanner, name.limit);
+  edit_insert(&scanner.edit, name.limit, "");
   return bytes_status(marked);
 }

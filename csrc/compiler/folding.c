@@ -13,8 +13,7 @@ static const char DECLARE_ONE[] = "[[vk::constant_id(2046)]] const int gpu_unkno
                                   "static int gpu_one = gpu_unknown_one;\n#line 1\n";
 
 typedef struct Editor {
-  const char *copied; // all before this is in `output`
-  Bytes *output;
+  Edit edit;
   Bytes integers, others; // the names of constant integers, and of all other variables
   bool has_matrix;
 } Editor;
@@ -82,12 +81,10 @@ static void survey(Editor *editor, const Bytes *text) {
 }
 
 static void insert(Editor *editor, const char *at, const char *text) {
-  if (editor->output->size == 0) {
-    bytes_append(editor->output, DECLARE_ONE, strlen(DECLARE_ONE));
+  if (editor->edit.output->size == 0) {
+    bytes_append(editor->edit.output, DECLARE_ONE, strlen(DECLARE_ONE));
   }
-  bytes_append(editor->output, editor->copied, (size_t)(at - editor->copied));
-  bytes_append(editor->output, text, strlen(text));
-  editor->copied = at;
+  edit_insert(&editor->edit, at, text);
 }
 
 // `*` and `%` bind alike and from the left, so `a * gpu_one % b` needs no brackets.
@@ -133,7 +130,7 @@ static bool edit_group(Editor *editor, Token *at) {
 }
 
 Status folding_prevent(const Bytes *text, Bytes *changed) {
-  Editor editor = {.copied = text->data, .output = changed};
+  Editor editor = {.edit = {text->data, changed}};
   survey(&editor, text);
   for (Token at = token_before(text); at.end < at.limit;) {
     edit_group(&editor, &at);

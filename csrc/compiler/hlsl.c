@@ -60,24 +60,17 @@ static int count_values(Token method) {
 }
 
 typedef struct Translator {
-  const char *copied; // all before this is in `output`
-  Bytes *output;
+  Edit edit;
   Bytes cast_ends; // pointers to where the operands of open casts end, the innermost last
   Bytes raw_names; // of the byte-address buffers so far
 } Translator;
-
-static void replace(Translator *translator, const char *start, const char *end, const char *text) {
-  bytes_append(translator->output, translator->copied, (size_t)(start - translator->copied));
-  bytes_append(translator->output, text, strlen(text));
-  translator->copied = end;
-}
 
 static void translate_unsigned(Translator *translator, Token token) {
   if (token_is_among(token, " unsigned ")) {
     Token next = token_next(token);
     bool has_type = token_is_among(next, " int int1 int2 int3 int4 ");
-    replace(translator, token.start, token.end, has_type ? "" : "uint");
-    replace(translator, next.start, next.start, has_type ? "u" : "");
+    edit_replace(&translator->edit, token.start, token.end, has_type ? "" : "uint");
+    edit_insert(&translator->edit, next.start, has_type ? "u" : "");
   }
 }
 
@@ -86,11 +79,11 @@ static Token translate_atomic(Translator *translator, Token method) {
   Token end = token_find(token_next(token_next(method)), ",");
   for (int values = count_values(method); values > 0 && token_is(end, ","); values--) {
     Token at = token_next(end);
-    replace(translator, at.start, at.start, "(uint)(");
+    edit_insert(&translator->edit, at.start, "(uint)(");
     for (end = token_find(at, ","); at.start < end.start; at = token_next(at)) {
       translate_unsigned(translator, at);
     }
-    replace(translator, end.start, end.start, ")");
+    edit_insert(&translator->edit, end.start, ")");
   }
   return end;
 }
@@ -108,12 +101,13 @@ static void note_raw_names(Translator *translator, Token name) {
 static Token translate_dimensions(Translator *translator, Token method) {
   Token bracket = token_next(method);
   Token end = token_closing(bracket);
-  replace(translator, end.end, end.end, ", ");
+  edit_insert(&translator->edit, end.end, ", ");
   for (Token at = bracket; at.start < end.end; at = token_next(at)) {
     bool is_spaced = at.start[-1] == ' ';
-    bytes_append(translator->output, at.start - is_spaced, (size_t)token_length(at) + is_spaced);
+    bytes_append(translator->edit.output, at.start - is_spaced,
+                 (size_t)token_length(at) + is_spaced);
   }
-  bytes_print(translator->output, " *= 4");
+  bytes_print(translator->edit.output, " *= 4");
   return end;
 }
 
@@ -147,7 +141,7 @@ static void translate_cast(Translator *translator, Token at) {
     if (at.start < last) {
       break;
     }
-    replace(translator, last, last, ")");
+    edit_insert(&translator->edit, last, ")");
   }
   Token type = token_next(at);
   Token bracket = token_next(type);
@@ -155,7 +149,7 @@ static void translate_cast(Translator *translator, Token at) {
     Token operand = token_next(bracket);
     Token end = after_operand(operand);
     if (end.start > operand.start) {
-      replace(translator, operand.start, operand.start, "(1.0 * ");
+      edit_insert(&translator->edit, operand.start, "(1.0 * ");
       bytes_append(ends, (const void *)&end.start, sizeof end.start);
     }
   }
@@ -179,7 +173,7 @@ static void declare_signs(Bytes *output) {
 }
 
 Status hlsl_translate(const Bytes *text, Bytes *translated) {
-  Translator translator = {.copied = text->data, .output = translated};
+  Translator translator = {.edit = {text->data, translated}};
   Token object = token_before(text); // the latest name outside square brackets
   size_t depth = 0;
   bool has_sign = false;
@@ -191,7 +185,7 @@ Status hlsl_translate(const Bytes *text, Bytes *translated) {
     if (token_is_among(at, " ByteAddressBuffer RWByteAddressBuffer ")) {
       note_raw_names(&translator, next);
     } else if (token_is_among(at, " sign ") && token_is(next, "(")) {
-      replace(&translator, at.start, at.start, "gpu_");
+      edit_insert(&translator.edit, at.start, "gpu_");
       has_sign = true;
     } else if (calls && count_values(next) > 0) {
       at = translate_atomic(&translator, next);
@@ -203,8 +197,8 @@ Status hlsl_translate(const Bytes *text, Bytes *translated) {
     depth -= token_is(at, "]") && depth > 0;
     object = depth == 0 && token_is_name(at) ? at : object;
   }
-  if (translator.copied > text->data) {
-    replace(&translator, text->data + text->size, NULL, "");
+  if (translator.edit.copied > text->data) {
+    edit_insert(&translator.edit, text->data + text->size, "");
   }
   if (has_sign) {
     declare_signs(translated);

@@ -78,6 +78,16 @@ Token token_after_sizes(Token name) {
 }
 
 // The set is a string as token_is_among takes it.
+void edit_replace(Edit *edit, const char *start, const char *end, const char *text) {
+  bytes_append(edit->output, edit->copied, (size_t)(start - edit->copied));
+  bytes_append(edit->output, text, strlen(text));
+  edit->copied = end;
+}
+
+void edit_insert(Edit *edit, const char *at, const char *text) {
+  edit_replace(edit, at, at, text);
+}
+
 void names_add(Bytes *names, Token name) {
   if (!names_have(names, name)) {
     names->size -= names->size > 0 && !names->failed ? sizeof " " : 0;
