@@ -45,9 +45,8 @@ static shaderc_compiler_t shared_compiler(void) {
 }
 
 // An older glslang, in preprocessing, reads the escapes of a string and writes what they mean, so
-// `"\""` would come out as
-// `"""`. Each is therefore escaped once more. A path after `#include` has no escapes, and any other
-// backslash outside a string ends a line or is in a comment.
+// `"\""` would come out as `"""`. Each is therefore escaped once more. A path after `#include` has
+// no escapes, and any other backslash outside a string ends a line or is in a comment.
 static void escape_again(const Source *source, Bytes *escaped) {
   const char *copied = source->text;
   const char *end = source->text + source->size;

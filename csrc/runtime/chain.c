@@ -391,8 +391,9 @@ static const Recipe *narrowest_place(const Chain *chain, const Recipe *otherwise
   uint32_t fewest = UINT32_MAX;
   for (uint32_t place = 0; place < chain->node_count; place++) {
     const Recipe *recipe = chain->recipes[place];
-    if (is_between_turns(chain, recipe) && count_carried(chain, recipe) < fewest) {
-      fewest = count_carried(chain, recipe);
+    uint32_t carried = is_between_turns(chain, recipe) ? count_carried(chain, recipe) : UINT32_MAX;
+    if (carried < fewest) {
+      fewest = carried;
       best = recipe;
     }
   }
