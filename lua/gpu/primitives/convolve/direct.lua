@@ -1,10 +1,8 @@
 -- Plans and queues shaders/primitives/convolve/tiles.comp. A plan weighs every shape of tile, since
 -- the best one differs between a long signal, a picture, a volume and a batch of small ones.
+local arguments = require "gpu.primitives.convolve.arguments"
 local cache = require "gpu.op.cache"
-local glsl = require "gpu.types.glsl"
-local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
-local types = require "gpu.types"
 
 local direct = {}
 
@@ -50,19 +48,16 @@ end
 ---@type fun(ctx: gpu.Context, ...: gpu.Type): gpu.Kernel
 local kernelOf = cache.shader(function(ctx, source, weight, sum, result)
   local limits = limitsOf(tuning.of(ctx), sum)
-  local text = prelude.new({ Source = source, Weight = weight, Result = result }, {
+  local macros = {
     THREADS = limits.threads,
     RUN = limits.run,
     LOADS = limits.loads,
     MOST_LINES = limits.lines,
     CAPACITY = limits.capacity,
-    Sum = types.info(sum).seen,
-    ["SUM_OF_SOURCE(given)"] = glsl.convert("given", source, sum),
-    ["SUM_OF_WEIGHT(given)"] = glsl.convert("given", weight, sum),
-  })
+  }
   return {
     file = "primitives/convolve/tiles.comp",
-    prelude = text,
+    prelude = arguments.prelude(macros, source, weight, sum, result),
     name = "convolve",
     strided = "all",
   }
@@ -163,7 +158,7 @@ function direct.plan(ctx, problem)
   end
   local mostInChunk = mostTaps(count / limits.threads / limits.run)
   local plan = cheapestCut(axes, limits, mostInChunk) --[[@as gpu.convolve.Direct]]
-  local chunk, lists = plan.chunk, {}
+  local chunk, lists = plan.chunk, arguments.lists(plan.axes)
   local taps = chunk[1] * chunk[2] * chunk[3]
   -- A chunk's loops turn at most once for each tap, and a few times for each line and each load.
   local turns = taps + 6 * chunk[2] * chunk[3] + 2 * limits.capacity / limits.threads + 16
@@ -173,18 +168,6 @@ function direct.plan(ctx, problem)
   plan.settings = 2 ^ 12 * problem.edge + 2 ^ 14 * problem.mode + 2 ^ 16 * plan.pitch
   for place, side in ipairs(plan.tile) do
     plan.settings = plan.settings + 16 ^ (place - 1) * tuning.bitsFor(side)
-  end
-  for name, length in pairs {
-    sourceStride = 4,
-    resultStride = 4,
-    weightStride = 3,
-    size = 3,
-    taps = 3,
-  } do
-    lists[name] = {}
-    for place = 1, length do
-      lists[name][place] = plan.axes[place][name]
-    end
   end
   return plan
 end

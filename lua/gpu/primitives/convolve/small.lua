@@ -1,9 +1,8 @@
 -- Plans and queues shaders/primitives/convolve/small.comp, for a small kernel on a large array.
+local arguments = require "gpu.primitives.convolve.arguments"
 local cache = require "gpu.op.cache"
-local glsl = require "gpu.types.glsl"
 local prelude = require "gpu.op.prelude"
 local tuning = require "gpu.op.tuning"
-local types = require "gpu.types"
 
 local small = {}
 
@@ -17,14 +16,9 @@ local MOST_THREADS = 2 ^ 31
 
 ---@type fun(ctx: gpu.Context, macros: string, ...: gpu.Type): gpu.Kernel
 local kernelOf = cache.shader(function(_, macros, source, weight, sum, result)
-  local text = prelude.new({ Source = source, Weight = weight, Result = result }, {
-    Sum = types.info(sum).seen,
-    ["SUM_OF_SOURCE(given)"] = glsl.convert("given", source, sum),
-    ["SUM_OF_WEIGHT(given)"] = glsl.convert("given", weight, sum),
-  })
   return {
     file = "primitives/convolve/small.comp",
-    prelude = macros .. text,
+    prelude = macros .. arguments.prelude({}, source, weight, sum, result),
     name = "convolve small",
     strided = "all",
   }
@@ -94,18 +88,11 @@ function small.plan(ctx, problem)
   end
   local macros = loopsOf(x.taps, y.taps, z.taps, run)
     .. prelude.defines { THREADS = SIZES.threads, IS_DENSE = x.sourceStride == 1 }
-  local lists = {}
-  for _, name in ipairs { "sourceStride", "resultStride", "results" } do
-    lists[name] = { x[name], y[name], z[name], batch[name] }
-  end
-  for _, name in ipairs { "weightStride", "size", "before" } do
-    lists[name] = { x[name], y[name], z[name] }
-  end
   return {
     kernel = kernelOf(ctx, macros, problem.source, problem.weight, problem.sum, problem.result),
     groups = math.ceil(threads / SIZES.threads),
     edge = problem.edge,
-    lists = lists,
+    lists = arguments.lists { x, y, z, batch },
   }
 end
 
